@@ -1,0 +1,5 @@
+//! The elementary functions of esmc, written once for every backend.
+
+mod machine;
+
+pub use machine::{Machine, Scalar};

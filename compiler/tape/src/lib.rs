@@ -1,0 +1,1 @@
+//! The tape: esmc's intermediate form, with its verifier, interpreter and passes.

@@ -1,0 +1,1 @@
+//! Runs a compiled model, inside a shared object or beside the JIT.
