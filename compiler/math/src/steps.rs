@@ -1,0 +1,86 @@
+//! Small steps that the functions share: arithmetic with a literal, clamps and polynomials.
+
+use crate::Machine;
+
+/// Compound steps, available on every machine.
+pub trait Steps: Machine {
+    /// `a + literal`.
+    fn offset(&mut self, a: Self::Float, literal: f64) -> Self::Float {
+        let literal = self.float(literal);
+        self.add(a, literal)
+    }
+
+    /// `a * literal`.
+    fn times(&mut self, a: Self::Float, literal: f64) -> Self::Float {
+        let literal = self.float(literal);
+        self.mul(a, literal)
+    }
+
+    /// `a * literal + c`, rounded once.
+    fn times_plus(&mut self, a: Self::Float, literal: f64, c: Self::Float) -> Self::Float {
+        let literal = self.float(literal);
+        self.fma(a, literal, c)
+    }
+
+    /// `a * b + literal`, rounded once.
+    fn product_plus(&mut self, a: Self::Float, b: Self::Float, literal: f64) -> Self::Float {
+        let literal = self.float(literal);
+        self.fma(a, b, literal)
+    }
+
+    /// `c - a * b`, rounded once.
+    fn minus_product(&mut self, c: Self::Float, a: Self::Float, b: Self::Float) -> Self::Float {
+        let a = self.neg(a);
+        self.fma(a, b, c)
+    }
+
+    /// `a * b + c` rounded, and what the rounding lost. `c` must be zero or dominate the product.
+    fn fma_with_error(&mut self, a: Self::Float, b: Self::Float, c: Self::Float) -> (Self::Float, Self::Float) {
+        let sum = self.fma(a, b, c);
+        let taken = self.sub(c, sum);
+        (sum, self.fma(a, b, taken))
+    }
+
+    /// `a == literal`.
+    fn is(&mut self, a: Self::Float, literal: f64) -> Self::Flag {
+        let literal = self.float(literal);
+        self.equal(a, literal)
+    }
+
+    /// `a < literal`.
+    fn below(&mut self, a: Self::Float, literal: f64) -> Self::Flag {
+        let literal = self.float(literal);
+        self.less(a, literal)
+    }
+
+    /// `literal` where the flag holds, else `a`.
+    fn replace(&mut self, flag: Self::Flag, literal: f64, a: Self::Float) -> Self::Float {
+        let literal = self.float(literal);
+        self.select(flag, literal, a)
+    }
+
+    /// `a` held within `low..=high`; a NaN stays. Each half is one instruction on x86-64.
+    fn clamp(&mut self, a: Self::Float, low: f64, high: f64) -> Self::Float {
+        let (low, high) = (self.float(low), self.float(high));
+        let under = self.less(a, low);
+        let a = self.select(under, low, a);
+        let over = self.less(high, a);
+        self.select(over, high, a)
+    }
+
+    /// The polynomial at `x` by Horner's rule. Coefficients come lowest degree first.
+    fn horner<'a>(&mut self, x: Self::Float, coefficients: impl DoubleEndedIterator<Item = &'a f64>) -> Self::Float {
+        let mut descending = coefficients.rev();
+        let highest = self.float(descending.next().copied().unwrap_or(0.0));
+        descending.fold(highest, |sum, &next| self.product_plus(sum, x, next))
+    }
+
+    /// The polynomial at `x`, as its even and odd halves in `square`: half as deep as [`Self::horner`].
+    fn halves(&mut self, x: Self::Float, square: Self::Float, coefficients: &[f64]) -> Self::Float {
+        let even = self.horner(square, coefficients.iter().step_by(2));
+        let odd = self.horner(square, coefficients.iter().skip(1).step_by(2));
+        self.fma(odd, x, even)
+    }
+}
+
+impl<M: Machine> Steps for M {}
