@@ -53,9 +53,7 @@ type Truth = fn(&BigFloat, usize, RoundingMode, &mut Consts) -> BigFloat;
 
 fn hold_unary(name: &str, function: fn(f64) -> f64, truth: Truth, bound: f64, ranges: &[Range]) {
     let mut constants = constants();
-    hold(name, bound, ranges, |x, _| {
-        (vec![x], ulps(function(x), &truth(&wide(x), BITS, ROUNDING, &mut constants)))
-    });
+    hold(name, bound, ranges, |x, _| (vec![x], ulps(function(x), &truth(&wide(x), BITS, ROUNDING, &mut constants))));
 }
 
 macro_rules! bounds {
@@ -67,8 +65,7 @@ macro_rules! bounds {
     };
 }
 
-const LOGARITHM: [Range; 5] =
-    [POSITIVE, Scales(TINY, 1e-307), Even(0.3, 3.0), Near(1.0, 0.1), Near(SQRT_2, 0.1)];
+const LOGARITHM: [Range; 5] = [POSITIVE, Scales(TINY, 1e-307), Even(0.3, 3.0), Near(1.0, 0.1), Near(SQRT_2, 0.1)];
 const CIRCLE: [Range; 4] = [Even(-10.0, 10.0), Scales(1e-10, 1e22), POSITIVE, Near(FRAC_PI_2, 1.0)];
 const UNIT: [Range; 3] = [Even(-1.0, 1.0), Scales(TINY, 1.0), Scales(1.0 - 1e-9, 1.0 - 1e-16)];
 const HYPERBOLA: [Range; 4] = [Even(-2.0, 2.0), Even(-712.0, 712.0), Near(0.0, 1.0), Scales(TINY, 30.0)];
@@ -78,18 +75,18 @@ bounds! {
         [Even(-750.0, 712.0), Even(-746.0, -707.0), Even(-2.0, 2.0), Near(0.0, 1.0), Near(-LN_2 / 2.0, 0.1)];
     crate::log is ln within 1.0 on LOGARITHM;
     crate::log10 is log10 within 1.0 on LOGARITHM;
-    libm::sin is sin within 1.0 on CIRCLE;
-    libm::cos is cos within 1.0 on CIRCLE;
-    libm::tan is tan within 1.0 on CIRCLE;
-    libm::asin is asin within 1.0 on UNIT;
-    libm::acos is acos within 1.0 on UNIT;
-    libm::atan is atan within 1.0 on [Even(-4.0, 4.0), Scales(1e-10, 1e20), POSITIVE];
-    libm::sinh is sinh within 2.0 on HYPERBOLA;
-    libm::cosh is cosh within 2.0 on HYPERBOLA;
-    libm::tanh is tanh within 2.5 on HYPERBOLA;
-    libm::asinh is asinh within 2.0 on [Even(-3.0, 3.0), Scales(1e-10, 1e20), POSITIVE];
-    libm::acosh is acosh within 2.5 on [Even(1.0, 3.0), Scales(1.0, 1.01), Scales(1.0, f64::MAX)];
-    libm::atanh is atanh within 2.0 on UNIT;
+    esmc_math::sin is sin within 1.0 on CIRCLE;
+    esmc_math::cos is cos within 1.0 on CIRCLE;
+    esmc_math::tan is tan within 1.0 on CIRCLE;
+    esmc_math::asin is asin within 1.0 on UNIT;
+    esmc_math::acos is acos within 1.0 on UNIT;
+    esmc_math::atan is atan within 1.0 on [Even(-4.0, 4.0), Scales(1e-10, 1e20), POSITIVE];
+    esmc_math::sinh is sinh within 2.0 on HYPERBOLA;
+    esmc_math::cosh is cosh within 2.0 on HYPERBOLA;
+    esmc_math::tanh is tanh within 2.5 on HYPERBOLA;
+    esmc_math::asinh is asinh within 2.0 on [Even(-3.0, 3.0), Scales(1e-10, 1e20), POSITIVE];
+    esmc_math::acosh is acosh within 2.5 on [Even(1.0, 3.0), Scales(1.0, 1.01), Scales(1.0, f64::MAX)];
+    esmc_math::atanh is atanh within 2.0 on UNIT;
 }
 
 /// The error of the logarithm grows with the size of the result, so exponents are drawn to give
@@ -116,6 +113,6 @@ fn atan2() {
             let turn = constants.pi(BITS, ROUNDING).mul(&wide(y.signum()), BITS, ROUNDING);
             truth = truth.add(&turn, BITS, ROUNDING);
         }
-        (vec![y, x], ulps(libm::atan2(y, x), &truth))
+        (vec![y, x], ulps(esmc_math::atan2(y, x), &truth))
     });
 }

@@ -47,29 +47,29 @@ fn logarithms() {
 
 #[test]
 fn circular_functions() {
-    check_odd(libm::sin, &[(INF, NAN)]);
-    check_odd(libm::tan, &[(INF, NAN)]);
-    check_odd(libm::asin, &[(1.0, FRAC_PI_2), (1.5, NAN), (INF, NAN)]);
-    check_odd(libm::atan, &[(1.0, FRAC_PI_4), (INF, FRAC_PI_2)]);
-    check(libm::cos, &[(0.0, 1.0), (-0.0, 1.0), (TINY, 1.0), (INF, NAN), (-INF, NAN)]);
-    check(libm::acos, &[(1.0, 0.0), (-1.0, PI), (0.0, FRAC_PI_2), (1.5, NAN), (-INF, NAN)]);
-    check_odd(|y| libm::atan2(y, 1.0), &[(INF, FRAC_PI_2)]);
-    check(|y| libm::atan2(y, 0.0), &[(0.0, 0.0), (-0.0, -0.0), (TINY, FRAC_PI_2)]);
-    check(|y| libm::atan2(y, -0.0), &[(0.0, PI), (-0.0, -PI), (-TINY, -FRAC_PI_2)]);
-    check(|y| libm::atan2(y, INF), &[(1.0, 0.0), (-1.0, -0.0), (INF, FRAC_PI_4)]);
-    check(|y| libm::atan2(y, -INF), &[(1.0, PI), (-1.0, -PI), (-INF, -3.0 * FRAC_PI_4)]);
+    check_odd(esmc_math::sin, &[(INF, NAN)]);
+    check_odd(esmc_math::tan, &[(INF, NAN)]);
+    check_odd(esmc_math::asin, &[(1.0, FRAC_PI_2), (1.5, NAN), (INF, NAN)]);
+    check_odd(esmc_math::atan, &[(1.0, FRAC_PI_4), (INF, FRAC_PI_2)]);
+    check(esmc_math::cos, &[(0.0, 1.0), (-0.0, 1.0), (TINY, 1.0), (INF, NAN), (-INF, NAN)]);
+    check(esmc_math::acos, &[(1.0, 0.0), (-1.0, PI), (0.0, FRAC_PI_2), (1.5, NAN), (-INF, NAN)]);
+    check_odd(|y| esmc_math::atan2(y, 1.0), &[(INF, FRAC_PI_2)]);
+    check(|y| esmc_math::atan2(y, 0.0), &[(0.0, 0.0), (-0.0, -0.0), (TINY, FRAC_PI_2)]);
+    check(|y| esmc_math::atan2(y, -0.0), &[(0.0, PI), (-0.0, -PI), (-TINY, -FRAC_PI_2)]);
+    check(|y| esmc_math::atan2(y, INF), &[(1.0, 0.0), (-1.0, -0.0), (INF, FRAC_PI_4)]);
+    check(|y| esmc_math::atan2(y, -INF), &[(1.0, PI), (-1.0, -PI), (-INF, -3.0 * FRAC_PI_4)]);
 }
 
 #[test]
 fn hyperbolic_functions() {
-    check_odd(libm::sinh, &[(711.0, INF), (INF, INF)]);
-    check_odd(libm::tanh, &[(30.0, 1.0), (INF, 1.0)]);
-    check_odd(libm::asinh, &[(INF, INF)]);
-    check_odd(libm::atanh, &[(1.0, INF), (1.5, NAN), (1e300, NAN), (INF, NAN)]);
-    check(libm::cosh, &[(0.0, 1.0), (TINY, 1.0), (-711.0, INF), (INF, INF), (-INF, INF)]);
-    check(libm::acosh, &[(1.0, 0.0), (INF, INF), (0.5, NAN), (0.0, NAN), (-INF, NAN)]);
+    check_odd(esmc_math::sinh, &[(711.0, INF), (INF, INF)]);
+    check_odd(esmc_math::tanh, &[(30.0, 1.0), (INF, 1.0)]);
+    check_odd(esmc_math::asinh, &[(INF, INF)]);
+    check_odd(esmc_math::atanh, &[(1.0, INF), (1.5, NAN), (1e300, NAN), (INF, NAN)]);
+    check(esmc_math::cosh, &[(0.0, 1.0), (TINY, 1.0), (-711.0, INF), (INF, INF), (-INF, INF)]);
+    check(esmc_math::acosh, &[(1.0, 0.0), (INF, INF), (0.5, NAN), (0.0, NAN), (-INF, NAN)]);
     for step in 0..1000 {
-        check(libm::acosh, &[(-(1.03_f64.powi(step)), NAN)]);
+        check(esmc_math::acosh, &[(-(1.03_f64.powi(step)), NAN)]);
     }
 }
 
