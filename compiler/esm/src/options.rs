@@ -1,0 +1,23 @@
+//! The choices that a caller makes when it loads a document.
+
+use crate::model::Precision;
+use std::path::PathBuf;
+
+/// How to load a document. The default takes all of it, as it is written.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// Values for metaparameters, which replace their defaults.
+    pub metaparameters: Vec<(String, i64)>,
+    /// Keeps only this top-level component and those that it is coupled to or reads.
+    pub model: Option<String>,
+    /// Keeps only the terms that these components, or their subsystems, contribute to each tendency. Every state
+    /// remains, so that the parts of a split model share one layout.
+    pub only: Vec<String>,
+    /// A folder that replaces the built-in standard library.
+    pub std_dir: Option<PathBuf>,
+    /// The precision of a document that declares none.
+    pub precision: Option<Precision>,
+    /// Flattens for the test at this position in [`Model::tests`](crate::Model::tests), with the templates that it
+    /// brings. The result lists the same tests in the same order.
+    pub test: Option<usize>,
+}
