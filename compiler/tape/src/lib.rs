@@ -1,1 +1,47 @@
-//! The tape: esmc's intermediate form, with its verifier, interpreter and passes.
+//! The tape: esmc's intermediate form.
+//!
+//! A [`Tape`] is a flat list of [`Statement`]s. Each defines one [`Value`] over a box, mostly from a scalar
+//! expression over the box's indices, and reads only earlier values. Subscripts count from 0.
+//!
+//! Expressions ([`Node`]) are hash-consed and simplified as they are made, so equal expressions are one [`Expr`].
+//! They are pure and total: a read outside an array gives 0. A fault is data beside the value (see [`Tape::guard`]),
+//! so any pass may move, share or drop any expression.
+//!
+//! ```
+//! use esmc_tape::{BinaryOp, Def, Extent, Tape, Type, View};
+//!
+//! let (mut tape, shape) = (Tape::new("decay"), [Extent::fixed(10)]);
+//! let rule = tape.rule("D(x)", "");
+//! let u = tape.port("u", Type::F64, 10.into());
+//! let x = tape.define(rule, &shape, Def::Argument(u, View::dense(0.into(), &shape)));
+//! let i = tape.axes(&shape)[0];
+//! let left = tape.offset(i, -1);
+//! let (a, b) = (tape.read(x, &[left]), tape.read(x, &[i]));
+//! let difference = tape.binary(BinaryOp::Sub, a, b);
+//! let rate = tape.define(rule, &shape, Def::Map(difference));
+//! assert_eq!(tape[rate].cadence, esmc_tape::Cadence::Continuous);
+//! ```
+//!
+//! Expressions can be 100,000 deep. Walk them with [`Tape::postorder`], or recurse inside [`deep`].
+
+mod build;
+mod copy;
+mod facts;
+mod node;
+pub mod scalar;
+mod statement;
+mod substitute;
+mod tape;
+mod walk;
+
+pub use build::NO_CAUSE;
+pub use copy::{Copier, Rewrite};
+pub use esmc_plan::{
+    Cadence, Extent, FaultSite, Input, InputDecl, Interface, MAX_EXTENT, NO_FAULT, Poly, Port, PortDecl, Routine,
+    Signature, Size, SizeDecl, State, Type, Variable, View, cells,
+};
+pub use facts::{Facts, Range};
+pub use node::*;
+pub use statement::*;
+pub use tape::*;
+pub use walk::deep;

@@ -1,0 +1,15 @@
+//! What the scheduler knows of a CPU and of the backend that will translate its loops.
+
+/// The machine to schedule for. Results never depend on it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Target {
+    /// The bytes of one vector register: 16, 32 or 64.
+    pub vector_bytes: usize,
+    /// The most lanes that the backend takes: a power of two. Where a vector is wider than a register, the backend
+    /// uses several registers, which interleaves independent chains of operations.
+    pub max_lanes: usize,
+    /// The number of vector registers.
+    pub registers: usize,
+    /// Whether the backend has stores that bypass the caches.
+    pub streaming: bool,
+}

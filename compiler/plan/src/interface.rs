@@ -1,0 +1,138 @@
+//! What a host sees of a model, whichever backend runs it.
+
+use crate::{Extent, Poly, Type, entity};
+
+entity! {
+    /// A parameter or a forcing: data that the host sets, and that the instance keeps between calls.
+    Input
+}
+
+entity! {
+    /// A flat buffer that the host passes to a call.
+    Port
+}
+
+/// The declarations of a model.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Interface {
+    /// The model's name.
+    pub name: String,
+    /// One for each [`Size`](crate::Size).
+    pub sizes: Vec<SizeDecl>,
+    /// One for each [`Input`].
+    pub inputs: Vec<InputDecl>,
+    /// One for each [`Port`].
+    pub ports: Vec<PortDecl>,
+    /// The blocks of the flat state, in order.
+    pub states: Vec<State>,
+    /// The values that a host may ask for by name.
+    pub observed: Vec<Variable>,
+    /// The calls that a host may make.
+    pub entries: Vec<Signature>,
+    /// What each status other than [`NO_FAULT`] means, in order of `first`.
+    pub faults: Vec<FaultSite>,
+}
+
+/// A named array, as the document declares it.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Variable {
+    /// The full name.
+    pub name: String,
+    /// The units; empty if none are declared.
+    pub units: String,
+    /// The description; empty if there is none.
+    pub description: String,
+    /// The extents, first index fastest.
+    pub shape: Vec<Extent>,
+    /// The index set of each axis; an empty name for an axis that has none.
+    pub axes: Vec<String>,
+    /// The declared lower bound.
+    pub lower: Option<f64>,
+    /// The declared upper bound.
+    pub upper: Option<f64>,
+}
+
+/// The declaration of a [`Size`](crate::Size).
+#[derive(Clone, Debug, PartialEq)]
+pub struct SizeDecl {
+    /// What it counts.
+    pub name: String,
+    /// Its largest value. The smallest is 0.
+    pub max: i64,
+}
+
+/// How often a value must be computed again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Cadence {
+    /// When a parameter or a size changes.
+    Const,
+    /// When a forcing changes.
+    Segment,
+    /// On every call.
+    Continuous,
+}
+
+/// The declaration of an [`Input`]. Its values are binary64.
+#[derive(Clone, Debug, PartialEq)]
+pub struct InputDecl {
+    /// Its name and shape.
+    pub variable: Variable,
+    /// `Const` for a parameter, `Segment` for a forcing.
+    pub cadence: Cadence,
+    /// One value for all cells, or one for each. Without any, a call that needs the input faults until it is set.
+    pub default: Option<Vec<f64>>,
+}
+
+/// The declaration of a [`Port`].
+#[derive(Clone, Debug, PartialEq)]
+pub struct PortDecl {
+    /// `t`, `u`, `du` and so on.
+    pub name: String,
+    /// The element type: `double`, `float` or `int64_t`.
+    pub ty: Type,
+    /// The number of elements.
+    pub len: Poly,
+}
+
+/// One block of the flat state.
+#[derive(Clone, Debug, PartialEq)]
+pub struct State {
+    /// Its name and shape.
+    pub variable: Variable,
+    /// Where it starts.
+    pub offset: Poly,
+    /// Whether the document gives it an initial value. If not, the entry `initial` writes NaN there.
+    pub has_initial: bool,
+}
+
+/// One call. A model has `initial() -> u0` and `rhs(t, u) -> du`; its observed values take the arguments of `rhs`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Signature {
+    /// The call's name.
+    pub name: String,
+    /// The buffers that it reads.
+    pub arguments: Vec<Port>,
+    /// The buffers that it fills. They overlap no other buffer.
+    pub results: Vec<Port>,
+}
+
+/// The status of a call that went well. Any other status is a key into [`Interface::faults`]; the least comes first.
+pub const NO_FAULT: i64 = i64::MAX;
+
+/// The faults of one rule, or of one input that was never set.
+///
+/// A status is `first + cell * causes.len() + cause`. `cell` counts through the largest extents of `shape`, first
+/// index fastest, except that the axis of a sweep is slowest and counts in the sweep's direction.
+#[derive(Clone, Debug, PartialEq)]
+pub struct FaultSite {
+    /// The least status that belongs here.
+    pub first: i64,
+    /// The rule's name.
+    pub rule: String,
+    /// The box of the rule.
+    pub shape: Vec<Extent>,
+    /// The axis of a sweep, and whether it runs in reverse.
+    pub sweep: Option<(usize, bool)>,
+    /// What can go wrong.
+    pub causes: Vec<String>,
+}

@@ -1,0 +1,84 @@
+//! Simplifications of comparisons, connectives and selects.
+
+use crate::{BinaryOp, CompareOp, Expr, Node, Tape, Type, UnaryOp, scalar};
+
+impl Tape {
+    /// Both conditions hold.
+    pub fn and(&mut self, a: Expr, b: Expr) -> Expr {
+        self.binary(BinaryOp::And, a, b)
+    }
+
+    pub(super) fn simplify_not(&mut self, a: Expr) -> Option<Expr> {
+        match self[a] {
+            Node::Bool(x) => Some(self.bool(!x)),
+            Node::Unary(UnaryOp::Not, x) => Some(x),
+            Node::Compare(CompareOp::Eq, x, y) => Some(self.compare(CompareOp::Ne, x, y)),
+            Node::Compare(CompareOp::Ne, x, y) => Some(self.compare(CompareOp::Eq, x, y)),
+            Node::Compare(CompareOp::Le, x, y) if self.ty(x) == Type::Int => Some(self.compare(CompareOp::Lt, y, x)),
+            _ => None,
+        }
+    }
+
+    pub(super) fn simplify_connective(&mut self, op: BinaryOp, a: Expr, b: Expr) -> Option<Expr> {
+        let decisive = op == BinaryOp::Or;
+        match (self.as_bool(a), self.as_bool(b)) {
+            (Some(x), _) => Some(if x == decisive { a } else { b }),
+            (_, Some(y)) => Some(if y == decisive { b } else { a }),
+            _ => (a == b).then_some(a),
+        }
+    }
+
+    pub(super) fn simplify_compare(&mut self, op: CompareOp, a: Expr, b: Expr) -> Option<Expr> {
+        match (op, &self[a], &self[b]) {
+            (CompareOp::Gt, ..) => Some(self.compare(CompareOp::Lt, b, a)),
+            (CompareOp::Ge, ..) => Some(self.compare(CompareOp::Le, b, a)),
+            (_, &Node::Int(x), &Node::Int(y)) => Some(self.bool(scalar::compare(op, x, y))),
+            (_, &Node::Float(_, x), &Node::Float(_, y)) => {
+                Some(self.bool(scalar::compare(op, f64::from_bits(x), f64::from_bits(y))))
+            }
+            (_, &Node::Select(c, x, y), _) if [x, y, b].iter().all(|&k| self.is_literal(k)) => {
+                let (x, y) = (self.compare(op, x, b), self.compare(op, y, b));
+                Some(self.select(c, x, y))
+            }
+            (_, _, &Node::Select(c, x, y)) if [x, y, a].iter().all(|&k| self.is_literal(k)) => {
+                let (x, y) = (self.compare(op, a, x), self.compare(op, a, y));
+                Some(self.select(c, x, y))
+            }
+            _ if self.ty(a) == Type::Int => self.simplify_int_compare(op, a, b),
+            _ => self.compare_coordinates(op, a, b),
+        }
+    }
+
+    /// A float comparison of index arithmetic, as an integer one.
+    fn compare_coordinates(&mut self, op: CompareOp, a: Expr, b: Expr) -> Option<Expr> {
+        let is_coordinate = |tape: &Tape, x: Expr| tape.facts(x).whole && !tape.facts(x).reads;
+        let [a, b] = match (op, self.as_float(a), self.as_float(b)) {
+            // Against a whole number, a bound with a fraction is as good as its neighbour.
+            (CompareOp::Lt, _, Some(k)) => [a, self.literal(self.ty(a), k.ceil())],
+            (CompareOp::Le, _, Some(k)) => [a, self.literal(self.ty(a), k.floor())],
+            (CompareOp::Lt, Some(k), _) => [self.literal(self.ty(b), k.floor()), b],
+            (CompareOp::Le, Some(k), _) => [self.literal(self.ty(b), k.ceil()), b],
+            _ => [a, b],
+        };
+        (is_coordinate(self, a) && is_coordinate(self, b)).then(|| {
+            let (a, b) = (self.integer_form(a), self.integer_form(b));
+            self.compare(op, a, b)
+        })
+    }
+
+    pub(super) fn simplify_select(&mut self, condition: Expr, a: Expr, b: Expr) -> Option<Expr> {
+        match (&self[condition], &self[a], &self[b]) {
+            _ if a == b => Some(a),
+            (&Node::Bool(holds), ..) => Some(if holds { a } else { b }),
+            (&Node::Unary(UnaryOp::Not, opposite), ..) => Some(self.select(opposite, b, a)),
+            (_, &Node::Select(inner, x, _), _) if inner == condition => Some(self.select(condition, x, b)),
+            (_, _, &Node::Select(inner, _, y)) if inner == condition => Some(self.select(condition, a, y)),
+            _ if self.ty(a) == Type::Bool => {
+                let opposite = self.unary(UnaryOp::Not, condition);
+                let (taken, other) = (self.and(condition, a), self.and(opposite, b));
+                Some(self.binary(BinaryOp::Or, taken, other))
+            }
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,79 @@
+//! Replacing indices by expressions, without capture by the loops of a fold.
+
+use crate::{Expr, Fold, Node, Tape, deep};
+use rustc_hash::FxHashMap;
+
+/// One scope of a substitution.
+#[derive(Default)]
+struct Scope {
+    /// The image of each level; a level without one stays.
+    images: Vec<Option<Expr>>,
+    /// The levels that have an image.
+    mapped: u64,
+    /// The levels that this scope's own fold binds. Expressions without any of them belong to an outer scope.
+    own: u64,
+    known: FxHashMap<Expr, Expr>,
+}
+
+impl Tape {
+    /// `expr` with the index of each level `k` replaced by `images[k]`, and simplified again.
+    ///
+    /// The result equals `expr` wherever each image lies in the range of the index that it replaces.
+    pub fn substitute(&mut self, expr: Expr, images: &[Expr]) -> Expr {
+        self.substitute_all(&[expr], images)[0]
+    }
+
+    /// [`Tape::substitute`] for several expressions, which share the work.
+    pub fn substitute_all(&mut self, exprs: &[Expr], images: &[Expr]) -> Vec<Expr> {
+        let mapped = (0..images.len()).fold(0, |mask, level| mask | 1 << level);
+        let images = images.iter().copied().map(Some).collect();
+        let mut scopes = vec![Scope { images, mapped, ..Scope::default() }];
+        exprs.iter().map(|&expr| self.image(expr, &mut scopes)).collect()
+    }
+
+    fn image(&mut self, expr: Expr, scopes: &mut Vec<Scope>) -> Expr {
+        let levels = self.facts(expr).levels;
+        let home = scopes.iter().rposition(|scope| scope.own & levels != 0).unwrap_or(0);
+        if levels & scopes[home].mapped == 0 {
+            return expr;
+        }
+        if let Some(&known) = scopes[home].known.get(&expr) {
+            return known;
+        }
+        let image = deep(|| match self[expr].clone() {
+            Node::Index { level, .. } => scopes[home].images[usize::from(level)].unwrap_or(expr),
+            Node::Fold(fold) => self.fold_image(&fold, levels, scopes),
+            node => {
+                let node = node.map(|operand| self.image(operand, scopes));
+                self.make(node)
+            }
+        });
+        scopes[home].known.insert(expr, image);
+        image
+    }
+
+    /// Moves the loops to just above the levels that are free in the result, and narrows their indices.
+    fn fold_image(&mut self, fold: &Fold, free: u64, scopes: &mut Vec<Scope>) -> Expr {
+        let outer = scopes.last().expect("the outermost scope stays");
+        let (mut images, mut mapped) = (outer.images.clone(), outer.mapped);
+        let image_levels = |level: usize| match images.get(level) {
+            Some(&Some(image)) => self.facts(image).levels,
+            _ => 1 << level,
+        };
+        let free_after = (0..64).filter(|level| free >> level & 1 == 1).map(image_levels).fold(0, |a, b| a | b);
+        let (first, depth) = (64 - free_after.leading_zeros() as usize, scopes.len());
+        let mut bounds = smallvec::SmallVec::new();
+        for (k, &(start, end)) in fold.bounds.iter().enumerate() {
+            let (start, end) = (self.image(start, scopes), self.image(end, scopes));
+            bounds.push((start, end));
+            let level = usize::from(fold.level) + k;
+            images.resize(images.len().max(level + 1), None);
+            images[level] = Some(self.counter(first + k, start, end));
+            mapped |= 1 << level;
+            scopes.push(Scope { images: images.clone(), mapped, own: 1 << level, known: FxHashMap::default() });
+        }
+        let (filter, term) = (self.image(fold.filter, scopes), self.image(fold.term, scopes));
+        scopes.truncate(depth);
+        self.fold(Fold { op: fold.op, level: first as u8, bounds, filter, term })
+    }
+}

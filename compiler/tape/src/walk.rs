@@ -1,0 +1,82 @@
+//! Traversals that do not depend on the depth of the stack.
+
+use crate::{Def, Expr, Node, Tape, Value};
+use rustc_hash::FxHashSet;
+
+/// Runs one level of a recursion over expressions, on a new piece of stack if this one is nearly used up.
+#[inline]
+pub fn deep<R>(level: impl FnOnce() -> R) -> R {
+    stacker::maybe_grow(128 << 10, 8 << 20, level)
+}
+
+impl Tape {
+    /// Every expression under the roots, once, each after its operands.
+    pub fn postorder(&self, roots: &[Expr]) -> Vec<Expr> {
+        self.postorder_where(roots, |_| true)
+    }
+
+    /// Like [`Tape::postorder`], but lists and enters only the expressions that `enter` accepts.
+    pub fn postorder_where(&self, roots: &[Expr], mut enter: impl FnMut(Expr) -> bool) -> Vec<Expr> {
+        let (mut order, mut seen) = (Vec::new(), FxHashSet::default());
+        let mut stack: Vec<(Expr, bool)> = roots.iter().rev().map(|&root| (root, false)).collect();
+        while let Some((expr, is_done)) = stack.pop() {
+            if is_done {
+                order.push(expr);
+            } else if seen.insert(expr) && enter(expr) {
+                stack.push((expr, true));
+                stack.extend(self[expr].operands().iter().rev().map(|&operand| (operand, false)));
+            }
+        }
+        order
+    }
+
+    /// The values that some expressions read, in order and once each.
+    pub fn values_read(&self, roots: &[Expr]) -> Vec<Value> {
+        let reading = self.postorder_where(roots, |expr| self.facts(expr).reads).into_iter();
+        let mut values: Vec<Value> =
+            reading.filter_map(|expr| if let Node::Read(value, _) = self[expr] { Some(value) } else { None }).collect();
+        values.sort_unstable();
+        values.dedup();
+        values
+    }
+
+    /// The values that a statement and its fault read.
+    pub fn operands_of(&self, value: Value) -> Vec<Value> {
+        match &self[value].def {
+            Def::Routine(_, arguments) => arguments.clone(),
+            def => self.values_read(&[def.roots(), self[value].fault.into_iter().collect()].concat()),
+        }
+    }
+
+    /// For each value, whether one of the roots depends on it.
+    pub fn needed_by(&self, roots: impl IntoIterator<Item = Value>) -> Vec<bool> {
+        let mut needed = vec![false; self.statements.len()];
+        let mut seen = vec![false; self.nodes.len()];
+        let (mut values, mut exprs): (Vec<Value>, Vec<Expr>) = (roots.into_iter().collect(), Vec::new());
+        while let Some(value) = values.pop() {
+            if std::mem::replace(&mut needed[value.index()], true) {
+                continue;
+            }
+            if let Def::Routine(_, arguments) = &self[value].def {
+                values.extend(arguments);
+            }
+            exprs.extend(self[value].def.roots().into_iter().chain(self[value].fault));
+            while let Some(expr) = exprs.pop() {
+                if self.facts(expr).reads && !std::mem::replace(&mut seen[expr.index()], true) {
+                    exprs.extend(self[expr].operands());
+                    if let Node::Read(value, _) = self[expr] {
+                        values.push(value);
+                    }
+                }
+            }
+        }
+        needed
+    }
+
+    /// The values that some call or observed value depends on, in order.
+    pub fn live_values(&self) -> Vec<Value> {
+        let calls = self.entries.iter().flat_map(|entry| entry.roots());
+        let needed = self.needed_by(calls.chain(self.observed.iter().flat_map(|observed| observed.roots())));
+        self.values().filter(|value| needed[value.index()]).collect()
+    }
+}
