@@ -263,7 +263,9 @@ impl Op {
     pub fn operands(&self) -> smallvec::SmallVec<[Reg; 4]> {
         use smallvec::smallvec;
         match *self {
-            Op::Float(_) | Op::Int(_) | Op::Bool(_) | Op::Ramp(_) | Op::Begin | Op::End | Op::AddressOf(_) => smallvec![],
+            Op::Float(_) | Op::Int(_) | Op::Bool(_) | Op::Ramp(_) | Op::Begin | Op::End | Op::AddressOf(_) => {
+                smallvec![]
+            }
             Op::Splat(a) | Op::Extract(a, _) | Op::Unary(_, a) | Op::Convert(a) | Op::Bitcast(a) => smallvec![a],
             Op::Binary(_, a, b) | Op::Compare(_, a, b) | Op::Shuffle(a, b, _) => smallvec![a, b],
             Op::Fma(a, b, c) | Op::Select(a, b, c) => smallvec![a, b, c],

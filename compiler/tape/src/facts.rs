@@ -149,9 +149,10 @@ impl Tape {
     /// The range of a cell of an array, or of the 0 that is read outside it.
     fn read_range(&self, value: crate::Value, subs: &[Expr]) -> Option<Range> {
         let statement = &self[value];
-        let inside = subs.iter().zip(&statement.shape).all(|(&sub, extent)| {
-            extent.size.is_none() && Range { lo: 0, hi: extent.max - 1 }.covers(self.range(sub))
-        });
+        let inside = subs
+            .iter()
+            .zip(&statement.shape)
+            .all(|(&sub, extent)| extent.size.is_none() && Range { lo: 0, hi: extent.max - 1 }.covers(self.range(sub)));
         statement.range.map(|range| if inside { range } else { range.hull(Range::at(0)) })
     }
 
@@ -272,7 +273,9 @@ impl Tape {
         let (dividend, divisor) = match self[expr] {
             Node::Binary(BinaryOp::Div, a, b) => (a, self.as_float(b)?),
             // Division by a power of two has become a product.
-            Node::Binary(BinaryOp::Mul, a, b) if self.as_float(b)?.to_bits() << 12 == 0 => (a, self.as_float(b)?.recip()),
+            Node::Binary(BinaryOp::Mul, a, b) if self.as_float(b)?.to_bits() << 12 == 0 => {
+                (a, self.as_float(b)?.recip())
+            }
             _ => return None,
         };
         let fits = (1.0..=exact_limit(self.ty(expr)) as f64).contains(&divisor) && divisor.fract() == 0.0;

@@ -69,7 +69,8 @@ impl Tape {
 
     pub(super) fn simplify_read(&mut self, value: Value, subs: &[Expr]) -> Option<Expr> {
         let (ty, shape) = (self[value].ty, self[value].shape.clone());
-        let misses = |(&sub, extent): (&Expr, &Extent)| self.range(sub).hi < 0 || self.range(sub).lo.max(0) >= extent.max;
+        let misses =
+            |(&sub, extent): (&Expr, &Extent)| self.range(sub).hi < 0 || self.range(sub).lo.max(0) >= extent.max;
         if subs.iter().zip(&shape).any(misses) {
             return Some(self.literal(ty, 0.0));
         }
@@ -94,9 +95,7 @@ impl Tape {
         if is_idle || self.as_bool(fold.filter) == Some(false) || fold.bounds.iter().any(is_empty) {
             return Some(identity);
         }
-        let is_single = |&(start, end): &(Expr, Expr)| {
-            matches!((self.as_int(start), self.as_int(end)), (Some(start), Some(end)) if start + 1 == end)
-        };
+        let is_single = |&(start, end): &(Expr, Expr)| matches!((self.as_int(start), self.as_int(end)), (Some(start), Some(end)) if start + 1 == end);
         let uses_loops = (self.facts(fold.term).levels | self.facts(fold.filter).levels) & fold.bound_levels() != 0;
         (fold.bounds.iter().all(is_single) && !uses_loops).then(|| {
             let total = self.combine(fold.op, identity, fold.term);

@@ -33,7 +33,15 @@ impl Tape {
 
     /// Appends the running totals of `term` along one axis, each from the identity up to and with its own cell.
     /// Cells where `filter` does not hold are skipped. For an exclusive scan, read the cell before.
-    pub fn scan(&mut self, rule: Rule, shape: &[Extent], along: (usize, bool), op: FoldOp, filter: Expr, term: Expr) -> Value {
+    pub fn scan(
+        &mut self,
+        rule: Rule,
+        shape: &[Extent],
+        along: (usize, bool),
+        op: FoldOp,
+        filter: Expr,
+        term: Expr,
+    ) -> Value {
         let ((axis, reverse), ty) = (along, self.ty(term));
         let mut subs = self.axes(shape);
         subs[axis] = self.offset(subs[axis], if reverse { 1 } else { -1 });

@@ -8,7 +8,9 @@ impl Tape {
         match (op, &self[a]) {
             (UnaryOp::Encode, &Node::Float(_, bits)) => Some(self.int(bits.cast_signed())),
             (_, &Node::Float(_, bits)) => Some(self.literal(ty, scalar::unary(op, ty, f64::from_bits(bits)))),
-            (UnaryOp::Neg, &Node::Unary(UnaryOp::Neg, x)) | (UnaryOp::Encode, &Node::Unary(UnaryOp::Decode, x)) => Some(x),
+            (UnaryOp::Neg, &Node::Unary(UnaryOp::Neg, x)) | (UnaryOp::Encode, &Node::Unary(UnaryOp::Decode, x)) => {
+                Some(x)
+            }
             (UnaryOp::Abs, &Node::Unary(UnaryOp::Neg | UnaryOp::Abs, x)) => Some(self.unary(op, x)),
             (UnaryOp::Floor | UnaryOp::Ceil, _) if self.facts(a).whole => Some(a),
             _ => None,
