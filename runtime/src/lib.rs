@@ -1,1 +1,13 @@
 //! Runs a compiled model, inside a shared object or beside the JIT.
+//!
+//! An [`Instance`] is what a host holds. It checks each request, passes it to an [`Engine`], and puts a fault into words.
+
+mod engine;
+mod error;
+mod instance;
+mod names;
+
+pub use engine::{Buffer, BufferMut, Engine, Wanted};
+pub use error::{Error, Fault};
+pub use instance::{Instance, MAX_THREADS, is_sized};
+pub use names::Names;
