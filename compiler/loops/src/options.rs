@@ -1,0 +1,55 @@
+//! What a caller may choose.
+
+use crate::Target;
+
+/// How to schedule.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Options {
+    /// The machine.
+    pub target: Target,
+    /// Whether contraction, reciprocals and reordered folds may change the last bits.
+    pub fast_math: bool,
+    /// The thresholds of the cost model.
+    pub tuning: Tuning,
+}
+
+impl Options {
+    /// Exact arithmetic and the measured thresholds.
+    pub fn new(target: Target) -> Self {
+        Options { target, fast_math: false, tuning: Tuning::default() }
+    }
+}
+
+/// The thresholds of the cost model. Results never depend on them, so tests lower them to reach every path with
+/// small arrays. A cost is in simple vector operations.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Tuning {
+    /// The extra cost for each cell that is accepted to recompute a value instead of storing it.
+    pub recompute_cost: i64,
+    /// The fewest cells for which a producer joins the kernel of its consumer.
+    pub fuse_cells: i64,
+    /// The fewest cells in a row of a rolling buffer, and the shortest axis that a fused kernel advances along.
+    pub row_cells: i64,
+    /// The bytes of scratch that one block should stay within.
+    pub block_bytes: i64,
+    /// The operations in one part of an outlined body.
+    pub part_size: usize,
+    /// The least cost of an arm that is worth a branch.
+    pub branch_cost: i64,
+    /// The fewest bytes that a call must write for its stores to bypass the caches.
+    pub stream_bytes: i64,
+}
+
+impl Default for Tuning {
+    fn default() -> Self {
+        Tuning {
+            recompute_cost: 2,
+            fuse_cells: 4096,
+            row_cells: 16,
+            block_bytes: 256 << 10,
+            part_size: 500,
+            branch_cost: 24,
+            stream_bytes: 24 << 20,
+        }
+    }
+}
