@@ -273,8 +273,9 @@ impl Tape {
         let (dividend, divisor) = match self[expr] {
             Node::Binary(BinaryOp::Div, a, b) => (a, self.as_float(b)?),
             // Division by a power of two has become a product.
-            Node::Binary(BinaryOp::Mul, a, b) if self.as_float(b)?.to_bits() << 12 == 0 => {
-                (a, self.as_float(b)?.recip())
+            Node::Binary(BinaryOp::Mul, a, b) => {
+                let (a, scale) = self.as_float(b).map(|scale| (a, scale)).or_else(|| Some((b, self.as_float(a)?)))?;
+                (scale.to_bits() << 12 == 0).then(|| (a, scale.recip()))?
             }
             _ => return None,
         };

@@ -28,6 +28,7 @@ mod build;
 mod copy;
 mod facts;
 mod node;
+pub mod passes;
 pub mod scalar;
 mod statement;
 mod substitute;

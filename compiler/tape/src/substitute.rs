@@ -61,7 +61,9 @@ impl Tape {
             _ => 1 << level,
         };
         let free_after = (0..64).filter(|level| free >> level & 1 == 1).map(image_levels).fold(0, |a, b| a | b);
-        let (first, depth) = (64 - free_after.leading_zeros() as usize, scopes.len());
+        // What is earlier in a sweep depends on the sweep's own index, which a fold must therefore not shadow.
+        let least = if fold.operands().any(|operand| self.facts(operand).prior) { fold.level.into() } else { 0 };
+        let (first, depth) = ((64 - free_after.leading_zeros() as usize).max(least), scopes.len());
         let mut bounds = smallvec::SmallVec::new();
         for (k, &(start, end)) in fold.bounds.iter().enumerate() {
             let (start, end) = (self.image(start, scopes), self.image(end, scopes));

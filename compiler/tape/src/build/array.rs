@@ -80,7 +80,7 @@ impl Tape {
         match (&self[value].def, position) {
             (Def::Floats(_, data), Some(at)) => Some(self.literal(ty, data[at as usize])),
             (Def::Ints(data), Some(at)) => Some(self.int(data[at as usize])),
-            (&Def::Map(body), _) if self.is_literal(body) => {
+            (&Def::Map(body), _) if self.is_literal(body) && self[value].fault.is_none() => {
                 let (inside, zero) = (self.in_box(subs, &shape), self.literal(ty, 0.0));
                 Some(self.select(inside, body, zero))
             }
@@ -95,7 +95,8 @@ impl Tape {
         if is_idle || self.as_bool(fold.filter) == Some(false) || fold.bounds.iter().any(is_empty) {
             return Some(identity);
         }
-        let is_single = |&(start, end): &(Expr, Expr)| matches!((self.as_int(start), self.as_int(end)), (Some(start), Some(end)) if start + 1 == end);
+        let length = |start: Expr, end: Expr| self.as_int(end)?.checked_sub(self.as_int(start)?);
+        let is_single = |&(start, end): &(Expr, Expr)| length(start, end) == Some(1);
         let uses_loops = (self.facts(fold.term).levels | self.facts(fold.filter).levels) & fold.bound_levels() != 0;
         (fold.bounds.iter().all(is_single) && !uses_loops).then(|| {
             let total = self.combine(fold.op, identity, fold.term);

@@ -26,7 +26,9 @@ impl Tape {
             }
             def => def,
         };
-        let (ty, cadence, range) = (self.def_type(&def), self.def_cadence(&def), self.def_range(&def));
+        // A reader that folded a faulting value away would not inherit its fault.
+        let range = if fault.is_none() { self.def_range(&def) } else { None };
+        let (ty, cadence) = (self.def_type(&def), self.def_cadence(&def));
         let statement = Statement { rule, shape: shape.into(), ty, def, fault, cadence, range };
         Value::new(append(&mut self.statements, statement))
     }

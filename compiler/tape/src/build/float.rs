@@ -43,13 +43,12 @@ impl Tape {
                 Some(self.binary(BinaryOp::Mul, a, reciprocal))
             }
             BinaryOp::Min | BinaryOp::Max if a == b => Some(a),
-            BinaryOp::Pow => self.simplify_power(a, y?),
             _ => None,
         }
     }
 
     /// Exponents 0, 1, 2, -1 and 1/2 are correctly rounded; 3 and 4 are within 2 and 3 ULP.
-    fn simplify_power(&mut self, x: Expr, exponent: f64) -> Option<Expr> {
+    pub(super) fn expand_power(&mut self, x: Expr, exponent: f64) -> Option<Expr> {
         let ty = self.ty(x);
         Some(match exponent {
             0.0 => self.literal(ty, 1.0),

@@ -1,7 +1,7 @@
 //! Making expressions and statements. Everything goes through [`Tape::make`], which numbers and simplifies.
 //!
-//! A simplification never changes a bit of a result, NaN payloads aside. The exception is a power with a small
-//! literal exponent, which is rewritten here once for all backends.
+//! A simplification never changes a bit of a result, NaN payloads aside. A power with a small literal exponent is
+//! rewritten by [`Tape::binary`] alone, so an exponent that becomes a literal in a later pass keeps its bits.
 //!
 //! Operand types must agree with the operation. That is the caller's duty, and the verifier checks it.
 
@@ -99,8 +99,15 @@ impl Tape {
         self.make(Node::Unary(op, a))
     }
 
-    /// `op(a, b)`.
+    /// `op(a, b)`. A power with a small literal exponent becomes products, a quotient or a root.
     pub fn binary(&mut self, op: BinaryOp, a: Expr, b: Expr) -> Expr {
+        if op == BinaryOp::Pow
+            && let Some(exponent) = self.as_float(b)
+            && let (cause, base) = self.split_guard(a)
+            && let Some(value) = self.expand_power(base, exponent)
+        {
+            return self.make(Node::Guarded { cause, value });
+        }
         self.make(Node::Binary(op, a, b))
     }
 

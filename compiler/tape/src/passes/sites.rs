@@ -1,0 +1,154 @@
+//! The key of one fault site: a scalar that is the site's first fault, or [`NO_FAULT`].
+
+use crate::{
+    BinaryOp, CompareOp, Def, Expr, Extent, FaultSite, Fold, FoldOp, Input, NO_CAUSE, NO_FAULT, Node, Tape, Value,
+};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+/// The number of statuses that a site takes, unless that overflows.
+pub(crate) fn span(site: &FaultSite) -> Option<i64> {
+    site.shape.iter().try_fold(site.causes.len() as i64, |span, extent| span.checked_mul(extent.max.max(1)))
+}
+
+/// Appends a site and gives its position. One with too many cells to count reports no cell.
+fn declare(tape: &mut Tape, mut site: FaultSite) -> usize {
+    let sites = &mut tape.interface.faults;
+    site.first = sites.last().map_or(0, |last| last.first + span(last).unwrap_or(0));
+    if span(&site).is_none_or(|span| span > (NO_FAULT - site.first) / 2) {
+        (site.shape, site.sweep) = (Vec::new(), None);
+    }
+    crate::tape::append(sites, site)
+}
+
+/// The status that stands for each input without a default. Sites that an earlier run declared are used again.
+pub(super) fn declare_inputs(tape: &mut Tape) -> FxHashMap<Input, i64> {
+    let known: FxHashMap<_, _> = tape.interface.faults.iter().map(|site| (site.causes.clone(), site.first)).collect();
+    let mut statuses = FxHashMap::default();
+    for index in 0..tape.interface.inputs.len() {
+        let input = &tape.interface.inputs[index];
+        if input.default.is_none() {
+            let rule = input.variable.name.clone();
+            let causes = vec![format!("the input `{rule}` has no default and has not been set")];
+            let first = known.get(&causes).copied().unwrap_or_else(|| {
+                let at = declare(tape, FaultSite { first: 0, rule, shape: Vec::new(), sweep: None, causes });
+                tape.interface.faults[at].first
+            });
+            statuses.insert(Input::new(index), first);
+        }
+    }
+    statuses
+}
+
+/// The key of an input that has no default. `value` holds the input.
+pub(super) fn input_key(tape: &mut Tape, value: Value, input: Input, status: i64) -> Value {
+    let rule = tape[value].rule;
+    let provided = tape.define(rule, &[], Def::Provided(input));
+    let (provided, zero) = (tape.read(provided, &[]), tape.int(0));
+    let (missing, status, none) = (tape.compare(CompareOp::Eq, provided, zero), tape.int(status), tape.int(NO_FAULT));
+    let key = tape.select(missing, status, none);
+    tape.define(rule, &[], Def::Map(key))
+}
+
+/// Declares the site of `value`, whose cells fault with `cause`, and defines its key. `def` is its definition before
+/// any simplification.
+pub(super) fn statement_key(tape: &mut Tape, value: Value, def: &Def, cause: Expr) -> Option<Value> {
+    let (rule, mut shape) = (tape[value].rule, tape[value].shape.to_vec());
+    let sweep = if let &Def::Sweep { axis, reverse, .. } = def { Some((axis, reverse)) } else { None };
+    if !matches!(def, Def::Map(_) | Def::Sweep { .. }) {
+        shape.clear();
+    }
+    let cause = sweep.map_or(cause, |along| read_finished(tape, value, along, cause));
+    let (codes, faulted, position) = number_causes(tape, cause)?;
+    let causes = codes.iter().map(|&code| tape.causes[code as usize].clone()).collect();
+    let name = tape.rules[rule.index()].name.clone();
+    let at = declare(tape, FaultSite { first: 0, rule: name, shape: shape.clone(), sweep, causes });
+    let site = tape.interface.faults[at].clone();
+    let status = status_of(tape, &site, position);
+    let key = least_over(tape, &shape, faulted, status);
+    (tape.as_int(key) != Some(NO_FAULT)).then(|| tape.define(rule, &[], Def::Map(key)))
+}
+
+/// `expr` with each read of a sweep's own cells turned into a read of the finished `value`.
+fn read_finished(tape: &mut Tape, value: Value, (axis, reverse): (usize, bool), expr: Expr) -> Expr {
+    let here = tape.axis(axis, tape[value].shape[axis]);
+    let mut images: FxHashMap<Expr, Expr> = FxHashMap::default();
+    for old in tape.postorder_where(&[expr], |expr| tape.facts(expr).prior) {
+        let new = match tape[old].map(|operand| images.get(&operand).copied().unwrap_or(operand)) {
+            Node::Prior(ty, subs) => {
+                let earlier = tape.compare(if reverse { CompareOp::Gt } else { CompareOp::Lt }, subs[axis], here);
+                let (cell, zero) = (tape.read(value, &subs), tape.literal(ty, 0.0));
+                tape.select(earlier, cell, zero)
+            }
+            node => tape.make(node),
+        };
+        images.insert(old, new);
+    }
+    images.get(&expr).copied().unwrap_or(expr)
+}
+
+/// The codes that a cause can take, in order, if it is made of literals alone.
+fn literal_causes(tape: &Tape, cause: Expr) -> Option<Vec<i64>> {
+    let (mut codes, mut seen, mut stack) = (Vec::new(), FxHashSet::default(), vec![cause]);
+    while let Some(expr) = stack.pop() {
+        match tape[expr] {
+            _ if !seen.insert(expr) => {}
+            Node::Int(NO_CAUSE) => {}
+            Node::Int(code) if (0..tape.causes.len() as i64).contains(&code) => codes.push(code),
+            Node::Select(_, a, b) => stack.extend([a, b]),
+            // The causes of a fold's terms, and `NO_CAUSE` where it has none.
+            Node::Binary(BinaryOp::Min, a, b) if tape.as_int(b) == Some(NO_CAUSE) => match &tape[a] {
+                Node::Fold(fold) if fold.op == FoldOp::Min => stack.push(fold.term),
+                _ => return None,
+            },
+            _ => return None,
+        }
+    }
+    codes.sort_unstable();
+    Some(codes)
+}
+
+/// The codes that a cause can take, the condition that it is one of them, and its position among them.
+fn number_causes(tape: &mut Tape, cause: Expr) -> Option<(Vec<i64>, Expr, Expr)> {
+    let Some(codes) = literal_causes(tape, cause) else {
+        let count = tape.causes.len() as i64;
+        return (count > 0).then(|| ((0..count).collect(), tape.in_range(cause, Extent::fixed(count)), cause));
+    };
+    let (none, mut position) = (tape.int(NO_CAUSE), tape.int(codes.len().checked_sub(1)? as i64));
+    for (at, &code) in codes.iter().enumerate().rev().skip(1) {
+        let (code, at) = (tape.int(code), tape.int(at as i64));
+        let matches = tape.compare(CompareOp::Eq, cause, code);
+        position = tape.select(matches, at, position);
+    }
+    Some((codes, tape.compare(CompareOp::Ne, cause, none), position))
+}
+
+/// The status of a cell's fault, as [`FaultSite`] defines it.
+fn status_of(tape: &mut Tape, site: &FaultSite, position: Expr) -> Expr {
+    let (axes, swept) = (tape.axes(&site.shape), site.sweep.map(|(axis, _)| axis));
+    let (mut terms, mut first, mut stride) = (vec![(position, 1)], site.first, site.causes.len() as i64);
+    for axis in (0..axes.len()).filter(|&axis| Some(axis) != swept).chain(swept) {
+        let len = site.shape[axis].max.max(1);
+        if site.sweep == Some((axis, true)) {
+            first += (len - 1) * stride;
+            terms.push((axes[axis], -stride));
+        } else {
+            terms.push((axes[axis], stride));
+        }
+        stride *= len;
+    }
+    tape.affine(&terms, first)
+}
+
+/// The least `status` among the cells of a box where `faulted` holds. The first axis is the innermost loop.
+fn least_over(tape: &mut Tape, shape: &[Extent], faulted: Expr, status: Expr) -> Expr {
+    if shape.is_empty() {
+        let none = tape.int(NO_FAULT);
+        return tape.select(faulted, status, none);
+    }
+    let zero = tape.int(0);
+    let bounds: Vec<_> = shape.iter().rev().map(|&extent| (zero, tape.extent(extent))).collect();
+    let counters = bounds.iter().enumerate().rev().map(|(level, &(start, end))| tape.counter(level, start, end));
+    let counters: Vec<Expr> = counters.collect();
+    let moved = tape.substitute_all(&[faulted, status], &counters);
+    tape.fold(Fold { op: FoldOp::Min, level: 0, bounds: bounds.into(), filter: moved[0], term: moved[1] })
+}
