@@ -6,6 +6,7 @@ mod engine;
 mod error;
 mod instance;
 mod names;
+pub mod routine;
 
 pub use engine::{Buffer, BufferMut, Engine, Wanted};
 pub use error::{Error, Fault};

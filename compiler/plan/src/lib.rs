@@ -13,7 +13,7 @@ pub use interface::*;
 pub use kernel::*;
 pub use plan::*;
 pub use poly::Poly;
-pub use routine::Routine;
+pub use routine::{Routine, Surface};
 pub use shape::*;
 
 /// Declares the index type of one table, so that indices of two tables cannot be confused.

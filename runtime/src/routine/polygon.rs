@@ -1,0 +1,134 @@
+//! The overlap of two polygons, by clipping one against each edge of the other.
+//!
+//! A small convex polygon is clipped whole. Any other is a signed sum of the triangles that fan out from its first
+//! vertex, so the area is right for every simple polygon, and no buffer grows with the number of vertices.
+
+use super::surface::{Measure, Point};
+use esmc_plan::Surface;
+
+/// The most vertices of a polygon that is clipped whole.
+const WHOLE: usize = 16;
+
+/// Whether the format counts two vertices as one.
+fn same(a: &[f64], b: &[f64]) -> bool {
+    a.iter().zip(b).all(|(x, y)| (x - y).abs() <= 1e-8 + 1e-5 * y.abs())
+}
+
+/// Puts the vertices of `ring` into `points` without their repeats, and counts them.
+///
+/// A polygon with fewer than three distinct vertices, or with one that is not finite, counts as 0.
+pub(super) fn read(surface: Surface, ring: &[f64], points: &mut [Point]) -> usize {
+    if !ring.iter().all(|x| x.is_finite()) {
+        return 0;
+    }
+    let first = &ring[..surface.coordinates().min(ring.len())];
+    let (mut count, mut open, mut last) = (0, 0, None);
+    for vertex in ring.chunks_exact(surface.coordinates()) {
+        if last.is_some_and(|last| same(vertex, last)) {
+            continue;
+        }
+        last = Some(vertex);
+        points[count] = surface.point(vertex);
+        count += 1;
+        if !same(vertex, first) {
+            open = count;
+        }
+    }
+    if open < 3 { 0 } else { open }
+}
+
+fn signed_area(surface: Surface, ring: &[Point]) -> f64 {
+    (2..ring.len()).fold(0.0, |sum, k| sum + surface.triangle(ring[0], ring[k - 1], ring[k]))
+}
+
+/// Turns `ring` anticlockwise.
+pub(super) fn orient(surface: Surface, ring: &mut [Point]) {
+    if signed_area(surface, ring) < 0.0 {
+        ring.reverse();
+    }
+}
+
+/// Whether an anticlockwise ring turns left at every vertex, allowing for rounding along a straight side.
+pub(super) fn is_convex(surface: Surface, ring: &[Point]) -> bool {
+    let (n, slack) = (ring.len(), 1e-13 * signed_area(surface, ring));
+    (0..n).all(|k| surface.side(ring[k], ring[(k + 1) % n], ring[(k + 2) % n]) >= -slack)
+}
+
+/// Cuts the first `count` points of `subject` down to the convex `window`. `None` if a buffer is too short.
+pub(super) fn clip(
+    surface: Surface,
+    subject: &mut [Point],
+    mut count: usize,
+    window: &[Point],
+    spare: &mut [Point],
+) -> Option<usize> {
+    for (k, &a) in window.iter().enumerate() {
+        let b = window[(k + 1) % window.len()];
+        let mut kept = 0;
+        let mut keep = |point| {
+            *spare.get_mut(kept)? = point;
+            kept += 1;
+            Some(())
+        };
+        for v in 0..count {
+            let (p, q) = (subject[v], subject[(v + 1) % count]);
+            let (here, next) = (side(surface, a, b, p), side(surface, a, b, q));
+            if here >= 0.0 {
+                keep(p)?;
+            }
+            if (here > 0.0 && next < 0.0) || (here < 0.0 && next > 0.0) {
+                keep(surface.between(p, q, here / (here - next)))?;
+            }
+        }
+        count = kept;
+        subject[..count].copy_from_slice(&spare[..count]);
+    }
+    Some(count)
+}
+
+/// An edge's own ends are exactly on it, so that cells which share an edge do not overlap by a rounding error.
+fn side(surface: Surface, a: Point, b: Point, p: Point) -> f64 {
+    if p == a || p == b { 0.0 } else { surface.side(a, b, p) }
+}
+
+/// Sums `measure` over the signed convex pieces of an anticlockwise ring.
+fn over_pieces(surface: Surface, ring: &[Point], measure: impl Fn(&[Point]) -> f64) -> f64 {
+    if ring.len() <= WHOLE && is_convex(surface, ring) {
+        return measure(ring);
+    }
+    (2..ring.len()).fold(0.0, |sum, k| {
+        let (a, b, c) = (ring[0], ring[k - 1], ring[k]);
+        match surface.side(a, b, c) {
+            turn if turn > 0.0 => sum + measure(&[a, b, c]),
+            turn if turn < 0.0 => sum - measure(&[a, c, b]),
+            _ => sum,
+        }
+    })
+}
+
+/// The area that two anticlockwise rings share.
+pub(super) fn overlap(surface: Surface, a: &[Point], b: &[Point]) -> f64 {
+    let convex = |subject: &[Point], window: &[Point]| {
+        let (mut points, mut spare) = ([[0.0; 3]; 4 * WHOLE], [[0.0; 3]; 4 * WHOLE]);
+        points[..subject.len()].copy_from_slice(subject);
+        let count = clip(surface, &mut points, subject.len(), window, &mut spare);
+        count.map_or(f64::NAN, |count| signed_area(surface, &points[..count]))
+    };
+    let area = over_pieces(surface, a, |subject| over_pieces(surface, b, |window| convex(subject, window)));
+    if area < 0.0 { 0.0 } else { area }
+}
+
+/// Drops the repeats from a clipped ring of vertices, and counts what is left; a ring with no inside counts as 0.
+pub(super) fn distinct(ring: &mut [Point]) -> usize {
+    let mut count = 0;
+    for k in 0..ring.len() {
+        if count == 0 || !same(&ring[k], &ring[count - 1]) {
+            ring[count] = ring[k];
+            count += 1;
+        }
+    }
+    while count > 1 && same(&ring[count - 1], &ring[0]) {
+        count -= 1;
+    }
+    if count < 3 { 0 } else { count }
+}
