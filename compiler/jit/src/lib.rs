@@ -1,0 +1,89 @@
+//! The Cranelift backend: from loops to code in this process, with no linker.
+//!
+//! It translates one operation at a time and decides nothing about loops, lanes or memory. A vector has two lanes.
+//! Two binary32 lanes lie in the low half of an `f32x4`, whose high half holds anything and never meets memory.
+
+mod arithmetic;
+mod function;
+mod link;
+mod memory;
+mod symbols;
+
+use cranelift_codegen::isa::{self, OwnedTargetIsa};
+use cranelift_codegen::settings::{self, Configurable};
+use esmc_loops::Target;
+use esmc_loops::ir::Program;
+use std::fmt;
+
+pub use link::Code;
+
+/// Why the backend gave no code.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Error(String);
+
+impl Error {
+    fn from(why: impl fmt::Debug) -> Self {
+        Error(format!("{why:?}"))
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "code generation failed: {}", self.0)
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// What the scheduler needs to know of this backend.
+pub fn target() -> Target {
+    let registers = if cfg!(target_arch = "aarch64") { 32 } else { 16 };
+    Target { vector_bytes: 16, max_lanes: 2, registers, streaming: false }
+}
+
+/// Compiles a program for this CPU.
+pub fn compile(program: &Program) -> Result<Code, Error> {
+    Code::new(checked(program)?, &host(true)?)
+}
+
+/// Compiles a program as for the oldest CPU of this architecture, which has no fused multiply-add.
+pub fn compile_for_baseline(program: &Program) -> Result<Code, Error> {
+    Code::new(checked(program)?, &host(false)?)
+}
+
+/// The program as Cranelift IR.
+pub fn clif_text(program: &Program) -> Result<String, Error> {
+    let isa = host(true)?;
+    let bodies = checked(program)?.functions.iter();
+    let texts = bodies.map(|body| format!("{}{}", body.comment(";"), function::translate(body, &*isa).display()));
+    Ok(texts.collect::<Vec<_>>().join("\n"))
+}
+
+fn checked(program: &Program) -> Result<&Program, Error> {
+    if cfg!(debug_assertions) {
+        program.verify().map_err(Error)?;
+    }
+    match program.functions.iter().find(|body| body.kinds.iter().any(|kind| kind.lanes > target().max_lanes)) {
+        Some(body) => Err(Error(format!("{} was scheduled for wider vectors", body.name))),
+        None => Ok(program),
+    }
+}
+
+fn host(with_extensions: bool) -> Result<OwnedTargetIsa, Error> {
+    let mut flags = settings::builder();
+    for (name, value) in [
+        // The scheduler has numbered, hoisted and ordered the operations; the optimiser would only undo the order.
+        ("opt_level", "none"),
+        ("enable_verifier", if cfg!(debug_assertions) { "true" } else { "false" }),
+        ("enable_probestack", "true"),
+        ("probestack_strategy", "inline"),
+        ("unwind_info", "false"),
+        // The functions that it calls may lie anywhere in the address space.
+        ("use_colocated_libcalls", "false"),
+        ("is_pic", "false"),
+    ] {
+        flags.set(name, value).map_err(Error::from)?;
+    }
+    let isa: isa::Builder = cranelift_native::builder_with_options(with_extensions).map_err(Error::from)?;
+    isa.finish(settings::Flags::new(flags)).map_err(Error::from)
+}

@@ -1,0 +1,197 @@
+//! Translates one function: its entry, its loops and its branches.
+
+use crate::{Error, Machine};
+use esmc_loops::ir::{Body, Carry, Inst, Kind, Reg};
+use esmc_plan::Type;
+use inkwell::basic_block::BasicBlock;
+use inkwell::builder::Builder;
+use inkwell::context::Context;
+use inkwell::intrinsics::Intrinsic;
+use inkwell::module::Module;
+use inkwell::types::{BasicTypeEnum, FunctionType};
+use inkwell::values::{BasicValueEnum, CallSiteValue, FunctionValue, IntValue, PhiValue, PointerValue};
+use inkwell::{AddressSpace, AtomicOrdering, IntPredicate};
+use std::collections::HashMap;
+
+pub(crate) type Value<'c> = BasicValueEnum<'c>;
+
+/// The state of one function's translation.
+pub(crate) struct Translator<'a, 'c> {
+    pub context: &'c Context,
+    pub module: &'a Module<'c>,
+    pub builder: Builder<'c>,
+    pub function: FunctionValue<'c>,
+    pub body: &'a Body,
+    /// The pointer at each slot of `bases` that the function uses.
+    pub bases: HashMap<usize, PointerValue<'c>>,
+    values: Vec<Option<Value<'c>>>,
+}
+
+/// The type of [`KernelFn`](esmc_plan::KernelFn).
+pub(crate) fn signature(context: &Context) -> FunctionType<'_> {
+    let (pointer, int) = (context.ptr_type(AddressSpace::default()).into(), context.i64_type().into());
+    context.void_type().fn_type(&[pointer, pointer, int, int], false)
+}
+
+pub(crate) fn define<'c>(
+    machine: &Machine,
+    context: &'c Context,
+    module: &Module<'c>,
+    function: FunctionValue<'c>,
+    body: &Body,
+) -> Result<(), Error> {
+    for (parameter, name) in function.get_param_iter().zip(["bases", "scratch", "begin", "end"]) {
+        parameter.set_name(name);
+    }
+    let (builder, values) = (context.create_builder(), vec![None; body.kinds.len()]);
+    let mut translator = Translator { context, module, builder, function, body, bases: HashMap::new(), values };
+    translator.open();
+    translator.load_bases()?;
+    translator.block(&body.block)?;
+    if body.streams() && machine.is_x86() {
+        translator.intrinsic("llvm.x86.sse.sfence", &[], &[])?;
+    } else if body.streams() {
+        translator.builder.build_fence(AtomicOrdering::Release, false, "")?;
+    }
+    translator.builder.build_return(None)?;
+    Ok(())
+}
+
+impl<'c> Translator<'_, 'c> {
+    pub fn value(&self, reg: Reg) -> Value<'c> {
+        self.values[reg.index()].expect("a register is defined before it is used")
+    }
+
+    pub fn parameter(&self, position: u32) -> Value<'c> {
+        self.function.get_nth_param(position).expect("the signature has four parameters")
+    }
+
+    pub fn int(&self, value: i64) -> IntValue<'c> {
+        self.context.i64_type().const_int(value as u64, true)
+    }
+
+    pub fn ty(&self, kind: Kind) -> BasicTypeEnum<'c> {
+        let scalar = match kind.ty {
+            Type::F64 => self.context.f64_type().into(),
+            Type::F32 => self.context.f32_type().into(),
+            Type::Int => self.context.i64_type().into(),
+            Type::Bool => self.context.bool_type().into(),
+        };
+        widened(scalar, kind.lanes)
+    }
+
+    /// Calls the overload of an intrinsic for `types`.
+    pub fn intrinsic(
+        &self,
+        name: &str,
+        types: &[BasicTypeEnum<'c>],
+        arguments: &[Value<'c>],
+    ) -> Result<CallSiteValue<'c>, Error> {
+        let declaration = Intrinsic::find(name).and_then(|intrinsic| intrinsic.get_declaration(self.module, types));
+        self.call(declaration.ok_or_else(|| Error::Bug(format!("LLVM has no {name}")))?, arguments)
+    }
+
+    pub fn call(&self, callee: FunctionValue<'c>, arguments: &[Value<'c>]) -> Result<CallSiteValue<'c>, Error> {
+        let arguments: Vec<_> = arguments.iter().map(|&argument| argument.into()).collect();
+        Ok(self.builder.build_call(callee, &arguments, "")?)
+    }
+
+    fn set(&mut self, reg: Reg, value: Value<'c>) {
+        self.values[reg.index()] = Some(value);
+    }
+
+    fn here(&self) -> BasicBlock<'c> {
+        self.builder.get_insert_block().expect("the entry block is open")
+    }
+
+    /// Goes on in a new block.
+    fn open(&self) -> BasicBlock<'c> {
+        let block = self.context.append_basic_block(self.function, "");
+        self.builder.position_at_end(block);
+        block
+    }
+
+    /// Ends an earlier block with a branch, now that its targets exist.
+    fn branch(&self, from: BasicBlock<'c>, condition: IntValue<'c>, to: [BasicBlock<'c>; 2]) -> Result<(), Error> {
+        let here = self.here();
+        self.builder.position_at_end(from);
+        self.builder.build_conditional_branch(condition, to[0], to[1])?;
+        self.builder.position_at_end(here);
+        Ok(())
+    }
+
+    /// Defines a register as the merge of values, of which more may follow.
+    fn merge(&mut self, reg: Reg, incoming: &[(Reg, BasicBlock<'c>)]) -> Result<PhiValue<'c>, Error> {
+        let phi = self.builder.build_phi(self.ty(self.body.kind(reg)), "")?;
+        incoming.iter().for_each(|&(source, block)| phi.add_incoming(&[(&self.value(source), block)]));
+        self.set(reg, phi.as_basic_value());
+        Ok(phi)
+    }
+
+    fn block(&mut self, block: &[Inst]) -> Result<(), Error> {
+        block.iter().try_for_each(|inst| match inst {
+            Inst::Let(reg, op) => self.operation(self.body.kind(*reg), op).map(|value| self.set(*reg, value)),
+            Inst::Store { address, value, stream } => self.store(address, *value, *stream),
+            Inst::Loop { index, start, end, step, carried, body } => {
+                self.repeat(*index, [*start, *end], *step, carried, body)
+            }
+            Inst::If { condition, arms, results } => self.choose(*condition, arms, results),
+        })
+    }
+
+    /// A guard, then a loop that tests at its end: no later pass would rotate it.
+    fn repeat(
+        &mut self,
+        index: Reg,
+        range: [Reg; 2],
+        step: i64,
+        carried: &[Carry],
+        body: &[Inst],
+    ) -> Result<(), Error> {
+        let [start, end] = range.map(|reg| self.value(reg).into_int_value());
+        let runs = self.builder.build_int_compare(IntPredicate::SLT, start, end, "")?;
+        let (before, head) = (self.here(), self.open());
+        let counter = self.merge(index, &[(range[0], before)])?;
+        let phis = carried.iter().map(|carry| self.merge(carry.current, &[(carry.init, before)]));
+        let phis = phis.collect::<Result<Vec<_>, _>>()?;
+        self.block(body)?;
+        let next = self.builder.build_int_nsw_add(self.value(index).into_int_value(), self.int(step), "")?;
+        let again = self.builder.build_int_compare(IntPredicate::SLT, next, end, "")?;
+        let (latch, after) = (self.here(), self.open());
+        self.branch(before, runs, [head, after])?;
+        self.branch(latch, again, [head, after])?;
+        counter.add_incoming(&[(&next, latch)]);
+        for (carry, phi) in carried.iter().zip(phis) {
+            phi.add_incoming(&[(&self.value(carry.next), latch)]);
+            self.merge(carry.result, &[(carry.init, before), (carry.next, latch)])?;
+        }
+        Ok(())
+    }
+
+    fn choose(&mut self, condition: Reg, arms: &[Vec<Inst>; 2], results: &[(Reg, [Reg; 2])]) -> Result<(), Error> {
+        let before = self.here();
+        let (mut firsts, mut lasts) = ([before; 2], [before; 2]);
+        for (side, arm) in arms.iter().enumerate() {
+            firsts[side] = self.open();
+            self.block(arm)?;
+            lasts[side] = self.here();
+        }
+        let after = self.open();
+        self.branch(before, self.value(condition).into_int_value(), firsts)?;
+        for last in lasts {
+            self.builder.position_at_end(last);
+            self.builder.build_unconditional_branch(after)?;
+        }
+        self.builder.position_at_end(after);
+        results.iter().try_for_each(|&(reg, [a, b])| self.merge(reg, &[(a, lasts[0]), (b, lasts[1])]).map(drop))
+    }
+}
+
+/// A float or an integer type in so many lanes.
+pub(crate) fn widened(scalar: BasicTypeEnum, lanes: usize) -> BasicTypeEnum {
+    match scalar {
+        _ if lanes == 1 => scalar,
+        BasicTypeEnum::FloatType(float) => float.vec_type(lanes as u32).into(),
+        _ => scalar.into_int_type().vec_type(lanes as u32).into(),
+    }
+}

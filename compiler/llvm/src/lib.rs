@@ -1,0 +1,17 @@
+//! The LLVM backend: from loops to position-independent object files.
+//!
+//! It translates one operation at a time and decides nothing about loops, lanes or memory. No operation carries a
+//! fast-math flag. The objects call the runtime's `esmc_*` functions and, on a CPU that lacks the instructions, the C
+//! library's `fma`, `floor` and `ceil`, whose results IEEE 754 fixes.
+
+mod arithmetic;
+mod cpu;
+mod emit;
+mod error;
+mod function;
+mod machine;
+mod memory;
+
+pub use emit::{Direct, Translation, table_symbol};
+pub use error::Error;
+pub use machine::Machine;

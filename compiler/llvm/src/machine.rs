@@ -1,0 +1,138 @@
+//! Chooses the machine to compile for.
+
+use crate::Error;
+use crate::cpu::{self, Level};
+use inkwell::OptimizationLevel;
+use inkwell::attributes::{Attribute, AttributeLoc};
+use inkwell::targets::{CodeModel, InitializationConfig, RelocMode, Target, TargetMachine, TargetTriple};
+use inkwell::values::FunctionValue;
+use std::sync::Once;
+use target_lexicon::{Aarch64Architecture, Architecture, Environment, HOST, OperatingSystem, Triple};
+
+/// A target and a CPU.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Machine {
+    triple: Triple,
+    cpu: String,
+    level: Level,
+}
+
+impl Machine {
+    /// The machine with this target triple, by default the host's, and this CPU.
+    ///
+    /// Without a name the CPU is the host's, or for another architecture that architecture's baseline.
+    pub fn new(triple: Option<&str>, cpu: Option<&str>) -> Result<Machine, Error> {
+        let triple = supported_triple(triple.unwrap_or(&HOST.to_string()))?;
+        let (x86, native) = (triple.architecture == Architecture::X86_64, triple.architecture == HOST.architecture);
+        let (cpu, level) = match cpu {
+            None | Some("native") if native => {
+                let features = TargetMachine::get_host_cpu_features();
+                let level = if x86 { Level::within(&features.to_string_lossy()) } else { Level::Neon };
+                (TargetMachine::get_host_cpu_name().to_string_lossy().into_owned(), level)
+            }
+            _ => {
+                let found = cpu::known(x86).find(|&(name, _)| cpu.is_none_or(|cpu| cpu == name));
+                found.map(|(name, level)| (name.to_owned(), level)).ok_or_else(|| {
+                    let known = cpu::known(x86).map(|(name, _)| name).collect::<Vec<_>>().join(", ");
+                    let (cpu, architecture) = (cpu.unwrap_or_default().escape_debug(), triple.architecture);
+                    Error::Machine(format!("`{cpu}` is not a known {architecture} CPU; the choices are {known}"))
+                })?
+            }
+        };
+        Ok(Machine { triple, cpu, level })
+    }
+
+    /// What the scheduler needs to know of it.
+    pub fn target(&self) -> esmc_loops::Target {
+        let (vector_bytes, registers) = match self.level {
+            Level::Sse2 | Level::Sse4 => (16, 16),
+            Level::Avx | Level::Avx2 => (32, 16),
+            Level::Avx512 => (64, 32),
+            Level::Neon => (16, 32),
+        };
+        esmc_loops::Target { vector_bytes, max_lanes: 64, registers, streaming: self.is_x86() }
+    }
+
+    /// Its target triple.
+    pub fn triple(&self) -> &Triple {
+        &self.triple
+    }
+
+    /// The CPU that the code is tuned for.
+    pub fn cpu(&self) -> &str {
+        &self.cpu
+    }
+
+    /// Whether it has the architecture of this process.
+    pub fn is_native(&self) -> bool {
+        self.triple.architecture == HOST.architecture
+    }
+
+    /// All that its code may use beyond the architecture's baseline, as `is_x86_feature_detected!` spells it.
+    pub fn features(&self) -> &'static [&'static str] {
+        self.level.features()
+    }
+
+    pub(crate) fn is_x86(&self) -> bool {
+        self.level != Level::Neon
+    }
+
+    fn baseline(&self) -> &'static str {
+        if self.is_x86() { "x86-64" } else { "generic" }
+    }
+
+    /// A code generator, for one thread.
+    pub(crate) fn generator(&self, hot: bool) -> Result<TargetMachine, Error> {
+        static REGISTER: Once = Once::new();
+        REGISTER.call_once(|| {
+            Target::initialize_x86(&InitializationConfig::default());
+            Target::initialize_aarch64(&InitializationConfig::default());
+        });
+        let triple = TargetTriple::create(&self.triple.to_string());
+        let effort = if hot { OptimizationLevel::Default } else { OptimizationLevel::None };
+        let features = self.level.llvm_features();
+        Target::from_triple(&triple)?
+            .create_target_machine(&triple, self.baseline(), &features, effort, RelocMode::PIC, CodeModel::Small)
+            .ok_or_else(|| Error::Bug(format!("LLVM has no code generator for {}", self.triple)))
+    }
+
+    /// Marks a function as one for this machine.
+    pub(crate) fn claim(&self, function: FunctionValue) {
+        let context = function.get_type().get_context();
+        // Without the two widths, LLVM halves 512-bit vectors on CPUs that it believes prefer 256.
+        let width = (8 * self.target().vector_bytes).to_string();
+        let features = self.level.llvm_features();
+        for (key, value) in [
+            ("target-cpu", self.baseline()),
+            ("target-features", &features),
+            ("tune-cpu", &self.cpu),
+            ("prefer-vector-width", &width),
+            ("min-legal-vector-width", &width),
+            ("probe-stack", "inline-asm"),
+        ] {
+            function.add_attribute(AttributeLoc::Function, context.create_string_attribute(key, value));
+        }
+        // Unwind tables let a profiler or a debugger walk through the function; 2 asks for the asynchronous kind.
+        for (name, value) in [("nounwind", 0), ("uwtable", 2)] {
+            let attribute = context.create_enum_attribute(Attribute::get_named_enum_kind_id(name), value);
+            function.add_attribute(AttributeLoc::Function, attribute);
+        }
+    }
+}
+
+/// The triple in its full spelling, if it is Linux with glibc on one of the two architectures.
+fn supported_triple(text: &str) -> Result<Triple, Error> {
+    let architectures = [Architecture::X86_64, Architecture::Aarch64(Aarch64Architecture::Aarch64)];
+    let supported = |triple: &Triple| {
+        architectures.contains(&triple.architecture)
+            && triple.operating_system == OperatingSystem::Linux
+            && matches!(triple.environment, Environment::Gnu | Environment::Unknown)
+    };
+    let full = |triple: Triple| format!("{}-unknown-linux-gnu", triple.architecture).parse().ok();
+    text.parse().ok().filter(supported).and_then(full).ok_or_else(|| {
+        Error::Machine(format!(
+            "cannot compile for the target `{}`; the choices are x86_64-unknown-linux-gnu and aarch64-unknown-linux-gnu",
+            text.escape_debug()
+        ))
+    })
+}

@@ -1,0 +1,125 @@
+//! Translates addresses, loads and stores.
+
+use crate::Error;
+use crate::function::{Translator, Value, widened};
+use esmc_loops::ir::{Address, Base, Element, Kind, Reg};
+use inkwell::AddressSpace;
+use inkwell::attributes::{Attribute, AttributeLoc};
+use inkwell::types::BasicTypeEnum;
+use inkwell::values::{AsValueRef, BasicValue, CallSiteValue, InstructionOpcode, InstructionValue, PointerValue};
+
+impl<'c> Translator<'_, 'c> {
+    pub fn load_bases(&mut self) -> Result<(), Error> {
+        let pointer = self.context.ptr_type(AddressSpace::default());
+        for slot in self.body.slots() {
+            let at = self.advance(self.parameter(0), pointer.into(), self.int(slot as i64).into());
+            let base = self.builder.build_load(pointer, at.into_pointer_value(), "base")?;
+            self.bases.insert(slot, base.into_pointer_value());
+        }
+        Ok(())
+    }
+
+    pub fn base(&self, base: Base) -> PointerValue<'c> {
+        base.slot().map_or_else(|| self.parameter(1).into_pointer_value(), |slot| self.bases[&slot])
+    }
+
+    pub fn load(&self, kind: Kind, address: &Address, mask: Option<Reg>) -> Result<Value<'c>, Error> {
+        let (ty, at) = (self.stored(address.element, kind.lanes), self.address(address));
+        let loaded = match mask.map(|mask| self.value(mask)) {
+            None if at.is_pointer_value() => {
+                let loaded = self.builder.build_load(ty, at.into_pointer_value(), "")?;
+                align(loaded.as_instruction_value().expect("a load is an instruction"), address.element.bytes())?;
+                loaded
+            }
+            Some(mask) if kind.lanes == 1 => {
+                let masks = self.builder.build_bit_cast(mask, self.context.bool_type().vec_type(1), "")?;
+                let one = match ty {
+                    BasicTypeEnum::FloatType(float) => float.vec_type(1),
+                    _ => ty.into_int_type().vec_type(1),
+                };
+                self.builder.build_bit_cast(self.masked_load(one.into(), address.element, at, masks)?, ty, "")?
+            }
+            mask => self.masked_load(ty, address.element, at, mask.unwrap_or_else(|| self.truth(true, kind.lanes)))?,
+        };
+        Ok(match address.element {
+            Element::I32 => self.builder.build_cast(InstructionOpcode::SExt, loaded, self.ty(kind), "")?,
+            _ => loaded,
+        })
+    }
+
+    fn masked_load(
+        &self,
+        ty: BasicTypeEnum<'c>,
+        element: Element,
+        at: Value<'c>,
+        mask: Value<'c>,
+    ) -> Result<Value<'c>, Error> {
+        let name = if at.is_pointer_value() { "llvm.masked.load" } else { "llvm.masked.gather" };
+        let call = self.intrinsic(name, &[ty, at.get_type()], &[at, mask, ty.const_zero()])?;
+        self.align_argument(call, 0, element);
+        Ok(call.try_as_basic_value().unwrap_basic())
+    }
+
+    pub fn store(&self, address: &Address, value: Reg, stream: bool) -> Result<(), Error> {
+        let (lanes, element, at) = (self.body.kind(value).lanes, address.element, self.address(address));
+        let (ty, mut value) = (self.stored(element, lanes), self.value(value));
+        if element == Element::I32 {
+            value = self.builder.build_cast(InstructionOpcode::Trunc, value, ty, "")?;
+        }
+        if at.is_vector_value() {
+            let arguments = [value, at, self.truth(true, lanes)];
+            self.align_argument(self.intrinsic("llvm.masked.scatter", &[ty, at.get_type()], &arguments)?, 1, element);
+            return Ok(());
+        }
+        let store = self.builder.build_store(at.into_pointer_value(), value)?;
+        if !stream {
+            return align(store, element.bytes());
+        }
+        let one = self.context.metadata_node(&[self.context.i32_type().const_int(1, false).into()]);
+        store.set_metadata(one, self.context.get_kind_id("nontemporal")).map_err(|why| Error::Bug(why.to_string()))?;
+        align(store, (element.bytes() * lanes as i64).min(64))
+    }
+
+    fn stored(&self, element: Element, lanes: usize) -> BasicTypeEnum<'c> {
+        match element {
+            Element::I32 => widened(self.context.i32_type().into(), lanes),
+            _ => self.ty(Kind { ty: element.ty(), lanes }),
+        }
+    }
+
+    /// A pointer, or one for each lane.
+    fn address(&self, address: &Address) -> Value<'c> {
+        let displaced = |at| match address.offset {
+            0 => at,
+            offset => self.advance(at, self.context.i8_type().into(), self.int(offset).into()),
+        };
+        let (base, element) = (self.base(address.base).into(), self.stored(address.element, 1));
+        // The order makes the offset a displacement of a load, and part of the common base of a gather.
+        match address.index.map(|index| self.value(index)) {
+            None => displaced(base),
+            Some(index) if index.is_vector_value() => self.advance(displaced(base), element, index),
+            Some(index) => displaced(self.advance(base, element, index)),
+        }
+    }
+
+    /// `at + index * size_of(element)`. It is not `inbounds`, since only the whole address lies within an array.
+    fn advance(&self, at: Value<'c>, element: BasicTypeEnum<'c>, index: Value<'c>) -> Value<'c> {
+        use inkwell::{llvm_sys::core::LLVMBuildGEP2, types::AsTypeRef};
+        let (builder, mut index) = (self.builder.as_mut_ptr(), index.as_value_ref());
+        // SAFETY: the builder is positioned, `at` is a pointer, and one integer index (or a vector of them, which
+        // inkwell's wrapper does not take) is valid for any sized element. All belong to one live context.
+        unsafe {
+            Value::new(LLVMBuildGEP2(builder, element.as_type_ref(), at.as_value_ref(), &mut index, 1, c"".as_ptr()))
+        }
+    }
+
+    fn align_argument(&self, call: CallSiteValue<'c>, position: u32, element: Element) {
+        let kind = Attribute::get_named_enum_kind_id("align");
+        let attribute = self.context.create_enum_attribute(kind, element.bytes() as u64);
+        call.add_attribute(AttributeLoc::Param(position), attribute);
+    }
+}
+
+fn align(access: InstructionValue, bytes: i64) -> Result<(), Error> {
+    access.set_alignment(bytes as u32).map_err(|why| Error::Bug(why.to_string()))
+}
