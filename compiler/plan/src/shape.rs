@@ -75,4 +75,16 @@ impl View {
     pub fn dense(offset: Poly, shape: &[Extent]) -> Self {
         View { offset, strides: (0..shape.len()).map(|axis| cells(&shape[..axis])).collect() }
     }
+
+    /// Where each cell of a box lies, first index fastest, given the value of each size.
+    pub fn positions(&self, shape: &[Extent], sizes: &[i64]) -> impl Iterator<Item = usize> {
+        (0..cells(shape).at(sizes)).map(move |mut rest| {
+            let mut at = self.offset.at(sizes);
+            for (extent, stride) in shape.iter().zip(&self.strides) {
+                at += rest % extent.len(sizes) * stride.at(sizes);
+                rest /= extent.len(sizes);
+            }
+            at as usize
+        })
+    }
 }

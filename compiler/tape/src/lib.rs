@@ -33,6 +33,8 @@ pub mod scalar;
 mod statement;
 mod substitute;
 mod tape;
+mod text;
+mod verify;
 mod walk;
 
 pub use build::NO_CAUSE;
@@ -45,4 +47,6 @@ pub use facts::{Facts, Range};
 pub use node::*;
 pub use statement::*;
 pub use tape::*;
+pub use text::SyntaxError;
+pub use verify::Invalid;
 pub use walk::deep;

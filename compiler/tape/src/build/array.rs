@@ -5,8 +5,12 @@ use crate::{CompareOp, Def, Expr, Extent, Fold, FoldOp, Node, Range, Subs, Tape,
 impl Tape {
     /// The index at `level` that runs over a whole axis. Along an axis of length 1 it is the literal 0.
     pub fn axis(&mut self, level: usize, extent: Extent) -> Expr {
+        self.make(Tape::axis_node(level, extent))
+    }
+
+    pub(crate) fn axis_node(level: usize, extent: Extent) -> Node {
         let range = Range { lo: 0, hi: (extent.max - 1).max(0) };
-        self.make(Node::Index { level: level as u8, range, size: extent.size.map(|(size, _)| size) })
+        Node::Index { level: level as u8, range, size: extent.size.map(|(size, _)| size) }
     }
 
     /// The indices of a statement with this shape.
@@ -21,6 +25,10 @@ impl Tape {
 
     /// The index at `level` of a fold's loop from `start` up to `end`, which it does not reach.
     pub fn counter(&mut self, level: usize, start: Expr, end: Expr) -> Expr {
+        self.make(self.counter_node(level, start, end))
+    }
+
+    pub(crate) fn counter_node(&self, level: usize, start: Expr, end: Expr) -> Node {
         let (start, end) = (self.unguarded(start), self.unguarded(end));
         let lo = self.range(start).lo;
         let range = Range { lo, hi: self.range(end).hi.saturating_sub(1).max(lo) };
@@ -28,7 +36,7 @@ impl Tape {
             [(term, 1)] if let Node::Size(size) = self[term] => Some(size),
             _ => None,
         };
-        self.make(Node::Index { level: level as u8, range, size })
+        Node::Index { level: level as u8, range, size }
     }
 
     /// The condition that a subscript lies on an axis.

@@ -37,7 +37,7 @@ pub fn faults(tape: &Tape) -> Tape {
         (entry.watched, entry.status) = (Vec::new(), status);
     }
     result.observed.iter_mut().zip(observed).for_each(|(one, status)| one.status = status);
-    result
+    result.verified_after("faults", tape)
 }
 
 /// The key of each old value that can fault by itself.

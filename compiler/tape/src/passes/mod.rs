@@ -5,10 +5,11 @@ mod number;
 mod sites;
 
 pub use faults::faults;
+pub(crate) use sites::span;
 
 use crate::Tape;
 
 /// Numbers statements, folds constants across them and drops what nothing needs.
 pub fn optimise(tape: &Tape) -> Tape {
-    number::prune(&number::number(tape))
+    number::prune(&number::number(tape)).verified_after("number", tape)
 }

@@ -129,8 +129,8 @@ fn status_of(tape: &mut Tape, site: &FaultSite, position: Expr) -> Expr {
     for axis in (0..axes.len()).filter(|&axis| Some(axis) != swept).chain(swept) {
         let len = site.shape[axis].max.max(1);
         if site.sweep == Some((axis, true)) {
-            first += (len - 1) * stride;
-            terms.push((axes[axis], -stride));
+            first -= stride;
+            terms.extend([(tape.extent(site.shape[axis]), stride), (axes[axis], -stride)]);
         } else {
             terms.push((axes[axis], stride));
         }
