@@ -2,13 +2,17 @@
 //!
 //! An [`Instance`] is what a host holds. It checks each request, passes it to an [`Engine`], and puts a fault into words.
 
+pub mod c;
 mod engine;
 mod error;
+mod functions;
 mod instance;
 mod names;
+mod native;
 pub mod routine;
 
 pub use engine::{Buffer, BufferMut, Engine, Wanted};
 pub use error::{Error, Fault};
 pub use instance::{Instance, MAX_THREADS, is_sized};
 pub use names::Names;
+pub use native::{Code, Native, ParallelForFn, TaskFn};

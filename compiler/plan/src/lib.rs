@@ -8,6 +8,7 @@ mod plan;
 mod poly;
 mod routine;
 mod shape;
+mod wire;
 
 pub use interface::*;
 pub use kernel::*;
@@ -15,6 +16,7 @@ pub use plan::*;
 pub use poly::Poly;
 pub use routine::{Routine, Surface};
 pub use shape::*;
+pub use wire::Wire;
 
 /// Declares the index type of one table, so that indices of two tables cannot be confused.
 #[macro_export]

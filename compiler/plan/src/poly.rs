@@ -6,9 +6,9 @@ use std::ops::{Add, Mul};
 /// An integer polynomial in a model's sizes. Without sizes it is one number. Its arithmetic saturates.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Poly {
-    constant: i64,
+    pub(crate) constant: i64,
     /// Sorted products of sizes, in order, each with a coefficient that is not 0.
-    terms: Vec<(Vec<Size>, i64)>,
+    pub(crate) terms: Vec<(Vec<Size>, i64)>,
 }
 
 impl Poly {

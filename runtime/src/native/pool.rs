@@ -1,0 +1,138 @@
+//! Worker threads that last as long as an instance.
+//!
+//! The caller opens a job, works on it too, closes it, and waits for the workers that joined in time. It never waits
+//! for one to wake, so a sleeping or preempted worker costs only the help that it would have given.
+
+use crate::Error;
+use std::cell::UnsafeCell;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
+
+/// How long a thread spins before it gives up its core: long enough to bridge the gap between two kernels.
+const SPIN: Duration = Duration::from_micros(100);
+/// Kernels of large mechanisms spill a good deal.
+const STACK_BYTES: usize = 8 << 20;
+
+/// The gate's low bits count the workers inside. Above them is whether the job is open, and then the job's number.
+const OPEN: u64 = 1 << 16;
+const INSIDE: u64 = OPEN - 1;
+const NEXT_JOB: u64 = OPEN << 1;
+
+/// Work that any number of threads may join, each with its own number. The caller's is 0.
+pub(crate) type Task<'a> = &'a (dyn Fn(usize) + Sync);
+
+pub(crate) struct Pool {
+    shared: Arc<Shared>,
+    workers: Vec<JoinHandle<()>>,
+}
+
+struct Shared {
+    gate: AtomicU64,
+    task: UnsafeCell<Task<'static>>,
+    stop: AtomicBool,
+}
+
+// SAFETY: `task` is written only while the gate is closed and empty, and read only from inside the gate.
+unsafe impl Sync for Shared {}
+
+impl Pool {
+    /// Starts `threads - 1` workers.
+    pub fn new(threads: usize) -> Result<Self, Error> {
+        let shared = Shared { gate: AtomicU64::new(0), task: UnsafeCell::new(&|_| ()), stop: AtomicBool::new(false) };
+        let mut pool = Pool { shared: Arc::new(shared), workers: Vec::new() };
+        for number in 1..threads {
+            let (shared, builder) = (pool.shared.clone(), thread::Builder::new().stack_size(STACK_BYTES));
+            let worker = builder.name("esmc".into()).spawn(move || shared.serve(number));
+            pool.workers.push(worker.map_err(|why| Error::Exhausted(format!("cannot start a thread: {why}")))?);
+        }
+        Ok(pool)
+    }
+
+    /// Runs `task` here, and on as many of the first `threads - 1` workers as arrive before it returns. Other workers
+    /// may call it too, with their larger numbers.
+    pub fn run(&mut self, threads: usize, task: Task) {
+        let shared = &*self.shared;
+        // SAFETY: the gate is closed and empty, and is so again before this function ends, so nothing reads the task
+        // meanwhile or calls it afterwards.
+        unsafe { *shared.task.get() = std::mem::transmute::<Task, Task<'static>>(task) };
+        shared.gate.fetch_add(NEXT_JOB + OPEN, Release);
+        let _closer = Closer(&shared.gate);
+        self.workers[..threads - 1].iter().for_each(|worker| worker.thread().unpark());
+        task(0);
+    }
+}
+
+/// Closes the gate and waits until it is empty, even in a panic.
+struct Closer<'a>(&'a AtomicU64);
+
+impl Drop for Closer<'_> {
+    fn drop(&mut self) {
+        self.0.fetch_and(!OPEN, Relaxed);
+        wait(|| self.0.load(Acquire) & INSIDE == 0, thread::yield_now);
+    }
+}
+
+impl Shared {
+    fn serve(&self, number: usize) {
+        let mut last = 0;
+        while !self.stop.load(Acquire) {
+            let is_new = move |gate: u64| gate / NEXT_JOB != last;
+            wait(|| is_new(self.gate.load(Relaxed)) || self.stop.load(Relaxed), thread::park);
+            let enter = |gate| (gate & OPEN != 0 && is_new(gate)).then_some(gate + 1);
+            let entered = self.gate.fetch_update(Acquire, Relaxed, enter);
+            last = entered.unwrap_or_else(|gate| gate) / NEXT_JOB;
+            if entered.is_ok() {
+                // SAFETY: this thread is inside the gate.
+                unsafe { (*self.task.get())(number) };
+                self.gate.fetch_sub(1, Release);
+            }
+        }
+    }
+}
+
+/// Spins until `ready`, and after a while calls `rest` between looks.
+fn wait(ready: impl Fn() -> bool, rest: fn()) {
+    let mut since = None;
+    loop {
+        for _ in 0..64 {
+            if ready() {
+                return;
+            }
+            std::hint::spin_loop();
+        }
+        if since.get_or_insert_with(Instant::now).elapsed() > SPIN {
+            rest();
+        }
+    }
+}
+
+impl Drop for Pool {
+    fn drop(&mut self) {
+        self.shared.stop.store(true, Release);
+        self.workers.iter().for_each(|worker| worker.thread().unpark());
+        self.workers.drain(..).for_each(|worker| drop(worker.join()));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::sync::Barrier;
+
+    #[test]
+    fn every_worker_joins_once_whether_it_was_spinning_or_asleep() {
+        let mut pool = Pool::new(4).unwrap();
+        for pause in [0, 0, 5, 0, 5] {
+            thread::sleep(Duration::from_millis(pause));
+            let (all_here, numbers) = (Barrier::new(4), AtomicU64::new(0));
+            pool.run(4, &|number| {
+                all_here.wait();
+                numbers.fetch_add(1 << (8 * number), Relaxed);
+            });
+            assert_eq!(numbers.into_inner(), 0x0101_0101);
+        }
+    }
+}

@@ -1,0 +1,171 @@
+//! Shares a kernel's units among threads.
+//!
+//! Each thread has a share of its own, the same on every call, so its cache stays warm. It takes half of what is left
+//! at a time, and then helps with the other shares. Any one thread therefore finishes the kernel if no other arrives.
+
+use super::arena::Arena;
+use super::float_mode::Standard;
+use super::pool::{Pool, Task};
+use crate::Error;
+use esmc_plan::{Advance, Kernel, KernelFn, WORK_PER_NANOSECOND};
+use std::ffi::{c_int, c_void};
+use std::ops::Range;
+use std::sync::atomic::AtomicI64;
+use std::sync::atomic::Ordering::Relaxed;
+
+/// The least work that is worth waking a thread for.
+const WORK_PER_THREAD: i64 = 8_000 * WORK_PER_NANOSECOND;
+/// The least work that is worth taking from a share.
+const WORK_PER_RUN: i64 = 4_000 * WORK_PER_NANOSECOND;
+/// A run of rows computes again the rows that warm its buffers up, so it is at least this many times as long.
+const ROWS_PER_WARM_UP: i64 = 16;
+/// Threads' scratch areas lie whole pages apart, so that no thread prefetches another's lines.
+const PAGE: i64 = 4096;
+
+/// Calls `task(data, index)` once for each `index` below `count`, in any order and on any threads, and then returns.
+pub type ParallelForFn = unsafe extern "C" fn(context: *mut c_void, count: c_int, task: TaskFn, data: *mut c_void);
+
+/// One task of a [`ParallelForFn`].
+pub type TaskFn = unsafe extern "C" fn(data: *mut c_void, index: c_int);
+
+/// Where threads come from.
+pub(crate) enum Crew {
+    Alone,
+    Own(Pool),
+    Host(ParallelForFn, *mut c_void),
+}
+
+/// The threads of one instance, with their scratch.
+pub(crate) struct Team {
+    crew: Crew,
+    /// The next unit of each thread's share.
+    cursors: Vec<Cursor>,
+    scratch: Arena,
+    stride: i64,
+}
+
+#[derive(Default)]
+#[repr(align(128))]
+struct Cursor(AtomicI64);
+
+/// What every call of a kernel's functions needs.
+pub(crate) struct Frame<'a> {
+    pub functions: &'a [KernelFn],
+    pub bases: &'a [*mut u8],
+    pub sizes: &'a [i64],
+}
+
+/// One kernel in progress.
+struct Job<'a> {
+    kernel: &'a Kernel,
+    frame: &'a Frame<'a>,
+    scratch: &'a Arena,
+    stride: i64,
+    cursors: &'a [Cursor],
+    units: i64,
+    /// The fewest units of a run.
+    grain: i64,
+}
+
+// SAFETY: threads write through the bases only within their own units, and to their own scratch.
+unsafe impl Sync for Job<'_> {}
+
+impl Team {
+    pub fn new(crew: Crew, threads: usize, scratch_bytes: i64) -> Result<Self, Error> {
+        let stride = stride(scratch_bytes);
+        let scratch = Arena::new(stride.saturating_mul(threads as i64))?;
+        Ok(Team { crew, cursors: (0..threads).map(|_| Cursor::default()).collect(), scratch, stride })
+    }
+
+    /// Whether these are `threads` threads of the instance's own.
+    pub fn owns(&self, threads: usize) -> bool {
+        !matches!(self.crew, Crew::Host(..)) && self.cursors.len() == threads
+    }
+
+    /// Makes sure that each thread has this much scratch.
+    pub fn reserve(&mut self, scratch_bytes: i64) -> Result<(), Error> {
+        let stride = stride(scratch_bytes);
+        if let Some(scratch) = self.scratch.grown(stride.saturating_mul(self.cursors.len() as i64))? {
+            (self.scratch, self.stride) = (scratch, stride);
+        }
+        Ok(())
+    }
+
+    /// Runs a whole kernel.
+    ///
+    /// # Safety
+    /// The frame and the scratch are those that the kernel's plan asks for.
+    pub unsafe fn run(&mut self, kernel: &Kernel, frame: &Frame) {
+        let (units, work) = (kernel.units(frame.sizes), kernel.work.at(frame.sizes));
+        let threads = (self.cursors.len() as i64).min(units).min(work / WORK_PER_THREAD).max(1) as usize;
+        let cursors = &self.cursors[..threads];
+        let mut job = Job { kernel, frame, scratch: &self.scratch, stride: self.stride, cursors, units, grain: units };
+        if threads == 1 {
+            return job.run(0, 0..units);
+        }
+        job.grain = grain(kernel, units, work);
+        cursors.iter().enumerate().for_each(|(share, cursor)| cursor.0.store(job.start(share), Relaxed));
+        let mut task: Task = &|thread| job.join(thread);
+        match self.crew {
+            Crew::Alone => task(0),
+            Crew::Own(ref mut pool) => pool.run(threads, task),
+            Crew::Host(parallel_for, context) => {
+                // SAFETY: the host promised a function that has finished with its tasks when it returns.
+                unsafe { parallel_for(context, threads as c_int, host_task, (&raw mut task).cast()) };
+                // Should the host have left its tasks out, the result is still right.
+                task(0);
+            }
+        }
+    }
+}
+
+unsafe extern "C" fn host_task(data: *mut c_void, index: c_int) {
+    // SAFETY: `data` is the task that `Team::run` gave to the host, and that call has not returned.
+    unsafe { (*data.cast::<Task>())(index as usize) }
+}
+
+fn stride(scratch_bytes: i64) -> i64 {
+    scratch_bytes.saturating_add(PAGE - 1) / PAGE * PAGE
+}
+
+fn grain(kernel: &Kernel, units: i64, work: i64) -> i64 {
+    let warm_up = match kernel.advance {
+        Advance::Rows { .. } => kernel.stages.iter().map(|stage| stage.lead - stage.lag).max().unwrap_or(0),
+        _ => 0,
+    };
+    (units / (work / WORK_PER_RUN)).max(warm_up * ROWS_PER_WARM_UP).max(1)
+}
+
+impl Job<'_> {
+    fn start(&self, share: usize) -> i64 {
+        self.units * share as i64 / self.cursors.len() as i64
+    }
+
+    fn join(&self, thread: usize) {
+        let threads = self.cursors.len();
+        if thread < threads {
+            let _mode = Standard::enter();
+            for share in (thread..threads).chain(0..thread) {
+                while let Some(units) = self.take(share) {
+                    self.run(thread, units);
+                }
+            }
+        }
+    }
+
+    fn take(&self, share: usize) -> Option<Range<i64>> {
+        let end = self.start(share + 1);
+        let stop = |from: i64| if end - from < 2 * self.grain { end } else { from + (end - from) / 2 };
+        let from =
+            self.cursors[share].0.fetch_update(Relaxed, Relaxed, |from| (from < end).then(|| stop(from))).ok()?;
+        Some(from..stop(from))
+    }
+
+    fn run(&self, thread: usize, units: Range<i64>) {
+        let (Frame { functions, bases, sizes }, scratch) = (self.frame, self.scratch.at(self.stride * thread as i64));
+        self.kernel.run(units, sizes, |function, begin, end| {
+            // SAFETY: the caller of `Team::run` vouches for the memory, and no other thread has these units.
+            unsafe { functions[function.index()](bases.as_ptr(), scratch, begin, end) }
+        });
+    }
+}
