@@ -170,7 +170,12 @@ impl<E: Engine> Instance<E> {
 
     /// Computes one observed value.
     pub fn observe(&mut self, t: f64, u: &[f64], name: &str, values: &mut [f64]) -> Result<(), Error> {
-        let mut wanted = [Wanted::new(self.find_observed(name)?, values)];
+        self.observe_at(t, u, self.find_observed(name)?, values)
+    }
+
+    /// As [`Instance::observe`], without the look-up.
+    pub fn observe_at(&mut self, t: f64, u: &[f64], index: usize, values: &mut [f64]) -> Result<(), Error> {
+        let mut wanted = [Wanted::new(index, values)];
         self.observe_many(t, u, &mut wanted)?;
         self.check_status(wanted[0].status)
     }
@@ -236,7 +241,7 @@ pub(crate) fn check_threads(threads: usize) -> Result<(), Error> {
     Err(Error::Invalid(format!("the number of threads must be from 1 to {MAX_THREADS}")))
 }
 
-fn check_count(what: impl std::fmt::Display, needed: usize, given: usize) -> Result<(), Error> {
+pub(crate) fn check_count(what: impl std::fmt::Display, needed: usize, given: usize) -> Result<(), Error> {
     if needed == given {
         return Ok(());
     }

@@ -5,6 +5,7 @@
 pub mod c;
 mod engine;
 mod error;
+mod events;
 mod functions;
 mod instance;
 mod names;
@@ -13,6 +14,7 @@ pub mod routine;
 
 pub use engine::{Buffer, BufferMut, Engine, Wanted};
 pub use error::{Error, Fault};
+pub use events::{Events, Fired, Moment};
 pub use instance::{Instance, MAX_THREADS, is_sized};
 pub use names::Names;
 pub use native::{Code, Native, ParallelForFn, TaskFn};

@@ -2,6 +2,7 @@
 //!
 //! This crate is plain data, shared by both sides. It knows nothing of expressions or of any backend.
 
+mod event;
 mod interface;
 mod kernel;
 mod plan;
@@ -10,6 +11,7 @@ mod routine;
 mod shape;
 mod wire;
 
+pub use event::{Assignment, Event, Schedule, Trigger};
 pub use interface::*;
 pub use kernel::*;
 pub use plan::*;

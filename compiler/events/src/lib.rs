@@ -1,0 +1,13 @@
+//! Turns the expressions that stand outside a model's equations into observed values of the model.
+//!
+//! A condition, an affect, a parameter's update or a test's reference becomes an unknown with an equation, and
+//! `Pre(x)` becomes a parameter. They are then lowered, compiled and called like any other. Their names start with `$`.
+
+mod added;
+mod expose;
+mod refuse;
+mod substitute;
+
+pub use added::{is_added, reader, reader_name, reference};
+pub use expose::expose;
+pub use refuse::{refusals_for_host, refusals_for_run};

@@ -1,0 +1,45 @@
+//! Names the events and updates that could not be carried out, so that none is dropped.
+
+use crate::expose::left_sides;
+use esmc_esm::Model;
+use esmc_esm::model::{Trigger, Update, UpdateValue, When};
+use esmc_source::Diagnostic;
+
+/// What a shared object cannot offer to its host.
+pub fn refusals_for_host(model: &Model) -> Vec<Diagnostic> {
+    let (sides, mut found) = (left_sides(model), Vec::new());
+    for event in &model.events {
+        let falling = if let When::Continuous { falling, .. } = &event.when { falling.as_deref() } else { None };
+        for affect in event.affects.iter().chain(falling.unwrap_or_default()) {
+            if sides.get(&affect.target) == Some(&false) {
+                let name = &model.variables[affect.target].name;
+                let message = format!("an event sets `{name}`, which an equation defines at all times");
+                let advice = "an event may set a state, or an unknown that has no equation";
+                found.push(Diagnostic::unsupported("event_sets_observed", message).at(affect.span).advise(advice));
+            }
+        }
+    }
+    for (name, update) in updates(model) {
+        if let (Trigger::Data(_) | Trigger::Remesh, UpdateValue::Expression(_)) = (&update.trigger, &update.value) {
+            let message = format!("`{name}` is computed when data or the mesh change, which esmc cannot see");
+            found.push(Diagnostic::unsupported("update_trigger", message).at(update.span));
+        }
+    }
+    found
+}
+
+/// What cannot be integrated without a host.
+pub fn refusals_for_run(model: &Model) -> Vec<Diagnostic> {
+    let handlers = updates(model).filter_map(|(name, update)| {
+        let UpdateValue::Handler(handler) = &update.value else { return None };
+        let message = format!("`{name}` is updated by the handler `{handler}`, which only a host has");
+        let advice = "build a shared object, and set the parameter from the host";
+        Some(Diagnostic::unsupported("update_handler", message).at(update.span).advise(advice))
+    });
+    refusals_for_host(model).into_iter().chain(handlers).collect()
+}
+
+fn updates(model: &Model) -> impl Iterator<Item = (&str, &Update)> {
+    let variables = model.variables.as_slice().iter();
+    variables.flat_map(|variable| variable.updates.iter().map(|update| (variable.name.as_str(), update)))
+}
