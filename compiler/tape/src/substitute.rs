@@ -25,8 +25,17 @@ impl Tape {
 
     /// [`Tape::substitute`] for several expressions, which share the work.
     pub fn substitute_all(&mut self, exprs: &[Expr], images: &[Expr]) -> Vec<Expr> {
-        let mapped = (0..images.len()).fold(0, |mask, level| mask | 1 << level);
-        let images = images.iter().copied().map(Some).collect();
+        self.substitute_some(exprs, images.iter().copied().map(Some).collect())
+    }
+
+    /// [`Tape::substitute_all`] for the index of one level only.
+    pub fn substitute_one(&mut self, exprs: &[Expr], level: usize, image: Expr) -> Vec<Expr> {
+        self.substitute_some(exprs, (0..=level).map(|k| (k == level).then_some(image)).collect())
+    }
+
+    fn substitute_some(&mut self, exprs: &[Expr], images: Vec<Option<Expr>>) -> Vec<Expr> {
+        let mapped =
+            images.iter().enumerate().fold(0, |mask, (level, image)| mask | u64::from(image.is_some()) << level);
         let mut scopes = vec![Scope { images, mapped, ..Scope::default() }];
         exprs.iter().map(|&expr| self.image(expr, &mut scopes)).collect()
     }

@@ -1,0 +1,193 @@
+//! Loads and stores: addresses, bounds, and the cheapest way to reach all lanes.
+
+use super::emit::INT;
+use super::{Lanes, Lowering};
+use crate::ir::{Address, Base, Binary, Compare, Element, Kind, Op, Reg};
+use crate::storage::Window;
+use esmc_tape::{BinaryOp, Expr, Node, Size, Subs, Value};
+
+/// The cells that the lanes name: an address without its index, and the index.
+struct Location(Address, Lanes);
+
+impl Lowering<'_> {
+    pub(super) fn size(&mut self, size: Size) -> Reg {
+        let element = Element::I64;
+        let address = Address { base: Base::Kept, offset: size.index() as i64 * element.bytes(), index: None, element };
+        self.out.emit(Op::Load(address, None), INT)
+    }
+
+    /// The constant parts of all subscripts go into the offset, so the points of a stencil share one index.
+    fn locate(&mut self, value: Value, subs: &[Expr]) -> Location {
+        let place = &self.places[&value];
+        let (mut parts, mut terms) = (vec![(self.tape.poly(&place.view.offset), 1)], Vec::new());
+        for (axis, (&sub, stride)) in subs.iter().zip(&place.view.strides).enumerate() {
+            let stride = self.tape.poly(stride);
+            let window = place.window.filter(|&(along, _)| along == axis).map(|(_, window)| window);
+            if !matches!(window, Some(Window::Rolling { .. })) {
+                parts.push((self.tape.binary(BinaryOp::Mul, sub, stride), 1));
+            }
+            let (row, sign) = match window {
+                None => continue,
+                Some(Window::Block) => (self.span.0, -1),
+                Some(Window::Rolling { slots, period }) => (self.slot(sub, slots, period), 1),
+            };
+            let stride = self.value(stride).reg();
+            terms.push((Lanes::Uniform(self.outside_loops(|out| out.binary(Binary::Mul, row, stride))), sign));
+        }
+        let position = self.tape.affine(&parts, 0);
+        let (moving, constant) = self.tape.as_affine(position);
+        terms.extend(moving.iter().map(|&(term, scale)| (self.value(term), scale)));
+        let (base, element) = (place.base, place.element);
+        let address = Address { base, offset: constant.wrapping_mul(element.bytes()), index: None, element };
+        let floor = self.out.floor;
+        self.out.floor = self.out.root();
+        let index = self.sum(terms, 0);
+        self.out.floor = floor;
+        Location(address, index)
+    }
+
+    /// Makes pure operations as far out as their operands allow.
+    fn outside_loops(&mut self, make: impl FnOnce(&mut super::emit::Emitter) -> Reg) -> Reg {
+        let root = self.out.root();
+        let floor = std::mem::replace(&mut self.out.floor, root);
+        let reg = make(&mut self.out);
+        self.out.floor = floor;
+        reg
+    }
+
+    /// The slot of a rolling buffer that holds a row: by its distance from the current row, the shorter way around.
+    fn slot(&mut self, sub: Expr, slots: i64, period: Option<i64>) -> Reg {
+        let (wanted, (row, unwrapped)) = (self.value(sub).reg(), self.span);
+        self.outside_loops(|out| {
+            let mut distance = out.binary(Binary::Sub, wanted, row);
+            if let Some(period) = period {
+                let (twice, above, below) = (out.with(Binary::Mul, distance, 2), out.int(period), out.int(-period));
+                let (is_above, is_below) =
+                    (out.compare(Compare::Lt, above, twice), out.compare(Compare::Le, twice, below));
+                let (lowered, raised) =
+                    (out.with(Binary::Sub, distance, period), out.with(Binary::Add, distance, period));
+                distance = out.select(is_above, lowered, distance);
+                distance = out.select(is_below, raised, distance);
+            }
+            let row = out.binary(Binary::Add, unwrapped, distance);
+            out.with(Binary::And, row, slots - 1)
+        })
+    }
+
+    /// A read that gives 0 out of range. A row that is out of range as a whole is loaded from the nearest one and
+    /// then dropped, so that only lanes need masks.
+    pub(super) fn load(&mut self, value: Value, subs: &[Expr]) -> Reg {
+        if let Some(reg) = self.load_either(value, subs) {
+            return reg;
+        }
+        let (shape, always) = (self.tape[value].shape.clone(), self.tape.bool(true));
+        let (mut safe, mut mask, mut wanted) = (Subs::from_slice(subs), always, always);
+        for (sub, extent) in safe.iter_mut().zip(shape) {
+            let inside = self.tape.in_range(*sub, extent);
+            if inside != always && extent.size.is_none() && !self.varies(*sub) {
+                let (first, last) = (self.tape.int(0), self.tape.int(extent.max - 1));
+                let raised = self.tape.binary(BinaryOp::Max, *sub, first);
+                *sub = self.tape.binary(BinaryOp::Min, raised, last);
+                wanted = self.tape.and(wanted, inside);
+            } else {
+                mask = self.tape.and(mask, inside);
+            }
+        }
+        let location = self.locate(value, &safe);
+        let mask = (mask != always).then(|| self.value(mask));
+        let loaded = self.load_lanes(location, mask);
+        if wanted == always {
+            return loaded;
+        }
+        let (wanted, zero) = (self.reg(wanted, self.out.kind(loaded).lanes > 1), self.out.like(loaded, 0));
+        self.out.select(wanted, loaded, zero)
+    }
+
+    /// Where a wrap falls within a vector, two masked loads are cheaper than a gather.
+    fn load_either(&mut self, value: Value, subs: &[Expr]) -> Option<Reg> {
+        let axis = subs.iter().position(|&sub| self.varies(sub))?;
+        let (terms, constant) = self.tape.as_affine(subs[axis]);
+        let [(choice, 1)] = terms[..] else { return None };
+        let Node::Select(condition, a, b) = self.tape[choice] else { return None };
+        let is_plain =
+            |arm: Expr| self.tape.as_affine(arm).0.iter().all(|&(x, _)| matches!(self.tape[x], Node::Index { .. }));
+        if !self.varies(condition)
+            || !is_plain(a)
+            || !is_plain(b)
+            || self.places[&value].window.is_some_and(|w| w.0 == axis)
+        {
+            return None;
+        }
+        let [a, b] = [a, b].map(|arm| {
+            let mut subs = Subs::from_slice(subs);
+            subs[axis] = self.tape.offset(arm, constant);
+            self.tape.read(value, &subs)
+        });
+        let either = self.tape.select(condition, a, b);
+        Some(self.reg(either, true))
+    }
+
+    fn load_lanes(&mut self, Location(address, index): Location, mask: Option<Lanes>) -> Reg {
+        let (scalar, lanes) = (Kind { ty: address.element.ty(), lanes: 1 }, self.lanes);
+        let (vector, at) = (Kind { lanes, ..scalar }, |index: Reg| Address { index: Some(index), ..address });
+        match (index, mask) {
+            (Lanes::Uniform(index), None | Some(Lanes::Uniform(_))) => {
+                self.out.emit(Op::Load(at(index), mask.map(Lanes::reg)), scalar)
+            }
+            (Lanes::Affine(first, 1), _) => {
+                let mask = mask.map(|mask| self.vector(mask));
+                self.out.emit(Op::Load(at(first), mask), vector)
+            }
+            (Lanes::Affine(first, -1), None) => {
+                let last = self.out.with(Binary::Sub, first, lanes as i64 - 1);
+                let reversed = self.out.emit(Op::Load(at(last), None), vector);
+                self.out.emit(Op::Shuffle(reversed, reversed, (0..lanes).rev().collect()), vector)
+            }
+            // Scalar loads are as fast as the gather instruction where it is good, and much faster elsewhere.
+            (_, None) => {
+                let addresses = self.each_lane(address, index);
+                let scalars =
+                    addresses.into_iter().map(|address| self.out.emit(Op::Load(address, None), scalar)).collect();
+                self.out.emit(Op::Pack(scalars), vector)
+            }
+            (_, Some(mask)) => {
+                let (index, mask) = (self.vector(index), self.vector(mask));
+                self.out.emit(Op::Load(at(index), Some(mask)), vector)
+            }
+        }
+    }
+
+    fn each_lane(&mut self, address: Address, index: Lanes) -> Vec<Address> {
+        let one = |lane: usize| match index {
+            Lanes::Varying(indices) => Address { index: Some(self.out.extract(indices, lane)), ..address },
+            Lanes::Uniform(first) => Address { index: Some(first), ..address },
+            Lanes::Affine(first, step) => {
+                let offset = address.offset + lane as i64 * step * address.element.bytes();
+                Address { index: Some(first), offset, ..address }
+            }
+        };
+        (0..self.lanes).map(one).collect()
+    }
+
+    /// A load of one cell that is in range, at the current point.
+    pub(super) fn reload(&mut self, value: Value, subs: &[Expr]) -> Reg {
+        let location = self.locate(value, subs);
+        self.out.floor = self.out.innermost();
+        self.load_lanes(location, None)
+    }
+
+    /// A store to cells that are in range.
+    pub(super) fn store(&mut self, value: Value, subs: &[Expr], cells: Reg) {
+        match self.locate(value, subs) {
+            Location(address, Lanes::Affine(first, 1)) => {
+                self.out.store(Address { index: Some(first), ..address }, cells, false)
+            }
+            Location(address, index) => {
+                for (lane, address) in self.each_lane(address, index).into_iter().enumerate() {
+                    let cell = self.out.extract(cells, lane);
+                    self.out.store(address, cell, false);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,142 @@
+//! The tape's operations in terms of the few that backends have.
+
+use super::Lowering;
+use crate::cost;
+use crate::ir::{Binary, Compare, Kind, Op, Reg, Unary};
+use esmc_tape::scalar::INT_LIMIT;
+use esmc_tape::{BinaryOp, Expr, Range, Type, UnaryOp};
+
+impl Lowering<'_> {
+    pub(super) fn unary(&mut self, expr: Expr, op: UnaryOp, a: Reg) -> Reg {
+        let kind = Kind { ty: self.tape.ty(expr), ..self.out.kind(a) };
+        let op = match op {
+            UnaryOp::Abs if kind.ty == Type::Int => {
+                let negated = self.negated(a, 0);
+                return self.out.max(a, negated);
+            }
+            UnaryOp::Sign => return self.sign(a),
+            UnaryOp::Encode | UnaryOp::Decode => return self.out.emit(Op::Bitcast(a), kind),
+            UnaryOp::Neg => Unary::Neg,
+            UnaryOp::Abs => Unary::Abs,
+            UnaryOp::Floor => Unary::Floor,
+            UnaryOp::Ceil => Unary::Ceil,
+            UnaryOp::Sqrt => Unary::Sqrt,
+            UnaryOp::Not => Unary::Not,
+            _ => return self.call(cost::callee(&self.tape[expr]).expect("exp and log are expanded"), &[a]),
+        };
+        self.out.emit(Op::Unary(op, a), kind)
+    }
+
+    /// `ranges` are the operands' bounds; for a float, having any means that it is not NaN.
+    pub(super) fn binary(&mut self, op: BinaryOp, [a, b]: [Reg; 2], ranges: [Option<Range>; 2]) -> Reg {
+        let is_int = self.out.kind(a).ty == Type::Int;
+        let op = match op {
+            BinaryOp::Div if is_int => return self.quotient(a, b, ranges[0].unwrap_or(Range::ALL)),
+            BinaryOp::Mod => return self.remainder(a, b, ranges[0].unwrap_or(Range::ALL)),
+            BinaryOp::Min | BinaryOp::Max => {
+                return self.extreme(op, a, b, ranges.map(|range| is_int || range.is_some()));
+            }
+            BinaryOp::Atan2 => return self.call(op.name(), &[a, b]),
+            BinaryOp::Pow => unreachable!("pow is expanded"),
+            BinaryOp::Add => Binary::Add,
+            BinaryOp::Sub => Binary::Sub,
+            BinaryOp::Mul => Binary::Mul,
+            BinaryOp::Div => Binary::Div,
+            BinaryOp::And => Binary::And,
+            BinaryOp::Or => Binary::Or,
+            BinaryOp::Shl => Binary::Shl,
+            BinaryOp::Shr => Binary::Shr,
+        };
+        self.out.binary(op, a, b)
+    }
+
+    /// `constant - a`.
+    fn negated(&mut self, a: Reg, constant: i64) -> Reg {
+        let constant = self.out.like(a, constant);
+        self.out.binary(Binary::Sub, constant, a)
+    }
+
+    fn is_negative(&mut self, a: Reg) -> Reg {
+        let zero = self.out.like(a, 0);
+        self.out.compare(Compare::Lt, a, zero)
+    }
+
+    fn sign(&mut self, a: Reg) -> Reg {
+        let [minus, zero, plus] = [-1, 0, 1].map(|x| self.out.like(a, x));
+        let (is_negative, is_positive) = (self.is_negative(a), self.out.compare(Compare::Lt, zero, a));
+        let rest = self.out.select(is_negative, minus, zero);
+        self.out.select(is_positive, plus, rest)
+    }
+
+    fn extreme(&mut self, op: BinaryOp, a: Reg, b: Reg, is_number: [bool; 2]) -> Reg {
+        if is_number == [false, true] {
+            let (low, high) = if op == BinaryOp::Min { (a, b) } else { (b, a) };
+            let stays = self.out.compare(Compare::Le, low, high);
+            return self.out.select(stays, a, b);
+        }
+        let of_numbers = if op == BinaryOp::Min { self.out.min(a, b) } else { self.out.max(a, b) };
+        if is_number[0] {
+            return of_numbers;
+        }
+        let is_nan = self.out.compare(Compare::Ne, a, a);
+        self.out.select(is_nan, b, of_numbers)
+    }
+
+    /// Rounded down: below zero it is the mirror image, `-1 - (-1 - a) / b`.
+    fn quotient(&mut self, a: Reg, b: Reg, range: Range) -> Reg {
+        if range.lo >= 0 {
+            return self.out.binary(Binary::Div, a, b);
+        }
+        let (is_negative, mirrored) = (self.is_negative(a), self.negated(a, -1));
+        let dividend = self.out.select(is_negative, mirrored, a);
+        let quotient = self.out.binary(Binary::Div, dividend, b);
+        let mirrored = self.negated(quotient, -1);
+        self.out.select(is_negative, mirrored, quotient)
+    }
+
+    fn remainder(&mut self, a: Reg, b: Reg, range: Range) -> Reg {
+        let is_near = |period: i64| Range { lo: -period, hi: period.saturating_mul(2) - 1 }.covers(range);
+        if !self.out.as_int(b).is_some_and(is_near) {
+            let quotient = self.quotient(a, b, range);
+            let whole = self.out.binary(Binary::Mul, quotient, b);
+            return self.out.binary(Binary::Sub, a, whole);
+        }
+        let (is_below, is_above) = (self.is_negative(a), self.out.compare(Compare::Le, b, a));
+        let (raised, lowered) = (self.out.binary(Binary::Add, a, b), self.out.binary(Binary::Sub, a, b));
+        let rest = self.out.select(is_above, lowered, a);
+        self.out.select(is_below, raised, rest)
+    }
+
+    /// A float as an integer: half away from zero, NaN as 0, and within the limit.
+    pub(super) fn rounded(&mut self, a: Reg) -> Reg {
+        let a = self.out.convert(Type::F64, a);
+        let kind = self.out.kind(a);
+        let [zero, limit] = [0, INT_LIMIT].map(|x| self.out.like(a, x));
+        let size = self.out.emit(Op::Unary(Unary::Abs, a), kind);
+        let size = self.out.max(zero, size);
+        let size = self.out.min(limit, size);
+        let whole = self.out.emit(Op::Unary(Unary::Floor, size), kind);
+        let (fraction, half) =
+            (self.out.binary(Binary::Sub, size, whole), self.out.emit(Op::Float(0.5f64.to_bits()), kind));
+        let (goes_up, next) = (self.out.compare(Compare::Le, half, fraction), self.out.with(Binary::Add, whole, 1));
+        let size = self.out.select(goes_up, next, whole);
+        let (is_negative, negated) = (self.is_negative(a), self.negated(size, 0));
+        let signed = self.out.select(is_negative, negated, size);
+        self.out.convert(Type::Int, signed)
+    }
+
+    /// Calls a binary64 function for each lane.
+    fn call(&mut self, name: &'static str, arguments: &[Reg]) -> Reg {
+        let kind = self.out.kind(arguments[0]);
+        let wide: Vec<Reg> = arguments.iter().map(|&argument| self.out.convert(Type::F64, argument)).collect();
+        let one = |lane: usize| {
+            let scalars = wide.iter().map(|&argument| self.out.extract(argument, lane)).collect();
+            self.out.emit(Op::Call(name, scalars), Kind { ty: Type::F64, lanes: 1 })
+        };
+        let result = match (0..kind.lanes).map(one).collect::<Vec<Reg>>() {
+            results if kind.lanes == 1 => results[0],
+            results => self.out.emit(Op::Pack(results), Kind { ty: Type::F64, ..kind }),
+        };
+        self.out.convert(kind.ty, result)
+    }
+}

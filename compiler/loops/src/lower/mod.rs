@@ -1,0 +1,88 @@
+//! From one stage to one function of loops.
+
+mod access;
+mod arithmetic;
+mod emit;
+mod expr;
+mod fold;
+mod nest;
+mod regions;
+mod tidy;
+
+use crate::fuse::{Frame, Member};
+use crate::ir::{Body, Reg};
+use crate::kernel::Layout;
+use crate::storage::Places;
+use crate::{Options, report};
+use emit::{Block, Emitter};
+use esmc_tape::{Expr, Tape};
+use regions::Regions;
+use rustc_hash::FxHashMap;
+
+/// One stage, and what has been decided for it.
+pub struct Job<'a> {
+    pub member: &'a Member,
+    pub lanes: usize,
+    pub frame: Frame,
+    pub layout: &'a Layout,
+    pub hot: bool,
+}
+
+/// How a value differs from lane to lane.
+#[derive(Clone, Copy, Debug)]
+enum Lanes {
+    /// Not at all: a scalar.
+    Uniform(Reg),
+    /// A scalar integer for the first lane, and a step from each lane to the next.
+    Affine(Reg, i64),
+    /// In any way: a vector.
+    Varying(Reg),
+}
+
+impl Lanes {
+    fn reg(self) -> Reg {
+        let (Lanes::Uniform(reg) | Lanes::Affine(reg, _) | Lanes::Varying(reg)) = self;
+        reg
+    }
+}
+
+/// An index in scope, with the expressions whose innermost index it is.
+struct Scope {
+    level: usize,
+    index: Lanes,
+    /// The block in which it has its value.
+    block: Block,
+    known: FxHashMap<Expr, Lanes>,
+}
+
+/// A function in the making.
+struct Lowering<'a> {
+    tape: &'a mut Tape,
+    places: &'a Places,
+    options: &'a Options,
+    job: &'a Job<'a>,
+    out: Emitter,
+    /// The lanes of the vectors being made.
+    lanes: usize,
+    /// The function's stretch of its group's axis; in rolling rows, the row and its number before wrapping.
+    span: (Reg, Reg),
+    /// Outermost first.
+    scopes: Vec<Scope>,
+    /// The expressions that depend on no index.
+    known: FxHashMap<Expr, Lanes>,
+    /// No load moves out of this block.
+    load_floor: Block,
+    regions: Regions,
+}
+
+pub fn lower(tape: &mut Tape, places: &Places, options: &Options, job: &Job) -> Body {
+    let rules = report::rule_names(tape, &job.member.stage.values());
+    let mut out = Emitter::new();
+    let (span, load_floor) = (out.span(), out.innermost());
+    let (scopes, known, regions) = Default::default();
+    let mut lowering = Lowering { tape, places, options, job, out, lanes: 1, span, scopes, known, load_floor, regions };
+    lowering.function();
+    let mut body = Body { rules, hot: job.hot, ..lowering.out.finish() };
+    tidy::tidy(&mut body);
+    body
+}

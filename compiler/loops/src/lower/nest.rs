@@ -1,0 +1,224 @@
+//! The loops over a stage's box.
+//!
+//! The vector axis is innermost, and is cut into runs. The other axes get two versions of it: one for the interior,
+//! where every condition on them is decided, and one for the rest. So the code does not grow with the rank.
+
+use super::emit::INT;
+use super::regions::Regions;
+use super::{Lanes, Lowering};
+use crate::cost;
+use crate::fuse::{Frame, Stage, Work, Write};
+use crate::ir::{Binary, Compare, Inst, Reg};
+use crate::split::{self, Goal, Run};
+use esmc_tape::{Expr, Range};
+
+/// A body of up to this many operations is split thoroughly.
+const SHORT_BODY: usize = 150;
+/// In a body of more operations than this, scalars are loaded where they are used, since no register could hold them.
+const CROWDED_BODY: usize = 200;
+
+impl<'a> Lowering<'a> {
+    fn stage(&self) -> &'a Stage {
+        &self.job.member.stage
+    }
+
+    /// The axis that `span` applies to.
+    fn frame_axis(&self) -> Option<usize> {
+        (self.job.frame != Frame::Serial).then_some(self.job.member.track.axis)
+    }
+
+    pub(super) fn function(&mut self) {
+        let stage = self.stage();
+        match &stage.work {
+            Work::Writes(_) if stage.shape.iter().any(|extent| extent.max == 0) => {}
+            Work::Writes(writes) => {
+                let outer: Vec<usize> =
+                    (0..stage.shape.len()).filter(|&axis| Some(axis) != stage.vector_axis()).collect();
+                if self.job.frame == Frame::Strips {
+                    self.enter_strip(&outer);
+                    self.versions(&outer, writes);
+                } else {
+                    self.outer_loops(&outer, outer.len(), writes);
+                }
+            }
+            Work::Scatter(value, fold, subs) => self.scatter(*value, fold, subs),
+            Work::Routine(..) => unreachable!("a routine has no function"),
+        }
+    }
+
+    /// Takes a strip's number apart into its row, and its stretch of that row.
+    fn enter_strip(&mut self, outer: &[usize]) {
+        let (layout, shape) = (self.job.layout, &self.stage().shape);
+        let len = shape[self.job.member.track.axis].max;
+        let mut rest = self.span.0;
+        let mut digit = |this: &mut Self, base: i64| {
+            let quotient = this.out.with(Binary::Div, rest, base);
+            let whole = this.out.with(Binary::Mul, quotient, base);
+            this.out.binary(Binary::Sub, std::mem::replace(&mut rest, quotient), whole)
+        };
+        let strip = digit(self, layout.strips(len));
+        for &axis in outer {
+            let index = digit(self, shape[axis].max);
+            self.bind(axis, Lanes::Uniform(index));
+        }
+        let (begin, last) = (self.out.with(Binary::Mul, strip, layout.unit), self.out.int(layout.strips(len) - 1));
+        let (is_last, len) = (self.out.compare(Compare::Eq, strip, last), self.out.int(len));
+        let next = self.out.with(Binary::Add, begin, layout.unit);
+        self.span = (begin, self.out.select(is_last, len, next));
+    }
+
+    /// The stretch of an axis that this call covers.
+    fn stretch(&mut self, axis: usize) -> (Reg, Reg) {
+        if self.frame_axis() == Some(axis) {
+            return self.span;
+        }
+        let len = self.tape.extent(self.stage().shape[axis]);
+        (self.out.int(0), self.value(len).reg())
+    }
+
+    /// The loops over the first `left` of the outer axes, last axis outermost.
+    fn outer_loops(&mut self, outer: &[usize], left: usize, writes: &[Write]) {
+        let Some(&axis) = outer[..left].last() else { return self.versions(outer, writes) };
+        let (start, end) = self.stretch(axis);
+        let is_row = matches!(self.job.frame, Frame::Rows { .. }) && self.frame_axis() == Some(axis);
+        if is_row || self.out.as_int(end) == Some(1) {
+            self.bind(axis, Lanes::Uniform(start));
+            return self.outer_loops(outer, left - 1, writes);
+        }
+        let opened = self.out.open(self.out.innermost());
+        let step = self.out.fresh(INT, opened.block);
+        let index = if self.stage().sweep == Some((axis, true)) {
+            let last = self.out.with(Binary::Sub, end, 1);
+            self.out.binary(Binary::Sub, last, step)
+        } else {
+            step
+        };
+        self.bind(axis, Lanes::Uniform(index));
+        self.outer_loops(outer, left - 1, writes);
+        self.out.close_loop(opened, step, (start, end), 1, Vec::new());
+    }
+
+    /// The interior's version of a row and the general one, if they differ.
+    fn versions(&mut self, outer: &[usize], writes: &[Write]) {
+        if !self.job.hot {
+            return self.row(writes, 0);
+        }
+        let depth = if cost::size(self.tape, &bodies(writes)) <= SHORT_BODY { 2 } else { 1 };
+        let deciders = split::deciders(self.tape, &bodies(writes), Goal::Branches);
+        let (mut inner, mut is_inside) = (writes.to_vec(), self.tape.bool(true));
+        for &axis in outer.iter().filter(|&&axis| self.job.member.stage.shape[axis].size.is_none()) {
+            let index = self.tape.axis(axis, self.stage().shape[axis]);
+            let whole = self.tape.range(index);
+            let interior = split::interior(self.tape, &deciders, axis, whole);
+            if interior != whole {
+                inner = self.narrowed(&inner, axis, interior);
+                let from_start = self.tape.offset(index, -interior.lo);
+                let within = self.tape.in_range(from_start, esmc_tape::Extent::fixed(interior.hi - interior.lo + 1));
+                is_inside = self.tape.and(is_inside, within);
+            }
+        }
+        if self.tape.is_literal(is_inside) {
+            return self.row(writes, depth);
+        }
+        let (condition, parent) = (self.value(is_inside).reg(), self.out.innermost());
+        let arms = [(&inner[..], depth), (writes, depth - 1)].map(|(writes, depth)| {
+            let opened = self.out.open(parent);
+            self.row(writes, depth);
+            self.out.close(opened)
+        });
+        self.out.push(parent, Inst::If { condition, arms, results: Vec::new() });
+    }
+
+    fn narrowed(&mut self, writes: &[Write], axis: usize, range: Range) -> Vec<Write> {
+        let exprs: Vec<Expr> = writes.iter().flat_map(|write| write.subs.iter().copied().chain([write.body])).collect();
+        let exprs = split::narrow(self.tape, &exprs, axis, range);
+        let rank = self.stage().shape.len();
+        let write =
+            |(old, new): (&Write, &[Expr])| Write { value: old.value, subs: new[..rank].into(), body: new[rank] };
+        writes.iter().zip(exprs.chunks(rank + 1)).map(write).collect()
+    }
+
+    /// The vector axis, split `depth` times over.
+    fn row(&mut self, writes: &[Write], depth: usize) {
+        self.load_floor = self.out.innermost();
+        let Some(axis) = self.stage().vector_axis() else { return self.body(writes, None) };
+        let (extent, lanes, (start, end)) = (self.stage().shape[axis], self.job.lanes, self.stretch(axis));
+        if extent.size.is_some() {
+            return self.row_of_any_length(writes, axis, (start, end));
+        }
+        let deciders =
+            if depth > 0 { split::deciders(self.tape, &bodies(writes), Goal::BranchesAndWraps) } else { Vec::new() };
+        let (whole, width) = (Run { start: 0, end: extent.max }, lanes as i64);
+        for run in split::runs(self.tape, &deciders, axis, whole, width, depth) {
+            let narrowed = if run == whole { writes.to_vec() } else { self.narrowed(writes, axis, run.cells(width)) };
+            let mut span = (self.out.int(run.start), self.out.int(run.end));
+            let last = self.out.int(run.end - width);
+            if self.frame_axis() == Some(axis) {
+                span = (self.out.max(span.0, start), self.out.min(span.1, end));
+            } else if run.end - run.start <= width {
+                self.vector_at(&narrowed, axis, lanes, last);
+                continue;
+            }
+            self.vector_loop(&narrowed, axis, lanes, span, |this, step| match run.end % width {
+                _ if run.end - run.start <= width => last,
+                0 => step,
+                _ => this.out.min(step, last),
+            });
+        }
+    }
+
+    /// An axis whose length is given at run time: vectors if it has room for one, or else single cells.
+    fn row_of_any_length(&mut self, writes: &[Write], axis: usize, (start, end): (Reg, Reg)) {
+        let lanes = self.job.lanes;
+        let mut scalar_end = end;
+        if lanes > 1 {
+            let last = self.out.with(Binary::Sub, end, lanes as i64);
+            let has_room = self.out.compare(Compare::Le, start, last);
+            let vector_end = self.out.select(has_room, end, start);
+            self.vector_loop(writes, axis, lanes, (start, vector_end), |this, step| this.out.min(step, last));
+            scalar_end = self.out.select(has_room, start, end);
+        }
+        self.vector_loop(writes, axis, 1, (start, scalar_end), |_, step| step);
+    }
+
+    fn vector_loop(
+        &mut self,
+        writes: &[Write],
+        axis: usize,
+        lanes: usize,
+        span: (Reg, Reg),
+        first_lane: impl FnOnce(&mut Self, Reg) -> Reg,
+    ) {
+        let (floor, opened) = (self.load_floor, self.out.open(self.out.innermost()));
+        let step = self.out.fresh(INT, opened.block);
+        let first = first_lane(self, step);
+        // A load at a fixed position along the axis is only safe if this loop runs.
+        let is_fixed = self.out.home(first) != opened.block;
+        if is_fixed || cost::size(self.tape, &bodies(writes)) > CROWDED_BODY {
+            self.load_floor = opened.block;
+        }
+        self.vector_at(writes, axis, lanes, first);
+        self.load_floor = floor;
+        self.out.close_loop(opened, step, span, lanes as i64, Vec::new());
+    }
+
+    fn vector_at(&mut self, writes: &[Write], axis: usize, lanes: usize, first: Reg) {
+        self.lanes = lanes;
+        self.bind(axis, if lanes == 1 { Lanes::Uniform(first) } else { Lanes::Affine(first, 1) });
+        self.body(writes, (lanes > 1).then_some(axis));
+        self.scopes.pop();
+        self.lanes = 1;
+    }
+
+    fn body(&mut self, writes: &[Write], vector_axis: Option<usize>) {
+        self.regions = Regions::new(self.tape, &bodies(writes), vector_axis.map_or(0, |axis| 1 << axis));
+        for write in writes {
+            let cells = self.reg(write.body, self.lanes > 1);
+            self.store(write.value, &write.subs, cells);
+        }
+    }
+}
+
+fn bodies(writes: &[Write]) -> Vec<Expr> {
+    writes.iter().map(|write| write.body).collect()
+}

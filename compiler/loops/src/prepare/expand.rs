@@ -1,0 +1,118 @@
+//! Expands `exp`, `log`, `log10` and `pow` into primitives.
+//!
+//! They then vectorise like any arithmetic, powers of one base share its logarithm, and the parts that depend on
+//! parameters alone can be hoisted. The interpreter runs the same code on single numbers.
+
+use esmc_math::Machine;
+use esmc_tape::{BinaryOp, CompareOp, Copier, Expr, Node, Rewrite, Tape, Type, UnaryOp};
+
+pub fn expand(tape: &Tape) -> Tape {
+    let mut pass = Expand(Copier::new(tape));
+    pass.live_statements();
+    pass.0.finish()
+}
+
+struct Expand<'a>(Copier<'a>);
+
+impl<'a> Rewrite<'a> for Expand<'a> {
+    fn copier(&mut self) -> &mut Copier<'a> {
+        &mut self.0
+    }
+
+    fn replace(&mut self, old: Expr) -> Option<Expr> {
+        let wide = match self.0.from[old] {
+            Node::Unary(op @ (UnaryOp::Exp | UnaryOp::Log | UnaryOp::Log10), x) => {
+                let x = self.widened(x);
+                let machine = &mut Recorder(&mut self.0.to);
+                match op {
+                    UnaryOp::Exp => esmc_math::exp(machine, x),
+                    UnaryOp::Log => esmc_math::log(machine, x),
+                    _ => esmc_math::log10(machine, x),
+                }
+            }
+            Node::Binary(BinaryOp::Pow, x, y) => {
+                let (x, y) = (self.widened(x), self.widened(y));
+                esmc_math::pow(&mut Recorder(&mut self.0.to), x, y)
+            }
+            _ => return None,
+        };
+        Some(self.0.to.convert(self.0.from.ty(old), wide))
+    }
+}
+
+impl Expand<'_> {
+    fn widened(&mut self, old: Expr) -> Expr {
+        let new = self.expr(old);
+        self.0.to.convert(Type::F64, new)
+    }
+}
+
+/// The machine whose results are expressions.
+struct Recorder<'a>(&'a mut Tape);
+
+macro_rules! recorded {
+    ($method:ident: $($name:ident($($arg:ident),*) = $op:expr,)*) => {
+        $(fn $name(&mut self, $($arg: Expr),*) -> Expr {
+            self.0.$method($op, $($arg),*)
+        })*
+    };
+}
+
+impl Machine for Recorder<'_> {
+    type Float = Expr;
+    type Bits = Expr;
+    type Flag = Expr;
+
+    recorded! { unary:
+        neg(a) = UnaryOp::Neg,
+        abs(a) = UnaryOp::Abs,
+        floor(a) = UnaryOp::Floor,
+        not(a) = UnaryOp::Not,
+        encode(a) = UnaryOp::Encode,
+        decode(a) = UnaryOp::Decode,
+    }
+
+    recorded! { binary:
+        add(a, b) = BinaryOp::Add,
+        sub(a, b) = BinaryOp::Sub,
+        mul(a, b) = BinaryOp::Mul,
+        div(a, b) = BinaryOp::Div,
+        both(a, b) = BinaryOp::And,
+        either(a, b) = BinaryOp::Or,
+        add_bits(a, b) = BinaryOp::Add,
+        sub_bits(a, b) = BinaryOp::Sub,
+        and_bits(a, b) = BinaryOp::And,
+        or_bits(a, b) = BinaryOp::Or,
+    }
+
+    recorded! { compare:
+        less(a, b) = CompareOp::Lt,
+        equal(a, b) = CompareOp::Eq,
+    }
+
+    fn float(&mut self, x: f64) -> Expr {
+        self.0.float(x)
+    }
+
+    fn bits(&mut self, x: u64) -> Expr {
+        self.0.int(x.cast_signed())
+    }
+
+    fn fma(&mut self, a: Expr, b: Expr, c: Expr) -> Expr {
+        self.0.make(Node::Fma(a, b, c))
+    }
+
+    fn select(&mut self, flag: Expr, a: Expr, b: Expr) -> Expr {
+        self.0.select(flag, a, b)
+    }
+
+    fn shift_left(&mut self, a: Expr, count: u32) -> Expr {
+        let count = self.0.int(count.into());
+        self.0.binary(BinaryOp::Shl, a, count)
+    }
+
+    fn shift_right(&mut self, a: Expr, count: u32) -> Expr {
+        let count = self.0.int(count.into());
+        self.0.binary(BinaryOp::Shr, a, count)
+    }
+}

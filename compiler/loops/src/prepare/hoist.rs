@@ -1,0 +1,206 @@
+//! Moves the parts of a statement that change less often into statements of their own.
+//!
+//! `exp(-E / R) * u[i]` becomes a const scalar and a product. A subscript from constant data becomes a 32-bit table,
+//! and a constant array that is read across its rows gets a copy in the order of its reader. A part is left where
+//! it is if loading it would cost as much as computing it, or if it has more cells than what it is made from.
+
+use crate::cost::{self, TreeCosts};
+use crate::reads;
+use esmc_tape::{
+    BinaryOp, Cadence, Copier, Def, Expr, Extent, Node, Range, Rewrite, Rule, Shape, Size, Tape, Type, Value, deep,
+};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+/// The least cost of a part that is worth an array.
+const ARRAY_COST: i64 = 3;
+/// The least cost of a scalar part that is worth taking out of a loop of the same cadence.
+const SCALAR_COST: i64 = 8;
+/// So many cells are always affordable.
+const FEW_CELLS: i64 = 1 << 16;
+
+pub fn hoist(tape: &Tape) -> Tape {
+    let hot = tape.needed_by(tape.entries.iter().filter(|entry| entry.hot).flat_map(|entry| entry.roots()));
+    let (mut copier, mut memory) = (Copier::new(tape), Memory::default());
+    for value in tape.live_values() {
+        let statement = &tape[value];
+        let mut def = copier.def(&statement.def);
+        if let Def::Routine(_, arguments) = &mut def {
+            arguments.iter_mut().for_each(|argument| *argument = in_own_memory(&mut copier.to, *argument));
+        }
+        if hot[value.index()] {
+            let cells = cost::nominal_cells(&statement.shape);
+            let (rule, cadence) = (statement.rule, statement.cadence);
+            let mut site = Hoist { tape: &mut copier.to, memory: &mut memory, rule, cadence, cells };
+            def = def.map(|root| site.lighten(root));
+        }
+        let new = copier.to.define(statement.rule, &statement.shape, def);
+        copier.bind(value, new);
+    }
+    copier.finish()
+}
+
+/// A routine takes dense arrays of the instance's own, so a view of the host's buffer is copied first.
+fn in_own_memory(tape: &mut Tape, value: Value) -> Value {
+    let esmc_tape::Statement { rule, shape, def: Def::Argument(..), .. } = tape[value].clone() else { return value };
+    let axes = tape.axes(&shape);
+    let cell = tape.read(value, &axes);
+    tape.define(rule, &shape, Def::Map(cell))
+}
+
+#[derive(Default)]
+struct Memory {
+    costs: TreeCosts,
+    /// What an expression becomes in a statement of some cadence, with or without loops.
+    lightened: FxHashMap<(Expr, Cadence, bool), Expr>,
+    /// The statement for a part, by its own body and shape.
+    hoisted: FxHashMap<(Expr, Shape), Value>,
+}
+
+/// The hoisting out of one statement.
+struct Hoist<'a> {
+    tape: &'a mut Tape,
+    memory: &'a mut Memory,
+    rule: Rule,
+    cadence: Cadence,
+    cells: i64,
+}
+
+impl Hoist<'_> {
+    fn lighten(&mut self, expr: Expr) -> Expr {
+        let key = (expr, self.cadence, self.cells > 1);
+        if let Some(&known) = self.memory.lightened.get(&key) {
+            return known;
+        }
+        let new = deep(|| self.forwarded(expr).or_else(|| self.taken_out(expr)).unwrap_or_else(|| self.rebuilt(expr)));
+        self.memory.lightened.insert(key, new);
+        new
+    }
+
+    fn rebuilt(&mut self, expr: Expr) -> Expr {
+        let node = match self.tape[expr].clone() {
+            Node::Read(value, subs) => {
+                let shape = self.tape[value].shape.clone();
+                Node::Read(value, subs.iter().zip(shape).map(|(&sub, extent)| self.subscript(sub, extent)).collect())
+            }
+            node => node.map(|operand| self.lighten(operand)),
+        };
+        if node == self.tape[expr] { expr } else { self.tape.make(node) }
+    }
+
+    /// A subscript that will be a table is first brought to just outside its axis, so that it fits 32 bits.
+    fn subscript(&mut self, sub: Expr, extent: Extent) -> Expr {
+        let facts = self.tape.facts(sub);
+        if facts.cadence == self.cadence || !facts.reads || facts.prior || self.tape.range(sub).within(i32::MAX.into())
+        {
+            return self.lighten(sub);
+        }
+        let (below, above) = (self.tape.int(-1), self.tape.int(extent.max));
+        let raised = self.tape.binary(BinaryOp::Max, sub, below);
+        let clamped = self.tape.binary(BinaryOp::Min, raised, above);
+        self.lighten(clamped)
+    }
+
+    /// A read of an earlier array that is no more than a copy or a broadcast goes to the source.
+    fn forwarded(&mut self, expr: Expr) -> Option<Expr> {
+        let Node::Read(value, subs) = self.tape[expr].clone() else { return None };
+        let Def::Map(body) = self.tape[value].def else { return None };
+        let is_broadcast = !subs.is_empty() && self.tape.facts(body).levels == 0;
+        let is_copy = matches!(&self.tape[body], Node::Read(_, from) if from.is_sorted_by_key(|&sub| self.tape.facts(sub).levels));
+        let is_free = is_broadcast || self.memory.costs.of(self.tape, body) <= i64::from(is_copy);
+        (self.tape[value].cadence < self.cadence && is_free).then(|| {
+            let cell = reads::in_place_of(self.tape, value, body, &subs);
+            self.lighten(cell)
+        })
+    }
+
+    fn is_worth_taking_out(&mut self, expr: Expr) -> bool {
+        let facts = *self.tape.facts(expr);
+        let is_earlier = facts.cadence < self.cadence;
+        if facts.ty == Type::Bool || facts.prior || !(is_earlier || facts.levels == 0 && self.cells > 1) {
+            return false;
+        }
+        let cost = self.memory.costs.of(self.tape, expr);
+        match &self.tape[expr] {
+            Node::Read(_, subs) if cost <= 1 => is_earlier && self.runs_across_rows(subs),
+            _ if !is_earlier => cost >= SCALAR_COST,
+            _ if facts.levels == 0 => cost >= 1,
+            _ => cost >= ARRAY_COST,
+        }
+    }
+
+    /// Whether the statement's first axis, along which vectors lie, is not the array's first.
+    fn runs_across_rows(&self, subs: &[Expr]) -> bool {
+        let mut moves = subs.iter().map(|&sub| self.tape.facts(sub).levels & 1 == 1);
+        self.cells > 1 && moves.next() == Some(false) && moves.any(|moves| moves)
+    }
+
+    fn taken_out(&mut self, expr: Expr) -> Option<Expr> {
+        if !self.is_worth_taking_out(expr) {
+            return None;
+        }
+        let indices = free_indices(self.tape, expr);
+        let shape = indices.iter().map(|index| index.extent(self.tape)).collect::<Option<Shape>>()?;
+        let cells = cost::nominal_cells(&shape);
+        let affords = |value: &Value| cells <= cost::nominal_cells(&self.tape[*value].shape);
+        if cells > self.cells.max(FEW_CELLS) && !self.tape.values_read(&[expr]).iter().any(affords) {
+            return None;
+        }
+        let mut images = vec![self.tape.int(0); indices.last().map_or(0, |index| index.level + 1)];
+        for (axis, index) in indices.iter().enumerate() {
+            let cell = self.tape.axis(axis, shape[axis]);
+            images[index.level] = self.tape.offset(cell, index.range.lo);
+        }
+        let body = self.tape.substitute(expr, &images);
+        let value = self.statement_for(body, shape);
+        let subs: Vec<Expr> = indices.iter().map(|index| self.tape.offset(index.expr, -index.range.lo)).collect();
+        Some(self.tape.read(value, &subs))
+    }
+
+    fn statement_for(&mut self, body: Expr, shape: Shape) -> Value {
+        if let Some(&known) = self.memory.hoisted.get(&(body, shape.clone())) {
+            return known;
+        }
+        let (rule, cadence, cells) = (self.rule, self.tape.facts(body).cadence, cost::nominal_cells(&shape));
+        let lighter = Hoist { tape: self.tape, memory: self.memory, rule, cadence, cells }.rebuilt(body);
+        let value = self.tape.define(rule, &shape, Def::Map(lighter));
+        self.memory.hoisted.insert((body, shape), value);
+        value
+    }
+}
+
+/// An index that an expression depends on.
+struct FreeIndex {
+    expr: Expr,
+    level: usize,
+    range: Range,
+    size: Option<Size>,
+}
+
+impl FreeIndex {
+    /// An axis with a cell for each value of the index.
+    fn extent(&self, tape: &Tape) -> Option<Extent> {
+        let max = self.range.hi.checked_sub(self.range.lo)?.checked_add(1).filter(|&n| n <= esmc_tape::MAX_EXTENT)?;
+        let size = self.size.map(|size| (size, max - tape.interface.sizes[size.index()].max));
+        size.is_none_or(|(_, more)| more >= 0).then_some(Extent { max, size })
+    }
+}
+
+/// The indices of an expression that no fold in it binds, by level.
+fn free_indices(tape: &Tape, root: Expr) -> Vec<FreeIndex> {
+    let (mut found, mut seen) = (Vec::new(), FxHashSet::default());
+    let (mut missing, mut stack) = (tape.facts(root).levels, vec![(root, u64::MAX)]);
+    while let Some((expr, outer)) = stack.pop() {
+        let free = outer & tape.facts(expr).levels & missing;
+        if free == 0 || !seen.insert((expr, free)) {
+            continue;
+        }
+        if let Node::Index { level, range, size } = tape[expr] {
+            found.push(FreeIndex { expr, level: level.into(), range, size });
+            missing &= !free;
+        }
+        let inner = if let Node::Fold(_) = tape[expr] { free } else { outer };
+        stack.extend(tape[expr].operands().iter().map(|&operand| (operand, inner)));
+    }
+    found.sort_by_key(|index| index.level);
+    found
+}

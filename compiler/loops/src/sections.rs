@@ -1,0 +1,91 @@
+//! Divides the statements among the sections that the runtime runs: const, segment, each call, and observing.
+//!
+//! What a hot call needs and does not change on every call is computed once and kept. Everything else is computed
+//! by each call that needs it.
+
+use esmc_tape::{Cadence, Def, Tape, Value};
+use rustc_hash::FxHashSet;
+
+/// Statements that run together.
+pub struct Section {
+    /// The stem of its functions' names.
+    pub name: String,
+    /// What it computes, in order.
+    pub members: Vec<Value>,
+    /// The members that must reach memory, for the host or for another section.
+    pub results: FxHashSet<Value>,
+    /// Whether its code is worth tuning.
+    pub hot: bool,
+}
+
+/// All sections of a tape.
+pub struct Sections {
+    pub constant: Section,
+    pub segment: Section,
+    pub entries: Vec<Section>,
+    pub observe: Section,
+}
+
+/// Divides a tape, whose outputs, statuses and observed values each become a statement of their own.
+pub fn divide(tape: &mut Tape) -> Sections {
+    let hot = tape.needed_by(tape.entries.iter().filter(|entry| entry.hot).flat_map(|entry| entry.roots()));
+    let is_early = |value: &Value| tape[*value].cadence < Cadence::Continuous && !tape[*value].def.is_given();
+    let kept: FxHashSet<Value> = tape.values().filter(|value| hot[value.index()]).filter(is_early).collect();
+    copy_results(tape);
+
+    let mut wanted = FxHashSet::default();
+    let mut call = |name: &str, results: FxHashSet<Value>, hot: bool| {
+        let is_own = |value: Value| !kept.contains(&value);
+        Section { name: name.to_owned(), members: gather(tape, &results, is_own, &mut wanted), results, hot }
+    };
+    let calls = tape.interface.entries.iter().zip(&tape.entries);
+    let entries = calls.map(|(signature, entry)| call(&signature.name, entry.roots().collect(), entry.hot)).collect();
+    let observe = call("observe", tape.observed.iter().flat_map(|observed| observed.roots()).collect(), false);
+
+    let [segment, constant] = [("segment", Cadence::Segment), ("const", Cadence::Const)].map(|(name, cadence)| {
+        let is_own = |value: Value| tape[value].cadence == cadence;
+        let results: FxHashSet<Value> = wanted.iter().copied().filter(|&value| is_own(value)).collect();
+        let members = gather(tape, &results, is_own, &mut wanted);
+        Section { name: name.to_owned(), members, results, hot: cadence == Cadence::Segment }
+    });
+    Sections { constant, segment, entries, observe }
+}
+
+/// A copy lies where the host wants it and nothing reads it. Fusion takes the copying out again.
+fn copy_results(tape: &mut Tape) {
+    let (mut entries, mut observed) = (std::mem::take(&mut tape.entries), std::mem::take(&mut tape.observed));
+    let of_calls = entries
+        .iter_mut()
+        .flat_map(|entry| entry.outputs.iter_mut().map(|output| &mut output.value).chain(&mut entry.status));
+    let of_observed = observed.iter_mut().flat_map(|one| [&mut one.value].into_iter().chain(&mut one.status));
+    for value in of_calls.chain(of_observed) {
+        let (rule, shape, def) = (tape[*value].rule, tape[*value].shape.clone(), tape[*value].def.clone());
+        let is_costly_to_copy = matches!(def, Def::Pack(_) | Def::Scatter { .. });
+        let axes = tape.axes(&shape);
+        let def = if is_costly_to_copy { def } else { Def::Map(tape.read(*value, &axes)) };
+        *value = tape.define(rule, &shape, def);
+    }
+    (tape.entries, tape.observed) = (entries, observed);
+}
+
+/// The computed values that lead to `results` and that `is_own` accepts. The others are added to `wanted`.
+fn gather(
+    tape: &Tape,
+    results: &FxHashSet<Value>,
+    is_own: impl Fn(Value) -> bool,
+    wanted: &mut FxHashSet<Value>,
+) -> Vec<Value> {
+    let (mut members, mut stack) = (results.clone(), Vec::from_iter(results.iter().copied()));
+    while let Some(value) = stack.pop() {
+        for operand in tape.operands_of(value).into_iter().filter(|&operand| !tape[operand].def.is_given()) {
+            if !is_own(operand) {
+                wanted.insert(operand);
+            } else if members.insert(operand) {
+                stack.push(operand);
+            }
+        }
+    }
+    let mut members = Vec::from_iter(members);
+    members.sort_unstable();
+    members
+}
