@@ -60,9 +60,10 @@ enum Target {
 }
 
 impl Events {
-    /// Finds what the events name among the variables of `instance`. The result serves any instance of that model.
-    pub fn new<E: Engine>(instance: &Instance<E>, events: &[Event]) -> Result<Self, Error> {
-        let events = events.iter().map(|event| bind(instance, event)).collect::<Result<Vec<_>, _>>()?;
+    /// Finds what the model's events name among its variables. The result serves any instance of that model.
+    pub fn new<E: Engine>(instance: &Instance<E>) -> Result<Self, Error> {
+        let events =
+            instance.interface().events.iter().map(|event| bind(instance, event)).collect::<Result<Vec<_>, _>>()?;
         let stores = events.iter().flat_map(|event| event.saves.iter().chain(&event.stores)).map(|store| store.value);
         let conditions = events.iter().flat_map(|event| event.when.scalars());
         let most = stores.chain(conditions).map(|value| cells(instance, value)).max().unwrap_or(0);

@@ -1,6 +1,6 @@
 //! What a host sees of a model, whichever backend runs it.
 
-use crate::{Extent, Poly, Type, entity};
+use crate::{Event, Extent, Poly, Type, entity};
 
 entity! {
     /// A parameter or a forcing: data that the host sets, and that the instance keeps between calls.
@@ -31,6 +31,8 @@ pub struct Interface {
     pub entries: Vec<Signature>,
     /// What each status other than [`NO_FAULT`] means, in order of `first`.
     pub faults: Vec<FaultSite>,
+    /// The events, and then the updates of parameters, in the order in which they fire.
+    pub events: Vec<Event>,
 }
 
 /// A named array, as the document declares it.

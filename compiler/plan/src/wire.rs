@@ -116,6 +116,7 @@ macro_rules! converted {
 
 converted! {
     bool as u8: u8::from, |byte| byte != 0;
+    i32 as i64: i64::from, |number| number as i32;
     usize as i64: |count| count as i64, |count| count as usize;
     f64 as i64: |x| f64::to_bits(x) as i64, |bits| f64::from_bits(bits as u64);
     Size as usize: Size::index, Size::new;
@@ -141,7 +142,10 @@ macro_rules! structures {
 structures! {
     Poly { constant, terms }
     Extent { max, size }
-    Interface { name, sizes, inputs, ports, states, observed, entries, faults }
+    Interface { name, sizes, inputs, ports, states, observed, entries, faults, events }
+    Event { name, trigger, saves, saves_first, assignments }
+    Assignment { target, value, present }
+    Schedule { times, interval, offset }
     Variable { name, units, description, shape, axes, lower, upper }
     SizeDecl { name, max }
     InputDecl { variable, cadence, default }
@@ -185,6 +189,11 @@ macro_rules! enumerations {
 
 enumerations! {
     Type { 0 => F64, 1 => F32, 2 => Int, 3 => Bool }
+    Trigger {
+        0 => Schedule { 0: schedule },
+        1 => Condition { value: value, stops: stops },
+        2 => Crossing { values: values, direction: direction, right_of_root: right_of_root },
+    }
     Cadence { 0 => Const, 1 => Segment, 2 => Continuous }
     Advance { 0 => Whole { unit: unit }, 1 => Blocks { unit: unit, least: least }, 2 => Rows { periodic: periodic } }
     Step { 0 => Kernel { 0: kernel }, 1 => Routine { routine: routine, arguments: arguments, result: result } }

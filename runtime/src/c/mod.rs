@@ -5,12 +5,12 @@
 mod bridge;
 mod call;
 mod cpu;
-
+mod events;
 mod variables;
 
 pub use bridge::{Bridge, Loaded};
 
-use crate::{Code, Error, Instance, Native, ParallelForFn};
+use crate::{Code, Error, Events, Instance, Native, ParallelForFn};
 use esmc_plan::{Interface, KernelFn, Plan, Wire};
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -40,6 +40,7 @@ pub struct Handle {
     /// Copies of arguments that a result overlaps.
     spare: [Vec<u64>; call::MOST_BUFFERS],
     variables: variables::Catalogue,
+    events: Events,
 }
 
 /// A library's constant description of its model.
@@ -92,7 +93,8 @@ impl Library {
         };
         let instance = Instance::new(interface, Native::new(code).ok()?).ok()?;
         let variables = variables::Catalogue::new(&instance);
-        Some(Handle { instance, error: CString::default(), spare: Default::default(), variables })
+        let events = Events::new(&instance).ok()?;
+        Some(Handle { events, instance, error: CString::default(), spare: Default::default(), variables })
     }
 }
 
