@@ -35,6 +35,7 @@ macro_rules! entity {
             }
 
             /// The position in its table.
+            #[inline]
             pub fn index(self) -> usize {
                 self.0 as usize
             }

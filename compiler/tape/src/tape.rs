@@ -97,11 +97,13 @@ impl Tape {
     }
 
     /// What is known about an expression.
+    #[inline]
     pub fn facts(&self, expr: Expr) -> &Facts {
         &self.nodes[expr.index()].1
     }
 
     /// The type of an expression.
+    #[inline]
     pub fn ty(&self, expr: Expr) -> Type {
         self.facts(expr).ty
     }
@@ -171,6 +173,7 @@ pub(crate) fn append<T>(table: &mut Vec<T>, row: T) -> usize {
 impl Index<Expr> for Tape {
     type Output = Node;
 
+    #[inline]
     fn index(&self, expr: Expr) -> &Node {
         &self.nodes[expr.index()].0
     }
@@ -179,6 +182,7 @@ impl Index<Expr> for Tape {
 impl Index<Value> for Tape {
     type Output = Statement;
 
+    #[inline]
     fn index(&self, value: Value) -> &Statement {
         &self.statements[value.index()]
     }

@@ -99,7 +99,7 @@ impl Tape {
             (Type::Int, _) if self.facts(a).whole => Some(self.integer_form(a)),
             (_, &Node::Float(_, bits)) => Some(self.literal(ty, f64::from_bits(bits))),
             (_, &Node::Int(x)) => Some(self.literal(ty, scalar::to_float(ty, x))),
-            (Type::F32, &Node::Convert(_, inner)) if self.ty(inner) == Type::F32 => Some(inner),
+            (Type::F32, &Node::Convert(Type::F64, inner)) if self.ty(inner) == Type::F32 => Some(inner),
             _ => None,
         }
     }

@@ -1,0 +1,20 @@
+//! Tests of the whole compiler. `ESMC_SEEDS=START..END` widens the seeded ones.
+
+mod builder;
+mod interpreter;
+mod passes;
+mod text;
+mod verifier;
+
+use esmc_tape::{Tape, passes::faults};
+use esmc_testsuite::{Transcript, transcript};
+
+/// A tape from its declarations.
+fn parse(body: &str) -> Tape {
+    format!("tape 1 test\n{body}").parse().unwrap_or_else(|error| panic!("{error}"))
+}
+
+/// What the interpreter answers.
+fn interpreted(tape: &Tape, seed: u64) -> Transcript {
+    transcript(&mut esmc_interp::instance(faults(tape)).unwrap(), seed)
+}
