@@ -1,0 +1,78 @@
+//! Chooses the functions of the module, and refuses what StableHLO cannot express.
+
+use crate::attributes::attributes;
+use crate::function::Function;
+use esmc_source::Diagnostic;
+use esmc_tape::{Copier, Def, Entry, NO_FAULT, Rewrite, Tape, passes};
+
+const CODE: &str = "not_in_stablehlo";
+
+/// The module of a model that has been through the fault pass.
+///
+/// It has `rhs` (also as `main`), `defaults`, `initial` if that can be expressed, and `jvp` and `vjp` if the tape has.
+pub fn emit(tape: &Tape) -> Result<String, Vec<Diagnostic>> {
+    let refuse = |message: String| Err(vec![Diagnostic::unsupported(CODE, message)]);
+    if tape.entry("rhs").is_none() {
+        return refuse("only a model's right-hand side can be emitted as StableHLO, and this has none".to_owned());
+    }
+    if let Some(size) = tape.interface.sizes.first() {
+        return refuse(format!("StableHLO needs fixed shapes, and `{}` is given at run time", size.name));
+    }
+    let tape = &with_inputs_given(tape);
+    let mut functions = String::new();
+    for name in ["rhs", "jvp", "vjp", "initial"] {
+        let Some((signature, entry)) = tape.entry(name) else { continue };
+        match refusals(tape, entry) {
+            refusals if refusals.is_empty() => {
+                let function = Function::of_call(tape, signature, entry);
+                functions.extend((name == "rhs").then(|| function.alias(name).text("main")));
+                functions += &function.text(name);
+            }
+            _ if name == "initial" => {
+                functions += "  // There is no @initial, since the initial state needs geometry.\n"
+            }
+            refusals => return Err(refusals),
+        }
+    }
+    functions += &Function::defaults(&tape.interface).text("defaults");
+    Ok(format!("module attributes {{\n  {}\n}} {{\n{functions}}}\n", attributes(&tape.interface)))
+}
+
+/// Inputs are arguments here, so none can be unset, and a call that could fault in no other way has no status.
+fn with_inputs_given(tape: &Tape) -> Tape {
+    let mut copier = Copier::new(tape);
+    for old in tape.live_values() {
+        if let Def::Provided(_) = tape[old].def {
+            let one = copier.to.int(1);
+            let given = copier.to.define(tape[old].rule, &[], Def::Map(one));
+            copier.bind(old, given);
+        } else {
+            copier.statement(old);
+        }
+    }
+    let mut tape = passes::optimise(&copier.finish());
+    for entry in 0..tape.entries.len() {
+        let can_fault = |&status: &esmc_tape::Value| !matches!(tape[status].def, Def::Map(key) if tape.as_int(key) == Some(NO_FAULT));
+        tape.entries[entry].status = tape.entries[entry].status.filter(can_fault);
+    }
+    tape
+}
+
+fn refusals(tape: &Tape, entry: &Entry) -> Vec<Diagnostic> {
+    let needed = tape.needed_by(entry.roots());
+    let clips =
+        |&value: &esmc_tape::Value| matches!(tape[value].def, Def::Routine(routine, _) if !routine.is_discrete());
+    let mut rules: Vec<_> =
+        tape.values().filter(|value| needed[value.index()]).filter(clips).map(|value| tape[value].rule).collect();
+    rules.sort_unstable();
+    rules.dedup();
+    let refusal = |rule: &esmc_tape::RuleDecl| {
+        let place = if rule.place.is_empty() { String::new() } else { format!(" at {}", rule.place) };
+        Diagnostic::unsupported(
+            CODE,
+            format!("the rule `{}`{place} clips polygons, which StableHLO cannot express", rule.name),
+        )
+        .advise("compute the overlaps once with another backend, and make them a parameter")
+    };
+    rules.iter().map(|rule| refusal(&tape.rules[rule.index()])).collect()
+}
