@@ -31,6 +31,11 @@ pub fn expose(model: &mut Model) -> Vec<Event> {
     exposer.events
 }
 
+/// Whether the model has a state: an unknown with a derivative, or one that events set.
+pub fn has_states(model: &Model) -> bool {
+    model.events.iter().any(|event| !event.affects.is_empty()) || left_sides(model).values().any(|&rate| rate)
+}
+
 /// The unknowns that have an equation, and whether it gives their derivative.
 pub(crate) fn left_sides(model: &Model) -> FxHashMap<VarId, bool> {
     let side = |equation: &Equation| {
