@@ -102,6 +102,8 @@ impl<'a> Translator<'a> {
                     self.definitions[reg.index()] = Some(Definition::Value(value));
                 }
                 Inst::Store { address, value, .. } => self.store(address, *value),
+                // Cranelift has no instruction for the hint.
+                Inst::Prefetch(_) => {}
                 Inst::Loop { index, start, end, step, carried, body } => {
                     self.repeat(*index, [*start, *end], *step, carried, body);
                 }

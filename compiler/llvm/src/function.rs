@@ -132,6 +132,7 @@ impl<'c> Translator<'_, 'c> {
         block.iter().try_for_each(|inst| match inst {
             Inst::Let(reg, op) => self.operation(self.body.kind(*reg), op).map(|value| self.set(*reg, value)),
             Inst::Store { address, value, stream } => self.store(address, *value, *stream),
+            Inst::Prefetch(address) => self.prefetch(address),
             Inst::Loop { index, start, end, step, carried, body } => {
                 self.repeat(*index, [*start, *end], *step, carried, body)
             }

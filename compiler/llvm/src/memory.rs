@@ -80,6 +80,13 @@ impl<'c> Translator<'_, 'c> {
         align(store, (element.bytes() * lanes as i64).min(64))
     }
 
+    pub fn prefetch(&self, address: &Address) -> Result<(), Error> {
+        let at = self.address(address);
+        // For reading, into every level of the cache, as data.
+        let [read, locality, data] = [0, 3, 1].map(|flag| self.context.i32_type().const_int(flag, false).into());
+        self.intrinsic("llvm.prefetch", &[at.get_type()], &[at, read, locality, data]).map(drop)
+    }
+
     fn stored(&self, element: Element, lanes: usize) -> BasicTypeEnum<'c> {
         match element {
             Element::I32 => widened(self.context.i32_type().into(), lanes),

@@ -116,6 +116,8 @@ pub enum Inst {
         /// size and 64 bytes, and the backend ends the function with a store fence.
         stream: bool,
     },
+    /// A hint that the line at an address with a scalar index will be read soon. It may be any address at all.
+    Prefetch(Address),
     /// `for (index = start; index < end; index += step) body`, on scalar integers.
     Loop {
         /// Defined within the body.

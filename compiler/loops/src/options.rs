@@ -38,6 +38,10 @@ pub struct Tuning {
     pub branch_cost: i64,
     /// The fewest bytes that a call must write for its stores to bypass the caches.
     pub stream_bytes: i64,
+    /// The fewest bytes of an array whose lines are asked for ahead of their loads.
+    pub prefetch_bytes: i64,
+    /// How many bytes ahead.
+    pub prefetch_distance: i64,
 }
 
 impl Default for Tuning {
@@ -50,6 +54,8 @@ impl Default for Tuning {
             part_size: 500,
             branch_cost: 24,
             stream_bytes: 24 << 20,
+            prefetch_bytes: 2 << 20,
+            prefetch_distance: 4096,
         }
     }
 }

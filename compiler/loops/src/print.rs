@@ -106,6 +106,7 @@ impl Body {
             Inst::Store { address, value, stream } => {
                 writeln!(f, "{indent}{} {address}, {value}", if *stream { "stream" } else { "store" })
             }
+            Inst::Prefetch(address) => writeln!(f, "{indent}prefetch {address}"),
             Inst::Loop { index, start, end, step, carried, body } => {
                 let results = self.targets(carried.iter().map(|carry| carry.result));
                 write!(f, "{indent}{results}for {index} in {start}..{end} step {step}")?;

@@ -3,7 +3,7 @@
 //! What a hot call needs and does not change on every call is computed once and kept. Everything else is computed
 //! by each call that needs it.
 
-use esmc_tape::{Cadence, Def, Tape, Value};
+use esmc_tape::{Cadence, Def, Output, Tape, Value};
 use rustc_hash::FxHashSet;
 
 /// Statements that run together.
@@ -14,6 +14,8 @@ pub struct Section {
     pub members: Vec<Value>,
     /// The members that must reach memory, for the host or for another section.
     pub results: FxHashSet<Value>,
+    /// The results that go to the host.
+    pub outputs: Vec<Output>,
     /// Whether its code is worth tuning.
     pub hot: bool,
 }
@@ -34,19 +36,22 @@ pub fn divide(tape: &mut Tape) -> Sections {
     copy_results(tape);
 
     let mut wanted = FxHashSet::default();
-    let mut call = |name: &str, results: FxHashSet<Value>, hot: bool| {
+    let mut call = |name: &str, results: FxHashSet<Value>, outputs: Vec<Output>, hot: bool| {
         let is_own = |value: Value| !kept.contains(&value);
-        Section { name: name.to_owned(), members: gather(tape, &results, is_own, &mut wanted), results, hot }
+        Section { name: name.to_owned(), members: gather(tape, &results, is_own, &mut wanted), results, outputs, hot }
     };
     let calls = tape.interface.entries.iter().zip(&tape.entries);
-    let entries = calls.map(|(signature, entry)| call(&signature.name, entry.roots().collect(), entry.hot)).collect();
-    let observe = call("observe", tape.observed.iter().flat_map(|observed| observed.roots()).collect(), false);
+    let entries = calls
+        .map(|(signature, entry)| call(&signature.name, entry.roots().collect(), entry.outputs.clone(), entry.hot))
+        .collect();
+    let observe =
+        call("observe", tape.observed.iter().flat_map(|observed| observed.roots()).collect(), Vec::new(), false);
 
     let [segment, constant] = [("segment", Cadence::Segment), ("const", Cadence::Const)].map(|(name, cadence)| {
         let is_own = |value: Value| tape[value].cadence == cadence;
         let results: FxHashSet<Value> = wanted.iter().copied().filter(|&value| is_own(value)).collect();
         let members = gather(tape, &results, is_own, &mut wanted);
-        Section { name: name.to_owned(), members, results, hot: cadence == Cadence::Segment }
+        Section { name: name.to_owned(), members, results, outputs: Vec::new(), hot: cadence == Cadence::Segment }
     });
     Sections { constant, segment, entries, observe }
 }

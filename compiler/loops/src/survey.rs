@@ -28,7 +28,7 @@ impl Body {
                 match inst {
                     Inst::Loop { body, .. } => open.push(body.iter()),
                     Inst::If { arms, .. } => open.extend(arms.iter().rev().map(|arm| arm.iter())),
-                    Inst::Let(..) | Inst::Store { .. } => {}
+                    Inst::Let(..) | Inst::Store { .. } | Inst::Prefetch(_) => {}
                 }
                 return Some(inst);
             }
@@ -38,7 +38,9 @@ impl Body {
     /// The slots of `bases` that it uses, in order.
     pub fn slots(&self) -> Vec<usize> {
         let slot = |inst: &Inst| match inst {
-            Inst::Let(_, Op::Load(address, _)) | Inst::Store { address, .. } => address.base.slot(),
+            Inst::Let(_, Op::Load(address, _)) | Inst::Store { address, .. } | Inst::Prefetch(address) => {
+                address.base.slot()
+            }
             Inst::Let(_, Op::AddressOf(base)) => base.slot(),
             _ => None,
         };

@@ -87,6 +87,7 @@ impl Scope<'_> {
                 Inst::Store { address, value, stream } => {
                     self.store(address, *value, *stream).map_err(|why| format!("store {address}, {value}: {why}"))?;
                 }
+                Inst::Prefetch(address) => address.index.map_or(Ok(()), |index| self.expect(index, INT))?,
                 Inst::Loop { index, start, end, step, carried, body } => {
                     self.expect(*start, INT).and(self.expect(*end, INT))?;
                     require(*step > 0, "a loop's step is not positive")?;

@@ -9,6 +9,9 @@ use crate::{Tuning, cost};
 use esmc_tape::{Def, Expr, Node, Tape, Type, Value, deep};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+/// The operations that bring one field of some records into lanes.
+const TRANSPOSITION: usize = 4;
+
 pub fn outline(tape: &mut Tape, group: &mut Group, tuning: &Tuning) {
     for Member { stage, track } in std::mem::take(&mut group.members) {
         match &stage.work {
@@ -50,6 +53,10 @@ impl<'a> Cut<'a> {
             clock += size;
             ((clock - size) / part_size, clock)
         };
+        for expr in strided_reads(tape, stage) {
+            seen.insert(expr);
+            moments.insert(expr, tick(TRANSPOSITION));
+        }
         for write in writes {
             let mut stack = vec![(write.body, false)];
             while let Some((expr, is_done)) = stack.pop() {
@@ -62,8 +69,7 @@ impl<'a> Cut<'a> {
                     stack.extend(inputs(tape, expr).into_iter().rev().map(|input| (input, false)));
                 }
             }
-            let end = tick(1);
-            ends.push(moments.get(&write.body).copied().unwrap_or(end));
+            ends.push(tick(1));
         }
         Cut {
             tape,
@@ -139,6 +145,24 @@ impl<'a> Cut<'a> {
         let Work::Writes(writes) = &self.stage.work else { unreachable!("only writes are cut") };
         writes[0].value
     }
+}
+
+/// The reads of the host's records, whose lanes lie apart, in the order of memory.
+/// They come first and together, so that each tile is transposed once.
+fn strided_reads(tape: &Tape, stage: &Stage) -> Vec<Expr> {
+    let Some(axis) = stage.vector_axis() else { return Vec::new() };
+    let is_outside_folds = |expr: Expr| tape.facts(expr).reads && !matches!(tape[expr], Node::Fold(_));
+    let placed = |expr: Expr| {
+        let Node::Read(value, subs) = &tape[expr] else { return None };
+        let Def::Argument(port, view) = &tape[*value].def else { return None };
+        let along = subs.iter().position(|&sub| tape.facts(sub).levels == 1 << axis && !tape.facts(sub).reads)?;
+        let steps = subs.iter().zip(&view.strides).map(|(&sub, stride)| tape.as_affine(sub).1 * stride.constant());
+        (view.strides[along].fixed() != Some(1)).then(|| (*port, view.offset.constant() + steps.sum::<i64>(), expr))
+    };
+    let mut found: Vec<_> =
+        tape.postorder_where(&stage.roots(), is_outside_folds).into_iter().filter_map(placed).collect();
+    found.sort_unstable();
+    found.into_iter().map(|(.., expr)| expr).collect()
 }
 
 /// Whether each part that needs an expression computes it again.

@@ -1,13 +1,20 @@
 //! Loads and stores: addresses, bounds, and the cheapest way to reach all lanes.
 
 use super::emit::INT;
+use super::interleave::Family;
 use super::{Lanes, Lowering};
 use crate::ir::{Address, Base, Binary, Compare, Element, Kind, Op, Reg};
 use crate::storage::Window;
 use esmc_tape::{BinaryOp, Expr, Node, Size, Subs, Value};
 
-/// The cells that the lanes name: an address without its index, and the index.
-struct Location(Address, Lanes);
+/// The cells that the lanes name.
+#[derive(Clone, Copy)]
+struct Location {
+    family: Family,
+    /// With the register of `index`.
+    address: Address,
+    index: Lanes,
+}
 
 impl Lowering<'_> {
     pub(super) fn size(&mut self, size: Size) -> Reg {
@@ -16,49 +23,61 @@ impl Lowering<'_> {
         self.out.emit(Op::Load(address, None), INT)
     }
 
-    /// The constant parts of all subscripts go into the offset, so the points of a stencil share one index.
-    fn locate(&mut self, value: Value, subs: &[Expr]) -> Location {
+    /// Where a cell lies, leaving aside any window: what moves, and a constant in bytes. The constant parts of all
+    /// subscripts go into the latter, so the points of a stencil share one index.
+    pub(super) fn position(&mut self, value: Value, subs: &[Expr]) -> (Family, i64) {
         let place = &self.places[&value];
-        let (mut parts, mut terms) = (vec![(self.tape.poly(&place.view.offset), 1)], Vec::new());
+        let mut parts = vec![(self.tape.poly(&place.view.offset), 1)];
         for (axis, (&sub, stride)) in subs.iter().zip(&place.view.strides).enumerate() {
-            let stride = self.tape.poly(stride);
-            let window = place.window.filter(|&(along, _)| along == axis).map(|(_, window)| window);
-            if !matches!(window, Some(Window::Rolling { .. })) {
+            if !matches!(place.window, Some((along, Window::Rolling { .. })) if along == axis) {
+                let stride = self.tape.poly(stride);
                 parts.push((self.tape.binary(BinaryOp::Mul, sub, stride), 1));
             }
-            let (row, sign) = match window {
-                None => continue,
-                Some(Window::Block) => (self.span.0, -1),
-                Some(Window::Rolling { slots, period }) => (self.slot(sub, slots, period), 1),
-            };
-            let stride = self.value(stride).reg();
-            terms.push((Lanes::Uniform(self.outside_loops(|out| out.binary(Binary::Mul, row, stride))), sign));
         }
         let position = self.tape.affine(&parts, 0);
         let (moving, constant) = self.tape.as_affine(position);
-        terms.extend(moving.iter().map(|&(term, scale)| (self.value(term), scale)));
-        let (base, element) = (place.base, place.element);
-        let address = Address { base, offset: constant.wrapping_mul(element.bytes()), index: None, element };
-        let floor = self.out.floor;
-        self.out.floor = self.out.root();
-        let index = self.sum(terms, 0);
-        self.out.floor = floor;
-        Location(address, index)
+        ((place.base, place.element, self.tape.affine(&moving, 0)), constant.wrapping_mul(place.element.bytes()))
+    }
+
+    fn locate(&mut self, value: Value, subs: &[Expr]) -> Location {
+        let (place, (family, offset)) = (&self.places[&value], self.position(value, subs));
+        let mut terms: Vec<_> =
+            self.tape.as_affine(family.2).0.iter().map(|&(term, by)| (self.value(term), by)).collect();
+        if let Some((axis, window)) = place.window {
+            let (row, sign) = match window {
+                Window::Block => (self.span.0, -1),
+                Window::Rolling { slots, period } => (self.slot(subs[axis], slots, period), 1),
+            };
+            let stride = self.tape.poly(&place.view.strides[axis]);
+            let stride = self.value(stride).reg();
+            terms.push((Lanes::Uniform(self.outside_loops(|this| this.out.binary(Binary::Mul, row, stride))), sign));
+        }
+        let index = self.outside_loops(|this| this.sum(terms, 0));
+        Location {
+            family,
+            address: Address { base: place.base, offset, index: Some(index.reg()), element: place.element },
+            index,
+        }
+    }
+
+    /// The address of the first lane's cell, which is in range.
+    pub(super) fn address_of(&mut self, value: Value, subs: &[Expr]) -> Address {
+        self.locate(value, subs).address
     }
 
     /// Makes pure operations as far out as their operands allow.
-    fn outside_loops(&mut self, make: impl FnOnce(&mut super::emit::Emitter) -> Reg) -> Reg {
-        let root = self.out.root();
-        let floor = std::mem::replace(&mut self.out.floor, root);
-        let reg = make(&mut self.out);
+    fn outside_loops<R>(&mut self, make: impl FnOnce(&mut Self) -> R) -> R {
+        let floor = self.out.floor;
+        self.out.floor = self.out.root();
+        let made = make(self);
         self.out.floor = floor;
-        reg
+        made
     }
 
     /// The slot of a rolling buffer that holds a row: by its distance from the current row, the shorter way around.
     fn slot(&mut self, sub: Expr, slots: i64, period: Option<i64>) -> Reg {
         let (wanted, (row, unwrapped)) = (self.value(sub).reg(), self.span);
-        self.outside_loops(|out| {
+        self.outside_loops(|Self { out, .. }| {
             let mut distance = out.binary(Binary::Sub, wanted, row);
             if let Some(period) = period {
                 let (twice, above, below) = (out.with(Binary::Mul, distance, 2), out.int(period), out.int(-period));
@@ -94,6 +113,9 @@ impl Lowering<'_> {
             }
         }
         let location = self.locate(value, &safe);
+        if let Lanes::Affine(_, 1) = location.index {
+            self.note_load(value, location.address);
+        }
         let mask = (mask != always).then(|| self.value(mask));
         let loaded = self.load_lanes(location, mask);
         if wanted == always {
@@ -127,7 +149,7 @@ impl Lowering<'_> {
         Some(self.reg(either, true))
     }
 
-    fn load_lanes(&mut self, Location(address, index): Location, mask: Option<Lanes>) -> Reg {
+    fn load_lanes(&mut self, Location { family, address, index }: Location, mask: Option<Lanes>) -> Reg {
         let (scalar, lanes) = (Kind { ty: address.element.ty(), lanes: 1 }, self.lanes);
         let (vector, at) = (Kind { lanes, ..scalar }, |index: Reg| Address { index: Some(index), ..address });
         match (index, mask) {
@@ -138,10 +160,15 @@ impl Lowering<'_> {
                 let mask = mask.map(|mask| self.vector(mask));
                 self.out.emit(Op::Load(at(first), mask), vector)
             }
+            (Lanes::Affine(_, step @ 2..), None)
+                if let Some(cells) = self.load_from_tile(family, address, step * address.element.bytes()) =>
+            {
+                cells
+            }
             (Lanes::Affine(first, -1), None) => {
                 let last = self.out.with(Binary::Sub, first, lanes as i64 - 1);
                 let reversed = self.out.emit(Op::Load(at(last), None), vector);
-                self.out.emit(Op::Shuffle(reversed, reversed, (0..lanes).rev().collect()), vector)
+                self.shuffle(reversed, reversed, (0..lanes).rev().collect())
             }
             // Scalar loads are as fast as the gather instruction where it is good, and much faster elsewhere.
             (_, None) => {
@@ -178,11 +205,11 @@ impl Lowering<'_> {
 
     /// A store to cells that are in range.
     pub(super) fn store(&mut self, value: Value, subs: &[Expr], cells: Reg) {
-        match self.locate(value, subs) {
-            Location(address, Lanes::Affine(first, 1)) => {
-                self.out.store(Address { index: Some(first), ..address }, cells, false)
-            }
-            Location(address, index) => {
+        let Location { address, index, .. } = self.locate(value, subs);
+        match index {
+            Lanes::Uniform(_) | Lanes::Affine(_, 1) => self.out.store(address, cells, false),
+            Lanes::Affine(_, step) => self.store_in_tile(address, step * address.element.bytes(), cells),
+            Lanes::Varying(_) => {
                 for (lane, address) in self.each_lane(address, index).into_iter().enumerate() {
                     let cell = self.out.extract(cells, lane);
                     self.out.store(address, cell, false);

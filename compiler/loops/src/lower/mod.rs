@@ -5,17 +5,20 @@ mod arithmetic;
 mod emit;
 mod expr;
 mod fold;
+mod interleave;
 mod nest;
 mod regions;
 mod tidy;
+mod traffic;
 
 use crate::fuse::{Frame, Member};
-use crate::ir::{Body, Reg};
+use crate::ir::{Address, Body, Reg};
 use crate::kernel::Layout;
 use crate::storage::Places;
 use crate::{Options, report};
 use emit::{Block, Emitter};
-use esmc_tape::{Expr, Tape};
+use esmc_tape::{Expr, Tape, Value};
+use interleave::Interleaved;
 use regions::Regions;
 use rustc_hash::FxHashMap;
 
@@ -73,14 +76,31 @@ struct Lowering<'a> {
     /// No load moves out of this block.
     load_floor: Block,
     regions: Regions,
+    interleaved: Interleaved,
+    /// For each array that the current body reads along its row, the load that is furthest ahead.
+    leading: Vec<(Value, Address)>,
 }
 
 pub fn lower(tape: &mut Tape, places: &Places, options: &Options, job: &Job) -> Body {
     let rules = report::rule_names(tape, &job.member.stage.values());
     let mut out = Emitter::new();
     let (span, load_floor) = (out.span(), out.innermost());
-    let (scopes, known, regions) = Default::default();
-    let mut lowering = Lowering { tape, places, options, job, out, lanes: 1, span, scopes, known, load_floor, regions };
+    let (scopes, known, regions, interleaved, leading) = Default::default();
+    let mut lowering = Lowering {
+        tape,
+        places,
+        options,
+        job,
+        out,
+        lanes: 1,
+        span,
+        scopes,
+        known,
+        load_floor,
+        regions,
+        interleaved,
+        leading,
+    };
     lowering.function();
     let mut body = Body { rules, hot: job.hot, ..lowering.out.finish() };
     tidy::tidy(&mut body);

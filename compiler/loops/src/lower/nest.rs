@@ -31,7 +31,7 @@ impl<'a> Lowering<'a> {
         let stage = self.stage();
         match &stage.work {
             Work::Writes(_) if stage.shape.iter().any(|extent| extent.max == 0) => {}
-            Work::Writes(writes) => {
+            Work::Writes(writes) | Work::Stream(writes) => {
                 let outer: Vec<usize> =
                     (0..stage.shape.len()).filter(|&axis| Some(axis) != stage.vector_axis()).collect();
                 if self.job.frame == Frame::Strips {
@@ -100,6 +100,10 @@ impl<'a> Lowering<'a> {
 
     /// The interior's version of a row and the general one, if they differ.
     fn versions(&mut self, outer: &[usize], writes: &[Write]) {
+        if let Work::Stream(_) = self.stage().work {
+            let stretch = self.stretch(0);
+            return writes.iter().for_each(|copy| self.stream(copy, stretch));
+        }
         if !self.job.hot {
             return self.row(writes, 0);
         }
@@ -212,10 +216,13 @@ impl<'a> Lowering<'a> {
 
     fn body(&mut self, writes: &[Write], vector_axis: Option<usize>) {
         self.regions = Regions::new(self.tape, &bodies(writes), vector_axis.map_or(0, |axis| 1 << axis));
+        self.survey_reads(&bodies(writes));
         for write in writes {
             let cells = self.reg(write.body, self.lanes > 1);
             self.store(write.value, &write.subs, cells);
         }
+        self.flush_tiles();
+        self.prefetch();
     }
 }
 

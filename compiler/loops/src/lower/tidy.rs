@@ -16,6 +16,7 @@ fn sweep(block: &mut Vec<Inst>, used: &mut [bool]) {
             Inst::Let(reg, _) if !used[reg.index()] => return false,
             Inst::Let(_, op) => mark(used, op.operands()),
             Inst::Store { address, value, .. } => mark(used, address.index.into_iter().chain([*value])),
+            Inst::Prefetch(address) => mark(used, address.index),
             Inst::Loop { start, end, carried, body, .. } => {
                 mark(used, carried.iter().flat_map(|carry| [carry.init, carry.next]).chain([*start, *end]));
                 sweep(body, used);

@@ -1,0 +1,123 @@
+//! Records to lanes and back.
+//!
+//! Where lanes are a constant step apart and a body uses neighbouring elements too, as with the fields of records or
+//! the rows of a sparse matrix, a tile is moved as short contiguous rows and transposed in registers.
+
+use super::Lowering;
+use crate::ir::{Address, Base, Element, Kind, Op, Reg};
+use esmc_tape::{Expr, Node};
+use rustc_hash::FxHashMap;
+
+/// Accesses whose addresses differ by constants only: the memory, and the part of the position that moves.
+pub type Family = (Base, Element, Expr);
+
+/// The strided accesses of the body being lowered.
+#[derive(Default)]
+pub struct Interleaved {
+    /// The byte offsets that are read, in order.
+    offsets: FxHashMap<Family, Vec<i64>>,
+    /// The bytes from lane to lane, and stores at consecutive offsets that wait for their tile to fill.
+    pending: (i64, Vec<(Address, Reg)>),
+}
+
+impl Lowering<'_> {
+    /// Notes the reads of a body that are always in range.
+    pub(super) fn survey_reads(&mut self, roots: &[Expr]) {
+        let mut offsets = FxHashMap::<Family, Vec<i64>>::default();
+        let is_outside_folds = |expr: Expr| self.tape.facts(expr).reads && !matches!(self.tape[expr], Node::Fold(_));
+        for expr in self.tape.postorder_where(roots, is_outside_folds) {
+            let Node::Read(value, subs) = self.tape[expr].clone() else { continue };
+            let inside = self.tape.in_box(&subs, &self.tape[value].shape.clone());
+            if self.tape.as_bool(inside) == Some(true) && matches!(self.places[&value].base, Base::Port(_)) {
+                let (family, offset) = self.position(value, &subs);
+                offsets.entry(family).or_default().push(offset);
+            }
+        }
+        offsets.values_mut().for_each(|offsets| offsets.sort_unstable());
+        self.interleaved.offsets = offsets;
+    }
+
+    /// The most elements in a row of a tile.
+    fn widest_tile(&self, element: Element) -> usize {
+        self.lanes.min(self.options.target.vector_bytes / element.bytes() as usize)
+    }
+
+    /// A load whose lanes are `step` bytes apart, if enough of its neighbours are read too. A tile lies between two
+    /// elements that are read, so all of it is valid memory.
+    pub(super) fn load_from_tile(&mut self, family: Family, address: Address, step: i64) -> Option<Reg> {
+        let offsets = self.interleaved.offsets.get(&family).filter(|all| all.binary_search(&address.offset).is_ok())?;
+        let (least, size) = (offsets[0], address.element.bytes());
+        let (at, span) = ((address.offset - least) / size, (offsets[offsets.len() - 1] - least) / size + 1);
+        let width = (self.widest_tile(address.element) as i64).min(1 << span.ilog2());
+        let first = (at / width * width).min(span - width);
+        let [from, to] = [first, first + width].map(|end| offsets.partition_point(|&x| x < least + end * size));
+        if to - from < 2.max(width as usize / 4) {
+            return None;
+        }
+        let kind = Kind { ty: address.element.ty(), lanes: width as usize };
+        let row = |lane: usize| {
+            let offset = least + first * size + lane as i64 * step;
+            self.out.emit(Op::Load(Address { offset, ..address }, None), kind)
+        };
+        let mut rows: Vec<Reg> = (0..self.lanes).map(row).collect();
+        while rows.len() > kind.lanes {
+            // Vector `j` ends up with the rows `j`, `j + width`, `j + 2 * width` and so on.
+            let pairs = rows.chunks(2 * kind.lanes).flat_map(|rows| rows.iter().zip(&rows[kind.lanes..]));
+            rows = pairs.map(|(&a, &b)| self.shuffle(a, b, (0..2 * self.out.kind(a).lanes).collect())).collect();
+        }
+        Some(self.transposed(rows)[(at - first) as usize])
+    }
+
+    /// Stores a vector whose lanes are `step` bytes apart, once its neighbours are known.
+    pub(super) fn store_in_tile(&mut self, address: Address, step: i64, cells: Reg) {
+        let (own_step, waiting) = &self.interleaved.pending;
+        let follows =
+            |&(last, _): &(Address, Reg)| Address { offset: last.offset + last.element.bytes(), ..last } == address;
+        if *own_step != step || !waiting.last().is_some_and(follows) {
+            self.flush_tiles();
+        }
+        self.interleaved.pending.0 = step;
+        self.interleaved.pending.1.push((address, cells));
+        if self.interleaved.pending.1.len() == self.widest_tile(address.element) {
+            self.flush_tiles();
+        }
+    }
+
+    /// Makes the stores that are waiting.
+    pub(super) fn flush_tiles(&mut self) {
+        let (step, mut waiting) = std::mem::take(&mut self.interleaved.pending);
+        while let Some(&(address, _)) = waiting.first() {
+            let width = 1 << waiting.len().ilog2();
+            let rows = self.transposed(waiting.drain(..width).map(|(_, cells)| cells).collect());
+            for lane in 0..self.lanes {
+                let (rows, first) = (rows[lane % width], lane / width * width);
+                let row = match width {
+                    1 => self.out.extract(rows, lane),
+                    _ if width == self.lanes => rows,
+                    _ => self.shuffle(rows, rows, (first..first + width).collect()),
+                };
+                self.out.store(Address { offset: address.offset + lane as i64 * step, ..address }, row, false);
+            }
+        }
+    }
+
+    /// Transposes each square that `n` vectors form with `n` consecutive lanes.
+    fn transposed(&mut self, mut vectors: Vec<Reg>) -> Vec<Reg> {
+        let lanes = self.lanes;
+        for bit in (0..vectors.len().ilog2()).map(|power| 1 << power) {
+            for low in (0..vectors.len()).filter(|k| k & bit == 0) {
+                let (a, b) = (vectors[low], vectors[low | bit]);
+                let picks = |half: usize| {
+                    (0..lanes).map(|k| if k & bit == 0 { k | half } else { lanes + ((k ^ bit) | half) }).collect()
+                };
+                (vectors[low], vectors[low | bit]) = (self.shuffle(a, b, picks(0)), self.shuffle(a, b, picks(bit)));
+            }
+        }
+        vectors
+    }
+
+    pub(super) fn shuffle(&mut self, a: Reg, b: Reg, picks: Vec<usize>) -> Reg {
+        let kind = Kind { lanes: picks.len(), ..self.out.kind(a) };
+        self.out.emit(Op::Shuffle(a, b, picks), kind)
+    }
+}
