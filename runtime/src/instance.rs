@@ -18,6 +18,7 @@ pub struct Instance<E = Box<dyn Engine>> {
     inputs: Names,
     observed: Names,
     rhs: Option<usize>,
+    pub(crate) jacobian: crate::derivatives::Cache,
 }
 
 impl<E: Engine> Instance<E> {
@@ -30,6 +31,7 @@ impl<E: Engine> Instance<E> {
             inputs: Names::new(interface.inputs.iter().map(|input| &*input.variable.name)),
             observed: Names::new(interface.observed.iter().map(|variable| &*variable.name)),
             rhs: interface.entries.iter().position(|entry| entry.name == "rhs"),
+            jacobian: Default::default(),
             interface,
         };
         instance.set_defaults(|_| true)?;
@@ -113,6 +115,7 @@ impl<E: Engine> Instance<E> {
         }
         self.engine.set_sizes(sizes)?;
         self.sizes.copy_from_slice(sizes);
+        self.jacobian.resized();
         self.set_defaults(is_sized)
     }
 
@@ -124,11 +127,13 @@ impl<E: Engine> Instance<E> {
     /// As [`Instance::set_input`], without the look-up.
     pub fn set_input_at(&mut self, input: Input, values: &[f64]) -> Result<(), Error> {
         self.check_cells(&self.interface.inputs[input.index()].variable, values.len())?;
+        self.jacobian.changed(input);
         self.engine.set_input(input, values)
     }
 
     /// Gives all cells of an input one value.
     pub fn fill_input(&mut self, input: Input, value: f64) -> Result<(), Error> {
+        self.jacobian.changed(input);
         self.engine.set_input(input, &[value])
     }
 

@@ -3,11 +3,13 @@
 //! An [`Instance`] is what a host holds. It checks each request, passes it to an [`Engine`], and puts a fault into words.
 
 pub mod c;
+mod derivatives;
 mod engine;
 mod error;
 mod events;
 mod functions;
 mod instance;
+mod jacobian;
 mod names;
 mod native;
 pub mod routine;
@@ -16,5 +18,6 @@ pub use engine::{Buffer, BufferMut, Engine, Wanted};
 pub use error::{Error, Fault};
 pub use events::{Events, Fired, Moment};
 pub use instance::{Instance, MAX_THREADS, is_sized};
+pub use jacobian::Pattern;
 pub use names::Names;
 pub use native::{Code, Native, ParallelForFn, TaskFn};

@@ -33,6 +33,8 @@ pub struct Interface {
     pub faults: Vec<FaultSite>,
     /// The events, and then the updates of parameters, in the order in which they fire.
     pub events: Vec<Event>,
+    /// The inputs with respect to which the model has no derivative, in order, each with the reason.
+    pub underived: Vec<(Input, String)>,
 }
 
 /// A named array, as the document declares it.

@@ -2,6 +2,7 @@
 //!
 //! This crate is plain data, shared by both sides. It knows nothing of expressions or of any backend.
 
+pub mod derivative;
 mod event;
 mod interface;
 mod kernel;

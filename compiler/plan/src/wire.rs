@@ -120,6 +120,7 @@ converted! {
     usize as i64: |count| count as i64, |count| count as usize;
     f64 as i64: |x| f64::to_bits(x) as i64, |bits| f64::from_bits(bits as u64);
     Size as usize: Size::index, Size::new;
+    Input as usize: Input::index, Input::new;
     Port as usize: Port::index, Port::new;
     Function as usize: Function::index, Function::new;
 }
@@ -142,7 +143,7 @@ macro_rules! structures {
 structures! {
     Poly { constant, terms }
     Extent { max, size }
-    Interface { name, sizes, inputs, ports, states, observed, entries, faults, events }
+    Interface { name, sizes, inputs, ports, states, observed, entries, faults, events, underived }
     Event { name, trigger, saves, saves_first, assignments }
     Assignment { target, value, present }
     Schedule { times, interval, offset }

@@ -33,7 +33,8 @@ impl Tape {
         self.substitute_some(exprs, (0..=level).map(|k| (k == level).then_some(image)).collect())
     }
 
-    fn substitute_some(&mut self, exprs: &[Expr], images: Vec<Option<Expr>>) -> Vec<Expr> {
+    /// [`Tape::substitute_all`], where a level without an image stays.
+    pub fn substitute_some(&mut self, exprs: &[Expr], images: Vec<Option<Expr>>) -> Vec<Expr> {
         let mapped =
             images.iter().enumerate().fold(0, |mask, (level, image)| mask | u64::from(image.is_some()) << level);
         let mut scopes = vec![Scope { images, mapped, ..Scope::default() }];

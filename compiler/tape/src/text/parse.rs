@@ -126,6 +126,11 @@ impl Parser<'_> {
             }
             "cause" => self.lexer.name().map(|message| _ = self.tape.cause(&message)),
             "site" => self.site(),
+            "underived" => {
+                let (input, reason) = (Input::new(self.row(Table::Input)?), self.lexer.name()?);
+                self.tape.interface.underived.push((input, reason));
+                Ok(())
+            }
             "def" => self.statement(),
             "entry" => self.entry(),
             "observed" => self.observed(),

@@ -89,6 +89,9 @@ impl Handles<'_> {
                 .try_for_each(|values| write!(f, " default [{}]", joined(values.iter().map(|&x| float(x)))))?;
             writeln!(f)?;
         }
+        for (input, reason) in &interface.underived {
+            writeln!(f, "underived {} {}", self.inputs[input.index()], quote(reason))?;
+        }
         for state in &interface.states {
             let (name, unset) = (quote(&state.variable.name), if state.has_initial { "" } else { " unset" });
             writeln!(f, "state {name}{} at {}{unset}", self.variable(&state.variable), self.poly(&state.offset))?;

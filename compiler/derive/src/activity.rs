@@ -1,0 +1,150 @@
+//! Which values and expressions vary with the sources, and which of them cannot be differentiated.
+
+use crate::rules::carriers;
+use esmc_tape::{Def, Expr, Node, Rule, Tape, UnaryOp, Value, deep};
+use rustc_hash::FxHashSet;
+use std::fmt;
+
+/// A rule that has no derivative.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Refusal {
+    /// The rule's name.
+    pub rule: String,
+    /// `file:line:column`, or nothing.
+    pub place: String,
+    /// Why.
+    pub reason: String,
+}
+
+impl Refusal {
+    pub(crate) fn new(tape: &Tape, rule: Rule, reason: &str) -> Self {
+        let rule = &tape.rules[rule.index()];
+        Refusal { rule: rule.name.clone(), place: rule.place.clone(), reason: reason.to_owned() }
+    }
+}
+
+impl fmt::Display for Refusal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "cannot differentiate `{}`: {}", self.rule, self.reason)
+    }
+}
+
+impl std::error::Error for Refusal {}
+
+/// What varies with some sources. Statements that are appended later do not.
+pub(crate) struct Activity {
+    sources: FxHashSet<Value>,
+    values: Vec<bool>,
+    exprs: Vec<Option<bool>>,
+}
+
+/// The statements between the sources and some outputs.
+pub(crate) struct Path {
+    /// In order, with the sources.
+    pub values: Vec<Value>,
+    /// Those without a derivative, and why.
+    pub obstacles: Vec<(Value, Refusal)>,
+}
+
+impl Activity {
+    pub fn new(tape: &Tape, sources: impl IntoIterator<Item = Value>) -> Self {
+        let mut activity = Activity { sources: sources.into_iter().collect(), values: Vec::new(), exprs: Vec::new() };
+        for value in tape.values() {
+            let varies = match &tape[value].def {
+                _ if activity.is_source(value) => true,
+                Def::Routine(routine, arguments) => {
+                    !routine.is_discrete() && arguments.iter().any(|&argument| activity.value(argument))
+                }
+                def => terms(def).into_iter().any(|term| activity.expr(tape, term)),
+            };
+            activity.values.push(varies);
+        }
+        activity
+    }
+
+    pub fn is_source(&self, value: Value) -> bool {
+        self.sources.contains(&value)
+    }
+
+    pub fn value(&self, value: Value) -> bool {
+        self.values.get(value.index()) == Some(&true)
+    }
+
+    /// A sweep's own cells do not count; see [`unswept`](crate::loops::unswept).
+    pub fn expr(&mut self, tape: &Tape, expr: Expr) -> bool {
+        if !tape.facts(expr).reads {
+            return false;
+        }
+        self.exprs.resize(tape.expr_count(), None);
+        if let Some(known) = self.exprs[expr.index()] {
+            return known;
+        }
+        let varies = match tape[expr] {
+            Node::Read(value, _) => self.value(value),
+            Node::Unary(UnaryOp::Decode, bits) => tape.values_read(&[bits]).into_iter().any(|value| self.value(value)),
+            _ => deep(|| carriers(tape, expr).into_iter().any(|operand| self.expr(tape, operand))),
+        };
+        self.exprs[expr.index()] = Some(varies);
+        varies
+    }
+
+    /// Everything through which a source changes one of the outputs.
+    pub fn path(&mut self, tape: &Tape, outputs: &[Value]) -> Path {
+        let (mut wanted, mut path) = (vec![false; self.values.len()], Path { values: vec![], obstacles: vec![] });
+        outputs.iter().filter(|&&output| self.value(output)).for_each(|output| wanted[output.index()] = true);
+        let mut seen = FxHashSet::default();
+        for value in (0..wanted.len()).rev().map(Value::new) {
+            if !wanted[value.index()] || !self.value(value) {
+                continue;
+            }
+            path.values.push(value);
+            if !self.is_source(value) {
+                let (operands, obstacle) = self.operands(tape, value, &mut seen);
+                operands.into_iter().for_each(|operand| wanted[operand.index()] = true);
+                path.obstacles.extend(obstacle.map(|reason| (value, Refusal::new(tape, tape[value].rule, reason))));
+            }
+        }
+        path.values.reverse();
+        path.obstacles.reverse();
+        path
+    }
+
+    /// The values that a statement's derivative needs those of, apart from what `seen` has led to already.
+    fn operands(&mut self, tape: &Tape, value: Value, seen: &mut FxHashSet<Expr>) -> (Vec<Value>, Option<&str>) {
+        if let Def::Routine(_, arguments) = &tape[value].def {
+            return (
+                arguments.clone(),
+                Some("the overlap of polygons has no derivative with respect to their vertices"),
+            );
+        }
+        let (mut operands, mut obstacle, mut pending) = (Vec::new(), None, terms(&tape[value].def));
+        while let Some(expr) = pending.pop() {
+            if !self.expr(tape, expr) || !seen.insert(expr) {
+                continue;
+            }
+            match tape[expr] {
+                Node::Read(operand, _) => operands.push(operand),
+                Node::Unary(UnaryOp::Decode, bits) => {
+                    operands.extend(tape.values_read(&[bits]));
+                    obstacle = Some("it computes with the bits of a number");
+                }
+                _ => pending.extend(carriers(tape, expr)),
+            }
+        }
+        (operands, obstacle)
+    }
+}
+
+impl Path {
+    /// The statements, if all of them have a derivative.
+    pub fn clear(self) -> Result<Vec<Value>, Vec<Refusal>> {
+        let mut refusals: Vec<Refusal> = self.obstacles.into_iter().map(|(_, refusal)| refusal).collect();
+        refusals.dedup();
+        if refusals.is_empty() { Ok(self.values) } else { Err(refusals) }
+    }
+}
+
+/// The expressions whose values make up a statement's cells.
+fn terms(def: &Def) -> Vec<Expr> {
+    if let Def::Scatter { fold, .. } = def { vec![fold.term] } else { def.roots() }
+}

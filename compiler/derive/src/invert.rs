@@ -1,0 +1,210 @@
+//! Solving subscripts for the loops that they use: which points of a nest read a given cell?
+//!
+//! ```text
+//! x[i + 1, 3]     for i, k     =>     cell (a, b) is read where b = 3, by i = a - 1 and every k
+//! ```
+//!
+//! What cannot be solved stays a loop with a condition, so the answer is always exact, if not always cheap.
+
+use crate::algebra::Algebra;
+use crate::loops::{Loop, below, levels, points};
+use crate::pieces::{Piece, chain, domain, pieces};
+use esmc_tape::{BinaryOp, CompareOp, Expr, Extent, Node, Subs, Tape};
+
+/// The longest loop that is taken one iteration at a time, so that a wrapped `i + k` can be solved for `i`.
+const MAX_UNROLLED: i64 = 9;
+/// Beyond this many cases, no subscript is taken apart further.
+const MAX_CASES: usize = 64;
+/// How many more points than the nest itself has may be visited, as a factor.
+const MAX_WASTE: i64 = 4;
+
+/// Some of the points that read a cell, in terms of the cell's subscripts at the first levels.
+pub(crate) struct Inverse {
+    /// The loops that are left, at the levels after those of the cell.
+    pub loops: Vec<Loop>,
+    /// Each index of the nest.
+    pub images: Vec<Expr>,
+    /// Where there is such a point.
+    pub condition: Expr,
+    /// Whether visiting these points for every cell costs about as much as the nest itself.
+    pub is_cheap: bool,
+}
+
+/// Disjoint sets of points that together are all that read each cell of `shape`.
+///
+/// The first `rank` loops are a box; those of them that are left run with the first axis innermost.
+pub(crate) fn invert(tape: &mut Tape, loops: &[Loop], rank: usize, subs: &[Expr], shape: &[Extent]) -> Vec<Inverse> {
+    let cell = shape.iter().enumerate().map(|(axis, &extent)| tape.axis(loops.len() + axis, extent)).collect();
+    let (images, condition) = (loops.iter().map(|one| one.index).collect(), tape.bool(true));
+    let whole =
+        Case { loops: loops.to_vec(), images, condition, open: below(loops.len()), used_cells: 1, searches: false };
+    let mut solver = Solver { tape, subs, shape, cell, cases: Vec::new() };
+    solver.axis(whole, 0);
+    let budget = points(solver.tape, loops).saturating_mul(MAX_WASTE).saturating_add(64);
+    std::mem::take(&mut solver.cases).into_iter().map(|case| solver.finish(case, rank, budget)).collect()
+}
+
+/// A part of the nest, with some loops solved. The cell's subscripts are at the levels after the nest's.
+#[derive(Clone)]
+struct Case {
+    /// With bounds in terms of the original indices.
+    loops: Vec<Loop>,
+    images: Vec<Expr>,
+    condition: Expr,
+    /// The loops that are not solved.
+    open: u64,
+    /// The product of the axes that have solved some loop.
+    used_cells: i64,
+    /// Whether every cell has to search some loop for its readers.
+    searches: bool,
+}
+
+struct Solver<'a> {
+    tape: &'a mut Tape,
+    subs: &'a [Expr],
+    shape: &'a [Extent],
+    cell: Subs,
+    cases: Vec<Case>,
+}
+
+impl Solver<'_> {
+    fn axis(&mut self, mut case: Case, axis: usize) {
+        let Some(&sub) = self.subs.get(axis) else { return self.cases.push(case) };
+        let sub = self.tape.substitute(sub, &case.images);
+        if self.tape.facts(sub).levels & case.open != 0 {
+            case.used_cells = case.used_cells.saturating_mul(self.shape[axis].max);
+        }
+        self.equation(case, axis, sub);
+    }
+
+    /// Goes on from `sub == cell[axis]`.
+    fn equation(&mut self, mut case: Case, axis: usize, sub: Expr) {
+        let open = self.tape.facts(sub).levels & case.open;
+        if let Some((level, image)) = self.isolate(&case, sub, self.cell[axis]) {
+            let sub = self.assign(&mut case, level, image, sub);
+            return self.equation(case, axis, sub);
+        }
+        if open != 0 && !self.tape.facts(sub).reads && self.cases.len() < MAX_CASES {
+            let level = open.trailing_zeros() as usize;
+            if let Some(pieces) = pieces(self.tape, sub, level, self.tape.range(case.loops[level].index)) {
+                return self.split(&case, axis, level, &pieces);
+            }
+            if let Some((level, iterations)) = self.short_loop(&case, open) {
+                return iterations.for_each(|k| {
+                    let (mut case, k) = (case.clone(), self.tape.int(k));
+                    let sub = self.assign(&mut case, level, k, sub);
+                    self.equation(case, axis, sub);
+                });
+            }
+        }
+        let matches = self.tape.compare(CompareOp::Eq, sub, self.cell[axis]);
+        (case.condition, case.searches) = (self.tape.and(case.condition, matches), case.searches || open != 0);
+        self.axis(case, axis + 1);
+    }
+
+    /// A loop that `sub == target` determines, and its value.
+    fn isolate(&mut self, case: &Case, sub: Expr, target: Expr) -> Option<(usize, Expr)> {
+        let (terms, _) = self.tape.as_affine(sub);
+        let is_open = |&(term, _): &(Expr, i64)| self.tape.facts(term).levels & case.open != 0;
+        let terms: Vec<(Expr, i64)> = terms.into_iter().filter(is_open).collect();
+        let mut best = None;
+        for &(term, scale) in &terms {
+            let others: Vec<(Expr, i64)> = terms.iter().copied().filter(|&(other, _)| other != term).collect();
+            let others = self.tape.affine(&others, 0);
+            let Node::Index { level, .. } = self.tape[term] else { continue };
+            let (level, spread) = (usize::from(level), self.tape.range(others));
+            // In `n * j + i` with `0 <= i < n`, the sum alone tells `j`.
+            let is_digit = spread.hi.saturating_sub(spread.lo) < scale.saturating_abs();
+            if self.tape.facts(others).levels >> level & 1 == 0 && (is_digit || scale.unsigned_abs() == 1) {
+                best = best.max(Some((is_digit, case.loops[level].width(self.tape), level, term, scale, others)));
+            }
+        }
+        let (is_digit, _, level, term, scale, others) = best?;
+        let sign = scale.signum();
+        let mut multiple = self.tape.affine(&[(target, sign), (sub, -sign), (term, scale * sign)], 0);
+        if is_digit {
+            let others = self.tape.affine(&[(others, sign)], 0);
+            multiple = self.tape.affine(&[(multiple, 1), (others, 1)], self.tape.range(others).lo.wrapping_neg());
+        }
+        let step = self.tape.int(scale * sign);
+        Some((level, self.tape.binary(BinaryOp::Div, multiple, step)))
+    }
+
+    /// Solves a loop, and returns what `sub` becomes.
+    fn assign(&mut self, case: &mut Case, level: usize, image: Expr, sub: Expr) -> Expr {
+        let mut all = self.tape.substitute_one(&[&[sub, case.condition], &case.images[..]].concat(), level, image);
+        case.images = all.split_off(2);
+        (case.condition, case.open) = (all[1], case.open & !(1 << level));
+        all[0]
+    }
+
+    /// Pieces that reach different cells make one case, so a wrapped read stays one read.
+    fn split(&mut self, case: &Case, axis: usize, level: usize, pieces: &[Piece]) {
+        let (mut steady, others): (Vec<Piece>, Vec<Piece>) = pieces.iter().partition(|piece| piece.slope.abs() == 1);
+        steady.sort_by_key(|piece| piece.lo - piece.hi);
+        let mut groups: Vec<Vec<Piece>> = Vec::new();
+        for inverse in steady.into_iter().map(Piece::inverse) {
+            match groups.iter_mut().find(|group| !group.iter().any(|piece| piece.overlaps(inverse))) {
+                Some(group) => group.push(inverse),
+                None => groups.push(vec![inverse]),
+            }
+        }
+        for mut group in groups {
+            group.sort_by_key(|piece| piece.lo);
+            let (mut case, target) = (case.clone(), self.cell[axis]);
+            let (image, reached) = (chain(self.tape, &group, target), domain(self.tape, &group, target));
+            self.assign(&mut case, level, image, target);
+            case.condition = self.tape.and(case.condition, reached);
+            self.axis(case, axis + 1);
+        }
+        for piece in others {
+            let (mut case, lo, end) = (case.clone(), self.tape.int(piece.lo), self.tape.int(piece.hi + 1));
+            let one = &mut case.loops[level];
+            one.start = self.tape.binary(BinaryOp::Max, one.start, lo);
+            one.end = self.tape.binary(BinaryOp::Min, one.end, end);
+            if piece.slope == 0 {
+                case.used_cells /= self.shape[axis].max.max(1);
+            }
+            let sub = piece.apply(self.tape, one.index);
+            self.equation(case, axis, sub);
+        }
+    }
+
+    /// The innermost of several loops that is short enough to unroll, and its iterations.
+    fn short_loop(&mut self, case: &Case, open: u64) -> Option<(usize, std::ops::RangeInclusive<i64>)> {
+        let ranges = (0..case.loops.len()).rev().filter(|level| open.count_ones() > 1 && open >> level & 1 == 1);
+        let mut ranges = ranges.map(|level| (level, self.tape.range(case.loops[level].index)));
+        let (level, range) = ranges.find(|(_, range)| range.hi.saturating_sub(range.lo) < MAX_UNROLLED)?;
+        Some((level, range.lo..=range.hi))
+    }
+
+    /// Moves the cell to the first levels and the open loops after it, and holds solved loops to their bounds.
+    fn finish(&mut self, case: Case, rank: usize, budget: i64) -> Inverse {
+        let (tape, depth) = (&mut *self.tape, case.loops.len());
+        let mut moved: Vec<Option<Expr>> = vec![None; depth];
+        moved.extend(tape.axes(self.shape).into_iter().map(Some));
+        let (mut loops, mut condition, mut waiting, mut searches) =
+            (Vec::new(), case.condition, case.open, case.searches);
+        for level in (0..rank).rev().chain(rank..depth) {
+            let (one, is_open) = (case.loops[level], case.open >> level & 1 == 1);
+            let mut bounds = tape.substitute_all(&[one.start, one.end], &case.images);
+            if !is_open || levels(tape, &bounds) & waiting != 0 {
+                let inside = tape.between(case.images[level], bounds[0], bounds[1]);
+                condition = tape.and(condition, inside);
+                // Bounds from a table may admit far fewer points than their range suggests.
+                searches |= one.reads(tape) && case.open != 0;
+                bounds = vec![tape.int(tape.range(one.start).lo), tape.int(tape.range(one.end).hi)];
+            }
+            if is_open {
+                let bounds = tape.substitute_some(&bounds, moved.clone());
+                let new = Loop::new(tape, self.shape.len() + loops.len(), bounds[0], bounds[1]);
+                (moved[level], waiting) = (Some(new.index), waiting & !(1 << level));
+                loops.push(new);
+            }
+        }
+        let mut images = tape.substitute_some(&[&case.images[..], &[condition]].concat(), moved);
+        let condition = images.pop().expect("the condition is last");
+        let is_cheap = loops.is_empty() || !searches && points(tape, &loops).saturating_mul(case.used_cells) <= budget;
+        Inverse { loops, images, condition, is_cheap }
+    }
+}

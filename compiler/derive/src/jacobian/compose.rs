@@ -1,0 +1,104 @@
+//! The chain rule on bands: a band that reads a value becomes one for each band of that value.
+
+use super::band::Band;
+use crate::algebra::Algebra;
+use crate::loops::{Loop, Store};
+use crate::pieces::{chain, pieces};
+use esmc_tape::{CompareOp, Def, Expr, Node, Subs, Tape, Value};
+use rustc_hash::FxHashMap;
+
+/// The most products of bands that the readers of one value may make. It keeps the code linear in the model.
+const MAX_PRODUCTS: usize = 2048;
+/// The most terms in a row of the product of two bands that both have loops.
+const MAX_PRODUCT_WIDTH: i64 = 1024;
+
+pub(super) struct Composer {
+    pub store: Store,
+    /// The bands of each statement so far. Their sources are parts of the state, or intermediates.
+    pub bands: FxHashMap<Value, Vec<Band>>,
+    /// How many bands read each value.
+    uses: FxHashMap<Value, usize>,
+    canonical: FxHashMap<Expr, Expr>,
+}
+
+impl Composer {
+    pub fn new(store: Store, uses: FxHashMap<Value, usize>) -> Self {
+        Composer { store, bands: FxHashMap::default(), uses, canonical: FxHashMap::default() }
+    }
+
+    /// Takes in a statement's own bands, after those of its operands.
+    pub fn statement(&mut self, tape: &mut Tape, value: Value, own: Vec<Band>) {
+        let mut merged: Vec<Vec<Band>> = Vec::new();
+        let mut places: FxHashMap<(Vec<Loop>, Subs, Value, Subs), usize> = FxHashMap::default();
+        for outer in own {
+            for mut band in self.through(tape, outer) {
+                if band.is_empty(tape) {
+                    continue;
+                }
+                band.column = band.column.iter().map(|&sub| self.canonical(tape, sub, &band.loops)).collect();
+                let place = (band.loops.clone(), band.row.clone(), band.source, band.column.clone());
+                let position = *places.entry(place).or_insert(merged.len());
+                merged.resize_with(merged.len().max(position + 1), Vec::new);
+                merged[position].push(band);
+            }
+        }
+        self.bands.insert(value, merged.iter().map(|parts| merge(tape, parts)).collect());
+    }
+
+    /// The products of a band with those of its source, or the band itself if the source stays an intermediate.
+    fn through(&mut self, tape: &mut Tape, outer: Band) -> Vec<Band> {
+        let Some(inner) = self.bands.get(&outer.source) else { return vec![outer] };
+        let (uses, width) = (self.uses[&outer.source], outer.width(tape));
+        let is_small = uses == 1 || uses * inner.len() <= MAX_PRODUCTS;
+        let fits = |tape: &mut Tape, band: &Band| {
+            let other = band.width(tape);
+            band.shape(tape).is_some() && (width.min(other) <= 1 || width.saturating_mul(other) <= MAX_PRODUCT_WIDTH)
+        };
+        let is_map = matches!(tape[outer.source].def, Def::Map(_));
+        if !is_map || !is_small || !inner.iter().all(|band| fits(tape, band)) {
+            return vec![outer];
+        }
+        inner.iter().map(|inner| product(tape, &mut self.store, &outer, inner)).collect()
+    }
+
+    /// One form for all the ways to write a wrapped subscript, so that bands at one place are seen to be.
+    fn canonical(&mut self, tape: &mut Tape, sub: Expr, loops: &[Loop]) -> Expr {
+        let level = tape.facts(sub).levels.trailing_zeros() as usize;
+        let is_straight = tape.as_affine(sub).0.iter().all(|&(term, _)| matches!(tape[term], Node::Index { .. }));
+        let Some(one) = loops.get(level).filter(|_| !is_straight) else { return sub };
+        *self.canonical.entry(sub).or_insert_with(|| {
+            pieces(tape, sub, level, tape.range(one.index)).map_or(sub, |pieces| chain(tape, &pieces, one.index))
+        })
+    }
+}
+
+fn product(tape: &mut Tape, store: &mut Store, outer: &Band, inner: &Band) -> Band {
+    let (mut loops, mut images, mut inner) = (outer.loops.clone(), outer.column.to_vec(), inner.clone());
+    for one in &inner.loops[inner.rank..] {
+        loops.push(Loop::new(tape, loops.len(), one.start, one.end));
+        images.push(loops[loops.len() - 1].index);
+    }
+    if inner.loops.iter().zip(&images).any(|(one, &image)| one.index != image) {
+        inner.weight = store.keep(tape, tape[outer.source].rule, &inner.loops, inner.weight);
+    }
+    let inner = inner.moved(tape, loops, &images);
+    let mut weight = tape.mul(outer.weight, inner.weight);
+    for (factor, other) in [(outer, &inner), (&inner, outer)] {
+        if factor.gated && !tape.is_literal(other.weight) {
+            let counts = tape.test(factor.weight, CompareOp::Ne, 0.0);
+            weight = tape.mask(counts, weight);
+        }
+    }
+    let (region, gated) = (tape.and(outer.region, inner.region), outer.gated || inner.gated);
+    Band { rank: outer.rank, row: outer.row.clone(), region, weight, gated, ..inner }.sum_out(tape)
+}
+
+/// The sum of bands at one place.
+fn merge(tape: &mut Tape, parts: &[Band]) -> Band {
+    let region = parts[1..].iter().fold(parts[0].region, |region, part| tape.or(region, part.region));
+    let term = |part: &Band| if part.region == region { part.weight } else { tape.mask(part.region, part.weight) };
+    let terms: Vec<Expr> = parts.iter().map(term).collect();
+    let weight = tape.sum(&terms).expect("a place has a band");
+    let gated = parts.iter().any(|part| part.gated) && parts.iter().all(|part| part.gated || part.region != region);
+    Band { region, weight, gated, ..parts[0].clone() }
+}

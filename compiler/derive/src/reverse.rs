@@ -1,0 +1,131 @@
+//! Reverse mode: from the last statement to the first, each one's adjoint from the statements that read it.
+//!
+//! ```text
+//! y[i] = k * x[i-1]        =>        x'[i] = k * y'[i+1]
+//! ```
+//!
+//! A sweep's adjoint is a sweep in the other direction. Adjoints of values are binary64 whatever the values are.
+
+use crate::activity::{Activity, Refusal};
+use crate::adjoint::{Adjoint, Context};
+use crate::algebra::Algebra;
+use crate::invert::invert;
+use crate::links::{Link, links};
+use crate::loops::{Store, fold_over};
+use crate::rules::wide;
+use crate::transpose::Sum;
+use esmc_tape::{CompareOp, Def, Expr, FoldOp, Node, Tape, Type, Value};
+use rustc_hash::FxHashMap;
+
+/// The binary64 adjoint of each source, or none where it is zero.
+///
+/// A seed is an output and its adjoint: a value of the same shape, of either float type.
+pub fn reverse(
+    tape: &mut Tape,
+    seeds: &[(Value, Value)],
+    sources: &[Value],
+) -> Result<Vec<Option<Value>>, Vec<Refusal>> {
+    let mut activity = Activity::new(tape, sources.iter().copied());
+    let outputs: Vec<Value> = seeds.iter().map(|&(output, _)| output).collect();
+    let path = activity.path(tape, &outputs).clear()?;
+    let mut pass = Reverse { tape, activity, store: Store::default(), sums: FxHashMap::default() };
+    path.iter().for_each(|&value| pass.store.offer(pass.tape, value));
+    for &(output, seed) in seeds {
+        let axes = pass.tape.axes(&pass.tape[output].shape.clone());
+        let seed = pass.tape.read(seed, &axes);
+        let seed = wide(pass.tape, seed);
+        sum_of(&mut pass.sums, pass.tape, output).add_total(seed);
+    }
+    let mut found = FxHashMap::default();
+    for value in path.into_iter().rev() {
+        let Some((adjoint, is_total)) = pass.adjoint(value) else { continue };
+        if pass.activity.is_source(value) {
+            found.insert(value, adjoint);
+        } else {
+            pass.statement(value, adjoint, is_total);
+        }
+    }
+    Ok(sources.iter().map(|source| found.get(source).copied()).collect())
+}
+
+impl Context for Activity {
+    fn varies(&mut self, tape: &Tape, expr: Expr) -> bool {
+        self.expr(tape, expr)
+    }
+}
+
+struct Reverse<'a> {
+    tape: &'a mut Tape,
+    activity: Activity,
+    store: Store,
+    sums: FxHashMap<Value, Sum>,
+}
+
+fn sum_of<'a>(sums: &'a mut FxHashMap<Value, Sum>, tape: &Tape, value: Value) -> &'a mut Sum {
+    sums.entry(value).or_insert_with(|| Sum::new(tape[value].rule, &tape[value].shape))
+}
+
+impl Reverse<'_> {
+    /// The adjoint of a value whose readers are all done, and whether every cell of the value is used.
+    fn adjoint(&mut self, value: Value) -> Option<(Value, bool)> {
+        let (sum, statement) = (self.sums.remove(&value)?, self.tape[value].clone());
+        let is_total = sum.is_total;
+        let outside = sum.finish(self.tape)?;
+        let adjoint = match (statement.def, &self.tape[outside]) {
+            (Def::Sweep { axis, reverse, .. }, _) if !self.activity.is_source(value) => {
+                let body = self.recurrence(value, outside, is_total);
+                self.tape.define(statement.rule, &statement.shape, Def::Sweep { axis, reverse: !reverse, body })
+            }
+            _ => self.store.define(self.tape, statement.rule, &statement.shape, outside),
+        };
+        Some((adjoint, is_total))
+    }
+
+    /// The adjoint of a cell of a sweep: what later statements give it, and what the later cells that read it do.
+    fn recurrence(&mut self, sweep: Value, outside: Expr, is_total: bool) -> Expr {
+        let (ty, shape, tape) = (self.tape[sweep].ty, self.tape[sweep].shape.clone(), &mut *self.tape);
+        let unit = |tape: &mut Tape, _: &[Expr]| {
+            let one = tape.literal(ty, 1.0);
+            Adjoint::total(tape, one)
+        };
+        let mut total = outside;
+        for link in links(tape, &mut self.store, &mut self.activity, sweep, unit).iter().filter(|l| l.source == sweep) {
+            for inverse in invert(tape, &link.loops, link.rank, &link.column, &shape) {
+                let moved = tape.substitute_all(&[link.filter, link.weight], &inverse.images);
+                let later = tape.make(Node::Prior(Type::F64, inverse.images[..link.rank].into()));
+                let (mut filter, term) = (tape.and(inverse.condition, moved[0]), tape.mul(later, moved[1]));
+                for (factor, is_gated) in [(later, !is_total), (moved[1], !tape.is_true(link.gate))] {
+                    let counts = if is_gated { tape.test(factor, CompareOp::Ne, 0.0) } else { tape.bool(true) };
+                    filter = tape.and(filter, counts);
+                }
+                let term = match inverse.loops[..] {
+                    [] => tape.mask(filter, term),
+                    ref loops => tape.fold(fold_over(FoldOp::Add, shape.len(), loops, filter, term)),
+                };
+                total = tape.add(total, term);
+            }
+        }
+        total
+    }
+
+    fn statement(&mut self, value: Value, adjoint: Value, is_total: bool) {
+        let (ty, rule) = (self.tape[value].ty, self.tape[value].rule);
+        let seed = |tape: &mut Tape, cell: &[Expr]| {
+            let seed = tape.read(adjoint, cell);
+            let seed = tape.convert(ty, seed);
+            if is_total { Adjoint::total(tape, seed) } else { Adjoint::partial(tape, seed) }
+        };
+        let mut links = links(self.tape, &mut self.store, &mut self.activity, value, seed);
+        links.retain(|link| link.source != value);
+        // The weights of one statement share most of their work, which shifted copies of them would each repeat.
+        let is_pointwise =
+            |link: &Link| link.column == link.row && self.tape[link.source].shape == self.tape[value].shape;
+        let stores = !links.iter().all(is_pointwise);
+        for mut link in links {
+            if stores && link.loops.len() == link.rank {
+                link.weight = self.store.keep(self.tape, rule, &link.loops, link.weight);
+            }
+            sum_of(&mut self.sums, self.tape, link.source).add_link(self.tape, &mut self.store, &link);
+        }
+    }
+}

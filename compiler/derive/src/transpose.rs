@@ -1,0 +1,140 @@
+//! The adjoint of one value, gathered from the links that read it.
+//!
+//! A link whose subscripts can be solved becomes a read or a fold, so the reverse of a stencil is a stencil. Any
+//! other becomes a scatter.
+
+use crate::algebra::Algebra;
+use crate::invert::{Inverse, invert};
+use crate::links::Link;
+use crate::loops::{Loop, Store, below, fold_over};
+use esmc_tape::{Def, Expr, Extent, FoldOp, Rule, Shape, Subs, Tape, Value, cells};
+use std::collections::BTreeMap;
+
+/// Up to this many single cells are picked out by conditions.
+const FEW_CELLS: usize = 4;
+
+/// A binary64 sum over a box, in the making.
+pub(crate) struct Sum {
+    rule: Rule,
+    shape: Shape,
+    /// Expressions over the box.
+    terms: Vec<Expr>,
+    /// Expressions without indices for single cells, by position.
+    singles: BTreeMap<i64, (Subs, Vec<Expr>)>,
+    /// Whether some link uses every cell.
+    pub is_total: bool,
+}
+
+impl Sum {
+    pub fn new(rule: Rule, shape: &[Extent]) -> Sum {
+        Sum { rule, shape: shape.into(), terms: Vec::new(), singles: BTreeMap::new(), is_total: false }
+    }
+
+    /// Adds a binary64 expression over the box, which uses every cell.
+    pub fn add_total(&mut self, term: Expr) {
+        self.terms.push(term);
+        self.is_total = true;
+    }
+
+    /// Adds the weight at each point of a link to the cell that is read there.
+    pub fn add_link(&mut self, tape: &mut Tape, store: &mut Store, link: &Link) {
+        let mut link = link.clone();
+        if link.loops.len() > link.rank {
+            link.weight = store.keep_folds(tape, self.rule, &link.loops, link.weight);
+            link.filter = store.keep_folds(tape, self.rule, &link.loops, link.filter);
+        }
+        if let Some(position) = self.position(tape, &link.column) {
+            let all = invert(tape, &link.loops, link.rank, &[], &[]).remove(0);
+            let term = gather(tape, store, self.rule, &[], &link, &all);
+            return self.singles.entry(position).or_insert_with(|| (link.column, Vec::new())).1.push(term);
+        }
+        let inverses = invert(tape, &link.loops, link.rank, &link.column, &self.shape);
+        if !inverses.iter().all(|inverse| inverse.is_cheap) {
+            return self.scatter(tape, &link);
+        }
+        for inverse in inverses {
+            let term = gather(tape, store, self.rule, &self.shape, &link, &inverse);
+            self.terms.extend((!tape.is_zero(term)).then_some(term));
+            let is_run = inverse.loops.iter().all(|one| one.extent(tape).is_some_and(|extent| extent.max > 0));
+            self.is_total |= is_run && [link.gate, link.filter, inverse.condition].iter().all(|&c| tape.is_true(c));
+        }
+    }
+
+    /// The position of a cell of a fixed array whose subscripts are literals.
+    fn position(&self, tape: &Tape, subs: &[Expr]) -> Option<i64> {
+        cells(&self.shape).fixed().filter(|&count| count > 1 && count <= esmc_tape::MAX_EXTENT)?;
+        subs.iter().zip(&self.shape).rev().try_fold(0, |position, (&sub, extent)| {
+            Some(position * extent.max + tape.as_int(sub).filter(|k| (0..extent.max).contains(k))?)
+        })
+    }
+
+    fn scatter(&mut self, tape: &mut Tape, link: &Link) {
+        let all = invert(tape, &link.loops, link.rank, &[], &[]).remove(0);
+        let moved = tape.substitute_all(&[&[link.filter, link.weight], &link.column[..]].concat(), &all.images);
+        let fold = fold_over(FoldOp::Add, 0, &all.loops, tape.and(all.condition, moved[0]), moved[1]);
+        self.add_statement(tape, Def::Scatter { fold, subs: moved[2..].into() });
+    }
+
+    fn add_statement(&mut self, tape: &mut Tape, def: Def) {
+        let (value, axes) = (tape.define(self.rule, &self.shape, def), tape.axes(&self.shape));
+        self.terms.push(tape.read(value, &axes));
+    }
+
+    /// The sum as an expression over the box; none if nothing was added.
+    pub fn finish(mut self, tape: &mut Tape) -> Option<Expr> {
+        let singles = std::mem::take(&mut self.singles).into_iter();
+        let singles: Vec<_> = singles.filter_map(|(at, (subs, terms))| Some((at, subs, tape.sum(&terms)?))).collect();
+        let count = cells(&self.shape).constant() as usize;
+        if !singles.is_empty() && count <= 4 * singles.len() {
+            let mut pack = vec![tape.float(0.0); count];
+            singles.iter().for_each(|&(at, _, term)| pack[at as usize] = term);
+            self.add_statement(tape, Def::Pack(pack));
+        } else if singles.len() > FEW_CELLS {
+            self.scatter_singles(tape, &singles);
+        } else {
+            for (_, subs, term) in singles {
+                let pairs = subs.into_iter().zip(tape.axes(&self.shape));
+                let tests: Vec<Expr> = pairs.map(|(a, b)| tape.compare(esmc_tape::CompareOp::Eq, a, b)).collect();
+                let is_here = tape.all(&tests);
+                self.terms.push(tape.mask(is_here, term));
+            }
+        }
+        tape.sum(&self.terms)
+    }
+
+    fn scatter_singles(&mut self, tape: &mut Tape, singles: &[(i64, Subs, Expr)]) {
+        let list = [Extent::fixed(singles.len() as i64)];
+        let each = Loop::axes(tape, &list);
+        let mut listed = |cells: Vec<Expr>| {
+            let table: Value = tape.define(self.rule, &list, Def::Pack(cells));
+            tape.read(table, &[each[0].index])
+        };
+        let subs = (0..self.shape.len()).map(|axis| listed(singles.iter().map(|one| one.1[axis]).collect())).collect();
+        let term = listed(singles.iter().map(|one| one.2).collect());
+        let fold = fold_over(FoldOp::Add, 0, &each, tape.bool(true), term);
+        self.add_statement(tape, Def::Scatter { fold, subs });
+    }
+}
+
+/// The sum of a link's weights over some of the points that read a cell of `shape`.
+fn gather(tape: &mut Tape, store: &mut Store, rule: Rule, shape: &[Extent], link: &Link, inverse: &Inverse) -> Expr {
+    let is_moved = link.loops.iter().zip(&inverse.images).any(|(one, &image)| one.index != image);
+    let own = [link.filter, link.weight];
+    let moved = if is_moved { tape.substitute_all(&own, &inverse.images) } else { own.to_vec() };
+    let condition = tape.and(inverse.condition, moved[0]);
+    if inverse.loops.is_empty() {
+        return tape.mask(condition, moved[1]);
+    }
+    // A condition on an axis that the sum does not depend on would repeat the sum along that axis.
+    let needed = inverse.loops.iter().fold(tape.facts(moved[1]).levels, |mask, one| mask | one.levels(tape));
+    let is_outside = |&part: &Expr| {
+        let used = tape.facts(part).levels;
+        used & !below(shape.len()) == 0 && used & !needed != 0
+    };
+    let (outside, inside): (Vec<Expr>, Vec<Expr>) = tape.conjuncts(condition).into_iter().partition(is_outside);
+    let (outside, filter) = (tape.all(&outside), tape.all(&inside));
+    let sum = tape.fold(fold_over(FoldOp::Add, shape.len(), &inverse.loops, filter, moved[1]));
+    let axes = Loop::axes(tape, shape);
+    let sum = store.keep(tape, rule, &axes, sum);
+    tape.mask(outside, sum)
+}
