@@ -127,6 +127,11 @@ impl Exprs {
         id
     }
 
+    /// A graph with the same symbols and no nodes.
+    pub(crate) fn emptied(&self) -> Self {
+        Self { names: self.names.clone(), symbols: self.symbols.clone(), ..Self::default() }
+    }
+
     /// The first place where the expression is written.
     pub fn span(&self, id: ExprId) -> Span {
         self.nodes[id].1

@@ -189,6 +189,17 @@ spelled! {
     }
 }
 
+impl Function {
+    /// The positions of the operands that are numbers to evaluate at. The others are tables and axes.
+    pub fn queries(self) -> std::ops::Range<usize> {
+        match self {
+            Function::Linear => 2..3,
+            Function::Bilinear => 3..5,
+            _ => 0..1,
+        }
+    }
+}
+
 /// A map over some indices and a reduction over the others.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Faq {

@@ -5,6 +5,7 @@
 
 mod arena;
 mod expr;
+mod ids;
 mod print;
 mod run;
 mod variable;
@@ -14,8 +15,9 @@ pub use expr::*;
 pub use run::*;
 pub use variable::*;
 
-use arena::index_type;
+pub(crate) use arena::index_type;
 use esmc_source::{Diagnostic, Report, Sources, Span};
+pub(crate) use ids::Ids;
 use std::path::PathBuf;
 
 index_type! {

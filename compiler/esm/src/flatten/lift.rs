@@ -1,0 +1,187 @@
+//! Pointwise lifting: a scalar that a coupling makes depend on a field becomes a field itself.
+//!
+//! Equations stay as they are, since their operators already apply cell by cell. Only shapes change.
+
+use super::Flattener;
+use crate::findings::deep;
+use crate::model::{ExprId, Faq, IndexSet, Node, Op, Range, Reduce, SetId, SetKind, VarId};
+use esmc_source::Span;
+use rustc_hash::FxHashMap;
+
+/// An axis of an expression: an index set, or only an extent.
+#[derive(Clone, Copy, PartialEq)]
+enum Axis {
+    Named(SetId),
+    Sized(usize),
+}
+
+type Axes = Vec<Axis>;
+
+/// The axes found so far. A variable that is being looked into has none, which ends a cycle.
+#[derive(Default)]
+struct Known {
+    nodes: FxHashMap<ExprId, Axes>,
+    variables: FxHashMap<VarId, Axes>,
+}
+
+impl Flattener<'_, '_> {
+    pub(super) fn lift(&mut self) {
+        // A state that becomes a field may make fields of those that read it.
+        while self.lift_states() {}
+        let mut known = Known::default();
+        for variable in self.model.variables.ids() {
+            let axes = if self.is_scalar(variable) { self.variable_axes(variable, &mut known) } else { Axes::new() };
+            let named = axes.iter().map(|axis| if let Axis::Named(set) = axis { Some(*set) } else { None });
+            if let Some(shape) = named.collect::<Option<Vec<_>>>().filter(|shape| !shape.is_empty()) {
+                self.model.variables[variable].shape = Some(shape);
+            }
+        }
+    }
+
+    fn is_scalar(&self, variable: VarId) -> bool {
+        self.model.variables[variable].shape.as_ref().is_none_or(Vec::is_empty)
+    }
+
+    fn lift_states(&mut self) -> bool {
+        let (mut known, mut lifted) = (Known::default(), false);
+        for position in 0..self.drafts.len() {
+            let draft = self.drafts[position];
+            let (Node::Derivative(state), Some(rhs), false) = (&self.model.exprs[draft.lhs], draft.rhs, draft.absorbed)
+            else {
+                continue;
+            };
+            let Node::Var(state) = self.model.exprs[*state] else { continue };
+            let axes = if self.is_scalar(self.current(state)) { self.axes_of(rhs, &mut known) } else { Axes::new() };
+            if !axes.is_empty() {
+                let mut shape = Vec::new();
+                axes.into_iter().for_each(|axis| shape.push(self.set_for(axis, &shape, draft.span)));
+                let state = self.current(state);
+                (self.model.variables[state].shape, lifted) = (Some(shape), true);
+            }
+        }
+        lifted
+    }
+
+    /// An extent takes the one declared set of its size that is not `taken`, or else a set of its own.
+    fn set_for(&mut self, axis: Axis, taken: &[SetId], span: Span) -> SetId {
+        let size = match axis {
+            Axis::Named(set) => return set,
+            Axis::Sized(size) => size,
+        };
+        let name = format!("axis{}_of_{size}", taken.len() + 1);
+        let fitting: Vec<SetId> =
+            self.model.sets.ids().filter(|set| self.size(*set) == Some(size) && !taken.contains(set)).collect();
+        let own = fitting.iter().copied().find(|&set| self.model.sets[set].name == name);
+        let found = if let [only] = fitting[..] { Some(only) } else { own };
+        found.unwrap_or_else(|| self.model.sets.push(IndexSet { name, kind: SetKind::Interval(size), span }))
+    }
+
+    fn variable_axes(&self, variable: VarId, known: &mut Known) -> Axes {
+        let variable = self.current(variable);
+        if !self.is_scalar(variable) {
+            return self.model.variables[variable].shape.iter().flatten().map(|&set| Axis::Named(set)).collect();
+        }
+        if let Some(axes) = known.variables.get(&variable) {
+            return axes.clone();
+        }
+        known.variables.insert(variable, Axes::new());
+        let definitions = self.definitions(variable).into_iter().map(|position| &self.drafts[position]);
+        let mut whole = definitions.filter(|draft| matches!(self.model.exprs[draft.lhs], Node::Var(_)));
+        let axes = whole.next().and_then(|draft| draft.rhs).map(|rhs| self.axes_of(rhs, known)).unwrap_or_default();
+        known.variables.insert(variable, axes.clone());
+        axes
+    }
+
+    fn axes_of(&self, id: ExprId, known: &mut Known) -> Axes {
+        if let Some(axes) = known.nodes.get(&id) {
+            return axes.clone();
+        }
+        let axes = deep(|| match &self.model.exprs[id] {
+            Node::Var(variable) => self.variable_axes(*variable, known),
+            Node::Derivative(inner) | Node::Pre(inner) => self.axes_of(*inner, known),
+            Node::Apply(_, operands) | Node::Lookup(_, operands, _) => self.joint_axes(operands, known),
+            Node::Call(function, operands) => self.joint_axes(&operands[function.queries()], known),
+            Node::Faq(faq) if !faq.distinct => {
+                faq.output.iter().map(|&index| output_axis(faq, index)).collect::<Option<_>>().unwrap_or_default()
+            }
+            Node::MakeArray(regions) => {
+                let rank = regions.first().map_or(0, |region| region.bounds.len());
+                let last = |axis| {
+                    regions.iter().filter_map(|region| region.bounds.get(axis)).map(|bounds: &[i64; 2]| bounds[1]).max()
+                };
+                let sized: Axes = (0..rank).map(|axis| Axis::Sized(last(axis).unwrap_or(0).max(0) as usize)).collect();
+                let values =
+                    regions.iter().map(|region| self.axes_of(region.value, known)).filter(|axes| axes.len() == rank);
+                values.fold(sized, |axes, value| self.with_names(axes, &value))
+            }
+            _ => Axes::new(),
+        });
+        known.nodes.insert(id, axes.clone());
+        axes
+    }
+
+    /// Gives each extent the name that `other` has in its place, if the sizes agree.
+    fn with_names(&self, mut axes: Axes, other: &[Axis]) -> Axes {
+        for (axis, &other) in axes.iter_mut().zip(other) {
+            if matches!((*axis, other), (Axis::Sized(size), Axis::Named(set)) if self.size(set) == Some(size)) {
+                *axis = other;
+            }
+        }
+        axes
+    }
+
+    /// The axes of an operation cell by cell: those of an anonymous operand, or else every named axis of any.
+    fn joint_axes(&self, operands: &[ExprId], known: &mut Known) -> Axes {
+        let mut shapes: Vec<Axes> = operands.iter().map(|&operand| self.axes_of(operand, known)).collect();
+        shapes.sort_by_key(|axes| std::cmp::Reverse(axes.len()));
+        let is_anonymous = |axes: &Axes| axes.iter().any(|axis| matches!(axis, Axis::Sized(_)));
+        let mut joint = shapes.first().cloned().unwrap_or_default();
+        for axes in shapes.iter().skip(1).filter(|axes| !axes.is_empty()) {
+            if is_anonymous(&joint) || is_anonymous(axes) {
+                joint = self.with_names(joint, axes);
+            } else {
+                let missing: Axes = axes.iter().copied().filter(|axis| !joint.contains(axis)).collect();
+                joint.extend(missing);
+            }
+        }
+        joint
+    }
+
+    /// The mean of a field over its cells. The format gives every axis a measure of 1, so this is also its integral.
+    pub(super) fn mean(&mut self, field: ExprId, span: Span) -> ExprId {
+        let axes = self.axes_of(field, &mut Known::default());
+        if axes.is_empty() {
+            return field;
+        }
+        let range = |axis: &Axis| match *axis {
+            Axis::Named(set) => Range::Set(set, Vec::new()),
+            Axis::Sized(size) => Range::Dense { start: 1, step: 1, stop: size as i64 },
+        };
+        let symbols: Vec<_> = (0..axes.len()).map(|axis| self.model.exprs.symbol(&format!("_m{axis:02}"))).collect();
+        let subscripts = symbols.iter().map(|&symbol| self.add(Node::Loop(symbol), span)).collect();
+        let ranges: Vec<_> = symbols.into_iter().zip(axes.iter().map(range)).collect();
+        let terms = [self.add(Node::Index(field, subscripts), span), self.number(1.0, span)];
+        let sums = terms.map(|body| self.add(Node::Faq(Box::new(Faq::over(ranges.clone(), Vec::new(), body))), span));
+        self.apply(Op::Div, sums, span)
+    }
+}
+
+fn output_axis(faq: &Faq, index: Option<crate::model::Symbol>) -> Option<Axis> {
+    let Some(index) = index else { return Some(Axis::Sized(1)) };
+    match &faq.ranges.iter().find(|(symbol, _)| *symbol == index)?.1 {
+        Range::Set(set, _) => Some(Axis::Named(*set)),
+        Range::Dense { start, step, stop } => Some(Axis::Sized(((stop - start) / step + 1).max(0) as usize)),
+        Range::Inferred => None,
+    }
+}
+
+impl Faq {
+    /// A plain sum over those of `ranges` that are not in `output`.
+    pub(super) fn over(
+        ranges: Vec<(crate::model::Symbol, Range)>,
+        output: Vec<Option<crate::model::Symbol>>,
+        body: ExprId,
+    ) -> Faq {
+        Faq { output, ranges, reduce: Reduce::Sum, body, filter: None, joins: Vec::new(), distinct: false, key: None }
+    }
+}

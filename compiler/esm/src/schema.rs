@@ -1,0 +1,141 @@
+//! The outline of a document, and the parts of it that esmc checks but does not compile.
+//!
+//! Everything that is compiled is checked where it is read.
+
+use crate::json::{Entry, Json};
+use crate::model::Precision;
+use crate::version::{self, Version};
+use esmc_source::Diagnostic;
+use rustc_hash::FxHashMap;
+
+pub const IMPORTS: [&str; 2] = ["expression_template_imports", "operator_imports"];
+const TEMPLATES: [&str; 2] = ["expression_templates", "operators"];
+
+pub fn check_document(document: &Json) {
+    #[rustfmt::skip]
+    let own = [
+        "esm", "metadata", "models", "reaction_systems", "data_sources", "enums", "coupling", "domain",
+        "function_tables", "index_sets", "coordinates", "solver", "metaparameters", "coupling_roles",
+    ];
+    document.fields(&[&own[..], &IMPORTS, &TEMPLATES].concat());
+    document.need("metadata").inspect(check_metadata);
+    check_kind(document);
+    document.map("data_sources").iter().for_each(|source| check_data_source(&source.value));
+    document.map("enums").iter().for_each(|members| check_enum(&members.value));
+    if let Some(domain) = document.get("domain") {
+        domain.fields(&["independent_variable", "temporal", "element_type", "array_type"]);
+        domain.get("temporal").as_ref().and_then(|temporal| temporal.fields(&["start", "end", "reference_time"]));
+    }
+    if let Some(span) = document.key("solver") {
+        version::since(document, Version(1, 1), "solver_version_too_old", "the `solver` block", span);
+    }
+    if let Some(span) = document.key("function_tables").filter(|_| document.version() >= Version::TEMPLATES_ONLY) {
+        let advice = version::replacement("table_lookup").unwrap_or_default();
+        document.findings().add(version::removed("function_tables", advice, span));
+    }
+}
+
+/// A document is an assembly of components, a library of templates or a library of couplings, and only one of those.
+fn check_kind(document: &Json) {
+    let components = ["models", "reaction_systems", "data_sources", "domain"];
+    let (code, foreign) = if document.has("coupling_roles") {
+        ("coupling_library_illegal_payload", [&components[..], &["index_sets", "metaparameters"], &TEMPLATES].concat())
+    } else if version::templates(document).is_some() {
+        ("template_library_illegal_payload", [&components[..], &["coupling"]].concat())
+    } else {
+        let message = "a document needs `models`, `reaction_systems`, `data_sources`, templates or `coupling_roles`";
+        document.check(components[..3].iter().any(|key| document.has(key)), "schema", message);
+        if let Some(list) = version::imports(document).filter(|list| !list.items().is_empty()) {
+            list.fail::<()>("schema", "only a library imports at its top level; move this into a component");
+        }
+        return;
+    };
+    for (key, span) in foreign.into_iter().filter_map(|key| Some((key, document.key(key)?))) {
+        document.findings().add(Diagnostic::invalid(code, format!("a library cannot also hold `{key}`")).at(span));
+    }
+}
+
+fn check_metadata(metadata: &Json) {
+    #[rustfmt::skip]
+    metadata.fields(&[
+        "name", "description", "authors", "license", "created", "modified", "tags", "references", "system_class",
+        "dae_info", "discretized_from", "x_esd",
+    ]);
+    metadata.need("name").and_then(|name| name.text());
+    strings(metadata, &["description", "license"]);
+    for item in ["authors", "tags"].iter().flat_map(|key| metadata.list(key)) {
+        item.text();
+    }
+    for date in ["created", "modified"].iter().filter_map(|key| metadata.get(key)) {
+        crate::time::Instant::read(&date);
+    }
+    metadata.list("references").iter().for_each(check_reference);
+}
+
+/// Checks that each of these optional fields is a string.
+pub fn strings(json: &Json, keys: &[&str]) {
+    for value in keys.iter().filter_map(|key| json.get(key)) {
+        value.text();
+    }
+}
+
+pub fn check_reference(reference: &Json) {
+    let keys = ["doi", "citation", "url", "notes"];
+    reference.fields(&keys).inspect(|reference| strings(reference, &keys));
+}
+
+fn check_data_source(source: &Json) {
+    #[rustfmt::skip]
+    source.fields(&[
+        "kind", "source", "temporal", "determinism", "reader_options", "select", "record_filter", "extent",
+        "reference", "metadata",
+    ]);
+    source.need("kind").and_then(|kind| kind.keyword(&["grid", "points", "static"]));
+    source.need("source").and_then(|place| place.fields(&["url_template", "mirrors"])?.need("url_template")?.text());
+}
+
+fn check_enum(members: &Json) {
+    let mut symbols = FxHashMap::default();
+    let entries = members.entries();
+    members.check(!entries.is_empty(), "schema", "an enum needs a member");
+    for Entry { name, value, .. } in entries {
+        if let Some(other) = value.integer().and_then(|code| symbols.insert(code, name.clone())) {
+            value.fail::<()>("enum_duplicate_value", format!("`{name}` has the same value as `{other}`"));
+        }
+    }
+}
+
+pub fn check_component(component: &Json, has_reactions: bool) -> Option<()> {
+    let shared = ["reference", "discrete_events", "continuous_events", "subsystems", "tolerance", "tests", "analyses"];
+    let (required, optional): (&[&str], &[&str]) = match has_reactions {
+        true => (&["species", "parameters", "reactions"], &["constraint_equations"]),
+        false => (&["variables", "equations"], &["initialization_equations", "guesses", "system_kind"]),
+    };
+    component.fields(&[required, optional, &shared, &IMPORTS, &TEMPLATES].concat())?;
+    required.iter().for_each(|key| drop(component.need(key)));
+    component.get("reference").inspect(check_reference);
+    component.get("system_kind").and_then(|kind| kind.keyword(&["ode", "nonlinear", "sde", "pde"]));
+    for analysis in component.list("analyses") {
+        analysis.need("id").and(analysis.need("time_span"));
+    }
+    Some(())
+}
+
+pub fn check_mount(edge: &Json) -> Option<&Json> {
+    let own = ["ref", "model", "reaction_system", "bindings", "index_set_rename", "url_substitutions"];
+    edge.fields(&[&own[..], &IMPORTS].concat())
+}
+
+/// The imports that a coupling adds to its systems.
+pub fn injections(coupling: &Json) -> Vec<Entry> {
+    version::imports(coupling).map(|imports| imports.entries()).unwrap_or_default()
+}
+
+pub fn element_type(owner: &Json) -> Option<Precision> {
+    owner.get("element_type")?.choice(&[("Float32", Precision::Float32), ("Float64", Precision::Float64)])
+}
+
+/// The precision that a document declares.
+pub fn precision(document: &Json) -> Option<Precision> {
+    element_type(&document.get("domain")?)
+}

@@ -1,0 +1,142 @@
+//! Versions of the format, and what each allows a file to spell. Every file is held to its own.
+
+use crate::json::Json;
+use esmc_source::{Diagnostic, Span};
+use std::fmt;
+
+/// A major and a minor version. Patch levels do not change the format.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Version(pub u64, pub u64);
+
+impl fmt::Display for Version {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}.0", self.0, self.1)
+    }
+}
+
+impl Version {
+    pub const NEWEST: Version = Version(2, 5);
+    const LAST_OF_1: Version = Version(1, 3);
+    /// The version that removed every function outside the expression language.
+    pub const TEMPLATES_ONLY: Version = Version(2, 0);
+    /// The version that made templates into operators.
+    pub const OPERATORS: Version = Version(2, 4);
+
+    /// Reads and checks the `esm` field, and records it for the whole file.
+    pub fn declare(document: &Json) -> Option<Version> {
+        let field = document.need("esm")?;
+        let text = field.text()?;
+        let number = |part: &str| part.parse().ok().filter(|_| !part.starts_with('+'));
+        let Some(&[major, minor, _]) = text.split('.').map(number).collect::<Option<Vec<u64>>>().as_deref() else {
+            return field.fail("schema", format!("`{text}` is not a version such as `1.3.0`"));
+        };
+        let (version, findings) = (Version(major, minor), field.findings());
+        if major == 0 {
+            let finding = Diagnostic::unsupported("version_too_old", format!("format {text} is older than 1.0.0"))
+                .note("1.0.0 has two types of variable, `unknown` and `parameter`, and defines observed ones by equations")
+                .advise("migrate the file with scripts/migrate-0x-to-1.0.0.py of the EarthSciML/EarthSciAST repository");
+            return findings.fail(finding.at(field.span()));
+        }
+        if major > Self::NEWEST.0 {
+            let message = format!("format {text} is newer than esmc, which reads 1.0.0 to {}", Self::NEWEST);
+            return findings.fail(Diagnostic::unsupported("version_too_new", message).at(field.span()));
+        }
+        if let Some(known) = version.beyond() {
+            let message = format!("format {text} is newer than {known}, and is read by the rules of that version");
+            findings.add(Diagnostic::warning("newer_minor_version", message).at(field.span()));
+        }
+        document.set_version(version);
+        Some(version)
+    }
+
+    /// The last known version of this generation, if this one is later.
+    fn beyond(self) -> Option<Version> {
+        Some(if self.0 == 1 { Self::LAST_OF_1 } else { Self::NEWEST }).filter(|&known| self > known)
+    }
+
+    /// The finding for a construct that esmc does not know: a slip, unless the file is newer than esmc.
+    pub fn unknown(self, message: String) -> Diagnostic {
+        match self.beyond() {
+            None => Diagnostic::invalid("schema", message),
+            Some(known) => Diagnostic::unsupported("unknown_construct", message)
+                .note(format!("the file declares format {self}, and esmc knows the constructs of {known}")),
+        }
+    }
+}
+
+/// Refuses `what` in a file that declares a version from before it arrived.
+pub fn since(json: &Json, arrival: Version, code: &'static str, what: &str, span: Span) {
+    if json.version() < arrival {
+        let finding = Diagnostic::invalid(code, format!("{what} needs format {arrival} or later")).at(span);
+        json.findings().add(finding.advise(format!("declare `\"esm\": \"{arrival}\"`")));
+    }
+}
+
+/// A field that 2.4 renamed, under either name. The old one earns a warning in a file that could use the new one.
+pub fn renamed(json: &Json, old: &str, new: &str) -> Option<Json> {
+    let Some(span) = json.key(old) else { return json.get(new) };
+    if json.has(new) {
+        let message = format!("`{old}` is the old name of `{new}`, so only one of them may be given");
+        return json.findings().fail(Diagnostic::invalid("schema", message).at(span));
+    }
+    if json.version() >= Version::OPERATORS {
+        json.warn_once("deprecated_field", format!("`{old}` is now called `{new}`"), span);
+    }
+    json.get(old)
+}
+
+/// The block that defines templates.
+pub fn templates(json: &Json) -> Option<Json> {
+    renamed(json, "expression_templates", "operators")
+}
+
+/// The field that imports templates.
+pub fn imports(json: &Json) -> Option<Json> {
+    renamed(json, "expression_template_imports", "operator_imports")
+}
+
+/// What a 2.x file writes in place of an operator that 2.0 removed.
+pub fn replacement(op: &str) -> Option<&'static str> {
+    Some(match op {
+        "aggregate" => "write `faq`",
+        "fn" => "use the definition of the same name in `esm:std/calendar.esm` or `esm:std/interp.esm`",
+        "table_lookup" => "use `linear` or `bilinear` of `esm:std/interp.esm` on `const` arrays",
+        "skolem" => "use `pair_key` or `edge_key` of `esm:std/relational.esm`",
+        "rank" => "use `rank_of` of `esm:std/relational.esm`",
+        "argmin" | "argmax" => "use the definition of the same name in `esm:std/relational.esm`",
+        "polygon_intersection_area" => {
+            "use `overlap_area_planar` or `overlap_area_spherical` of `esm:std/geometry.esm`"
+        }
+        "intersect_polygon" => "keep this component in a 1.x file and mount it",
+        _ => return None,
+    })
+}
+
+/// The finding for something that 2.0 removed.
+pub fn removed(what: &str, advice: &str, span: Span) -> Diagnostic {
+    Diagnostic::invalid("removed_op", format!("`{what}` was removed in format 2.0.0")).at(span).advise(advice)
+}
+
+/// The one spelling that the rest of the loader knows for the `op` field `json`.
+pub fn operator<'a>(json: &Json, op: &'a str) -> Option<&'a str> {
+    let (version, span) = (json.version(), json.span());
+    if let Some(advice) = replacement(op).filter(|_| version >= Version::TEMPLATES_ONLY) {
+        return json.findings().fail(removed(op, advice, span));
+    }
+    match op {
+        "arrayop" => return json.fail("removed_op", "`arrayop` was removed in format 0.8.0; write `faq`"),
+        "faq" => since(json, Version(1, 1), "faq_version_too_old", "`faq`", span),
+        "aggregate" => {
+            json.warn_once("deprecated_op_alias", "`aggregate` is called `faq` from format 1.1.0".into(), span);
+            return Some("faq");
+        }
+        "apply_expression_template" => {
+            if version >= Version::OPERATORS {
+                json.warn_once("deprecated_op", format!("`{op}` is now called `apply_operator`"), span);
+            }
+            return Some("apply_operator");
+        }
+        _ => {}
+    }
+    Some(op)
+}
