@@ -73,7 +73,7 @@ impl Reverse<'_> {
         let outside = sum.finish(self.tape)?;
         let adjoint = match (statement.def, &self.tape[outside]) {
             (Def::Sweep { axis, reverse, .. }, _) if !self.activity.is_source(value) => {
-                let body = self.recurrence(value, outside, is_total);
+                let body = self.recurrence(value, axis, outside, is_total);
                 self.tape.define(statement.rule, &statement.shape, Def::Sweep { axis, reverse: !reverse, body })
             }
             _ => self.store.define(self.tape, statement.rule, &statement.shape, outside),
@@ -82,7 +82,7 @@ impl Reverse<'_> {
     }
 
     /// The adjoint of a cell of a sweep: what later statements give it, and what the later cells that read it do.
-    fn recurrence(&mut self, sweep: Value, outside: Expr, is_total: bool) -> Expr {
+    fn recurrence(&mut self, sweep: Value, axis: usize, outside: Expr, is_total: bool) -> Expr {
         let (ty, shape, tape) = (self.tape[sweep].ty, self.tape[sweep].shape.clone(), &mut *self.tape);
         let unit = |tape: &mut Tape, _: &[Expr]| {
             let one = tape.literal(ty, 1.0);
@@ -92,7 +92,9 @@ impl Reverse<'_> {
         for link in links(tape, &mut self.store, &mut self.activity, sweep, unit).iter().filter(|l| l.source == sweep) {
             for inverse in invert(tape, &link.loops, link.rank, &link.column, &shape) {
                 let moved = tape.substitute_all(&[link.filter, link.weight], &inverse.images);
-                let later = tape.make(Node::Prior(Type::F64, inverse.images[..link.rank].into()));
+                let mut reader = tape.axes(&shape);
+                reader[axis] = inverse.images[axis];
+                let later = tape.make(Node::Prior(Type::F64, reader));
                 let (mut filter, term) = (tape.and(inverse.condition, moved[0]), tape.mul(later, moved[1]));
                 for (factor, is_gated) in [(later, !is_total), (moved[1], !tape.is_true(link.gate))] {
                     let counts = if is_gated { tape.test(factor, CompareOp::Ne, 0.0) } else { tape.bool(true) };
