@@ -21,3 +21,11 @@ pub use instance::{Instance, MAX_THREADS, is_sized};
 pub use jacobian::Pattern;
 pub use names::Names;
 pub use native::{Code, Native, ParallelForFn, TaskFn};
+
+/// `len` zeros, or an error if there is no memory for them.
+pub fn zeros(len: usize) -> Result<Vec<f64>, Error> {
+    let mut values = Vec::new();
+    values.try_reserve_exact(len).map_err(|_| Error::Exhausted(format!("there is no memory for {len} values")))?;
+    values.resize(len, 0.0);
+    Ok(values)
+}

@@ -1,0 +1,114 @@
+//! Groups of arguments that several commands share.
+
+pub mod settings;
+
+use crate::terminal;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, value_parser};
+use esmc::{Backend, BuildOptions, CompileOptions, Error, LoadOptions, Model, Precision};
+use std::path::{Path, PathBuf};
+
+const BACKENDS: &[(&str, Backend)] = &[("interp", Backend::Interp), ("jit", Backend::Jit), ("llvm", Backend::Llvm)];
+const PRECISIONS: &[(&str, Precision)] = &[("float32", Precision::Float32), ("float64", Precision::Float64)];
+
+/// A parser for one of a table's names, in any case.
+pub fn choice<T: Copy + Send + Sync>(table: &'static [(&str, T)]) -> impl TypedValueParser<Value = T> {
+    let find = |name: String| table.iter().find(|row| row.0.eq_ignore_ascii_case(&name)).expect("clap checked it").1;
+    PossibleValuesParser::new(table.iter().map(|row| row.0)).map(find)
+}
+
+/// How to read a document.
+#[derive(Args)]
+#[command(next_help_heading = "Reading")]
+pub struct Reading {
+    /// Set a metaparameter, such as a grid size
+    #[arg(short = 'D', value_name = "NAME=INTEGER", value_parser = metaparameter)]
+    metaparameters: Vec<(String, i64)>,
+    /// Keep only the terms that these components add to each rate
+    #[arg(long, value_name = "COMPONENT", value_delimiter = ',')]
+    only: Vec<String>,
+    /// The precision of a document that declares none
+    #[arg(long, value_parser = choice(PRECISIONS), ignore_case = true)]
+    precision: Option<Precision>,
+    /// Take the standard library from this folder
+    #[arg(long, value_name = "DIR")]
+    std_dir: Option<PathBuf>,
+}
+
+impl Reading {
+    pub fn options(&self) -> LoadOptions {
+        let mut options = LoadOptions::default();
+        (options.metaparameters, options.only) = (self.metaparameters.clone(), self.only.clone());
+        (options.precision, options.std_dir) = (self.precision, self.std_dir.clone());
+        options
+    }
+
+    /// Loads a file and prints its warnings.
+    pub fn load(&self, file: &Path) -> Result<Model, Error> {
+        let model = Model::load(file, &self.options())?;
+        terminal::tell(&model.warning_report());
+        Ok(model)
+    }
+}
+
+fn metaparameter(text: &str) -> Result<(String, i64), String> {
+    let (name, value) = text.split_once('=').ok_or("expected NAME=INTEGER, such as NX=128")?;
+    Ok((name.trim().to_owned(), value.trim().parse().map_err(|_| format!("`{value}` is not an integer"))?))
+}
+
+/// How to run a model in this process.
+#[derive(Args)]
+#[command(next_help_heading = "Running")]
+pub struct Running {
+    /// What runs the model; all give the same bits
+    #[arg(long, default_value = "jit", value_parser = choice(BACKENDS))]
+    pub backend: Backend,
+    /// The most threads that one evaluation uses
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u16).range(1..=esmc_runtime::MAX_THREADS as i64))]
+    pub threads: u16,
+    /// Allow contraction, reciprocals and reordered sums, which change the last bits
+    #[arg(long)]
+    pub fast_math: bool,
+}
+
+impl Running {
+    pub fn options(&self) -> CompileOptions {
+        let mut options = CompileOptions::default();
+        (options.backend, options.fast_math) = (self.backend, self.fast_math);
+        options
+    }
+
+    /// Compiles a model, and makes an instance with its threads.
+    pub fn start(&self, model: &Model, options: &CompileOptions) -> Result<esmc::Instance, Error> {
+        let mut instance = model.compile(options)?.instance()?;
+        instance.set_threads(self.threads.into())?;
+        Ok(instance)
+    }
+}
+
+/// What code to generate.
+#[derive(Args)]
+#[command(next_help_heading = "Code")]
+pub struct Generating {
+    /// CPUs or levels, such as x86-64-v2,x86-64-v4; the library uses the best that it can [default: this CPU]
+    #[arg(long = "cpu", value_name = "CPU", value_delimiter = ',')]
+    cpus: Vec<String>,
+    /// The target, such as aarch64-unknown-linux-gnu [default: this machine]
+    #[arg(long, value_name = "TRIPLE")]
+    target: Option<String>,
+    /// Add the exact derivatives
+    #[arg(long)]
+    derivatives: bool,
+    /// Allow contraction, reciprocals and reordered sums, which change the last bits
+    #[arg(long)]
+    fast_math: bool,
+}
+
+impl Generating {
+    pub fn options(&self) -> BuildOptions {
+        let mut options = BuildOptions::default();
+        (options.cpus, options.target) = (self.cpus.clone(), self.target.clone());
+        (options.derivatives, options.fast_math) = (self.derivatives, self.fast_math);
+        options
+    }
+}

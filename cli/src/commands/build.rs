@@ -1,0 +1,50 @@
+//! `esmc build`.
+
+use crate::arguments::{Generating, Reading};
+use crate::terminal::{self, Outcome};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+const EXAMPLES: &str = "\
+Examples:
+  esmc build ocean.esm -o out && cc host.c -Iout -Lout -locean
+  esmc build ocean.esm -o out -D NX=256 --cpu x86-64-v2,x86-64-v3,x86-64-v4
+  esmc build air.esm -o out --only Chemistry --name chemistry --static";
+
+/// Compile a model into a library, with a C header and a Fortran module
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Build {
+    /// The document
+    file: PathBuf,
+    /// The folder for libNAME.so, NAME.h and the rest
+    #[arg(short, long, value_name = "DIR")]
+    output: PathBuf,
+    /// The prefix of the library's files and functions [default: from the document's file name]
+    #[arg(long)]
+    name: Option<String>,
+    /// Write libNAME.a in place of libNAME.so
+    #[arg(long = "static")]
+    static_library: bool,
+    /// Write a Make rule that lists the documents that the library depends on
+    #[arg(long, value_name = "FILE")]
+    depfile: Option<PathBuf>,
+    /// The C compiler that links [default: cc, or the target's GNU cross compiler]
+    #[arg(long, value_name = "PROGRAM")]
+    cc: Option<PathBuf>,
+    #[command(flatten)]
+    reading: Reading,
+    #[command(flatten)]
+    generating: Generating,
+}
+
+impl Build {
+    pub fn run(self) -> Outcome {
+        let mut options = self.generating.options();
+        (options.name, options.static_library) = (self.name, self.static_library);
+        (options.depfile, options.cc) = (self.depfile, self.cc);
+        let files = self.reading.load(&self.file)?.build(&self.output, &options)?;
+        terminal::note(&format!("wrote {} and {}", files[0].display(), files[1].display()));
+        Ok(ExitCode::SUCCESS)
+    }
+}

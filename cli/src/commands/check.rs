@@ -1,0 +1,24 @@
+//! `esmc check`.
+
+use crate::arguments::Reading;
+use crate::terminal::{self, Outcome};
+use std::path::PathBuf;
+
+/// Read, lower and verify a model, and generate no code
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  esmc check ocean.esm -D NX=256")]
+pub struct Check {
+    /// The document
+    file: PathBuf,
+    #[command(flatten)]
+    reading: Reading,
+}
+
+impl Check {
+    pub fn run(self) -> Outcome {
+        let model = self.reading.load(&self.file)?;
+        let counts = [(model.states().len(), "state"), (model.inputs().len(), "input"), (model.observed().len(), "observed value")];
+        let counts = counts.map(|(count, what)| format!("{count} {what}{}", if count == 1 { "" } else { "s" }));
+        terminal::print(|out| writeln!(out, "{}: ok ({})", self.file.display(), counts.join(", ")))
+    }
+}

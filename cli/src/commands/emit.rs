@@ -1,0 +1,28 @@
+//! `esmc emit`.
+
+use crate::arguments::{Generating, Reading, choice};
+use crate::terminal::{self, Outcome};
+use esmc::internal::{Form, emit};
+use std::path::PathBuf;
+
+/// Print a model as it is at one stage of its compilation
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  esmc emit tape ocean.esm\n  esmc emit asm ocean.esm --cpu x86-64-v4")]
+pub struct Emit {
+    /// The stage
+    #[arg(value_parser = choice(Form::ALL))]
+    form: Form,
+    /// The document
+    file: PathBuf,
+    #[command(flatten)]
+    reading: Reading,
+    #[command(flatten)]
+    generating: Generating,
+}
+
+impl Emit {
+    pub fn run(self) -> Outcome {
+        let text = emit(&self.reading.load(&self.file)?, self.form, &self.generating.options())?;
+        terminal::print(|out| writeln!(out, "{}", text.trim_end()))
+    }
+}

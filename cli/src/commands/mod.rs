@@ -1,0 +1,8 @@
+//! One module for each command.
+
+pub mod build;
+pub mod check;
+pub mod cmake;
+pub mod emit;
+pub mod eval;
+pub mod report;

@@ -1,0 +1,24 @@
+//! `esmc report`.
+
+use crate::arguments::{Generating, Reading};
+use crate::terminal::{self, Outcome};
+use std::path::PathBuf;
+
+/// Show how often each rule runs, what was fused and vectorised, the memory, and the time of each pass
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  esmc report ocean.esm -D NX=256")]
+pub struct Report {
+    /// The document
+    file: PathBuf,
+    #[command(flatten)]
+    reading: Reading,
+    #[command(flatten)]
+    generating: Generating,
+}
+
+impl Report {
+    pub fn run(self) -> Outcome {
+        let text = esmc::internal::report(&self.reading.load(&self.file)?, &self.generating.options())?;
+        terminal::print(|out| out.write_all(text.as_bytes()))
+    }
+}

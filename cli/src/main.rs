@@ -1,0 +1,55 @@
+//! The `esmc` command.
+
+mod arguments;
+mod commands;
+mod terminal;
+
+use clap::{Parser, Subcommand};
+use commands::*;
+use std::process::ExitCode;
+use terminal::Outcome;
+
+const EXAMPLES: &str = "\
+Examples:
+  esmc check model.esm                  read and verify a document
+  esmc eval model.esm                   print the rates at the initial state
+  esmc build model.esm -o out           write out/libmodel.so and out/model.h
+  cc host.c -Iout -Lout -lmodel         link a program against them
+
+Exit status: 0 for success, 1 for a refused input or a failed test, 2 for wrong usage, 70 for a bug in esmc.";
+
+/// Compiles earth-system models to native libraries for C and Fortran.
+#[derive(Parser)]
+#[command(name = "esmc", version, after_help = EXAMPLES)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Build(build::Build),
+    Check(check::Check),
+    Eval(eval::Eval),
+    Emit(emit::Emit),
+    Report(report::Report),
+    Cmake(cmake::Cmake),
+}
+
+impl Command {
+    fn run(self) -> Outcome {
+        match self {
+            Command::Build(command) => command.run(),
+            Command::Check(command) => command.run(),
+            Command::Eval(command) => command.run(),
+            Command::Emit(command) => command.run(),
+            Command::Report(command) => command.run(),
+            Command::Cmake(command) => command.run(),
+        }
+    }
+}
+
+fn main() -> ExitCode {
+    let command = Arguments::parse().command;
+    terminal::conclude(|| command.run())
+}

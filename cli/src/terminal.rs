@@ -1,0 +1,65 @@
+//! How a command speaks and ends: results on standard output, findings on standard error, and an exit status.
+
+use esmc::{Error, ErrorKind};
+use esmc_source::{Diagnostic, Report};
+use std::io::{self, BufWriter, IsTerminal, Write};
+use std::panic::{self, AssertUnwindSafe};
+use std::process::ExitCode;
+
+/// `EX_SOFTWARE`, so that no script takes a bug for a refusal.
+const BUG: u8 = 70;
+
+/// The end of a command. One that has already said why it failed gives `Ok(ExitCode::FAILURE)`.
+pub type Outcome = Result<ExitCode, Error>;
+
+/// Runs a command, and reports its error, or a panic on any thread as a bug.
+pub fn conclude(command: impl FnOnce() -> Outcome) -> ExitCode {
+    panic::set_hook(Box::new(|panic| {
+        let mut finding = Diagnostic::bug(panic.payload_as_str().unwrap_or("a panic"));
+        if let Some(place) = panic.location() {
+            finding = finding.note(format!("at {place} in esmc {}", env!("CARGO_PKG_VERSION")));
+        }
+        let trace = std::backtrace::Backtrace::capture();
+        if trace.status() == std::backtrace::BacktraceStatus::Captured {
+            finding = finding.note(trace.to_string());
+        }
+        tell(&finding.into());
+    }));
+    match panic::catch_unwind(AssertUnwindSafe(command)) {
+        Ok(Ok(status)) => status,
+        Ok(Err(error)) => {
+            tell(error.report());
+            if error.kind() == ErrorKind::Bug { ExitCode::from(BUG) } else { ExitCode::FAILURE }
+        }
+        Err(_) => ExitCode::from(BUG),
+    }
+}
+
+/// Prints findings on standard error.
+pub fn tell(report: &Report) {
+    if !report.diagnostics.is_empty() {
+        let colour = io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+        note(&report.render(colour));
+    }
+}
+
+/// Prints a line on standard error. If that is closed, nobody is listening.
+pub fn note(line: &str) {
+    let _ = writeln!(io::stderr(), "{line}");
+}
+
+/// Prints results. A reader that has seen enough, such as `head`, is no failure.
+pub fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Outcome {
+    let mut out = BufWriter::new(io::stdout().lock());
+    match write(&mut out).and_then(|()| out.flush()) {
+        Err(why) if why.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Diagnostic::invalid("output", format!("cannot write to standard output: {why}")).into())
+        }
+        _ => Ok(ExitCode::SUCCESS),
+    }
+}
+
+/// Text from a document, which must not steer the terminal.
+pub fn printable(text: &str) -> String {
+    text.replace(char::is_control, "\u{FFFD}")
+}

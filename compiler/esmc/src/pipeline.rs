@@ -1,0 +1,43 @@
+//! The order of the passes, in one place, and the time that each takes.
+
+use crate::error::bug;
+use crate::options::Passes;
+use crate::{Error, Model};
+use esmc_loops::{Schedule, Target};
+use esmc_source::Diagnostic;
+use esmc_tape::{Tape, passes};
+use std::time::{Duration, Instant};
+
+/// The passes that have run, in order.
+#[derive(Clone, Default)]
+pub struct Timings(pub Vec<(&'static str, Duration)>);
+
+impl Timings {
+    pub fn time<T>(&mut self, pass: &'static str, work: impl FnOnce() -> T) -> T {
+        let start = Instant::now();
+        let result = work();
+        self.0.push((pass, start.elapsed()));
+        result
+    }
+}
+
+/// From a flat model to a verified tape.
+pub fn lower(flat: &esmc_esm::Model, timings: &mut Timings) -> Result<Tape, Error> {
+    let tape = timings.time("lower", || esmc_lower::lower(flat))?;
+    timings.time("verify", || tape.verify("lower")).map_err(bug)?;
+    Ok(tape)
+}
+
+/// From a frontend's tape to the one that every backend starts from.
+pub fn prepare(model: &Model, _options: &Passes, timings: &mut Timings) -> Result<Tape, Error> {
+    let tape = timings.time("faults", || passes::faults(&model.tape));
+    Ok(timings.time("optimise", || passes::optimise(&tape)))
+}
+
+/// From a prepared tape to loops for one machine.
+pub fn schedule(tape: &Tape, target: Target, options: &Passes, timings: &mut Timings) -> Result<Schedule, Error> {
+    let mut choices = esmc_loops::Options::new(target);
+    (choices.fast_math, choices.tuning) = (options.fast_math, options.tuning.clone());
+    let schedule = timings.time("schedule", || esmc_loops::schedule(tape, &choices));
+    schedule.map_err(|why| Diagnostic::unsupported("limit", why.to_string()).into())
+}

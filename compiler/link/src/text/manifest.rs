@@ -1,0 +1,66 @@
+//! `NAME.json`: what a library holds, for tools that would rather not load it.
+
+use super::{VERSION, banner};
+use crate::{ABI_VERSION, Library, Toolchain};
+use esmc_plan::{Cadence, Extent, InputDecl, Interface, State, Variable, cells};
+use serde_json::{Value, json};
+
+/// It rises only if a key changes its meaning. Keys may be added.
+const MANIFEST_VERSION: i64 = 1;
+
+pub fn manifest(library: &Library, toolchain: &Toolchain) -> String {
+    let Library { name, interface, .. } = library;
+    let mut manifest = json!({
+        "comment": banner(),
+        "manifest_version": MANIFEST_VERSION,
+        "abi_version": ABI_VERSION,
+        "compiler_version": VERSION,
+        "name": name.to_string(),
+        "model": interface.name,
+        "library": toolchain.file_name(name),
+        "target": toolchain.target,
+        "cpus": library.variants.iter().map(|variant| &variant.cpu).collect::<Vec<_>>(),
+    });
+    library.provenance.iter().for_each(|(key, value)| manifest[key] = value.clone());
+    manifest["functions"] = library.api.exports(name).into();
+    manifest["state_count"] =
+        interface.states.iter().map(|one| cells(&one.variable.shape).fixed()).sum::<Option<i64>>().into();
+    manifest["states"] = interface.states.iter().map(|one| state(interface, one)).collect();
+    manifest["inputs"] = interface.inputs.iter().map(|one| input(interface, one)).collect();
+    manifest["observed"] = interface.observed.iter().map(|one| variable(interface, one)).collect();
+    format!("{manifest:#}\n")
+}
+
+fn state(interface: &Interface, state: &State) -> Value {
+    let mut entry = variable(interface, &state.variable);
+    entry["offset"] = state.offset.fixed().into();
+    entry["has_initial"] = state.has_initial.into();
+    entry
+}
+
+fn input(interface: &Interface, input: &InputDecl) -> Value {
+    let mut entry = variable(interface, &input.variable);
+    entry["kind"] = if input.cadence == Cadence::Const { "parameter" } else { "forcing" }.into();
+    entry["required"] = input.default.is_none().into();
+    if let Some(&[value]) = input.default.as_deref() {
+        entry["default"] = value.into();
+    }
+    entry
+}
+
+fn variable(interface: &Interface, variable: &Variable) -> Value {
+    let extent = |extent: &Extent| match extent.size {
+        Some((size, more)) => json!({"size": interface.sizes[size.index()].name, "plus": more}),
+        None => extent.max.into(),
+    };
+    json!({
+        "name": variable.name,
+        "units": variable.units,
+        "description": variable.description,
+        "shape": variable.shape.iter().map(extent).collect::<Value>(),
+        "axes": variable.axes,
+        "count": cells(&variable.shape).fixed(),
+        "lower": variable.lower,
+        "upper": variable.upper,
+    })
+}

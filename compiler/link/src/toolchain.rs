@@ -1,0 +1,147 @@
+//! Drives the system's C compiler, which compiles the entry points and links.
+//!
+//! Every tool runs in a temporary folder and sees only fixed relative names, so that no path reaches the output.
+
+use crate::output::{File, Kind, failure};
+use crate::text::shim;
+use crate::{Library, Name};
+use esmc_source::Diagnostic;
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use tempfile::TempDir;
+
+/// The target that esmc itself runs on.
+pub const HOST: &str = env!("ESMC_HOST");
+
+const RUNTIME: &[u8] = include_bytes!(env!("ESMC_RUNTIME"));
+
+/// The system libraries that the runtime and the kernels use.
+pub(crate) const SYSTEM_LIBRARIES: [&str; 3] = ["m", "pthread", "dl"];
+
+/// The kind of library.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Linkage {
+    /// `libNAME.so`.
+    Shared,
+    /// `libNAME.a`.
+    Static,
+}
+
+/// How to link.
+#[derive(Clone, Debug)]
+pub struct Toolchain {
+    /// The target triple.
+    pub target: String,
+    /// The kind of library.
+    pub linkage: Linkage,
+    /// The C compiler, if not the usual one for the target.
+    pub cc: Option<PathBuf>,
+}
+
+impl Toolchain {
+    /// The name of the library's file.
+    pub fn file_name(&self, name: &Name) -> String {
+        format!("lib{name}.{}", if self.linkage == Linkage::Shared { "so" } else { "a" })
+    }
+
+    pub(crate) fn link(&self, library: &Library) -> Result<File, Diagnostic> {
+        let shop = Workshop::new(self.compiler())?;
+        let mut inputs = vec!["entry.c".to_owned()];
+        for (name, bytes) in shim::sources(library) {
+            shop.write(&name, &bytes)?;
+        }
+        for (number, object) in library.variants.iter().flat_map(|variant| &variant.objects).enumerate() {
+            inputs.push(shop.write(&format!("kernels{number}.o"), object)?);
+        }
+        inputs.push(shop.write("runtime.a", RUNTIME)?);
+        let (name, exports) = (self.file_name(&library.name), library.api.exports(&library.name));
+        let kind = match self.linkage {
+            Linkage::Shared => shop.shared(&name, &inputs, &exports).map(|()| Kind::Executable),
+            Linkage::Static => shop.archive(&name, &inputs, &exports).map(|()| Kind::Data),
+        }?;
+        Ok(File { bytes: shop.read(&name)?, name: name.into(), kind })
+    }
+
+    fn compiler(&self) -> OsString {
+        match &self.cc {
+            // A relative path would otherwise start from the temporary folder.
+            Some(cc) if cc.components().count() > 1 => std::path::absolute(cc).unwrap_or_else(|_| cc.clone()).into(),
+            Some(cc) => cc.into(),
+            None if self.target == HOST => "cc".into(),
+            None => format!("{}-gcc", self.target.replace("-unknown", "")).into(),
+        }
+    }
+}
+
+/// A temporary folder, and the compiler that works in it.
+struct Workshop {
+    folder: TempDir,
+    cc: OsString,
+}
+
+impl Workshop {
+    fn new(cc: OsString) -> Result<Self, Diagnostic> {
+        let folder = tempfile::Builder::new().prefix("esmc").tempdir();
+        Ok(Workshop { folder: folder.map_err(|why| failure(&std::env::temp_dir(), why))?, cc })
+    }
+
+    fn write(&self, name: &str, bytes: &[u8]) -> Result<String, Diagnostic> {
+        let path = self.folder.path().join(name);
+        std::fs::write(&path, bytes).map(|()| name.to_owned()).map_err(|why| failure(&path, why))
+    }
+
+    fn read(&self, name: &str) -> Result<Vec<u8>, Diagnostic> {
+        let missing = |why| Diagnostic::invalid("link", format!("`{}` made no `{name}`: {why}", self.cc.display()));
+        std::fs::read(self.folder.path().join(name)).map_err(missing)
+    }
+
+    fn shared(&self, name: &str, inputs: &[String], exports: &[String]) -> Result<(), Diagnostic> {
+        self.write("exports", format!("{{ global: {}; local: *; }};", exports.join("; ")).as_bytes())?;
+        let mut cc = self.compile(name, inputs);
+        cc.args(["-shared", "-static-libgcc", "-Wl,--version-script=exports,--no-undefined,--as-needed,-z,now"]);
+        run(cc.arg(format!("-Wl,-soname,{name}")).args(SYSTEM_LIBRARIES.map(|name| format!("-l{name}")))).map(drop)
+    }
+
+    /// One object in which only the exports are global, so that archives of any versions link into one program.
+    fn archive(&self, name: &str, inputs: &[String], exports: &[String]) -> Result<(), Diagnostic> {
+        let mut cc = self.compile("model.o", inputs);
+        cc.args(["-r", "-nostdlib", "-Wl,--force-group-allocation"]);
+        run(cc.args(exports.iter().map(|symbol| format!("-Wl,-u,{symbol}"))))?;
+        let mut objcopy = self.binary_tool("objcopy")?;
+        objcopy.args(exports.iter().map(|symbol| format!("--keep-global-symbol={symbol}")));
+        run(objcopy.args(["--remove-section=.llvm*", "model.o"]))?;
+        run(self.binary_tool("ar")?.args(["rcsD", name, "model.o"])).map(drop)
+    }
+
+    fn compile(&self, output: &str, inputs: &[String]) -> Command {
+        let mut cc = self.command(&self.cc);
+        cc.args(["-O1", "-fPIC", "-Wl,--gc-sections,--strip-debug,-z,noexecstack", "-o", output]).args(inputs);
+        cc
+    }
+
+    /// The program of this name that goes with the compiler.
+    fn binary_tool(&self, name: &str) -> Result<Command, Diagnostic> {
+        let path = run(self.command(&self.cc).arg(format!("-print-prog-name={name}")))?;
+        Ok(self.command(path.trim().as_ref()))
+    }
+
+    fn command(&self, program: &OsStr) -> Command {
+        let mut command = Command::new(program);
+        command.current_dir(self.folder.path()).env_remove("LD_RUN_PATH");
+        command
+    }
+}
+
+fn run(command: &mut Command) -> Result<String, Diagnostic> {
+    let program = Path::new(command.get_program()).display().to_string();
+    let output = command.output().map_err(|why| {
+        Diagnostic::invalid("link", format!("cannot run `{program}`, which links the library: {why}"))
+            .advise("install a C compiler and binutils for the target, or name a compiler with `--cc`")
+    })?;
+    if output.status.success() {
+        return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
+    }
+    let said = String::from_utf8_lossy(&output.stderr).lines().take(20).collect::<Vec<_>>().join("\n");
+    Err(Diagnostic::invalid("link", format!("`{program}` failed ({})", output.status)).note(said))
+}

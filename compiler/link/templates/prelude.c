@@ -1,0 +1,27 @@
+/* What the entry points share with the runtime. The structures mirror those of its module `c`. */
+#include <string.h>
+
+typedef void (*esmc_kernel)(void *const *bases, void *scratch, int64_t begin, int64_t end);
+struct esmc_bytes { const unsigned char *start; size_t length; };
+struct esmc_variant { const char *features; struct esmc_bytes plan; const esmc_kernel *functions; size_t count; };
+struct esmc_library { struct esmc_bytes interface; const struct esmc_variant *variants; size_t count; };
+struct esmc_offset { const char *name; ptrdiff_t offset; };
+
+NAME_instance *esmc_create(const struct esmc_library *library);
+const char *esmc_error(const struct esmc_library *library, const NAME_instance *instance);
+int esmc_call(NAME_instance *instance, size_t entry, const void *const *arguments, const void *const *results);
+int esmc_set_sizes(NAME_instance *instance, const int64_t *sizes);
+
+#define ESMC_BLOB(name) \
+    __asm__(".pushsection .rodata\n.balign 8\n" #name ":\n.incbin \"" #name ".bin\"\n.popsection"); \
+    extern const unsigned char name[] __attribute__((visibility("hidden")))
+
+static inline ptrdiff_t esmc_find_offset(const struct esmc_offset *sorted, size_t count, const char *name) {
+    for (size_t low = 0, high = name ? count : 0; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        int order = strcmp(name, sorted[middle].name);
+        if (order == 0) return sorted[middle].offset;
+        if (order < 0) high = middle; else low = middle + 1;
+    }
+    return -1;
+}
