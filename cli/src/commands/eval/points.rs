@@ -27,7 +27,7 @@ fn wrong(message: impl Into<String>) -> Diagnostic {
 pub fn read(path: &Path, model: &Model) -> Result<Vec<Point>, Diagnostic> {
     let file = path.display();
     let bytes = std::fs::read(path).map_err(|why| wrong(format!("cannot read `{file}`: {why}")))?;
-    let text = esmc_source::decode(bytes).map_err(|why| wrong(format!("cannot read `{file}`: {why}")))?;
+    let text = esmc_source::decode(&bytes).map_err(|why| wrong(format!("cannot read `{file}`: {why}")))?;
     let points = match serde_json::from_str(&text).map_err(|why| wrong(format!("`{file}` is not JSON: {why}")))? {
         Value::Array(points) => points,
         point => vec![point],
