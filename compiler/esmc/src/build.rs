@@ -105,3 +105,4 @@ pub(crate) fn variants(tape: &Tape, machines: &[Machine], passes: &Passes) -> Re
     };
     machines.iter().enumerate().map(variant).collect()
 }
+use crate::esmc_lower;
