@@ -43,7 +43,7 @@ impl Model {
 
     /// A library that left events out would give wrong numbers in silence.
     fn refuse_events(&self) -> Result<(), Error> {
-        match self.flat().map(|flat| flat.report(esmc_lower::events(flat))) {
+        match self.flat().map(|flat| flat.report(esmc_events::refusals_for_host(flat))) {
             Some(report) if report.has_errors() => Err(report.into()),
             _ => Ok(()),
         }
@@ -105,4 +105,3 @@ pub(crate) fn variants(tape: &Tape, machines: &[Machine], passes: &Passes) -> Re
     };
     machines.iter().enumerate().map(variant).collect()
 }
-use crate::esmc_lower;

@@ -51,8 +51,14 @@ impl Model {
     ) -> Result<Model, Error> {
         let mut timings = Timings::default();
         let flat = timings.time("read", || load(&options.for_loader()))?;
-        let tape = pipeline::lower(&flat, &mut timings)?;
-        let origin = Origin { files: flat.files.clone(), flat: Some(Arc::new(flat)), stem: None, options: options.clone() };
+        let mut model = Model::lower(flat, timings)?;
+        model.origin.options = options.clone();
+        Ok(model)
+    }
+
+    fn lower(mut flat: esmc_esm::Model, mut timings: Timings) -> Result<Model, Error> {
+        let tape = pipeline::lower(&mut flat, &mut timings)?;
+        let origin = Origin { files: flat.files.clone(), flat: Some(Arc::new(flat)), ..Origin::default() };
         Ok(Model { tape, origin, timings })
     }
 
@@ -78,8 +84,8 @@ impl Model {
     }
 
     /// The values that an instance can observe.
-    pub fn observed(&self) -> impl ExactSizeIterator<Item = Variable<'_>> {
-        self.tape.interface.observed.iter().map(Variable)
+    pub fn observed(&self) -> impl Iterator<Item = Variable<'_>> {
+        self.tape.interface.observed.iter().filter(|variable| !esmc_events::is_added(&variable.name)).map(Variable)
     }
 }
 
@@ -88,6 +94,11 @@ impl Model {
     /// A tape from any frontend, before or after the fault pass.
     pub fn from_tape(tape: Tape) -> Model {
         Model { tape, origin: Origin::default(), timings: Timings::default() }
+    }
+
+    /// Lowers a flat model, after exposing its events.
+    pub fn from_flat(flat: esmc_esm::Model) -> Result<Model, Error> {
+        Model::lower(flat, Timings::default())
     }
 
     /// The document, flattened.
