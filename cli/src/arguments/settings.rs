@@ -44,7 +44,8 @@ impl Settings {
         let mut blocks = Blocks::new();
         for (name, given) in &self.settings {
             let index = find(&names, "parameter, forcing or state", name)?;
-            let shape: Vec<usize> = variables[index].shape.iter().map(|axis| axis.len(instance.sizes()) as usize).collect();
+            let shape: Vec<usize> =
+                variables[index].shape.iter().map(|axis| axis.len(instance.sizes()) as usize).collect();
             let values = given.cells(&variables[index].name, &shape)?;
             if index < interface.states.len() {
                 blocks.push((index, values));
@@ -60,7 +61,8 @@ impl Given {
     fn cells(&self, name: &str, shape: &[usize]) -> Result<Vec<f64>, Error> {
         let (given_shape, values) = match self {
             Given::Numbers(values) => (vec![values.len()], values.clone()),
-            Given::File(path) => esmc_esm::read_array(path).map(|array| (array.shape.clone(), esmc_lower::first_index_fastest(&array)))?,
+            Given::File(path) => esmc_esm::read_array(path)
+                .map(|array| (array.shape.clone(), esmc_lower::first_index_fastest(&array)))?,
         };
         let count = shape.iter().product();
         if let [value] = values[..] {
@@ -89,7 +91,9 @@ pub fn initial_state(instance: &mut Instance, t: f64, given: &Blocks) -> Result<
     given.iter().for_each(|&(state, _)| is_given[state] = true);
     instance.require_initial(|state| !is_given[state])?;
     if is_given.contains(&false) {
-        let starts = given.iter().map(|(state, values)| (esmc_lower::start_input(&interface.states[*state].variable.name), &values[..]));
+        let starts = given
+            .iter()
+            .map(|(state, values)| (esmc_lower::start_input(&interface.states[*state].variable.name), &values[..]));
         for (name, values) in starts.chain([(esmc_lower::START_TIME.to_owned(), &[t][..])]) {
             if let Ok(input) = instance.find_input(&name) {
                 instance.set_input_at(input, values)?;

@@ -17,7 +17,11 @@ pub struct Check {
 impl Check {
     pub fn run(self) -> Outcome {
         let model = self.reading.load(&self.file)?;
-        let counts = [(model.states().len(), "state"), (model.inputs().len(), "input"), (model.observed().count(), "observed value")];
+        let counts = [
+            (model.states().len(), "state"),
+            (model.inputs().len(), "input"),
+            (model.observed().count(), "observed value"),
+        ];
         let counts = counts.map(|(count, what)| format!("{count} {what}{}", if count == 1 { "" } else { "s" }));
         terminal::print(|out| writeln!(out, "{}: ok ({})", self.file.display(), counts.join(", ")))
     }

@@ -23,7 +23,8 @@ impl Answer {
     /// The rates, and the observed values.
     fn blocks<'a>(&'a self, instance: &'a Instance) -> (Vec<Block<'a>>, Vec<Block<'a>>) {
         let interface = instance.interface();
-        let states = interface.states.iter().enumerate().map(|(k, state)| (&state.variable, &self.du[instance.state_range(k)]));
+        let states =
+            interface.states.iter().enumerate().map(|(k, state)| (&state.variable, &self.du[instance.state_range(k)]));
         let observed = interface.observed.iter().zip(self.observed.iter().map(Vec::as_slice));
         let mut all = states.chain(observed).map(|(variable, cells)| Block {
             name: &variable.name,

@@ -45,7 +45,8 @@ pub struct Eval {
 impl Eval {
     pub fn run(self) -> Outcome {
         let mut model = self.reading.load(&self.file)?;
-        let points = self.at.as_deref().map_or_else(|| Ok(vec![Point::default()]), |path| points::read(path, &model))?;
+        let points =
+            self.at.as_deref().map_or_else(|| Ok(vec![Point::default()]), |path| points::read(path, &model))?;
         self.trim(&mut model, &points)?;
         let mut instance = self.running.start(&model, &self.running.options())?.into_raw();
         let given = self.settings.apply(&mut instance)?;
@@ -54,7 +55,9 @@ impl Eval {
             evaluate(&mut instance, point.t, &u)
         };
         let answers = points.into_iter().map(answer).collect::<Result<Vec<_>, Error>>()?;
-        terminal::print(|out| if self.json { answer::json(out, &instance, &answers) } else { answer::table(out, &instance, &answers) })
+        terminal::print(|out| {
+            if self.json { answer::json(out, &instance, &answers) } else { answer::table(out, &instance, &answers) }
+        })
     }
 
     /// Drops what need not be compiled.
@@ -75,7 +78,8 @@ fn evaluate(instance: &mut Instance, t: f64, u: &[f64]) -> Result<Answer, Error>
     instance.rhs(t, u, &mut du)?;
     let room = instance.interface().observed.iter().map(|variable| zeros(instance.count(variable)));
     let mut observed = room.collect::<Result<Vec<_>, _>>()?;
-    let mut wanted: Vec<Wanted> = observed.iter_mut().enumerate().map(|(index, cells)| Wanted::new(index, cells)).collect();
+    let mut wanted: Vec<Wanted> =
+        observed.iter_mut().enumerate().map(|(index, cells)| Wanted::new(index, cells)).collect();
     instance.observe_many(t, u, &mut wanted)?;
     wanted.iter().try_for_each(|one| instance.check_status(one.status))?;
     Ok(Answer { t, du, observed })

@@ -40,7 +40,8 @@ pub fn read(path: &Path, model: &Model) -> Result<Vec<Point>, Diagnostic> {
 
 impl Layout {
     fn point(&self, value: &Value) -> Result<Point, Diagnostic> {
-        let members = value.as_object().ok_or_else(|| wrong(r#"a point is an object such as {"t": 0, "u": {"M.x": [1]}}"#))?;
+        let members =
+            value.as_object().ok_or_else(|| wrong(r#"a point is an object such as {"t": 0, "u": {"M.x": [1]}}"#))?;
         let mut point = Point::default();
         for (key, value) in members {
             match (key.as_str(), value) {
