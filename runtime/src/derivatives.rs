@@ -64,6 +64,8 @@ impl<E: Engine> Instance<E> {
 
     /// The number of entries in the Jacobian's pattern for the present inputs. The caller accepts that pattern.
     pub fn jacobian_nonzeros(&mut self) -> Result<usize, Error> {
+        // A host that makes room for the 0 nonzeros of a failure must not be given more.
+        self.jacobian.has_changed = true;
         self.refresh_jacobian()?;
         self.jacobian.has_changed = false;
         Ok(self.jacobian_pattern()?.nonzeros())
@@ -73,7 +75,7 @@ impl<E: Engine> Instance<E> {
     pub fn jacobian_pattern(&mut self) -> Result<&Pattern, Error> {
         self.refresh_jacobian()?;
         let current = self.jacobian.jacobian.as_deref().filter(|_| !self.jacobian.has_changed);
-        let message = "an input has changed the Jacobian's pattern; ask for its nonzeros and its pattern again";
+        let message = "the Jacobian's pattern has changed since its nonzeros were counted; count them again";
         current.map(Jacobian::pattern).ok_or_else(|| Error::Invalid(message.into()))
     }
 

@@ -20,7 +20,7 @@ pub(super) struct Raw {
 impl Raw {
     const EMPTY: Raw = Raw { start: std::ptr::dangling_mut::<f64>().cast(), ty: Type::F64, len: 0 };
 
-    fn new(what: &str, start: *const c_void, ty: Type, len: usize) -> Result<Raw, Error> {
+    pub fn new(what: &str, start: *const c_void, ty: Type, len: usize) -> Result<Raw, Error> {
         let start = match ty {
             Type::F32 => buffer::<f32>(what, start.cast(), len)?.cast(),
             _ => buffer::<f64>(what, start.cast(), len)?.cast(),
@@ -59,7 +59,7 @@ impl Raw {
     ///
     /// # Safety
     /// The buffer is readable.
-    unsafe fn protect(&mut self, results: &[Raw], spare: &mut Vec<u64>) -> Result<(), Error> {
+    pub unsafe fn protect(&mut self, results: &[Raw], spare: &mut Vec<u64>) -> Result<(), Error> {
         if results.iter().any(|result| result.overlaps(*self)) {
             let no_memory =
                 |_| Error::Exhausted("there is no memory to copy an argument that a result overlaps".into());

@@ -5,6 +5,7 @@
 mod bridge;
 mod call;
 mod cpu;
+mod derivatives;
 mod events;
 mod variables;
 

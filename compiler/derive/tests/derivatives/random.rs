@@ -74,7 +74,7 @@ impl Writer {
             0..4 => format!("({} {} {})", self.float(lower), self.pick(&["+", "-", "*", "*"]), self.float(lower)),
             4 => format!("({} / (2.0 + cos({})))", self.float(lower), self.float(lower)),
             5 => format!("{}({})", self.pick(&["sin", "tanh", "atan", "neg", "asinh"]), self.float(lower)),
-            6 => format!("{}({}, 0.1 + {})", self.pick(&["min", "max"]), self.float(lower), self.float(lower)),
+            6 => format!("{}({}, 0.1371 + {})", self.pick(&["min", "max"]), self.float(lower), self.float(lower)),
             7 => format!("select({}, {}, {})", self.condition(), self.float(lower), self.float(lower)),
             8 => format!("pow(2.0 + sin({}), cos({}))", self.float(lower), self.float(lower)),
             9 | 10 if self.loops.len() < 4 => {
