@@ -40,7 +40,7 @@ pub enum Routine {
         /// The room for pairs.
         capacity: usize,
     },
-    /// The area that each left polygon shares with the right one at the same position; NaN if one is degenerate.
+    /// The area that each left polygon shares with the right one at the same position; NaN if a vertex is not finite.
     ///
     /// The result is `areas[left]`.
     Areas {
@@ -51,8 +51,8 @@ pub enum Routine {
     },
     /// Every pair of polygons that share some area.
     ///
-    /// The result is `begin[left]`, `end[left]`, `columns[capacity]`, `areas[capacity]`, the distinct vertices of
-    /// each polygon (`[left]`, then `[right]`; 0 if it is degenerate), and 1 if all pairs had room or else 0.
+    /// The result is `begin[left]`, `end[left]`, `columns[capacity]`, `areas[capacity]`, and a verdict: 1, or 0 if
+    /// the pairs lacked room, or NaN if a vertex is not finite.
     Overlaps {
         /// Where the polygons lie.
         surface: Surface,
@@ -63,7 +63,7 @@ pub enum Routine {
     },
     /// The ring in which two polygons overlap.
     ///
-    /// The result is the number of its vertices (NaN if a polygon is degenerate or neither is convex), and then
+    /// The result is the number of its vertices (NaN if one is not finite, or neither polygon is convex), and then
     /// `[3, capacity + 1]` coordinates, in which the first vertex repeats after the last.
     Clip {
         /// Where the polygons lie.
@@ -125,7 +125,7 @@ impl Routine {
             Routine::Areas { surface, vertices: [a, b] } => both([a, b], surface.coordinates())
                 .and_then(|(left, right)| (left == right).then_some(left + 3 * (a + b))),
             Routine::Overlaps { surface, vertices: [a, b], capacity } => both([a, b], surface.coordinates())
-                .map(|(left, right)| 3 * left + 2 * capacity + 2 * right + 1 + 3 * (a + b * right) + tree(right)),
+                .map(|(left, right)| 2 * left + 2 * capacity + 2 * right + 1 + 3 * (a + b * right) + tree(right)),
             Routine::Clip { surface, capacity } => both([1, 1], surface.coordinates())
                 .and_then(|(a, b)| (a.max(b) <= capacity).then_some(1 + 3 * (2 * capacity + 1 + a + b))),
         }

@@ -28,13 +28,21 @@ impl Stack<'_> {
         self.rings.len() / (self.vertices * self.surface.coordinates())
     }
 
+    fn ring(&self, position: usize) -> &[f64] {
+        let length = self.vertices * self.surface.coordinates();
+        &self.rings[position * length..][..length]
+    }
+
     /// One polygon, anticlockwise and without repeats; empty if it is degenerate.
     fn read<'p>(&self, position: usize, points: &'p mut [Point]) -> &'p [Point] {
-        let length = self.vertices * self.surface.coordinates();
-        let count = polygon::read(self.surface, &self.rings[position * length..][..length], points);
+        let count = polygon::read(self.surface, self.ring(position), points);
         polygon::orient(self.surface, &mut points[..count]);
         &points[..count]
     }
+}
+
+fn is_finite(numbers: &[f64]) -> bool {
+    numbers.iter().all(|x| x.is_finite())
 }
 
 fn envelope(numbers: &[f64], position: usize) -> Bounds {
@@ -64,8 +72,10 @@ pub(super) fn areas([left, right]: [Stack; 2], mut out: &mut [f64]) {
     let areas = cut(&mut out, left.len());
     let (a, b) = (cut_points(&mut out, left.vertices), cut_points(&mut out, right.vertices));
     for (position, area) in areas.iter_mut().enumerate() {
-        let (a, b) = (left.read(position, a), right.read(position, b));
-        *area = if a.is_empty() || b.is_empty() { f64::NAN } else { polygon::overlap(left.surface, a, b) };
+        *area = match is_finite(left.ring(position)) && is_finite(right.ring(position)) {
+            true => polygon::overlap(left.surface, left.read(position, a), right.read(position, b)),
+            false => f64::NAN,
+        };
     }
 }
 
@@ -74,8 +84,12 @@ pub(super) fn overlaps(capacity: usize, [left, right]: [Stack; 2], mut out: &mut
     let (rows, items, surface) = (left.len(), right.len(), left.surface);
     let (begin, end) = (cut(&mut out, rows), cut(&mut out, rows));
     let (columns, areas) = (cut(&mut out, capacity), cut(&mut out, capacity));
-    let (left_counts, right_counts) = (cut(&mut out, rows), cut(&mut out, items));
-    let (complete, found) = (&mut cut(&mut out, 1)[0], cut(&mut out, items));
+    let complete = &mut cut(&mut out, 1)[0];
+    if !is_finite(left.rings) || !is_finite(right.rings) {
+        *complete = f64::NAN;
+        return;
+    }
+    let (right_counts, found) = (cut(&mut out, items), cut(&mut out, items));
     let (a, rings) = (cut_points(&mut out, left.vertices), cut_points(&mut out, items * right.vertices));
     for (item, points) in rings.chunks_exact_mut(right.vertices).enumerate() {
         right_counts[item] = right.read(item, points).len() as f64;
@@ -88,7 +102,6 @@ pub(super) fn overlaps(capacity: usize, [left, right]: [Stack; 2], mut out: &mut
     let mut used = 0;
     for row in 0..rows {
         let a = left.read(row, a);
-        left_counts[row] = a.len() as f64;
         begin[row] = used as f64;
         let count = if *complete == 1.0 { tree.search(&bounds(a), found).unwrap_or(0) } else { 0 };
         for &item in &found[..count] {
@@ -112,8 +125,9 @@ pub(super) fn ring(capacity: usize, [left, right]: [Stack; 2], mut out: &mut [f6
     let (a, b) = (cut_points(&mut out, left.vertices), cut_points(&mut out, right.vertices));
     let (a, b) = (left.read(0, a), right.read(0, b));
     let (subject, window) = if polygon::is_convex(surface, b) { (a, b) } else { (b, a) };
+    let subject = if window.is_empty() { window } else { subject };
     vertices[..subject.len()].copy_from_slice(subject);
-    let clipped = (!a.is_empty() && !b.is_empty() && polygon::is_convex(surface, window))
+    let clipped = (is_finite(left.rings) && is_finite(right.rings) && polygon::is_convex(surface, window))
         .then(|| polygon::clip(surface, vertices, subject.len(), window, cut_points(&mut out, capacity)))
         .flatten();
     let ring = &mut vertices[..clipped.unwrap_or(0)];

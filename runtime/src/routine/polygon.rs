@@ -9,18 +9,18 @@ use esmc_plan::Surface;
 /// The most vertices of a polygon that is clipped whole.
 const WHOLE: usize = 16;
 
-/// Whether the format counts two vertices as one.
-fn same(a: &[f64], b: &[f64]) -> bool {
-    a.iter().zip(b).all(|(x, y)| (x - y).abs() <= 1e-8 + 1e-5 * y.abs())
+/// The test of whether two vertices of a ring count as one. The format's tolerance would merge the corners of a small
+/// cell that lies far from the origin, so it is capped by the size of the ring.
+fn sameness(ring: &[f64], coordinates: usize) -> impl Fn(&[f64], &[f64]) -> bool + use<> {
+    let size = ring.iter().enumerate().fold(0.0, |size: f64, (k, x)| size.max((x - ring[k % coordinates]).abs()));
+    move |a, b| a.iter().zip(b).all(|(x, y)| (x - y).abs() <= (1e-8 + 1e-5 * y.abs()).min(1e-8 * size))
 }
 
 /// Puts the vertices of `ring` into `points` without their repeats, and counts them.
 ///
-/// A polygon with fewer than three distinct vertices, or with one that is not finite, counts as 0.
+/// A polygon with fewer than three distinct vertices counts as 0.
 pub(super) fn read(surface: Surface, ring: &[f64], points: &mut [Point]) -> usize {
-    if !ring.iter().all(|x| x.is_finite()) {
-        return 0;
-    }
+    let same = sameness(ring, surface.coordinates());
     let first = &ring[..surface.coordinates().min(ring.len())];
     let (mut count, mut open, mut last) = (0, 0, None);
     for vertex in ring.chunks_exact(surface.coordinates()) {
@@ -50,8 +50,11 @@ pub(super) fn orient(surface: Surface, ring: &mut [Point]) {
 
 /// Whether an anticlockwise ring turns left at every vertex, allowing for rounding along a straight side.
 pub(super) fn is_convex(surface: Surface, ring: &[Point]) -> bool {
-    let (n, slack) = (ring.len(), 1e-13 * signed_area(surface, ring));
-    (0..n).all(|k| surface.side(ring[k], ring[(k + 1) % n], ring[(k + 2) % n]) >= -slack)
+    let length = |a: Point, b: Point| (0..3).map(|k| (a[k] - b[k]).abs()).sum::<f64>();
+    (0..ring.len()).all(|k| {
+        let [a, b, c] = [0, 1, 2].map(|ahead| ring[(k + ahead) % ring.len()]);
+        surface.side(a, b, c) >= -1e-12 * length(a, b) * length(b, c)
+    })
 }
 
 /// Cuts the first `count` points of `subject` down to the convex `window`. `None` if a buffer is too short.
@@ -108,6 +111,9 @@ fn over_pieces(surface: Surface, ring: &[Point], measure: impl Fn(&[Point]) -> f
 
 /// The area that two anticlockwise rings share.
 pub(super) fn overlap(surface: Surface, a: &[Point], b: &[Point]) -> f64 {
+    if a.is_empty() || b.is_empty() {
+        return 0.0;
+    }
     let convex = |subject: &[Point], window: &[Point]| {
         let (mut points, mut spare) = ([[0.0; 3]; 4 * WHOLE], [[0.0; 3]; 4 * WHOLE]);
         points[..subject.len()].copy_from_slice(subject);
@@ -120,7 +126,7 @@ pub(super) fn overlap(surface: Surface, a: &[Point], b: &[Point]) -> f64 {
 
 /// Drops the repeats from a clipped ring of vertices, and counts what is left; a ring with no inside counts as 0.
 pub(super) fn distinct(ring: &mut [Point]) -> usize {
-    let mut count = 0;
+    let (same, mut count) = (sameness(ring.as_flattened(), 3), 0);
     for k in 0..ring.len() {
         if count == 0 || !same(&ring[k], &ring[count - 1]) {
             ring[count] = ring[k];

@@ -62,7 +62,10 @@ fn planar_areas_hold_for_padded_reversed_and_concave_rings() {
     assert_eq!(area(Surface::Plane, &square, &cell(2.0, 0.0, 3.0, 2.0)), 0.0);
     assert_eq!(area(Surface::Plane, &square, &ell), 3.0);
     assert!((area(Surface::Plane, &ell, &other_ell) - 2.0).abs() < 1e-14);
-    assert!(area(Surface::Plane, &square, &[0.0, 0.0, 1.0, 1.0, 1.0, 1.0]).is_nan());
+    assert_eq!(area(Surface::Plane, &square, &[0.0, 0.0, 1.0, 1.0, 1.0, 1.0]), 0.0);
+    assert!(area(Surface::Plane, &square, &[0.0, 0.0, 1.0, 0.0, 1.0, f64::NAN]).is_nan());
+    let far = cell(1e6, 1e6, 1e6 + 2.0, 1e6 + 2.0);
+    assert_eq!(area(Surface::Plane, &far, &far), 4.0);
 }
 
 #[test]
@@ -78,7 +81,7 @@ fn spherical_overlaps_tile_the_globe() {
         let shared: f64 = areas[result[row] as usize..result[72 + row] as usize].iter().sum();
         assert!((shared - area(Surface::Sphere, ring, ring)).abs() < 1e-13);
     }
-    let complete = |result: &[f64], capacity: usize| result[3 * 72 + 2 * capacity + 153];
+    let complete = |result: &[f64], capacity: usize| result[2 * 72 + 2 * capacity];
     assert_eq!(complete(&result, capacity), 1.0);
     let cramped = run(Routine::Overlaps { surface: Surface::Sphere, vertices: [4, 4], capacity: 9 }, &left, &right);
     assert_eq!(complete(&cramped, 9), 0.0);

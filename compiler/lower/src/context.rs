@@ -1,0 +1,250 @@
+//! The state of one lowering: what has been made, what is being made, and what was refused.
+
+use crate::analysis::{self, Traits};
+use crate::expr::{CellKey, Stored};
+use crate::faq::{Members, Sweep};
+use crate::limits::{MAX_CELLS, MAX_RANK};
+use crate::place::{Axes, Axis, cell_count};
+use crate::system::Unknown;
+use esmc_esm::Model;
+use esmc_esm::model::{ExprId, Literal, Precision, SetId, Table, VarId};
+use esmc_source::{Diagnostic, Report, Severity, Span};
+use esmc_tape::{Cause, Expr, Routine, Rule, Shape, Tape, Type, Value, deep};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+/// Something could not be lowered, and the reason has been recorded.
+#[derive(Clone, Copy, Debug)]
+pub struct Refused;
+
+pub type Lowered<T> = Result<T, Refused>;
+
+/// What a state and the time stand for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Moment {
+    /// The arguments of the call.
+    Now,
+    /// Their initial values.
+    Start,
+    /// The time is that of the start, and no state has a value yet.
+    BeforeStart,
+}
+
+/// An array that is lowered once, when it is first needed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Task {
+    /// A variable.
+    Value(VarId, Moment),
+    /// Its derivative in time.
+    Rate(VarId, Moment),
+    /// One part of a variable that holds keys.
+    KeyPart(VarId, usize),
+    /// A state's initial value.
+    Initial(VarId),
+}
+
+/// The rule that is being lowered.
+#[derive(Clone)]
+pub struct Site {
+    pub rule: Rule,
+    pub span: Span,
+    pub moment: Moment,
+    /// The recurrence whose body this is.
+    pub sweep: Option<Sweep>,
+}
+
+pub struct Lowerer<'m> {
+    pub model: &'m Model,
+    pub tape: Tape,
+    pub traits: Table<ExprId, Traits>,
+    pub unknowns: Table<VarId, Unknown<'m>>,
+    pub site: Site,
+    /// The time of a call, and that of the start.
+    pub times: [Option<Value>; 2],
+    /// The rules whose faults fail only the calls that read them.
+    pub unwatched: FxHashSet<Rule>,
+    /// Each task that has begun, with its outcome once it has ended.
+    pub tasks: FxHashMap<Task, Option<Lowered<Value>>>,
+    /// The sorted texts among the members of all categorical sets.
+    pub texts: Vec<&'m str>,
+    pub routines: FxHashMap<(Routine, [Value; 2]), Value>,
+    pub arrays: FxHashMap<(Shape, Expr), Value>,
+    pub variable_axes: FxHashMap<VarId, Axes>,
+    pub shapes: FxHashMap<ExprId, Axes>,
+    pub cells: FxHashMap<CellKey, Expr>,
+    pub temporaries: FxHashMap<(ExprId, usize, Type, Moment), Stored>,
+    pub literals: FxHashMap<(Literal, Type), Value>,
+    pub derived: FxHashMap<SetId, Option<Lowered<Members>>>,
+    causes: FxHashMap<String, Cause>,
+    under_way: Vec<Task>,
+    problems: Vec<Diagnostic>,
+}
+
+impl<'m> Lowerer<'m> {
+    pub fn new(model: &'m Model) -> Self {
+        let mut tape = Tape::new(&model.name);
+        let rule = tape.rule(&model.domain.time_name, "");
+        Lowerer {
+            model,
+            tape,
+            traits: analysis::analyse(model),
+            unknowns: model.variables.ids().map(|_| Unknown::default()).collect(),
+            site: Site { rule, span: Span::NONE, moment: Moment::Now, sweep: None },
+            times: [None; 2],
+            unwatched: FxHashSet::default(),
+            tasks: FxHashMap::default(),
+            texts: crate::faq::member_texts(model),
+            routines: FxHashMap::default(),
+            arrays: FxHashMap::default(),
+            variable_axes: FxHashMap::default(),
+            shapes: FxHashMap::default(),
+            cells: FxHashMap::default(),
+            temporaries: FxHashMap::default(),
+            literals: FxHashMap::default(),
+            derived: FxHashMap::default(),
+            causes: FxHashMap::default(),
+            under_way: Vec::new(),
+            problems: Vec::new(),
+        }
+    }
+
+    /// The tape, or all that has been refused, in the order of the document.
+    pub fn finish(self, outcome: Lowered<()>) -> Result<Tape, Report> {
+        let mut problems = self.problems;
+        problems.sort_by_key(|problem| problem.labels().first().map(|label| (label.span.file, label.span.start)));
+        problems.dedup();
+        match outcome {
+            Ok(()) if problems.is_empty() => Ok(self.tape),
+            _ if problems.is_empty() => Err(Diagnostic::bug("a rule was refused without a reason").into()),
+            _ => Err(self.model.report(problems)),
+        }
+    }
+
+    pub fn name(&self, variable: VarId) -> &'m str {
+        &self.model.variables[variable].name
+    }
+
+    pub fn precision(&self, variable: VarId) -> Type {
+        match self.model.variables[variable].precision.unwrap_or(self.model.precision) {
+            Precision::Float32 => Type::F32,
+            Precision::Float64 => Type::F64,
+        }
+    }
+
+    /// Declares a rule, with its place in the document.
+    pub fn rule(&mut self, name: &str, span: Span) -> Rule {
+        let place = self.model.sources.locate(span).map(|at| format!("{}:{}:{}", at.file, at.line, at.column));
+        self.tape.rule(name, &place.unwrap_or_default())
+    }
+
+    /// Does `work` as part of another rule.
+    pub fn in_rule<T>(&mut self, rule: Rule, span: Span, moment: Moment, work: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.site, Site { rule, span, moment, sweep: None });
+        let done = work(self);
+        self.site = outer;
+        done
+    }
+
+    /// `value`, with a fault wherever it is used and `ok` does not hold.
+    pub fn guard(&mut self, ok: Expr, message: impl FnOnce(&Self) -> String, value: Expr) -> Expr {
+        if self.tape.as_bool(ok) == Some(true) {
+            return value;
+        }
+        let message = message(self);
+        let cause = *self.causes.entry(message).or_insert_with_key(|message| self.tape.cause(message));
+        self.tape.guard(ok, cause, value)
+    }
+
+    /// The outcome of a task, which `work` carries out unless it has been done.
+    pub fn once(&mut self, task: Task, work: impl FnOnce(&mut Self) -> Lowered<Value>) -> Lowered<Value> {
+        match self.tasks.get(&task) {
+            Some(&Some(outcome)) => return outcome,
+            Some(None) => return Err(self.cycle(task)),
+            None => self.tasks.insert(task, None),
+        };
+        self.under_way.push(task);
+        let outcome = deep(|| work(self));
+        self.under_way.pop();
+        self.tasks.insert(task, Some(outcome));
+        outcome
+    }
+
+    fn cycle(&mut self, task: Task) -> Refused {
+        const SHOWN: usize = 12;
+        let first = self.under_way.iter().rposition(|&other| other == task).unwrap_or(0);
+        let ring = &self.under_way[first..];
+        let show = |task: &Task| match *task {
+            Task::Value(variable, _) | Task::KeyPart(variable, _) => format!("`{}`", self.name(variable)),
+            Task::Rate(variable, _) => format!("`D({})`", self.name(variable)),
+            Task::Initial(variable) => format!("`ic({})`", self.name(variable)),
+        };
+        let mut names: Vec<String> = ring.iter().take(SHOWN).map(show).collect();
+        names.extend((ring.len() > SHOWN).then(|| format!("{} more", ring.len() - SHOWN)));
+        let message = format!("a cycle of definitions: {} -> {}", names.join(" -> "), show(&task));
+        let has = |kind: fn(&Task) -> bool| ring.iter().any(kind);
+        match (has(|task| matches!(task, Task::Initial(_))), has(|task| matches!(task, Task::Rate(..)))) {
+            (true, _) => self.unsupported(None, "unsupported_construct", message),
+            (_, true) => self.invalid(None, "unlowered_operator", message),
+            _ => self.invalid(None, "observed_cycle", message),
+        }
+    }
+
+    pub fn record(&mut self, problem: Diagnostic) -> Refused {
+        self.problems.push(problem);
+        Refused
+    }
+
+    /// A finding about the present rule. It points at `culprit` too, which may be written in a template.
+    pub fn finding(&self, severity: Severity, culprit: Option<ExprId>, code: &'static str, text: String) -> Diagnostic {
+        let (rule, whole) = (&self.tape.rules[self.site.rule.index()].name, self.site.span);
+        let finding = Diagnostic::new(severity, code, format!("in `{rule}`: {text}"));
+        match culprit.map(|id| (self.model.exprs.span(id), self.traits[id].uses)) {
+            Some((part, _)) if part.file == whole.file && whole.start <= part.start && part.end <= whole.end => {
+                finding.at(part)
+            }
+            Some((part, 0..=1)) => finding.at(whole).label(part, "written here"),
+            _ => finding.at(whole),
+        }
+    }
+
+    /// Refuses the present rule because the document is wrong.
+    pub fn invalid(
+        &mut self,
+        culprit: impl Into<Option<ExprId>>,
+        code: &'static str,
+        text: impl Into<String>,
+    ) -> Refused {
+        self.record(self.finding(Severity::Invalid, culprit.into(), code, text.into()))
+    }
+
+    /// Refuses the present rule because esmc cannot compile it.
+    pub fn unsupported(
+        &mut self,
+        culprit: impl Into<Option<ExprId>>,
+        code: &'static str,
+        text: impl Into<String>,
+    ) -> Refused {
+        self.record(self.finding(Severity::Unsupported, culprit.into(), code, text.into()))
+    }
+
+    /// Refuses an array that is beyond the limits.
+    pub fn check_size(&mut self, axes: &[Axis]) -> Lowered<()> {
+        if axes.len() > MAX_RANK {
+            let text = format!("an array has {} axes, and the limit is {MAX_RANK}", axes.len());
+            return Err(self.unsupported(None, "limit_exceeded", text));
+        }
+        if cell_count(axes) > MAX_CELLS || axes.iter().any(|axis| axis.len > MAX_CELLS) {
+            let text = format!("an array of shape {} has more cells than the limit of {MAX_CELLS}", self.show(axes));
+            return Err(self.unsupported(None, "limit_exceeded", text));
+        }
+        Ok(())
+    }
+
+    /// A shape as it reads in a message, such as `[lat: 3, 2]`.
+    pub fn show(&self, axes: &[Axis]) -> String {
+        let one = |axis: &Axis| match axis.set {
+            Some(set) => format!("{}: {}", self.model.sets[set].name, axis.len),
+            None => axis.len.to_string(),
+        };
+        format!("[{}]", axes.iter().map(one).collect::<Vec<_>>().join(", "))
+    }
+}

@@ -1,0 +1,120 @@
+//! One equation of a variable: which cells it gives, and their values.
+
+use super::classify::Piece;
+use crate::context::{Lowered, Lowerer};
+use crate::place::{At, Axes, Axis, Binding, Scope, axes_of, cell_count, extents, lookup, positions, rebind};
+use esmc_esm::model::{Faq, Node, Range, VarId};
+use esmc_tape::{Expr, Subs, Value};
+
+/// Where the cells of a piece go.
+pub struct Placement {
+    /// Its own indices, as the axes of a statement.
+    pub frame: Scope,
+    /// The cell of the variable, in terms of those.
+    pub cell: Subs,
+}
+
+/// The indices of a `faq` on the right, if they have the names of those on the left, whose values they then take.
+fn shared_frame(faq: &Faq, frame: &[Binding]) -> Option<Scope> {
+    let shared: Scope = faq.output.iter().flatten().map(|&symbol| lookup(frame, symbol)).collect::<Option<_>>()?;
+    (shared.len() == frame.len() && !frame.is_empty() && !faq.distinct).then_some(shared)
+}
+
+impl Lowerer<'_> {
+    /// The least shape that holds every cell which some pieces give.
+    pub(super) fn written_shape(&mut self, pieces: &[Piece]) -> Axes {
+        let mut axes = Axes::new();
+        for piece in pieces.iter().filter(|piece| !piece.subscripts.is_empty()) {
+            let Ok(Placement { frame, cell }) = self.in_piece(piece, |this| this.placement(piece)) else { continue };
+            axes.resize(axes.len().max(cell.len()), Axis::plain(0));
+            for (axis, &position) in axes.iter_mut().zip(&cell).filter(|_| cell_count(&axes_of(&frame)) > 0) {
+                let len = self.tape.range(position).hi.saturating_add(1);
+                let along = frame.iter().find(|binding| binding.position == position && binding.axis.len == len);
+                if len > axis.len {
+                    *axis = Axis { set: along.and_then(|binding| binding.axis.set), ..Axis::plain(len) };
+                }
+            }
+        }
+        axes
+    }
+
+    fn placement(&mut self, piece: &Piece) -> Lowered<Placement> {
+        let mut frame = Scope::new();
+        if let Some((id, faq)) = piece.domain {
+            for &symbol in faq.output.iter().flatten() {
+                let declares =
+                    |faq: &Faq| faq.ranges.iter().any(|(s, range)| *s == symbol && *range != Range::Inferred);
+                let axis = match &self.model.exprs[piece.rhs] {
+                    Node::Faq(right) if !declares(faq) && declares(right) => {
+                        self.range_axis(piece.rhs, right, symbol)?
+                    }
+                    _ => self.range_axis(id, faq, symbol)?,
+                };
+                frame.push(Binding { symbol, axis, position: self.tape.int(0), member: None });
+            }
+        }
+        self.check_size(&axes_of(&frame))?;
+        let frame = rebind(&frame, &self.tape.axes(&extents(&axes_of(&frame))));
+        let cell =
+            piece.subscripts.iter().map(|&id| self.position(id, At::TOP.within(&frame))).collect::<Lowered<_>>()?;
+        Ok(Placement { frame, cell })
+    }
+
+    /// Where a piece goes; nothing for one that is the whole variable.
+    pub(super) fn place(&mut self, piece: &Piece, axes: &[Axis], is_initial: bool) -> Lowered<Option<Placement>> {
+        if piece.subscripts.is_empty() {
+            return if is_initial { self.partial_start(piece, axes) } else { Ok(None) };
+        }
+        let placement = self.placement(piece)?;
+        if piece.subscripts.len() != axes.len() {
+            let text =
+                format!("the left side has {} subscripts for the shape {}", piece.subscripts.len(), self.show(axes));
+            return Err(self.invalid(None, "array_shape_mismatch", text));
+        }
+        Ok(Some(placement))
+    }
+
+    /// An initial condition that is a `faq` over some subscripts sets those cells only.
+    fn partial_start(&mut self, piece: &Piece, axes: &[Axis]) -> Lowered<Option<Placement>> {
+        let (Node::Faq(faq), own) = (&self.model.exprs[piece.rhs], self.shape(piece.rhs)) else { return Ok(None) };
+        let is_part = own.len() == axes.len() && cell_count(&own) < cell_count(axes);
+        if !is_part || faq.output.contains(&None) || own.iter().all(|axis| axis.set.is_some()) {
+            return Ok(None);
+        }
+        let position = self.tape.axes(&extents(&own));
+        let frame = self.output_bindings(piece.rhs, faq, &position)?;
+        let cell = frame.iter().map(|binding| {
+            let subscript = binding.value(&mut self.tape);
+            self.tape.offset(subscript, -1)
+        });
+        Ok(Some(Placement { cell: cell.collect(), frame }))
+    }
+
+    /// The right side at one point of the frame.
+    pub(super) fn right_side(&mut self, variable: VarId, piece: &Piece, frame: &[Binding]) -> Lowered<Expr> {
+        let at = self.top(variable);
+        if let Node::Faq(faq) = &self.model.exprs[piece.rhs]
+            && let Some(shared) = shared_frame(faq, frame)
+        {
+            return self.reduce(piece.rhs, faq, &shared, at);
+        }
+        self.cell(piece.rhs, at.within(frame).cell_of(&axes_of(frame), &positions(frame)))
+    }
+
+    /// A variable whose one equation reads the variable itself.
+    pub(super) fn recurrent(&mut self, variable: VarId, piece: &Piece, faq: &Faq) -> Lowered<Value> {
+        let axes = self.checked_shape(variable)?;
+        let cell = self.tape.axes(&extents(&axes));
+        let frame = match self.place(piece, &axes, false)? {
+            None => Some(self.output_bindings(piece.rhs, faq, &cell)?),
+            Some(placed) => (shared_frame(faq, &placed.frame).is_some() && placed.cell == cell).then_some(placed.frame),
+        };
+        let fits = |frame: &Scope| extents(&axes_of(frame)) == extents(&axes) && faq.output.len() == axes.len();
+        let Some(frame) = frame.filter(fits) else {
+            let text =
+                format!("a recurrence must be a `faq` over the whole of its variable, of shape {}", self.show(&axes));
+            return Err(self.invalid(piece.rhs, "recurrence_unsupported_form", text));
+        };
+        self.recurrence(variable, (piece.rhs, faq), &frame, self.top(variable))
+    }
+}
