@@ -1,8 +1,10 @@
 //! Tests of the whole compiler. `ESMC_SEEDS=START..END` widens the seeded ones.
 
+mod backends;
 mod builder;
 mod interpreter;
 mod passes;
+mod random_tapes;
 mod text;
 mod verifier;
 

@@ -1,5 +1,6 @@
 //! The text form of a tape, which `docs/tape.md` describes. [`Tape`](crate::Tape) prints it and parses it.
 
+mod events;
 mod lexer;
 mod parse;
 mod parse_expr;

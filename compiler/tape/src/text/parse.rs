@@ -133,6 +133,7 @@ impl Parser<'_> {
             }
             "def" => self.statement(),
             "entry" => self.entry(),
+            "event" => self.event(),
             "observed" => self.observed(),
             _ => Err(self.lexer.error(refusal.0, format!("expected a declaration, found `{:.40}`", refusal.1))),
         }

@@ -67,7 +67,8 @@ impl Display for Tape {
         let mut printer = Printer::new(self, &all.sizes);
         self.values().try_for_each(|value| all.statement(f, &mut printer, value))?;
         writeln!(f)?;
-        all.calls(f)
+        all.calls(f)?;
+        self.interface.events.iter().try_for_each(|event| super::events::print(f, event))
     }
 }
 
