@@ -15,7 +15,7 @@ pub struct Options {
     pub only: Vec<String>,
     /// A folder that replaces the built-in standard library.
     pub std_dir: Option<PathBuf>,
-    /// The precision of a document that declares none.
+    /// The precision of a document that leaves it open, as one of format 2.4.0 or later may.
     pub precision: Option<Precision>,
     /// Flattens for the test at this position in [`Model::tests`](crate::Model::tests), with the templates that it
     /// brings. The result lists the same tests in the same order.

@@ -114,6 +114,7 @@ pub fn check_component(component: &Json, has_reactions: bool) -> Option<()> {
     component.fields(&[required, optional, &shared, &IMPORTS, &TEMPLATES].concat())?;
     required.iter().for_each(|key| drop(component.need(key)));
     component.get("reference").inspect(check_reference);
+    version::check_deprecated(component);
     component.get("system_kind").and_then(|kind| kind.keyword(&["ode", "nonlinear", "sde", "pde"]));
     for analysis in component.list("analyses") {
         analysis.need("id").and(analysis.need("time_span"));

@@ -21,6 +21,8 @@ impl Version {
     pub const TEMPLATES_ONLY: Version = Version(2, 0);
     /// The version that made templates into operators.
     pub const OPERATORS: Version = Version(2, 4);
+    /// The version that lets `ic` stand anywhere in an equation.
+    pub const GENERAL_IC: Version = Version(2, 5);
 
     /// Reads and checks the `esm` field, and records it for the whole file.
     pub fn declare(document: &Json) -> Option<Version> {
@@ -66,7 +68,9 @@ impl Version {
 
 /// Refuses `what` in a file that declares a version from before it arrived.
 pub fn since(json: &Json, arrival: Version, code: &'static str, what: &str, span: Span) {
-    if json.version() < arrival {
+    // A 1.0 file that says `aggregate` is read as the 1.1 file that it would be with `faq`.
+    let is_raised = || arrival == Version(1, 1) && what != "`faq`" && json.root().mentions("aggregate");
+    if json.version() < arrival && !is_raised() {
         let finding = Diagnostic::invalid(code, format!("{what} needs format {arrival} or later")).at(span);
         json.findings().add(finding.advise(format!("declare `\"esm\": \"{arrival}\"`")));
     }
@@ -117,6 +121,16 @@ pub fn removed(what: &str, advice: &str, span: Span) -> Diagnostic {
     Diagnostic::invalid("removed_op", format!("`{what}` was removed in format 2.0.0")).at(span).advise(advice)
 }
 
+/// Old spellings of operators, the current ones, and the version from which the old one earns a warning.
+const RESPELLED: [(&str, &str, Version); 6] = [
+    ("aggregate", "faq", Version(1, 1)),
+    ("neg", "-", Version(2, 3)),
+    ("pow", "^", Version(2, 3)),
+    ("apply_expression_template", "apply_operator", Version::OPERATORS),
+    ("δ", "partial", Version::OPERATORS),
+    ("∂", "partial", Version::OPERATORS),
+];
+
 /// The one spelling that the rest of the loader knows for the `op` field `json`.
 pub fn operator<'a>(json: &Json, op: &'a str) -> Option<&'a str> {
     let (version, span) = (json.version(), json.span());
@@ -126,17 +140,30 @@ pub fn operator<'a>(json: &Json, op: &'a str) -> Option<&'a str> {
     match op {
         "arrayop" => return json.fail("removed_op", "`arrayop` was removed in format 0.8.0; write `faq`"),
         "faq" => since(json, Version(1, 1), "faq_version_too_old", "`faq`", span),
-        "aggregate" => {
-            json.warn_once("deprecated_op_alias", "`aggregate` is called `faq` from format 1.1.0".into(), span);
-            return Some("faq");
-        }
-        "apply_expression_template" => {
-            if version >= Version::OPERATORS {
-                json.warn_once("deprecated_op", format!("`{op}` is now called `apply_operator`"), span);
-            }
-            return Some("apply_operator");
-        }
         _ => {}
     }
-    Some(op)
+    let Some(&(_, current, from)) = RESPELLED.iter().find(|(old, ..)| *old == op) else { return Some(op) };
+    if version >= from {
+        let code = if op == "aggregate" { "deprecated_op_alias" } else { "deprecated_op" };
+        json.warn_once(code, format!("`{op}` is now written `{current}`"), span);
+    }
+    Some(current)
+}
+
+/// What a document calls the independent variable.
+pub fn time_name(document: &Json) -> String {
+    document.get("domain").and_then(|domain| domain.string_at("independent_variable")).unwrap_or_else(|| "t".into())
+}
+
+/// Warns of what a component still writes in a way that its file's version has replaced.
+pub fn check_deprecated(component: &Json) {
+    let kind = component.get("system_kind").filter(|kind| kind.as_text().is_some_and(|kind| &**kind == "pde"));
+    if let Some(kind) = kind.filter(|_| component.version() >= Version::OPERATORS) {
+        kind.warn_once("deprecated_system_kind", "the system kind `pde` is ignored".into(), kind.span());
+    }
+    if let Some(span) = component.key("initialization_equations").filter(|_| component.version() >= Version::GENERAL_IC)
+    {
+        let message = "`initialization_equations` are now written among `equations`, with `ic`";
+        component.warn_once("deprecated_field", message.into(), span);
+    }
 }

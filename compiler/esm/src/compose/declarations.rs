@@ -33,10 +33,18 @@ pub struct Template {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum SetDefinition {
-    Interval(TermId),
+    /// A size, and whether it is a record axis.
+    Interval(TermId, bool),
     Categorical(Vec<Member>),
-    Derived { producer: Text, member_factor: Option<Text> },
-    Ragged { parents: Vec<Text>, offsets: Text, values: Text },
+    Derived {
+        producer: Text,
+        member_factor: Option<Text>,
+    },
+    Ragged {
+        parents: Vec<Text>,
+        offsets: Text,
+        values: Text,
+    },
 }
 
 /// Declarations of one kind, in the order in which they arrived.
@@ -140,10 +148,13 @@ pub fn texts(list: &[Json]) -> Option<Vec<Text>> {
 }
 
 fn read_set(json: &Json, terms: &mut Terms) -> Option<SetDefinition> {
-    json.fields(&["kind", "size", "members", "from_faq", "member_factor", "of", "offsets", "values"])?;
+    json.fields(&["kind", "size", "members", "from_faq", "member_factor", "of", "offsets", "values", "records"])?;
+    json.key("records").inspect(|&span| version::since(json, Version::TEMPLATES_ONLY, "schema", "`records`", span));
+    let is_record_axis = json.flag_at("records").unwrap_or(false);
+    json.check(!is_record_axis || json.has("size"), "schema", "only an interval can be a record axis")?;
     let text = |key| json.need(key)?.text();
     Some(match json.need("kind")?.keyword(&["interval", "categorical", "derived", "ragged"])? {
-        "interval" => SetDefinition::Interval(terms.read_template(&json.need("size")?)?),
+        "interval" => SetDefinition::Interval(terms.read_template(&json.need("size")?)?, is_record_axis),
         "categorical" => SetDefinition::Categorical(all(json.need("members")?.items().iter().map(read_member))?),
         "derived" => {
             let member_factor = json.get("member_factor").and_then(|factor| factor.text());

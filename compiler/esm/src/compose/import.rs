@@ -178,7 +178,7 @@ pub fn substitute(scope: &Declarations, values: &FxHashMap<Text, TermId>, terms:
         closed.templates.insert(Declared { name: template.name.clone(), span: template.span, value }).ok();
     }
     for set in &mut closed.sets {
-        if let SetDefinition::Interval(size) = &mut set.value {
+        if let SetDefinition::Interval(size, _) = &mut set.value {
             *size = close(*size, &[]);
         }
     }
@@ -322,8 +322,8 @@ impl Renaming {
         }
         for Declared { name, span, value } in &library.sets {
             let value = match value {
-                SetDefinition::Interval(size) => {
-                    SetDefinition::Interval(terms.rename(*size, |role, name| self.name(role, name)))
+                SetDefinition::Interval(size, is_record_axis) => {
+                    SetDefinition::Interval(terms.rename(*size, |role, name| self.name(role, name)), *is_record_axis)
                 }
                 SetDefinition::Ragged { parents, offsets, values } => SetDefinition::Ragged {
                     parents: axes(parents),

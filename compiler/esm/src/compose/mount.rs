@@ -225,7 +225,7 @@ impl Assembler<'_, '_> {
         let (assembly, Session { terms, findings, .. }) = (&mut self.assembly, &mut *self.session);
         let mut set = Declared { name: assembly.final_name(instance, &set.name), ..set.clone() };
         match &mut set.value {
-            SetDefinition::Interval(size) => {
+            SetDefinition::Interval(size, is_record_axis) => {
                 let cells = terms.fold(*size, Span::NONE, &|name| assembly.metaparameter(instance, name))?;
                 if !(0..=MAX_EXTENT).contains(&cells) {
                     let message = format!("the size of `{}` is {cells}, and must be from 0 to {MAX_EXTENT}", set.name);
@@ -235,6 +235,10 @@ impl Assembler<'_, '_> {
                         Diagnostic::unsupported("limit_exceeded", message)
                     };
                     return findings.fail(finding.at(set.span));
+                }
+                if *is_record_axis && cells != 2 {
+                    return findings
+                        .fail(Diagnostic::invalid("record_axis_invalid", "a record axis has size 2").at(set.span));
                 }
                 *size = terms.add(Term::Number(Real(cells as f64)), set.span);
             }
@@ -252,7 +256,8 @@ impl Assembler<'_, '_> {
             false => ("subsystem_index_set_conflict", "give the mount an `index_set_rename`"),
         };
         let describe = |set: &SetDefinition| match set {
-            SetDefinition::Interval(size) => {
+            SetDefinition::Interval(_, true) => "a record axis".into(),
+            SetDefinition::Interval(size, false) => {
                 format!("of size {}", terms.fold(*size, Span::NONE, &|_| None).unwrap_or(0))
             }
             SetDefinition::Categorical(members) => format!("with {} members", members.len()),

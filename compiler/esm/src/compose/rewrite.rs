@@ -13,7 +13,7 @@ use super::rules::{Rules, reference};
 use crate::findings::Findings;
 use crate::json::Text;
 use crate::limits::MAX_TEMPLATE_DEPTH;
-use crate::term::{Operation, REFERENCE, Role, Term, TermId, Terms, is_core};
+use crate::term::{ARGUMENT, Operation, REFERENCE, Role, Term, TermId, Terms, is_core, scalar_operator};
 use crate::version::Version;
 use esmc_source::{Diagnostic, Span};
 use rustc_hash::FxHashMap;
@@ -223,7 +223,10 @@ impl<'a> Rewriter<'a> {
             };
             if opens {
                 let body = substitute(&callee.value, &bindings, false, terms);
-                let expansion = self.expand(body, open, terms);
+                let mut expansion = self.expand(body, open, terms);
+                if open == Open::All {
+                    expansion = self.mark_arguments(expansion, &bindings, terms);
+                }
                 self.expanded.insert((std::mem::replace(&mut result, expansion), open), expansion);
             }
         }
@@ -252,13 +255,24 @@ impl<'a> Rewriter<'a> {
             }
             let body = substitute(&callee.value, &bindings, true, terms);
             let rewritten = self.fixpoint(body, terms);
-            self.instantiate(rewritten, depth + 1, terms)
+            let expansion = self.instantiate(rewritten, depth + 1, terms);
+            self.mark_arguments(expansion, &bindings, terms)
         } else {
             self.check_arity(call, terms);
             call
         };
         self.instantiated.extend([(id, result), (call, result)]);
         result
+    }
+
+    fn mark_arguments(&self, expansion: TermId, bindings: &Bindings, terms: &mut Terms) -> TermId {
+        let arguments = bindings.iter().map(|(_, value)| *value);
+        let arguments: Vec<_> =
+            arguments.filter(|&value| matches!(*terms.get(value), Term::Name(_) | Term::Op(_))).collect();
+        if self.rules.version < Version::TEMPLATES_ONLY || arguments.is_empty() {
+            return expansion;
+        }
+        mark(expansion, false, &arguments, terms, &mut FxHashMap::default())
     }
 
     /// Refuses a call of an operator that has definitions, none of which takes that many operands.
@@ -303,6 +317,40 @@ fn substitute(template: &Template, bindings: &Bindings, seal: bool, terms: &mut 
             value
         })
     })
+}
+
+/// Marks each of `arguments` that is read as one number `inside` a subscript or a reduction to a scalar.
+fn mark(
+    id: TermId,
+    inside: bool,
+    arguments: &[TermId],
+    terms: &mut Terms,
+    done: &mut FxHashMap<(TermId, bool), TermId>,
+) -> TermId {
+    if arguments.contains(&id) {
+        let marker = Term::Op(Operation { op: ARGUMENT.into(), args: vec![id], fields: Vec::new() });
+        return if inside { terms.add(marker, terms.span(id, Span::NONE)) } else { id };
+    }
+    let term = terms.get(id);
+    let Term::Op(operation) = &*term else { return id };
+    if let Some(&marked) = done.get(&(id, inside)) {
+        return marked;
+    }
+    let op = &*operation.op;
+    let is_scalar = op == "faq"
+        && operation.field("output_idx").and_then(|axes| terms.items(axes)).is_some_and(|axes| axes.is_empty());
+    let operands = (0..operation.args.len()).map(|position| match op {
+        "index" => (position > 0).then_some(true),
+        _ => (matches!(op, "broadcast" | "fn") || scalar_operator(op, 2).is_some()).then_some(inside),
+    });
+    let fields =
+        operation.fields.iter().map(|(field, _)| (is_scalar && matches!(*field, "expr" | "filter")).then_some(true));
+    let mut positions = operands.chain(fields);
+    let marked = terms.map_children(id, |terms, child| {
+        positions.next().flatten().map_or(child, |inside| mark(child, inside, arguments, terms, done))
+    });
+    done.insert((id, inside), marked);
+    marked
 }
 
 /// Whether `id` has the form of `pattern`. An operation or a map may have fields that the pattern does not name.

@@ -3,23 +3,10 @@
 //! The rules are the format's. In particular a bare number has no known unit, so neither has a product with one:
 //! `sin(latitude * 0.01745)` is left as its author converted it.
 
+use super::marker::{Marker, unmarked};
 use crate::model::{ExprId, Exprs, Model, Node, Op, Reduce};
 use crate::units::Unit;
 use rustc_hash::FxHashMap;
-
-/// Starts the name of the marker below. No operator of a document has a space in its name.
-const MARKER: &str = "in ";
-
-/// Marks a constant with the units that it declares. The final model does not keep the marker.
-pub fn with_units(constant: ExprId, units: &str, exprs: &mut Exprs) -> Node {
-    Node::Unlowered(exprs.symbol(&format!("{MARKER}{units}")), vec![constant])
-}
-
-/// The constant and the units that a marker holds.
-pub fn marked<'a>(node: &Node, exprs: &'a Exprs) -> Option<(ExprId, &'a str)> {
-    let Node::Unlowered(name, operands) = node else { return None };
-    Some((*operands.first()?, exprs.name(*name).strip_prefix(MARKER)?))
-}
 
 /// The unit of each node, where it is known.
 pub struct Units(Vec<Option<Unit>>);
@@ -33,8 +20,9 @@ impl Units {
         for id in (0..model.exprs.len()).map(ExprId::new) {
             let unit = match &model.exprs[id] {
                 Node::Var(variable) => declared(*variable).and_then(&mut parse),
-                node => match marked(node, &model.exprs) {
-                    Some((_, text)) => parse(text),
+                node => match Marker::of(id, &model.exprs) {
+                    Some((Marker::Units(text), _)) => parse(text),
+                    Some((_, inner)) => units.get(inner),
                     None => units.derive(node, &model.exprs),
                 },
             };
@@ -95,7 +83,7 @@ impl Units {
 /// The value of an exponent that is a number or a simple fraction.
 fn constant(id: ExprId, exprs: &Exprs, depth: usize) -> Option<f64> {
     let operand = |id| if depth < 3 { constant(id, exprs, depth + 1) } else { None };
-    match &exprs[id] {
+    match &exprs[unmarked(id, exprs)] {
         Node::Number(number) => Some(number.0),
         Node::Apply(Op::Neg, operands) => Some(-operand(operands[0])?),
         Node::Apply(Op::Div, operands) => Some(operand(operands[0])? / operand(operands[1])?),

@@ -1,6 +1,7 @@
 //! Resolves the operators on arrays: their loop indices, ranges, joins, regions and extents.
 
 use super::Flattener;
+use super::marker::unmarked;
 use super::resolve::Scope;
 use crate::findings::all;
 use crate::json::Text;
@@ -318,6 +319,20 @@ impl Flattener<'_, '_> {
             Node::Var(variable) => Some(variable),
             _ => self.refuse(id, "undefined_variable", format!("`{name}` is not a variable")),
         }
+    }
+
+    /// The literal array that a node copies cell by cell, as the standard library does to cut a table to its length.
+    pub(super) fn whole_constant(&self, id: ExprId) -> Option<ExprId> {
+        let exprs = &self.model.exprs;
+        let Node::Faq(faq) = &exprs[id] else { return None };
+        let Node::Index(array, subscripts) = &exprs[faq.body] else { return None };
+        let Node::Const(literal) = &exprs[unmarked(*array, exprs)] else { return None };
+        let indices: Vec<Symbol> = faq.output.iter().copied().collect::<Option<_>>()?;
+        let whole = literal.0.shape.iter().map(|&extent| Range::Dense { start: 1, step: 1, stop: extent as i64 });
+        let copy = Faq::over(indices.iter().copied().zip(whole).collect(), faq.output.clone(), faq.body);
+        let is_in_order =
+            subscripts.iter().map(|&subscript| exprs[subscript].clone()).eq(indices.iter().copied().map(Node::Loop));
+        (is_in_order && indices.len() == literal.0.shape.len() && **faq == copy).then_some(*array)
     }
 
     /// An index over a ragged set is a position in a row. A body that never reads the row's members has mistaken it.

@@ -6,8 +6,9 @@ use super::events::{CONTINUOUS_FIELDS, EVENT_FIELDS};
 use super::resolve::Scope;
 use crate::findings::all;
 use crate::json::{Entry, Json, Text};
-use crate::model::{ComponentId, ExprId, Kind, Node, Op, VarId};
-use crate::{schema, version};
+use crate::model::{ComponentId, ExprId, Kind, Node, Op, Trigger, VarId};
+use crate::schema;
+use crate::version::{self, Version};
 use esmc_source::{Diagnostic, Span};
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
@@ -74,7 +75,11 @@ impl Flattener<'_, '_> {
         for edge in &edges {
             self.roles = edge.roles.clone();
             self.check_injections(&edge.json);
-            edge.averages();
+            if edge.averages() && edge.json.version() >= Version::GENERAL_IC {
+                let message = "format 2.5.0 reserves the `mean` and `integral` liftings, and does not define them";
+                let finding = Diagnostic::unsupported("unsupported_construct", message).at(edge.json.span());
+                self.findings.add(finding.advise("write the reduction as a `faq` in `transform`"));
+            }
             match edge.kind {
                 "operator_compose" => self.operator_compose(edge),
                 "couple" => self.connect(edge),
@@ -278,6 +283,14 @@ impl Flattener<'_, '_> {
             return self
                 .findings
                 .fail(finding.label(earlier.unwrap_or(Span::NONE), "it is already defined here").note(note));
+        }
+        // A data-fed source may leave its shape to what it feeds.
+        let (target_shape, supplier) = (self.model.variables[to].shape.clone(), &mut self.model.variables[from]);
+        if Some(value) == source
+            && supplier.shape.is_none()
+            && supplier.updates.iter().any(|update| matches!(update.trigger, Trigger::Data(_)))
+        {
+            supplier.shape = target_shape;
         }
         let is_field =
             |variable: VarId| self.model.variables[variable].shape.as_ref().is_some_and(|shape| !shape.is_empty());

@@ -1,22 +1,22 @@
 //! Variables and index sets, under their full names.
 
 use super::resolve::Scope;
-use super::settings::time_name;
 use super::{Flattener, ends_with_name};
-use crate::compose::{Declared, InstanceId, SetDefinition};
+use crate::compose::{Assembly, Declared, InstanceId, SetDefinition};
 use crate::findings::all;
 use crate::json::{Entry, Json, Text};
 use crate::limits::MAX_RANK;
 use crate::model::{Array, ComponentId, ExprId, IndexSet, Kind, SetId, SetKind, VarId, Variable};
 use crate::term::PLACEHOLDER;
+use crate::version::time_name;
 use crate::{schema, units};
 use esmc_source::{Diagnostic, Span};
 
-const COMMON_FIELDS: [&str; 6] = ["units", "default", "default_units", "description", "bounds", "element_type"];
+const COMMON_FIELDS: [&str; 4] = ["units", "default", "default_units", "description"];
 
 impl Flattener<'_, '_> {
     /// Names come first, since a shape or an update may mention any variable.
-    pub(super) fn declare(&mut self) {
+    pub(super) fn declare(&mut self) -> Vec<(VarId, Json)> {
         let mut declared = Vec::new();
         for (id, part) in self.assembly.parts.iter() {
             for key in if part.has_reactions { &["species", "parameters"][..] } else { &["variables"] } {
@@ -37,6 +37,29 @@ impl Flattener<'_, '_> {
             let scope = Scope::of(self.model.variables[*variable].component);
             self.model.variables[*variable].updates = self.read_updates(json, scope);
         }
+        self.check_constraints();
+        declared
+    }
+
+    /// Refuses a `where` that names no index set, since its template could never apply.
+    fn check_constraints(&mut self) {
+        for (_, part) in self.assembly.parts.iter() {
+            for template in part.rules.iter().flat_map(|rules| rules.templates.iter()) {
+                let axes = template
+                    .value
+                    .shapes
+                    .iter()
+                    .flat_map(|(_, shape)| shape)
+                    .map(|axis| self.assembly.final_name(part.instance, axis));
+                for axis in axes.filter(|axis| !self.assembly.sets.contains_key(axis)) {
+                    let finding = Diagnostic::invalid(
+                        "template_constraint_unknown_index_set",
+                        format!("there is no index set `{axis}`"),
+                    );
+                    self.findings.misspelt::<(), _>(finding.at(template.span), &axis, self.assembly.sets.keys());
+                }
+            }
+        }
     }
 
     fn declare_variable(&mut self, component: ComponentId, block: &str, entry: &Entry) -> Option<VarId> {
@@ -45,7 +68,7 @@ impl Flattener<'_, '_> {
         let own: &[&str] = match block {
             "species" => &["constant"],
             "parameters" => &["shape", "distribution", "update"],
-            _ => &["type", "shape", "location", "distribution", "update"],
+            _ => &["type", "shape", "location", "distribution", "update", "element_type", "lb", "ub"],
         };
         json.fields(&[&COMMON_FIELDS, own].concat());
         let kinds = [("unknown", Kind::Unknown), ("parameter", Kind::Parameter)];
@@ -82,8 +105,11 @@ impl Flattener<'_, '_> {
             units: json.string_at("units"),
             description: json.string_at("description"),
             default: read_default(json),
-            precision: schema::element_type(json).or(instance.precision.filter(|&own| own != self.model.precision)),
-            bounds: read_bounds(json),
+            precision: schema::element_type(json).or(instance
+                .precision
+                .filter(|_| instance.precision != self.assembly.instances[Assembly::ROOT].precision)),
+            bounds: [None; 2],
+            bound_variables: [None; 2],
             sampled: json.has("distribution"),
             updates: Vec::new(),
             span: entry.span,
@@ -144,10 +170,16 @@ impl Flattener<'_, '_> {
         if let Some(&set) = self.sets.get(&(name.clone(), factors)) {
             return Some(set);
         }
-        let set = self.model.sets.push(IndexSet { name: name.to_string(), kind: SetKind::Interval(0), span: *span });
+        let is_record_axis = matches!(definition, SetDefinition::Interval(_, true));
+        let set = self.model.sets.push(IndexSet {
+            name: name.to_string(),
+            kind: SetKind::Interval(0),
+            is_record_axis,
+            span: *span,
+        });
         self.sets.insert((name.clone(), factors), set);
         self.model.sets[set].kind = match definition {
-            SetDefinition::Interval(size) => {
+            SetDefinition::Interval(size, _) => {
                 SetKind::Interval(self.session.terms.fold(*size, *span, &|_| None)? as usize)
             }
             SetDefinition::Categorical(members) => SetKind::Categorical(members.clone()),
@@ -235,10 +267,4 @@ fn read_default(json: &Json) -> Option<Array> {
         default.values.iter_mut().for_each(|value| *value = convert(*value));
     }
     Some(default)
-}
-
-fn read_bounds(json: &Json) -> [Option<f64>; 2] {
-    let Some(bounds) = json.get("bounds") else { return [None; 2] };
-    bounds.fields(&["lower", "upper"]);
-    ["lower", "upper"].map(|key| bounds.number_at(key))
 }

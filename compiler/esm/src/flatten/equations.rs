@@ -1,11 +1,14 @@
 //! Reads the equations of a component into drafts, which couplings may still add to.
 
 use super::Flattener;
+use super::initial::Initial;
+use super::marker::unmarked;
 use super::merge::Generic;
 use super::resolve::{Place, Scope};
 use crate::json::Json;
 use crate::model::{ComponentId, Equation, ExprId, Node, VarId};
-use crate::term::{Term, TermId};
+use crate::term::Term;
+use crate::version::{self, Version};
 use esmc_source::Span;
 
 /// An equation while couplings are applied.
@@ -49,7 +52,11 @@ impl Flattener<'_, '_> {
         }
         for json in part.json.list("initialization_equations") {
             let Some(Sides { lhs, rhs, .. }) = self.read_equation(&json, scope) else { continue };
-            self.model.initialization.push(Equation { lhs, rhs, component, span: json.span() });
+            self.initials.push(Initial {
+                equation: Equation { lhs, rhs, component, span: json.span() },
+                json,
+                is_listed: true,
+            });
         }
         for guess in part.json.map("guesses") {
             self.expression(&guess.value, scope);
@@ -68,35 +75,22 @@ impl Flattener<'_, '_> {
             Some((self.rewrite(term, side.span(), scope)?, side.span()))
         });
         let ((left, left_span), (right, right_span)) = left.zip(right)?;
-        let initial = self.without_ic(left);
+        let [on_left, on_right] = [left, right].map(|side| self.session.terms.contains(side).initial);
+        if on_right {
+            version::since(json, Version::GENERAL_IC, "misplaced_ic", "`ic` on a right side", right_span);
+        }
+        let is_initial = on_left || on_right;
+        let scope = if is_initial { scope.at(Place::InitialValue) } else { scope };
         self.site = right_span;
-        let rhs = self.resolve(right, if initial.is_some() { scope.at(Place::InitialValue) } else { scope });
+        let rhs = self.resolve(right, scope);
         // In `v[k] = faq[k](..)`, the right side binds the subscripts of the left.
-        let indices = match &*self.session.terms.get(right) {
-            Term::Op(operation) if operation.field("output_idx").is_some() => self.output_indices(operation)?,
+        let indices = match (&*self.session.terms.get(left), &*self.session.terms.get(right)) {
+            (Term::Op(left), Term::Op(right)) if &*left.op != "faq" => self.output_indices(right)?,
             _ => Vec::new(),
         };
-        let is_indexed =
-            matches!(&*self.session.terms.get(initial.unwrap_or(left)), Term::Op(lhs) if &*lhs.op != "faq");
-        let scope = self.resolved.enter(scope, indices.into_iter().flatten().filter(|_| is_indexed));
+        let scope = self.resolved.enter(scope, indices.into_iter().flatten());
         self.site = left_span;
-        Some(Sides { lhs: self.resolve(initial.unwrap_or(left), scope)?, rhs: rhs?, is_initial: initial.is_some() })
-    }
-
-    /// What a left side declares the initial value of, if it does.
-    fn without_ic(&mut self, id: TermId) -> Option<TermId> {
-        let operand = |term: &Term| match term {
-            Term::Op(operation) if &*operation.op == "ic" && operation.args.len() == 1 => Some(operation.args[0]),
-            _ => None,
-        };
-        let terms = &mut self.session.terms;
-        let term = terms.get(id);
-        operand(&term).or_else(|| {
-            let Term::Op(operation) = &*term else { return None };
-            let body = operation.field("expr")?;
-            let inner = operand(&terms.get(body))?;
-            Some(terms.map_children(id, |_, child| if child == body { inner } else { child }))
-        })
+        Some(Sides { lhs: self.resolve(left, scope)?, rhs: rhs?, is_initial })
     }
 
     pub(super) fn add_equation(&mut self, sides: &Sides, component: ComponentId, json: &Json) {
@@ -107,7 +101,11 @@ impl Flattener<'_, '_> {
         } else if self.assembly.parts[component].has_reactions {
             json.fail::<()>("ic_in_reaction_system", "an `ic` equation belongs in a model, naming the species in full");
         } else {
-            self.model.initial_conditions.push(Equation { lhs, rhs, component, span });
+            self.initials.push(Initial {
+                equation: Equation { lhs, rhs, component, span },
+                json: json.clone(),
+                is_listed: false,
+            });
         }
     }
 
@@ -133,7 +131,7 @@ impl Flattener<'_, '_> {
     pub(super) fn target(&self, mut lhs: ExprId) -> Option<Target> {
         let mut is_tendency = false;
         loop {
-            lhs = match &self.model.exprs[lhs] {
+            lhs = match &self.model.exprs[unmarked(lhs, &self.model.exprs)] {
                 Node::Var(variable) => return Some(Target { variable: self.current(*variable), is_tendency }),
                 Node::Derivative(inner) if !std::mem::replace(&mut is_tendency, true) => *inner,
                 Node::Index(array, _) => *array,

@@ -128,7 +128,15 @@ impl Flattener<'_, '_> {
         match ["expression", "from", "handler"].map(|key| json.get(key)) {
             [Some(expression), None, None] => self.expression(&expression, scope).map(UpdateValue::Expression),
             [None, Some(from), None] => {
-                from.fields(&["file_variable", "unit_conversion", "codes", "select", "description", "reference"])?;
+                from.fields(&[
+                    "file_variable",
+                    "unit_conversion",
+                    "codes",
+                    "select",
+                    "description",
+                    "reference",
+                    "records_per_sample",
+                ])?;
                 from.get("unit_conversion").and_then(|conversion| self.expression(&conversion, scope));
                 Some(UpdateValue::File(from.need("file_variable")?.text()?.to_string()))
             }

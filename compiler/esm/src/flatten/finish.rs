@@ -1,7 +1,8 @@
 //! Copies what is kept into the final model, with variables and sets in order and every alias replaced.
 
 use super::Flattener;
-use super::angles::{self, Units};
+use super::angles::Units;
+use super::marker::Marker;
 use crate::model::{ComponentId, Equation, ExprId, Exprs, Ids, Kind, Model, Node, Op, Real, SetId, VarId};
 use esmc_source::Diagnostic;
 use rustc_hash::FxHashSet;
@@ -99,7 +100,7 @@ impl Flattener<'_, '_> {
         self.assembly.ancestry(component).last().unwrap_or(component)
     }
 
-    fn owner(&self, variable: VarId) -> ComponentId {
+    pub(super) fn owner(&self, variable: VarId) -> ComponentId {
         self.top(self.model.variables[variable].component)
     }
 
@@ -125,6 +126,7 @@ impl Flattener<'_, '_> {
         for (id, variable) in model.variables.iter() {
             let uses = &mut uses[self.owner(id).index()];
             uses.variables.push(self.current(id));
+            uses.variables.extend(variable.bound_variables.iter().flatten());
             uses.sets.extend(variable.shape.iter().flatten());
             variable.updates.iter().for_each(|update| update.clone().visit_ids(uses));
         }
@@ -199,9 +201,9 @@ impl Flattener<'_, '_> {
         for (id, &is_reached) in
             reached.exprs.iter().enumerate().map(|(position, is_reached)| (ExprId::new(position), is_reached))
         {
-            let copy = match angles::marked(&old[id], old) {
+            let copy = match Marker::of(id, old) {
                 _ if !is_reached => None,
-                Some((constant, _)) => ids.exprs[constant.index()],
+                Some((_, inner)) => ids.exprs[inner.index()],
                 None => {
                     let (mut node, span) = (old[id].clone(), old.span(id));
                     node.visit_ids(ids);

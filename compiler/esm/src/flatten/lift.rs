@@ -3,24 +3,34 @@
 //! Equations stay as they are, since their operators already apply cell by cell. Only shapes change.
 
 use super::Flattener;
+use super::marker::Marker;
 use crate::findings::deep;
-use crate::model::{ExprId, Faq, IndexSet, Node, Op, Range, Reduce, SetId, SetKind, VarId};
+use crate::model::{ComponentId, ExprId, Faq, IndexSet, Node, Op, Range, Reduce, SetId, SetKind, VarId};
+use crate::version::Version;
+use esmc_source::Diagnostic;
 use esmc_source::Span;
 use rustc_hash::FxHashMap;
 
 /// An axis of an expression: an index set, or only an extent.
 #[derive(Clone, Copy, PartialEq)]
-enum Axis {
+pub enum Axis {
     Named(SetId),
     Sized(usize),
+}
+
+impl Axis {
+    pub fn set(self) -> Option<SetId> {
+        if let Axis::Named(set) = self { Some(set) } else { None }
+    }
 }
 
 type Axes = Vec<Axis>;
 
 /// The axes found so far. A variable that is being looked into has none, which ends a cycle.
 #[derive(Default)]
-struct Known {
+pub struct Known {
     nodes: FxHashMap<ExprId, Axes>,
+    arguments: FxHashMap<ExprId, Axes>,
     variables: FxHashMap<VarId, Axes>,
 }
 
@@ -31,7 +41,7 @@ impl Flattener<'_, '_> {
         let mut known = Known::default();
         for variable in self.model.variables.ids() {
             let axes = if self.is_scalar(variable) { self.variable_axes(variable, &mut known) } else { Axes::new() };
-            let named = axes.iter().map(|axis| if let Axis::Named(set) = axis { Some(*set) } else { None });
+            let named = axes.iter().map(|axis| axis.set());
             if let Some(shape) = named.collect::<Option<Vec<_>>>().filter(|shape| !shape.is_empty()) {
                 self.model.variables[variable].shape = Some(shape);
             }
@@ -42,24 +52,54 @@ impl Flattener<'_, '_> {
         self.model.variables[variable].shape.as_ref().is_none_or(Vec::is_empty)
     }
 
+    /// Says whether any state became a field.
     fn lift_states(&mut self) -> bool {
-        let (mut known, mut lifted) = (Known::default(), false);
-        for position in 0..self.drafts.len() {
-            let draft = self.drafts[position];
-            let (Node::Derivative(state), Some(rhs), false) = (&self.model.exprs[draft.lhs], draft.rhs, draft.absorbed)
-            else {
-                continue;
-            };
-            let Node::Var(state) = self.model.exprs[*state] else { continue };
-            let axes = if self.is_scalar(self.current(state)) { self.axes_of(rhs, &mut known) } else { Axes::new() };
-            if !axes.is_empty() {
-                let mut shape = Vec::new();
-                axes.into_iter().for_each(|axis| shape.push(self.set_for(axis, &shape, draft.span)));
-                let state = self.current(state);
-                (self.model.variables[state].shape, lifted) = (Some(shape), true);
+        let states: Vec<_> = self
+            .drafts
+            .iter()
+            .filter(|draft| !draft.absorbed)
+            .filter_map(|draft| {
+                let Node::Derivative(state) = self.model.exprs[draft.lhs] else { return None };
+                let Node::Var(state) = self.model.exprs[state] else { return None };
+                self.is_scalar(self.current(state)).then_some((self.current(state), draft.rhs, draft.span))
+            })
+            .collect();
+        let (mut known, mut grids) = (Known::default(), FxHashMap::default());
+        for &(state, rhs, span) in &states {
+            let mut shape = Vec::new();
+            for axis in rhs.map(|rhs| self.axes_of(rhs, &mut known)).unwrap_or_default() {
+                shape.push(self.set_for(axis, &shape, span));
+            }
+            if !shape.is_empty() {
+                self.widen(grids.entry(self.lifted_with(state)).or_default(), shape, span);
             }
         }
-        lifted
+        for (state, ..) in states {
+            if let Some(grid) = grids.get(&self.lifted_with(state)) {
+                self.model.variables[state].shape = Some(grid.clone());
+            }
+        }
+        !grids.is_empty()
+    }
+
+    /// What is lifted as one: from 2.2 every scalar state of a top-level component, and before that each on its own.
+    fn lifted_with(&self, state: VarId) -> (ComponentId, Option<VarId>) {
+        (self.owner(state), (self.root().version() < Version(2, 2)).then_some(state))
+    }
+
+    /// Makes `grid` the one of it and `other` that holds the other's axes.
+    fn widen(&self, grid: &mut Vec<SetId>, other: Vec<SetId>, span: Span) {
+        let holds = |outer: &[SetId], inner: &[SetId]| inner.iter().all(|set| outer.contains(set));
+        match (holds(grid, &other), holds(&other, grid)) {
+            (true, _) => {}
+            (false, true) => *grid = other,
+            (false, false) => {
+                let [a, b] = [&*grid, &other]
+                    .map(|sets| sets.iter().map(|&set| &*self.model.sets[set].name).collect::<Vec<_>>().join(", "));
+                let message = format!("the states of one component would be lifted onto both [{a}] and [{b}]");
+                self.findings.add(Diagnostic::invalid("dimension_promotion", message).at(span));
+            }
+        }
     }
 
     /// An extent takes the one declared set of its size that is not `taken`, or else a set of its own.
@@ -73,7 +113,9 @@ impl Flattener<'_, '_> {
             self.model.sets.ids().filter(|set| self.size(*set) == Some(size) && !taken.contains(set)).collect();
         let own = fitting.iter().copied().find(|&set| self.model.sets[set].name == name);
         let found = if let [only] = fitting[..] { Some(only) } else { own };
-        found.unwrap_or_else(|| self.model.sets.push(IndexSet { name, kind: SetKind::Interval(size), span }))
+        found.unwrap_or_else(|| {
+            self.model.sets.push(IndexSet { name, kind: SetKind::Interval(size), is_record_axis: false, span })
+        })
     }
 
     fn variable_axes(&self, variable: VarId, known: &mut Known) -> Axes {
@@ -92,7 +134,7 @@ impl Flattener<'_, '_> {
         axes
     }
 
-    fn axes_of(&self, id: ExprId, known: &mut Known) -> Axes {
+    pub(super) fn axes_of(&self, id: ExprId, known: &mut Known) -> Axes {
         if let Some(axes) = known.nodes.get(&id) {
             return axes.clone();
         }
@@ -101,6 +143,12 @@ impl Flattener<'_, '_> {
             Node::Derivative(inner) | Node::Pre(inner) => self.axes_of(*inner, known),
             Node::Apply(_, operands) | Node::Lookup(_, operands, _) => self.joint_axes(operands, known),
             Node::Call(function, operands) => self.joint_axes(&operands[function.queries()], known),
+            Node::Index(..) => self.argument_axes(id, known),
+            Node::Faq(faq) if faq.output.is_empty() => self.argument_axes(id, known),
+            Node::Unlowered(..) => {
+                Marker::of(id, &self.model.exprs).map(|(_, inner)| self.axes_of(inner, known)).unwrap_or_default()
+            }
+            Node::Const(literal) => literal.0.shape.iter().copied().map(Axis::Sized).collect(),
             Node::Faq(faq) if !faq.distinct => {
                 faq.output.iter().map(|&index| output_axis(faq, index)).collect::<Option<_>>().unwrap_or_default()
             }
@@ -120,6 +168,26 @@ impl Flattener<'_, '_> {
         axes
     }
 
+    /// The axes of the arguments that a subscript or a reduction reads as numbers.
+    pub(super) fn argument_axes(&self, id: ExprId, known: &mut Known) -> Axes {
+        if let Some((marker, inner)) = Marker::of(id, &self.model.exprs) {
+            return if marker == Marker::Argument { self.axes_of(inner, known) } else { Axes::new() };
+        }
+        if let Some(axes) = known.arguments.get(&id) {
+            return axes.clone();
+        }
+        let operands = match &self.model.exprs[id] {
+            Node::Apply(_, operands) | Node::Lookup(_, operands, _) | Node::Index(_, operands) => operands.clone(),
+            Node::Call(function, operands) => operands[function.queries()].to_vec(),
+            Node::Faq(faq) if faq.output.is_empty() => [faq.body].into_iter().chain(faq.filter).collect(),
+            _ => Vec::new(),
+        };
+        let axes =
+            self.join_axes(operands.into_iter().map(|operand| deep(|| self.argument_axes(operand, known))).collect());
+        known.arguments.insert(id, axes.clone());
+        axes
+    }
+
     /// Gives each extent the name that `other` has in its place, if the sizes agree.
     fn with_names(&self, mut axes: Axes, other: &[Axis]) -> Axes {
         for (axis, &other) in axes.iter_mut().zip(other) {
@@ -132,7 +200,10 @@ impl Flattener<'_, '_> {
 
     /// The axes of an operation cell by cell: those of an anonymous operand, or else every named axis of any.
     fn joint_axes(&self, operands: &[ExprId], known: &mut Known) -> Axes {
-        let mut shapes: Vec<Axes> = operands.iter().map(|&operand| self.axes_of(operand, known)).collect();
+        self.join_axes(operands.iter().map(|&operand| self.axes_of(operand, known)).collect())
+    }
+
+    fn join_axes(&self, mut shapes: Vec<Axes>) -> Axes {
         shapes.sort_by_key(|axes| std::cmp::Reverse(axes.len()));
         let is_anonymous = |axes: &Axes| axes.iter().any(|axis| matches!(axis, Axis::Sized(_)));
         let mut joint = shapes.first().cloned().unwrap_or_default();

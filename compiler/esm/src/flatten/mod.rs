@@ -6,14 +6,19 @@
 
 mod angles;
 mod arrays;
+mod cellwise;
+mod checks;
 mod couple;
 mod declare;
 mod equations;
 mod events;
 mod finish;
+mod initial;
 mod inline_tests;
 mod lift;
+mod marker;
 mod merge;
+mod names;
 mod reactions;
 mod resolve;
 mod settings;
@@ -23,6 +28,7 @@ use crate::compose::{Assembly, InstanceId, Rewriter, Session};
 use crate::findings::Findings;
 use crate::json::{Json, Text};
 use crate::model::{ComponentId, ExprId, Model, Node, Op, Real, SetId, VarId};
+use crate::version::Version;
 use equations::Draft;
 use esmc_source::{Diagnostic, Span};
 use resolve::Resolved;
@@ -48,6 +54,7 @@ struct Flattener<'a, 'o> {
     /// The expression of a document that is being resolved.
     site: Span,
     drafts: Vec<Draft>,
+    initials: Vec<initial::Initial>,
     /// The drafts that define each variable.
     defining: FxHashMap<VarId, Vec<usize>>,
     /// The equations and events that mention the placeholder, and so wait for a coupling.
@@ -75,6 +82,7 @@ pub fn flatten(session: &mut Session, assembly: &Assembly) -> Option<Model> {
         resolved: Resolved::default(),
         site: Span::NONE,
         drafts: Vec::new(),
+        initials: Vec::new(),
         defining: FxHashMap::default(),
         generic: Vec::new(),
         aliases: FxHashMap::default(),
@@ -91,7 +99,7 @@ impl<'a> Flattener<'a, '_> {
         self.only = options.only.iter().filter_map(|name| self.chosen_component(name)).collect();
         let chosen = options.model.as_ref().and_then(|name| self.chosen_component(name));
         self.read_settings();
-        self.declare();
+        let declared = self.declare();
         self.read_tables();
         for part in assembly.parts.ids() {
             self.read_component(part);
@@ -99,9 +107,18 @@ impl<'a> Flattener<'a, '_> {
         let is_coupled = self.couple();
         self.link_derived_sets();
         self.read_coordinates();
-        if is_coupled && self.findings.errors() == 0 {
+        let is_second_generation =
+            assembly.instances.iter().any(|(_, file)| file.document.version() >= Version::TEMPLATES_ONLY);
+        if (is_coupled || is_second_generation) && self.findings.errors() == 0 {
             self.lift();
+            self.apply_to_cells();
         }
+        self.sort_initial_equations();
+        for (variable, json) in &declared {
+            self.read_bounds(*variable, json);
+            self.check_records(*variable, json);
+        }
+        self.check_key_precision();
         self.read_tests();
         (self.findings.errors() == 0).then(|| self.finish(chosen))
     }

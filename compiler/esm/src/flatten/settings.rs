@@ -1,7 +1,7 @@
 //! What the root document says about the model as a whole: its name, its clock, its solver and its coordinates.
 
 use super::Flattener;
-use crate::compose::Assembly;
+
 use crate::findings::all;
 use crate::json::{Entry, Json, Value};
 use crate::model::{Coordinate, Solver, Stiffness};
@@ -10,14 +10,14 @@ use crate::version::{self, Version};
 
 impl Flattener<'_, '_> {
     pub(super) fn read_settings(&mut self) {
+        self.model.precision = self.choose_precision();
         let (root, model) = (self.root(), &mut self.model);
         if let Some(metadata) = root.get("metadata") {
             (model.name, model.description) =
                 (metadata.string_at("name").unwrap_or_default(), metadata.string_at("description"));
         }
-        let declared = self.assembly.instances[Assembly::ROOT].precision;
-        model.precision = declared.or(self.session.options.precision).unwrap_or_default();
-        model.domain.time_name = time_name(root);
+
+        model.domain.time_name = version::time_name(root);
         let temporal = root.get("domain").and_then(|domain| domain.get("temporal"));
         let origin = temporal.and_then(|temporal| temporal.get("reference_time").or_else(|| temporal.get("start")));
         model.domain.origin = origin.as_ref().and_then(Json::text).map(|text| text.to_string());
@@ -45,11 +45,6 @@ impl Flattener<'_, '_> {
             }
         }
     }
-}
-
-/// What a document calls the independent variable.
-pub fn time_name(document: &Json) -> String {
-    document.get("domain").and_then(|domain| domain.string_at("independent_variable")).unwrap_or_else(|| "t".into())
 }
 
 fn read_solver(json: &Json, origin: Option<&Json>) -> Option<Solver> {

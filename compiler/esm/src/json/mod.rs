@@ -64,6 +64,11 @@ impl Json {
         Span { file: self.file.id, start: token.start, end: token.end }
     }
 
+    /// The whole document that this value is part of.
+    pub fn root(&self) -> Json {
+        self.at(0)
+    }
+
     pub fn folder(&self) -> Option<&Path> {
         self.file.folder.as_deref()
     }
@@ -205,7 +210,8 @@ impl Json {
             span: self.at(token).span(),
             value: self.at(token + 1),
         };
-        self.keys().map(entry).collect()
+        let mut seen = FxHashSet::default();
+        self.keys().filter(|(key, _)| seen.insert(key.as_ptr())).map(entry).collect()
     }
 
     /// Checks that this is an object, and reports each key that is not among `known`.

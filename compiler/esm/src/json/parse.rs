@@ -2,7 +2,7 @@
 
 use super::Text;
 use crate::limits::MAX_NESTING;
-use esmc_source::{Diagnostic, FileId, Span};
+use esmc_source::{Diagnostic, FileId, Severity, Span};
 use rustc_hash::FxHashSet;
 
 /// A value or a key. The contents of an array or an object follow it, keys and values in turn.
@@ -161,17 +161,20 @@ impl Parser<'_> {
         Ok(())
     }
 
+    /// A key that is repeated with the same value is not ambiguous, and only earns a warning.
     fn check_keys(&self, object: usize, report: &mut dyn FnMut(Diagnostic)) {
         let mut keys = Vec::new();
         let mut next = object + 1;
-        while let Some(Token { value: Value::Text(key), start, end, .. }) = self.tokens.get(next) {
-            keys.push((key, Span { file: self.file, start: *start, end: *end }));
-            next = self.tokens[next + 1].after as usize;
+        while let Some([Token { value: Value::Text(key), start, end, .. }, value]) = self.tokens.get(next..next + 2) {
+            let spelled = &self.text[value.start as usize..value.end as usize];
+            keys.push((key, Span { file: self.file, start: *start, end: *end }, spelled));
+            next = value.after as usize;
         }
         // Strings are interned, so equal keys have one address.
-        keys.sort_by_key(|(key, _)| key.as_ptr());
+        keys.sort_by_key(|(key, ..)| key.as_ptr());
         for pair in keys.windows(2).filter(|pair| Text::ptr_eq(pair[0].0, pair[1].0)) {
-            let finding = Diagnostic::invalid("duplicate_key", format!("the key `{}` appears twice", pair[0].0));
+            let severity = if pair[0].2 == pair[1].2 { Severity::Warning } else { Severity::Invalid };
+            let finding = Diagnostic::new(severity, "duplicate_key", format!("the key `{}` appears twice", pair[0].0));
             report(finding.label(pair[1].1, "given again here").label(pair[0].1, "first given here"));
         }
     }

@@ -137,6 +137,7 @@ impl Model {
         for variable in self.variables.ids() {
             let variable = &mut self.variables[variable];
             variable.shape.iter_mut().flatten().for_each(|set| ids.set(set));
+            variable.bound_variables.iter_mut().flatten().for_each(|bound| ids.variable(bound));
             variable.updates.iter_mut().for_each(|update| update.visit_ids(ids));
         }
         for equation in

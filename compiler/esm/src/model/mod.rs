@@ -58,9 +58,10 @@ pub struct Model {
     pub variables: Table<VarId, Variable>,
     /// The equations that hold at all times.
     pub equations: Vec<Equation>,
-    /// The `ic` equations. The left side is what `ic` was applied to.
+    /// The explicit initial values. The left side is a state or some of its cells, and a state on the right side
+    /// stands for its own initial value.
     pub initial_conditions: Vec<Equation>,
-    /// The `initialization_equations`, which hold at the start only and may be implicit.
+    /// The other equations that hold at the start, which are implicit in the initial values.
     pub initialization: Vec<Equation>,
     /// The function tables.
     pub tables: Table<TableId, FunctionTable>,

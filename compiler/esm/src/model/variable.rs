@@ -24,6 +24,8 @@ pub struct Variable {
     pub precision: Option<Precision>,
     /// The least and greatest value that it is declared to take.
     pub bounds: [Option<f64>; 2],
+    /// The variables that it is declared to lie between, where a bound is not a number.
+    pub bound_variables: [Option<VarId>; 2],
     /// Whether its value is drawn from a `distribution`.
     pub sampled: bool,
     /// The rules by which a parameter changes during a run, in the order in which they apply.
@@ -107,6 +109,8 @@ pub struct IndexSet {
     pub name: String,
     /// What its members are.
     pub kind: SetKind,
+    /// Whether its two members are the records of a data source before and after the time.
+    pub is_record_axis: bool,
     /// Its key in the document.
     pub span: Span,
 }

@@ -24,6 +24,9 @@ index_type! {
 /// The operator that names a template and binds its parameters.
 pub const REFERENCE: &str = "apply_operator";
 
+/// The marker around an argument that its template reads as one number. No document can spell it.
+pub const ARGUMENT: &str = "at each cell";
+
 /// The name that stands for each state of the system that an operator is composed with.
 pub const PLACEHOLDER: &str = "_var";
 
@@ -98,6 +101,7 @@ pub struct Contains {
     pub target: bool,
     pub enumeration: bool,
     pub sealed: bool,
+    pub initial: bool,
 }
 
 struct Slot {
@@ -158,7 +162,8 @@ impl Terms {
         let mut contains = Contains { sealed: matches!(term, Term::Sealed(_)), ..Contains::default() };
         if let Term::Op(Operation { op, .. }) = &term {
             (contains.reference, contains.enumeration) = (&**op == REFERENCE, &**op == "enum");
-            contains.target = !is_core(op) || matches!(&**op, "D" | "enum" | "table_lookup");
+            contains.initial = &**op == "ic";
+            contains.target = !(is_core(op) || &**op == ARGUMENT) || matches!(&**op, "D" | "enum" | "table_lookup");
         }
         let mut depth = 0;
         for child in term.children().map(|child| &self.slots[child]) {
@@ -167,6 +172,7 @@ impl Terms {
             contains.target |= child.contains.target;
             contains.enumeration |= child.contains.enumeration;
             contains.sealed |= child.contains.sealed;
+            contains.initial |= child.contains.initial;
         }
         if depth as usize > MAX_DEPTH {
             self.exceed(format!("this expression is more than {MAX_DEPTH} operators deep"), span);

@@ -74,9 +74,14 @@ impl Reader<'_> {
         let written = spelling.text()?;
         let is_word = written.starts_with(|c: char| c.is_alphabetic() || c == '_')
             && written.chars().all(|c| c.is_alphanumeric() || c == '_' || c == '.');
-        let is_sign = !written.is_empty() && written.chars().all(|c| "-+*/^<>=!".contains(c));
+        let is_sign = !written.is_empty() && written.chars().all(|c| "-+*/^<>=!∂".contains(c));
         spelling.check(is_word || is_sign, "schema", "this is not the name of an operator")?;
         let op = version::operator(&spelling, &written);
+        spelling.check(
+            &*written != "neg" || json.list("args").len() == 1,
+            "operator_arity",
+            "`neg` takes 1 operand",
+        )?;
         let args = all(json.list("args").iter().map(|arg| self.expression(arg)));
         let fields = json.entries().into_iter().filter_map(|entry| {
             let (name, _) = FIELDS.iter().find(|(name, _)| **name == *entry.name)?;
@@ -100,7 +105,10 @@ impl Reader<'_> {
             }
             "wrt" | "dim" | "var" => {
                 let axis = json.text()?;
-                if op == "D" && &*axis != "t" && json.version() >= Version::OPERATORS {
+                if op == "D" && name == "wrt" && &*axis != "t" && json.version() >= Version::OPERATORS {
+                    if *axis == version::time_name(&json.root()) {
+                        return self.add(Term::Name("t".into()), json);
+                    }
                     json.warn_once("deprecated_op", "a `D` along an axis is now called `partial`".into(), json.span());
                 }
                 self.terms.axes.insert(axis);
