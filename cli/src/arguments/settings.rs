@@ -104,4 +104,3 @@ pub fn initial_state(instance: &mut Instance, t: f64, given: &Blocks) -> Result<
     given.iter().for_each(|(state, values)| u[instance.state_range(*state)].copy_from_slice(values));
     Ok(u)
 }
-use esmc::esmc_lower;

@@ -42,5 +42,3 @@ pub mod internal {
     pub use crate::report::report;
     pub use esmc_link::CMAKE_MODULE;
 }
-#[doc(hidden)]
-pub mod esmc_lower;

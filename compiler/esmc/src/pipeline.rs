@@ -43,4 +43,3 @@ pub fn schedule(tape: &Tape, target: Target, options: &Passes, timings: &mut Tim
     let schedule = timings.time("schedule", || esmc_loops::schedule(tape, &choices));
     schedule.map_err(|why| Diagnostic::unsupported("limit", why.to_string()).into())
 }
-use crate::esmc_lower;

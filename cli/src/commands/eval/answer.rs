@@ -59,8 +59,9 @@ fn json_member(out: &mut dyn Write, key: &str, blocks: &[Block]) -> Result<()> {
     write!(out, "}}")
 }
 
-/// One line for each cell, with subscripts counted from 1.
-pub fn table(out: &mut dyn Write, instance: &Instance, answers: &[Answer]) -> Result<()> {
+/// One line for each cell, with subscripts counted from 1, or one for each variable.
+pub fn table(out: &mut dyn Write, instance: &Instance, answers: &[Answer], summarise: bool) -> Result<()> {
+    let lines = if summarise { summary } else { every_cell };
     for answer in answers {
         let (rates, observed) = answer.blocks(instance);
         writeln!(out, "t = {:?}", answer.t)?;
@@ -70,7 +71,14 @@ pub fn table(out: &mut dyn Write, instance: &Instance, answers: &[Answer]) -> Re
     Ok(())
 }
 
-fn lines(out: &mut dyn Write, label: &str, block: &Block) -> Result<()> {
+/// A NaN shows in the mean.
+fn summary(out: &mut dyn Write, label: &str, block: &Block) -> Result<()> {
+    let add = |(least, most, sum): (f64, f64, f64), &x: &f64| (least.min(x), most.max(x), sum + x);
+    let (least, most, sum) = block.cells.iter().fold((f64::NAN, f64::NAN, 0.0), add);
+    writeln!(out, "  {label}: min {least:?}, max {most:?}, mean {:?}", sum / block.cells.len() as f64)
+}
+
+fn every_cell(out: &mut dyn Write, label: &str, block: &Block) -> Result<()> {
     for (position, value) in block.cells.iter().enumerate() {
         let next = |rest: &mut i64, len: &i64| Some(std::mem::replace(rest, *rest / len) % len + 1);
         let cell: Vec<i64> = block.shape.iter().scan(position as i64, next).collect();

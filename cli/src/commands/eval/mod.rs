@@ -34,6 +34,9 @@ pub struct Eval {
     /// Print JSON, with numbers that read back exactly
     #[arg(long)]
     json: bool,
+    /// Print the least, the greatest and the mean of each variable, and not every cell
+    #[arg(long, conflicts_with = "json")]
+    summary: bool,
     #[command(flatten)]
     settings: Settings,
     #[command(flatten)]
@@ -56,7 +59,11 @@ impl Eval {
         };
         let answers = points.into_iter().map(answer).collect::<Result<Vec<_>, Error>>()?;
         terminal::print(|out| {
-            if self.json { answer::json(out, &instance, &answers) } else { answer::table(out, &instance, &answers) }
+            if self.json {
+                answer::json(out, &instance, &answers)
+            } else {
+                answer::table(out, &instance, &answers, self.summary)
+            }
         })
     }
 
