@@ -70,6 +70,7 @@ pub(crate) fn blank(model: &Model, name: String, kind: Kind, like: Option<VarId>
         default: None,
         precision: like.and_then(|like| like.precision),
         bounds: [None; 2],
+        bound_variables: [None; 2],
         sampled: false,
         updates: Vec::new(),
         span,
