@@ -8,7 +8,8 @@ use clap::{Args, value_parser};
 use esmc::{Backend, BuildOptions, CompileOptions, Error, LoadOptions, Model, Precision};
 use std::path::{Path, PathBuf};
 
-const BACKENDS: &[(&str, Backend)] = &[("interp", Backend::Interp), ("jit", Backend::Jit), ("llvm", Backend::Llvm)];
+const BACKENDS: &[(&str, Backend)] =
+    &[("interp", Backend::Interp), ("jit", Backend::Jit), ("llvm", Backend::Llvm), ("mlir", Backend::Mlir)];
 const PRECISIONS: &[(&str, Precision)] = &[("float32", Precision::Float32), ("float64", Precision::Float64)];
 
 /// A parser for one of a table's names, in any case.

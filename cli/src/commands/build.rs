@@ -1,9 +1,12 @@
 //! `esmc build`.
 
-use crate::arguments::{Generating, Reading};
+use crate::arguments::{Generating, Reading, choice};
 use crate::terminal::{self, Outcome};
+use esmc::Backend;
 use std::path::PathBuf;
 use std::process::ExitCode;
+
+const BACKENDS: &[(&str, Backend)] = &[("llvm", Backend::Llvm), ("mlir", Backend::Mlir)];
 
 const EXAMPLES: &str = "\
 Examples:
@@ -32,6 +35,9 @@ pub struct Build {
     /// The C compiler that links [default: cc, or the target's GNU cross compiler]
     #[arg(long, value_name = "PROGRAM")]
     cc: Option<PathBuf>,
+    /// The way from loops to machine code; both give the same bits
+    #[arg(long, default_value = "llvm", value_parser = choice(BACKENDS))]
+    backend: Backend,
     #[command(flatten)]
     reading: Reading,
     #[command(flatten)]
@@ -42,7 +48,7 @@ impl Build {
     pub fn run(self) -> Outcome {
         let mut options = self.generating.options();
         (options.name, options.static_library) = (self.name, self.static_library);
-        (options.depfile, options.cc) = (self.depfile, self.cc);
+        (options.depfile, options.cc, options.mlir) = (self.depfile, self.cc, self.backend == Backend::Mlir);
         let files = self.reading.load(&self.file)?.build(&self.output, &options)?;
         terminal::note(&format!("wrote {} and {}", files[0].display(), files[1].display()));
         Ok(ExitCode::SUCCESS)

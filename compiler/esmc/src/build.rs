@@ -2,7 +2,7 @@
 
 use crate::options::Passes;
 use crate::pipeline::{self, Timings};
-use crate::{BuildOptions, Error, Model};
+use crate::{BuildOptions, Error, Model, mlir};
 use esmc_link::{Api, File, Library, Linkage, Name, Toolchain, Variant};
 use esmc_llvm::Machine;
 use esmc_source::Diagnostic;
@@ -97,7 +97,11 @@ pub(crate) fn variants(tape: &Tape, machines: &[Machine], passes: &Passes) -> Re
         Ok(Variant {
             cpu: machine.cpu().to_owned(),
             features: machine.features().to_vec(),
-            objects: machine.objects(&program, &prefix)?,
+            objects: if passes.mlir {
+                mlir::objects(machine, &program, &prefix)?
+            } else {
+                machine.objects(&program, &prefix)?
+            },
             table: esmc_llvm::table_symbol(&prefix),
             functions: program.functions.len(),
             plan: program.plan,

@@ -38,7 +38,7 @@ impl Model {
         let executable = match options.backend {
             Backend::Interp => Executable::Tape(Arc::new(tape)),
             Backend::Jit => Executable::Code(jit(&tape, interface.clone(), &passes)?),
-            Backend::Llvm => Executable::Library(Arc::new(shared_object(&tape, &passes)?)),
+            Backend::Llvm | Backend::Mlir => Executable::Library(Arc::new(shared_object(&tape, &passes)?)),
         };
         Ok(Compiled { interface, executable })
     }

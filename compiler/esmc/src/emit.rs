@@ -2,7 +2,7 @@
 
 use crate::error::bug;
 use crate::pipeline::{self, Timings};
-use crate::{BuildOptions, Error, Model, build};
+use crate::{BuildOptions, Error, Model, build, mlir};
 
 /// A stage.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,12 +17,23 @@ pub enum Form {
     Llvm,
     /// Assembly.
     Asm,
+    /// The loops in MLIR's standard dialects.
+    Mlir,
+    /// The tape as StableHLO.
+    Stablehlo,
 }
 
 impl Form {
     /// Each form under its name on the command line.
-    pub const ALL: &[(&str, Form)] =
-        &[("tape", Form::Tape), ("loops", Form::Loops), ("clif", Form::Clif), ("llvm", Form::Llvm), ("asm", Form::Asm)];
+    pub const ALL: &[(&str, Form)] = &[
+        ("tape", Form::Tape),
+        ("loops", Form::Loops),
+        ("clif", Form::Clif),
+        ("llvm", Form::Llvm),
+        ("asm", Form::Asm),
+        ("mlir", Form::Mlir),
+        ("stablehlo", Form::Stablehlo),
+    ];
 }
 
 /// The text of a stage, for the most demanding of the CPUs that `options` names.
@@ -36,5 +47,8 @@ pub fn emit(model: &Model, form: Form, options: &BuildOptions) -> Result<String,
         Form::Clif => esmc_jit::clif_text(&program(esmc_jit::target())?).map_err(bug)?,
         Form::Llvm => machine.llvm_text(&program(machine.target())?)?,
         Form::Asm => machine.assembly(&program(machine.target())?)?,
+        Form::Mlir => mlir::text(&program(machine.target())?)?,
+        Form::Stablehlo => esmc_stablehlo::emit(&tape)
+            .map_err(|diagnostics| esmc_source::Report { sources: Default::default(), diagnostics })?,
     })
 }

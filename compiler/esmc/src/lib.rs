@@ -23,6 +23,7 @@ mod compile;
 mod emit;
 mod error;
 mod instance;
+mod mlir;
 mod model;
 mod options;
 mod pipeline;

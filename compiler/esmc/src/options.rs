@@ -37,6 +37,8 @@ pub enum Backend {
     Jit,
     /// LLVM, through a temporary shared object: the fastest code. It needs a C compiler to link.
     Llvm,
+    /// The same, with the loops taken through MLIR. It needs the cargo feature `mlir`.
+    Mlir,
 }
 
 /// How to compile a model for this process.
@@ -73,6 +75,8 @@ pub struct BuildOptions {
     pub depfile: Option<PathBuf>,
     /// The C compiler that links. By default `cc`, or for another target its GNU cross compiler.
     pub cc: Option<PathBuf>,
+    /// Takes the loops to LLVM through MLIR. It needs the cargo feature `mlir`.
+    pub mlir: bool,
 }
 
 /// The choices that the passes see.
@@ -82,6 +86,8 @@ pub struct Passes {
     pub fast_math: bool,
     /// See [`CompileOptions::derivatives`].
     pub derivatives: bool,
+    /// See [`BuildOptions::mlir`].
+    pub mlir: bool,
     /// The scheduler's thresholds.
     pub tuning: esmc_loops::Tuning,
 }
@@ -105,12 +111,13 @@ impl LoadOptions {
 
 impl CompileOptions {
     pub(crate) fn passes(&self) -> Passes {
-        Passes { fast_math: self.fast_math, derivatives: self.derivatives, tuning: self.tuning.clone() }
+        let mlir = self.backend == Backend::Mlir;
+        Passes { fast_math: self.fast_math, derivatives: self.derivatives, mlir, tuning: self.tuning.clone() }
     }
 }
 
 impl BuildOptions {
     pub(crate) fn passes(&self) -> Passes {
-        Passes { fast_math: self.fast_math, derivatives: self.derivatives, ..Passes::default() }
+        Passes { fast_math: self.fast_math, derivatives: self.derivatives, mlir: self.mlir, ..Passes::default() }
     }
 }

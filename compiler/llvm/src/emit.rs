@@ -26,6 +26,9 @@ pub fn table_symbol(prefix: &str) -> String {
 
 /// A way from loops to LLVM IR.
 pub trait Translation: Sync {
+    /// Passes that its hot functions need ahead of the usual ones.
+    const PASSES: &str = "";
+
     /// A module that defines each body as a [`KernelFn`](esmc_plan::KernelFn) named `prefix` and then its name.
     fn translate<'c>(
         &self,
@@ -49,8 +52,7 @@ impl Translation for Direct {
     ) -> Result<Module<'c>, Error> {
         let module = context.create_module("esmc");
         for body in bodies {
-            let function = module.add_function(&format!("{prefix}{}", body.name), function::signature(context), None);
-            function::define(machine, context, &module, function, body)?;
+            function::define(machine, context, &module, prefix, body, |translator| translator.block(&body.block))?;
         }
         Ok(module)
     }
@@ -134,9 +136,9 @@ impl Machine {
         Ok(annotate(&text, program, if self.is_x86() { "#" } else { "//" }, |line| line.strip_suffix(':')))
     }
 
-    fn module<'c>(
+    fn module<'c, T: Translation>(
         &self,
-        translation: &impl Translation,
+        translation: &T,
         context: &'c Context,
         generator: &TargetMachine,
         part: &Part,
@@ -147,13 +149,15 @@ impl Machine {
         module.set_data_layout(&generator.get_target_data().get_data_layout());
         for function in module.get_functions().filter(|function| function.count_basic_blocks() > 0) {
             self.claim(function);
-            hide(function);
+            if function.get_linkage() == Linkage::External {
+                hide(function);
+            }
         }
         if cfg!(debug_assertions) {
             module.verify()?;
         }
-        if part.hot && !HOT_PASSES.is_empty() {
-            module.run_passes(HOT_PASSES, generator, PassBuilderOptions::create())?;
+        for passes in [T::PASSES, HOT_PASSES].into_iter().filter(|passes| part.hot && !passes.is_empty()) {
+            module.run_passes(passes, generator, PassBuilderOptions::create())?;
         }
         Ok(module)
     }

@@ -1,13 +1,14 @@
 //! Translates one function: its entry, its loops and its branches.
 
 use crate::{Error, Machine};
-use esmc_loops::ir::{Body, Carry, Inst, Kind, Reg};
+use esmc_loops::ir::{Base, Body, Carry, Inst, Kind, Reg};
 use esmc_plan::Type;
+use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::basic_block::BasicBlock;
 use inkwell::builder::Builder;
 use inkwell::context::Context;
 use inkwell::intrinsics::Intrinsic;
-use inkwell::module::Module;
+use inkwell::module::{Linkage, Module};
 use inkwell::types::{BasicTypeEnum, FunctionType};
 use inkwell::values::{BasicValueEnum, CallSiteValue, FunctionValue, IntValue, PhiValue, PointerValue};
 use inkwell::{AddressSpace, AtomicOrdering, IntPredicate};
@@ -33,13 +34,38 @@ pub(crate) fn signature(context: &Context) -> FunctionType<'_> {
     context.void_type().fn_type(&[pointer, pointer, int, int], false)
 }
 
+/// Defines the function of a body as a call of `callee`, which does the work and becomes private to the module.
+///
+/// `arguments` gets the address of each memory, and gives what `callee` takes ahead of `begin` and `end`.
+pub fn forward<'c>(
+    machine: &Machine,
+    context: &'c Context,
+    module: &Module<'c>,
+    prefix: &str,
+    body: &Body,
+    callee: FunctionValue<'c>,
+    arguments: impl FnOnce(&dyn Fn(Base) -> BasicValueEnum<'c>) -> Vec<BasicValueEnum<'c>>,
+) -> Result<(), Error> {
+    callee.set_linkage(Linkage::Internal);
+    let inline = context.create_enum_attribute(Attribute::get_named_enum_kind_id("alwaysinline"), 0);
+    callee.add_attribute(AttributeLoc::Function, inline);
+    define(machine, context, module, prefix, body, |translator| {
+        let mut arguments = arguments(&|base| translator.base(base).into());
+        arguments.extend([translator.parameter(2), translator.parameter(3)]);
+        translator.call(callee, &arguments).map(drop)
+    })
+}
+
+/// Defines the function of a body, in which `fill` writes what comes between the entry and the exit.
 pub(crate) fn define<'c>(
     machine: &Machine,
     context: &'c Context,
     module: &Module<'c>,
-    function: FunctionValue<'c>,
+    prefix: &str,
     body: &Body,
+    fill: impl FnOnce(&mut Translator<'_, 'c>) -> Result<(), Error>,
 ) -> Result<(), Error> {
+    let function = module.add_function(&format!("{prefix}{}", body.name), signature(context), None);
     for (parameter, name) in function.get_param_iter().zip(["bases", "scratch", "begin", "end"]) {
         parameter.set_name(name);
     }
@@ -47,7 +73,7 @@ pub(crate) fn define<'c>(
     let mut translator = Translator { context, module, builder, function, body, bases: HashMap::new(), values };
     translator.open();
     translator.load_bases()?;
-    translator.block(&body.block)?;
+    fill(&mut translator)?;
     if body.streams() && machine.is_x86() {
         translator.intrinsic("llvm.x86.sse.sfence", &[], &[])?;
     } else if body.streams() {
@@ -128,7 +154,7 @@ impl<'c> Translator<'_, 'c> {
         Ok(phi)
     }
 
-    fn block(&mut self, block: &[Inst]) -> Result<(), Error> {
+    pub fn block(&mut self, block: &[Inst]) -> Result<(), Error> {
         block.iter().try_for_each(|inst| match inst {
             Inst::Let(reg, op) => self.operation(self.body.kind(*reg), op).map(|value| self.set(*reg, value)),
             Inst::Store { address, value, stream } => self.store(address, *value, *stream),

@@ -14,4 +14,5 @@ mod memory;
 
 pub use emit::{Direct, Translation, table_symbol};
 pub use error::Error;
+pub use function::forward;
 pub use machine::Machine;

@@ -120,6 +120,12 @@ fn llvm(cpu: Option<&str>, program: &Program) -> Loaded {
     link(&Machine::new(None, cpu).unwrap().objects(program, "test_").unwrap(), program.functions.len())
 }
 
+#[cfg(feature = "mlir")]
+fn mlir(program: &Program) -> Loaded {
+    let objects = Machine::new(None, None).unwrap().objects_through(&esmc_mlir::Mlir, program, "test_");
+    link(&objects.unwrap(), program.functions.len())
+}
+
 /// A name, the widths to try, whether functions are hot, and the way to code.
 type Backend = (&'static str, &'static [usize], bool, fn(&Program) -> Loaded);
 
@@ -131,6 +137,10 @@ const BACKENDS: &[Backend] = &[
     ("llvm", &[1, 4, 32], true, |program| llvm(None, program)),
     ("cold llvm", &[1, 8], false, |program| llvm(None, program)),
     ("baseline llvm", &[2], true, |program| llvm(Some(BASELINE), program)),
+    #[cfg(feature = "mlir")]
+    ("mlir", &[1, 8], true, mlir),
+    #[cfg(feature = "mlir")]
+    ("cold mlir", &[2], false, mlir),
 ];
 
 /// Writes one function for each case, on each backend at each width, and checks it.
