@@ -12,7 +12,8 @@ pub const MAX_NESTING: usize = 2 * MAX_DEPTH + 64;
 /// Distinct expression nodes that templates may add to those that the files spell out.
 pub const MAX_EXPANSION: usize = 2_000_000;
 
-/// Templates that refer to one another in a chain, and passes of rewriting. The format sets this.
+/// Passes of rewriting, and templates that refer to one another in a chain. The format sets this, and before 2.4
+/// allows a chain half as long.
 pub const MAX_TEMPLATE_DEPTH: usize = 64;
 
 /// Levels of subsystems, mounts or imports.

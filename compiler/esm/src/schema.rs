@@ -82,6 +82,20 @@ pub fn strings(json: &Json, keys: &[&str]) {
 pub fn check_reference(reference: &Json) {
     let keys = ["doi", "citation", "url", "notes"];
     reference.fields(&keys).inspect(|reference| strings(reference, &keys));
+    let check = |key, is_valid: fn(&str) -> bool, message| {
+        let field = reference.get(key)?;
+        field.check(
+            field.as_text().is_none_or(|text| is_valid(text) && !text.contains(char::is_whitespace)),
+            "schema",
+            message,
+        )
+    };
+    check("doi", |doi| doi.starts_with("10.") && doi.contains('/'), "a DOI looks like `10.1000/xyz`");
+    check(
+        "url",
+        |url| url.contains("://") || url.starts_with("mailto:") || url.starts_with("urn:"),
+        "this is not a URL",
+    );
 }
 
 fn check_data_source(source: &Json) {
@@ -92,6 +106,16 @@ fn check_data_source(source: &Json) {
     ]);
     source.need("kind").and_then(|kind| kind.keyword(&["grid", "points", "static"]));
     source.need("source").and_then(|place| place.fields(&["url_template", "mirrors"])?.need("url_template")?.text());
+    if let Some(temporal) = source.get("temporal") {
+        let times = ["start", "end", "file_period", "frequency", "time_variable"];
+        temporal.fields(&[&times[..], &["records_per_file", "records_per_sample"]].concat());
+        strings(&temporal, &times);
+        if let Some(count) =
+            temporal.get("records_per_file").filter(|count| count.as_text().is_none_or(|text| &**text != "auto"))
+        {
+            count.integer().and(count.positive());
+        }
+    }
 }
 
 fn check_enum(members: &Json) {

@@ -19,6 +19,8 @@ impl Version {
     const LAST_OF_1: Version = Version(1, 3);
     /// The version that removed every function outside the expression language.
     pub const TEMPLATES_ONLY: Version = Version(2, 0);
+    /// The version from which a field that reaches one state of a component lifts all of them.
+    pub const WHOLE_LIFT: Version = Version(2, 2);
     /// The version that made templates into operators.
     pub const OPERATORS: Version = Version(2, 4);
     /// The version that lets `ic` stand anywhere in an equation.
@@ -92,6 +94,11 @@ pub fn renamed(json: &Json, old: &str, new: &str) -> Option<Json> {
 /// The block that defines templates.
 pub fn templates(json: &Json) -> Option<Json> {
     renamed(json, "expression_templates", "operators")
+}
+
+/// Whether a component or a library follows the rules of 2.4: its file says so, or it uses the names of 2.4.
+pub fn has_operators(owner: &Json) -> bool {
+    owner.version() >= Version::OPERATORS || owner.has("operators") || owner.has("operator_imports")
 }
 
 /// The field that imports templates.

@@ -136,7 +136,7 @@ impl Declarations {
         let mut declarations = Declarations::default();
         let entries = version::templates(owner).map(|block| block.entries()).unwrap_or_default();
         all(entries.into_iter().map(|entry| {
-            let value = read_template(&entry, terms)?;
+            let value = read_template(&entry, version::has_operators(owner), terms)?;
             declarations.templates.insert(Declared { name: entry.name, span: entry.span, value }).ok()
         }))?;
         Some(declarations)
@@ -175,7 +175,7 @@ fn read_member(json: &Json) -> Option<Member> {
     }
 }
 
-fn read_template(entry: &Entry, terms: &mut Terms) -> Option<Template> {
+fn read_template(entry: &Entry, is_operator: bool, terms: &mut Terms) -> Option<Template> {
     const INVALID: &str = "apply_expression_template_invalid_declaration";
     let known = ["params", "body", "match", "where", "priority", "description", "defines", "units", "reference_only"];
     let json = entry.value.fields(&known)?;
@@ -198,7 +198,7 @@ fn read_template(entry: &Entry, terms: &mut Terms) -> Option<Template> {
         constraint.value.check(params.contains(&constraint.name), INVALID, "this constrains no parameter")?;
         Some((constraint.name, texts(&constraint.value.fields(&["shape"])?.need("shape")?.some_items())?))
     }))?;
-    let is_operator = json.version() >= Version::OPERATORS || entry.value.has("defines");
+
     json.check(shapes.is_empty() || pattern.is_some() || is_operator, INVALID, "`where` needs a `match`")?;
     let defines = json.get("defines").and_then(|defines| defines.text());
     let reference_only = json.flag_at("reference_only").unwrap_or(false);

@@ -86,8 +86,7 @@ impl Session<'_> {
         let mut library = self.scope(document, &imports)?;
         library.merge(Declarations::of_document(document, &mut self.terms), &self.findings)?;
         self.check_loop_names(&library);
-        let rules =
-            Rules::new(std::mem::take(&mut library.templates), document.version(), &mut self.terms, &self.findings)?;
+        let rules = Rules::new(std::mem::take(&mut library.templates), document, &mut self.terms, &self.findings)?;
         rules.check_references(&mut self.terms, &self.findings);
         for template in rules.templates.iter() {
             let mut template = template.clone();

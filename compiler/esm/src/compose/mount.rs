@@ -121,7 +121,7 @@ impl Assembler<'_, '_> {
             let Session { terms, findings, .. } = &mut *self.session;
             scope = substitute(&scope, &values, terms);
             let has_templates = scope.templates.iter().len() > 0;
-            let rules = Rules::new(scope.templates, document.version(), terms, findings)?;
+            let rules = Rules::new(scope.templates, &self.assembly.parts[part].json, terms, findings)?;
             self.assembly.parts[part].rules = has_templates.then_some(rules);
             Some(())
         }));

@@ -14,7 +14,7 @@ use crate::findings::Findings;
 use crate::json::Text;
 use crate::limits::MAX_TEMPLATE_DEPTH;
 use crate::term::{ARGUMENT, Operation, REFERENCE, Role, Term, TermId, Terms, is_core, scalar_operator};
-use crate::version::Version;
+
 use esmc_source::{Diagnostic, Span};
 use rustc_hash::FxHashMap;
 
@@ -77,7 +77,7 @@ impl<'a> Rewriter<'a> {
     }
 
     fn leaves_references(&self) -> bool {
-        self.rules.version >= Version::OPERATORS
+        self.rules.are_operators
     }
 
     fn stopped(&self, terms: &Terms) -> bool {
@@ -269,7 +269,7 @@ impl<'a> Rewriter<'a> {
         let arguments = bindings.iter().map(|(_, value)| *value);
         let arguments: Vec<_> =
             arguments.filter(|&value| matches!(*terms.get(value), Term::Name(_) | Term::Op(_))).collect();
-        if self.rules.version < Version::TEMPLATES_ONLY || arguments.is_empty() {
+        if arguments.is_empty() {
             return expansion;
         }
         mark(expansion, false, &arguments, terms, &mut FxHashMap::default())

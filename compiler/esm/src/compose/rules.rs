@@ -7,15 +7,15 @@ use crate::json::{Json, Text};
 use crate::limits::MAX_TEMPLATE_DEPTH;
 use crate::model::Real;
 use crate::term::{Operation, REFERENCE, Role, Term, TermId, Terms, is_core};
-use crate::version::Version;
+use crate::version;
 use esmc_source::{Diagnostic, Span};
 use rustc_hash::FxHashMap;
 use std::cmp::Reverse;
 
 pub struct Rules {
     pub templates: Namespace<Template>,
-    /// The version whose rules of matching apply.
-    pub version: Version,
+    /// Whether they are matched by the rules of format 2.4.
+    pub are_operators: bool,
     /// The templates that may fire at each operator, as positions, the preferred one first.
     by_operator: FxHashMap<Text, Vec<usize>>,
     /// Those whose pattern is not an operation.
@@ -34,14 +34,16 @@ pub struct Reach {
 }
 
 impl Rules {
-    pub fn new(
-        templates: Namespace<Template>,
-        version: Version,
-        terms: &mut Terms,
-        findings: &Findings,
-    ) -> Option<Rules> {
+    pub fn new(templates: Namespace<Template>, owner: &Json, terms: &mut Terms, findings: &Findings) -> Option<Rules> {
         let (by_operator, anywhere, reach) = Default::default();
-        let mut rules = Rules { templates, version, by_operator, anywhere, match_core: false, reach };
+        let mut rules = Rules {
+            templates,
+            are_operators: version::has_operators(owner),
+            by_operator,
+            anywhere,
+            match_core: false,
+            reach,
+        };
         let mut order: Vec<_> = rules.templates.iter().enumerate().filter(|(_, t)| !t.value.reference_only).collect();
         order.sort_by_key(|&(position, _)| rules.preference(position));
         for (position, Declared { name, value: template, .. }) in order {
@@ -70,7 +72,7 @@ impl Rules {
     /// The highest priority wins; then, from 2.4, a template with a `where`; then the first declared.
     fn preference(&self, position: usize) -> impl Ord + use<> {
         let template = &self.at(position).value;
-        (Reverse(template.priority), self.version >= Version::OPERATORS && template.shapes.is_empty(), position)
+        (Reverse(template.priority), self.are_operators && template.shapes.is_empty(), position)
     }
 
     /// The templates that may fire at a term, the preferred one first.
@@ -95,8 +97,9 @@ impl Rules {
         done: &mut FxHashMap<Text, Reach>,
         terms: &mut Terms,
     ) -> Result<Reach, Diagnostic> {
+        let longest = if self.are_operators { MAX_TEMPLATE_DEPTH } else { MAX_TEMPLATE_DEPTH / 2 };
         let too_deep = || {
-            let message = format!("templates refer to one another more than {MAX_TEMPLATE_DEPTH} deep");
+            let message = format!("templates refer to one another more than {longest} deep");
             Diagnostic::invalid("template_body_expansion_too_deep", message).at(template.span)
         };
         if let Some(&reach) = done.get(&template.name) {
@@ -107,7 +110,7 @@ impl Rules {
             let finding = Diagnostic::invalid("apply_expression_template_recursive_body", message).at(template.span);
             return Err(finding.note(format!("the cycle is {} -> {}", path[start..].join(" -> "), template.name)));
         }
-        if path.len() == MAX_TEMPLATE_DEPTH {
+        if path.len() == longest {
             return Err(too_deep());
         }
         let contains = terms.contains(template.value.body);
@@ -127,7 +130,7 @@ impl Rules {
         }
         path.pop();
         done.insert(template.name.clone(), reach);
-        if reach.depth > MAX_TEMPLATE_DEPTH { Err(too_deep()) } else { Ok(reach) }
+        if reach.depth > longest { Err(too_deep()) } else { Ok(reach) }
     }
 
     /// Refuses a body that refers to a template outside this scope.

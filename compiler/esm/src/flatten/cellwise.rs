@@ -1,4 +1,4 @@
-//! From 2.0, a template that reads an argument as one number applies to each cell of a field that it is given.
+//! A template that reads an argument as one number applies to each cell of a field that it is given.
 //!
 //! Scalar operators do that of themselves. What is rewritten here is a subscript or a reduction over such an
 //! argument: `table[f(x)]` with a field `x` becomes `faq[p](table[f(x[p])])`.

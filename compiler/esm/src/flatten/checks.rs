@@ -1,13 +1,16 @@
-//! Declarations that can be judged only once the couplings are applied: bounds, record axes and chosen precision.
+//! What can be judged only of the whole model: bounds, record axes, a chosen precision, and cycles among models.
 
 use super::Flattener;
 use super::marker::unmarked;
 use super::resolve::Scope;
 use crate::compose::Assembly;
+use crate::findings::deep;
 use crate::json::{Json, Value};
-use crate::model::{ExprId, Join, JoinKey, Node, Op, Precision, Trigger, VarId};
+use crate::model::{ComponentId, ExprId, Join, JoinKey, Node, Op, Precision, Trigger, VarId};
 use crate::version::{self, Version};
-use esmc_source::Diagnostic;
+use esmc_source::{Diagnostic, Span};
+use rustc_hash::FxHashSet;
+use std::collections::BTreeMap;
 
 impl Flattener<'_, '_> {
     pub(super) fn read_bounds(&mut self, variable: VarId, json: &Json) {
@@ -67,6 +70,36 @@ impl Flattener<'_, '_> {
             count.check(count.integer()? == 1 + i64::from(has_pair), "records_per_sample_invalid", &message);
         }
         Some(())
+    }
+
+    /// The format lets one model read another's variables by name, but two that need each other must be coupled.
+    pub(super) fn check_mutual_references(&self) {
+        let is_own_model = |id: ComponentId| {
+            let part = &self.assembly.parts[id];
+            part.instance == Assembly::ROOT && part.component.parent.is_none() && !part.has_reactions
+        };
+        let (mut reads, mut seen) = (BTreeMap::<ComponentId, BTreeMap<ComponentId, Span>>::new(), FxHashSet::default());
+        for draft in self.drafts.iter().filter(|draft| self.assembly.parts.len() > 1 && is_own_model(draft.author)) {
+            let mut pending: Vec<ExprId> = draft.rhs.into_iter().collect();
+            while let Some(id) = pending.pop() {
+                match &self.model.exprs[id] {
+                    _ if !seen.insert((draft.author, id)) => {}
+                    Node::Var(variable) if self.owner(*variable) != draft.author => {
+                        reads.entry(draft.author).or_default().entry(self.owner(*variable)).or_insert(draft.span);
+                    }
+                    node => node.for_each_operand(|operand| pending.push(operand)),
+                }
+            }
+        }
+        let mut finished = FxHashSet::default();
+        let cycle = reads.keys().find_map(|&start| find_cycle(&reads, &mut vec![start], &mut finished));
+        if let Some(cycle) = cycle {
+            let names: Vec<&str> = cycle.iter().map(|&model| self.model.components[model].name.as_str()).collect();
+            let finding =
+                Diagnostic::invalid("circular_dependency", format!("models read one another: {}", names.join(" -> ")));
+            let advice = "declare a parameter in one of them, and feed it with a `variable_map`";
+            self.findings.add(finding.at(reads[&cycle[0]][&cycle[1]]).advise(advice));
+        }
     }
 
     /// The precision of the variables that declare none. From 2.4 a root may leave it to the caller.
@@ -130,4 +163,25 @@ fn columns(join: &Join) -> Vec<VarId> {
         .flatten()
         .filter_map(|key| if let JoinKey::Column(column) = key { Some(*column) } else { None })
         .collect()
+}
+
+/// A cycle that can be reached from the end of `path`, with its first component repeated last.
+fn find_cycle(
+    reads: &BTreeMap<ComponentId, BTreeMap<ComponentId, Span>>,
+    path: &mut Vec<ComponentId>,
+    finished: &mut FxHashSet<ComponentId>,
+) -> Option<Vec<ComponentId>> {
+    let (&last, earlier) = path.split_last().filter(|(last, _)| !finished.contains(last))?;
+    if let Some(start) = earlier.iter().position(|&model| model == last) {
+        return Some(path[start..].to_vec());
+    }
+    for &next in reads.get(&last)?.keys() {
+        path.push(next);
+        if let Some(cycle) = deep(|| find_cycle(reads, path, finished)) {
+            return Some(cycle);
+        }
+        path.pop();
+    }
+    finished.insert(last);
+    None
 }

@@ -6,6 +6,7 @@ use super::resolve::Scope;
 use crate::findings::all;
 use crate::json::Json;
 use crate::model::{Affect, ComponentId, Direction, Event, Kind, Trigger, Update, UpdateValue, When};
+use crate::version::Version;
 use esmc_source::Diagnostic;
 
 /// The fields of an event besides those that say when it fires.
@@ -87,11 +88,26 @@ impl Flattener<'_, '_> {
     /// The `update` rules of a variable's declaration.
     pub(super) fn read_updates(&mut self, variable: &Json, scope: Scope) -> Vec<Update> {
         let Some(update) = variable.get("update") else { return Vec::new() };
+        update.check(
+            !update.is_array() || update.items().len() != 1,
+            "schema",
+            "a single rule is written without brackets",
+        );
         let rules = if update.is_array() { update.some_items() } else { vec![update] };
         let updates: Vec<Update> = rules.iter().filter_map(|rule| self.read_update(rule, scope)).collect();
         if updates.iter().any(|update| matches!(update.trigger, Trigger::Wiener)) {
             let message = "noise needs a `distribution`, and must be the parameter's only update";
             variable.check(updates.len() == 1 && variable.has("distribution"), "schema", message);
+        }
+        let is_buffer =
+            |update: &Update| matches!(update.trigger, Trigger::Schedule { .. } | Trigger::Data(_) | Trigger::Remesh);
+        // From 2.0, a coupling may give a data-fed parameter its shape.
+        if updates.iter().any(is_buffer) && variable.version() < Version::TEMPLATES_ONLY {
+            variable.check(
+                variable.has("shape"),
+                "schema",
+                "this parameter is refilled, and needs a `shape`, which may be `[]`",
+            );
         }
         updates
     }

@@ -46,8 +46,8 @@ impl Flattener<'_, '_> {
             self.model.variables[target.variable].default = Some(Array::scalar(number.0));
             return Some(());
         }
-        if is_general {
-            self.check_reads_no_state(equation)?;
+        if !is_listed {
+            self.check_reads_no_state(equation, json)?;
         }
         let explicit = match (is_general || *is_listed, first) {
             _ if is_guess && first.is_some() => return Some(()),
@@ -77,13 +77,18 @@ impl Flattener<'_, '_> {
         self.definitions(variable).into_iter().any(is_tendency)
     }
 
-    fn check_reads_no_state(&self, equation: &Equation) -> Option<()> {
+    fn check_reads_no_state(&self, equation: &Equation, json: &Json) -> Option<()> {
+        let is_general = json.version() >= Version::GENERAL_IC;
         let Some(chain) = self.path_to(&[equation.lhs, equation.rhs], |variable| self.is_state(variable)) else {
             return Some(());
         };
         let names: Vec<&str> = chain.iter().map(|&variable| self.model.variables[variable].name.as_str()).collect();
         let message = format!("this holds at the start only, and reads `{}`, a state", names.join("`, which reads `"));
-        let advice = format!("write `ic({})` for its starting value", names[0]);
+        let advice = format!(
+            "{}write `ic({})` for its starting value",
+            if is_general { "" } else { "declare format 2.5.0, and " },
+            names[0]
+        );
         self.findings.fail(Diagnostic::invalid("ic_reads_state", message).at(equation.span).advise(advice))
     }
 
@@ -96,6 +101,18 @@ impl Flattener<'_, '_> {
             (roots.iter().map(|&root| (root, None)).collect(), FxHashSet::default());
         while let Some((id, reader)) = pending.pop() {
             if !seen.insert(id) || matches!(Marker::of(id, exprs), Some((Marker::Start, _))) {
+                continue;
+            }
+            // The derivative of a state reads what its tendency reads.
+            if let Some(target) = self
+                .target(id)
+                .filter(|target| matches!(exprs[id], Node::Derivative(_)) && self.is_state(target.variable))
+            {
+                pending.extend(
+                    self.definitions(target.variable)
+                        .into_iter()
+                        .filter_map(|draft| Some((self.drafts[draft].rhs?, reader))),
+                );
                 continue;
             }
             let Node::Var(variable) = exprs[id] else {

@@ -35,9 +35,22 @@ pub struct Known {
 }
 
 impl Flattener<'_, '_> {
-    pub(super) fn lift(&mut self) {
+    pub(super) fn lift(&mut self, is_coupled: bool) {
+        let exprs = &self.model.exprs;
+        let has_arguments =
+            (0..exprs.len()).any(|id| matches!(Marker::of(ExprId::new(id), exprs), Some((Marker::Argument, _))));
+        let lifts_states = is_coupled || self.root().version() >= Version::WHOLE_LIFT;
         // A state that becomes a field may make fields of those that read it.
-        while self.lift_states() {}
+        while lifts_states && self.lift_states() {}
+        if lifts_states || has_arguments {
+            self.lift_observed();
+        }
+        if has_arguments {
+            self.apply_to_cells();
+        }
+    }
+
+    fn lift_observed(&mut self) {
         let mut known = Known::default();
         for variable in self.model.variables.ids() {
             let axes = if self.is_scalar(variable) { self.variable_axes(variable, &mut known) } else { Axes::new() };
@@ -84,7 +97,7 @@ impl Flattener<'_, '_> {
 
     /// What is lifted as one: from 2.2 every scalar state of a top-level component, and before that each on its own.
     fn lifted_with(&self, state: VarId) -> (ComponentId, Option<VarId>) {
-        (self.owner(state), (self.root().version() < Version(2, 2)).then_some(state))
+        (self.owner(state), (self.root().version() < Version::WHOLE_LIFT).then_some(state))
     }
 
     /// Makes `grid` the one of it and `other` that holds the other's axes.

@@ -28,7 +28,7 @@ use crate::compose::{Assembly, InstanceId, Rewriter, Session};
 use crate::findings::Findings;
 use crate::json::{Json, Text};
 use crate::model::{ComponentId, ExprId, Model, Node, Op, Real, SetId, VarId};
-use crate::version::Version;
+
 use equations::Draft;
 use esmc_source::{Diagnostic, Span};
 use resolve::Resolved;
@@ -104,14 +104,12 @@ impl<'a> Flattener<'a, '_> {
         for part in assembly.parts.ids() {
             self.read_component(part);
         }
+        self.check_mutual_references();
         let is_coupled = self.couple();
         self.link_derived_sets();
         self.read_coordinates();
-        let is_second_generation =
-            assembly.instances.iter().any(|(_, file)| file.document.version() >= Version::TEMPLATES_ONLY);
-        if (is_coupled || is_second_generation) && self.findings.errors() == 0 {
-            self.lift();
-            self.apply_to_cells();
+        if self.findings.errors() == 0 {
+            self.lift(is_coupled);
         }
         self.sort_initial_equations();
         for (variable, json) in &declared {
