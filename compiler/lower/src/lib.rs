@@ -22,8 +22,8 @@ mod system;
 
 use context::Lowerer;
 use esmc_esm::Model;
-use esmc_esm::model::{Array, UpdateValue};
-use esmc_source::{Diagnostic, Report};
+use esmc_esm::model::Array;
+use esmc_source::Report;
 use esmc_tape::Tape;
 
 /// The input that holds the time at which a run starts. It exists only if an initial condition reads the time.
@@ -38,27 +38,11 @@ pub fn start_input(state: &str) -> String {
 
 /// The tape of a model, with the calls `initial` and `rhs`, or every reason why there is none.
 ///
-/// The tape says nothing of events: see [`events`].
+/// Events and updates are not its business: `esmc-events` turns them into observed values beforehand.
 pub fn lower(model: &Model) -> Result<Tape, Report> {
     let mut lowerer = Lowerer::new(model);
     let outcome = lowerer.system();
     lowerer.finish(outcome)
-}
-
-/// One refusal for each thing that changes the model at an instant, which only an integrator can carry out.
-pub fn events(model: &Model) -> Vec<Diagnostic> {
-    let events = model
-        .events
-        .iter()
-        .map(|event| (event.name.as_ref().map_or("an event".into(), |name| format!("the event `{name}`")), event.span));
-    let updates = model.variables.as_slice().iter().flat_map(|variable| {
-        let computed = variable.updates.iter().filter(|update| matches!(update.value, UpdateValue::Expression(_)));
-        computed.map(|update| (format!("an update of `{}`", variable.name), update.span))
-    });
-    let refusal = |(what, span)| {
-        Diagnostic::unsupported("unsupported_event", format!("{what} is no part of a right-hand side")).at(span)
-    };
-    events.chain(updates).map(refusal).collect()
 }
 
 /// The numbers of an array in the order of the tape. A document nests them the other way round.
