@@ -13,6 +13,8 @@ const EXAMPLES: &str = "\
 Examples:
   esmc check model.esm                  read and verify a document
   esmc eval model.esm                   print the rates at the initial state
+  esmc test model.esm                   run the document's own tests
+  esmc run model.esm --span 60          integrate, and print the trajectory
   esmc build model.esm -o out           write out/libmodel.so and out/model.h
   cc host.c -Iout -Lout -lmodel         link a program against them
 
@@ -31,6 +33,8 @@ enum Command {
     Build(build::Build),
     Check(check::Check),
     Eval(eval::Eval),
+    Test(test::Test),
+    Run(run::Run),
     Emit(emit::Emit),
     Report(report::Report),
     Cmake(cmake::Cmake),
@@ -42,6 +46,8 @@ impl Command {
             Command::Build(command) => command.run(),
             Command::Check(command) => command.run(),
             Command::Eval(command) => command.run(),
+            Command::Test(command) => command.run(),
+            Command::Run(command) => command.run(),
             Command::Emit(command) => command.run(),
             Command::Report(command) => command.run(),
             Command::Cmake(command) => command.run(),

@@ -7,7 +7,7 @@ use std::panic::{self, AssertUnwindSafe};
 use std::process::ExitCode;
 
 /// `EX_SOFTWARE`, so that no script takes a bug for a refusal.
-const BUG: u8 = 70;
+pub const BUG: u8 = 70;
 
 /// The end of a command. One that has already said why it failed gives `Ok(ExitCode::FAILURE)`.
 pub type Outcome = Result<ExitCode, Error>;
@@ -62,4 +62,9 @@ pub fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Outcome {
 /// Text from a document, which must not steer the terminal.
 pub fn printable(text: &str) -> String {
     text.replace(char::is_control, "\u{FFFD}")
+}
+
+/// `1 event`, `2 events`.
+pub fn counted(count: u64, what: &str) -> String {
+    format!("{count} {what}{}", if count == 1 { "" } else { "s" })
 }

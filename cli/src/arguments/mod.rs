@@ -1,5 +1,6 @@
 //! Groups of arguments that several commands share.
 
+pub mod integrating;
 pub mod settings;
 
 use crate::terminal;

@@ -3,6 +3,7 @@
 use clap::Args;
 use esmc::Error;
 use esmc_runtime::{Instance, Names};
+pub use esmc_solve::{Blocks, initial_state};
 use esmc_source::Diagnostic;
 use std::path::PathBuf;
 
@@ -20,9 +21,6 @@ enum Given {
     Numbers(Vec<f64>),
     File(PathBuf),
 }
-
-/// All cells of some states, each with its position in the interface.
-pub type Blocks = Vec<(usize, Vec<f64>)>;
 
 fn setting(text: &str) -> Result<(String, Given), String> {
     let (name, value) = text.split_once('=').ok_or("expected NAME=VALUE, such as M.k=0.5")?;
@@ -81,26 +79,4 @@ impl Given {
 pub fn find(names: &Names, kind: &str, name: &str) -> Result<usize, Diagnostic> {
     let known = || names.spellings().map(|(spelling, _)| spelling);
     names.find(kind, name).map_err(|why| Diagnostic::invalid("request", why.to_string()).suggest(name, known()))
-}
-
-/// The state at the start of a run at time `t`, with `given` in place of the document's values. Initial conditions that
-/// read a given state follow it.
-pub fn initial_state(instance: &mut Instance, t: f64, given: &Blocks) -> Result<Vec<f64>, Error> {
-    let (interface, mut u) = (instance.interface().clone(), esmc_runtime::zeros(instance.state_count())?);
-    let mut is_given = vec![false; interface.states.len()];
-    given.iter().for_each(|&(state, _)| is_given[state] = true);
-    instance.require_initial(|state| !is_given[state])?;
-    if is_given.contains(&false) {
-        let starts = given
-            .iter()
-            .map(|(state, values)| (esmc_lower::start_input(&interface.states[*state].variable.name), &values[..]));
-        for (name, values) in starts.chain([(esmc_lower::START_TIME.to_owned(), &[t][..])]) {
-            if let Ok(input) = instance.find_input(&name) {
-                instance.set_input_at(input, values)?;
-            }
-        }
-        instance.partial_initial_state(&mut u)?;
-    }
-    given.iter().for_each(|(state, values)| u[instance.state_range(*state)].copy_from_slice(values));
-    Ok(u)
 }

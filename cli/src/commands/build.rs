@@ -1,8 +1,9 @@
 //! `esmc build`.
 
 use crate::arguments::{Generating, Reading, choice};
-use crate::terminal::{self, Outcome};
+use crate::terminal::{self, Outcome, counted};
 use esmc::Backend;
+use esmc_source::Diagnostic;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -49,8 +50,13 @@ impl Build {
         let mut options = self.generating.options();
         (options.name, options.static_library) = (self.name, self.static_library);
         (options.depfile, options.cc, options.mlir) = (self.depfile, self.cc, self.backend == Backend::Mlir);
-        let files = self.reading.load(&self.file)?.build(&self.output, &options)?;
+        let model = self.reading.load(&self.file)?;
+        let files = model.build(&self.output, &options)?;
         terminal::note(&format!("wrote {} and {}", files[0].display(), files[1].display()));
+        if let count @ 1.. = model.tape().interface.events.len() {
+            let message = format!("the model has {}, which the host must fire", counted(count as u64, "event"));
+            terminal::tell(&Diagnostic::warning("events", message).advise("see `event_count` in the header").into());
+        }
         Ok(ExitCode::SUCCESS)
     }
 }

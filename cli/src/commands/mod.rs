@@ -6,3 +6,5 @@ pub mod cmake;
 pub mod emit;
 pub mod eval;
 pub mod report;
+pub mod run;
+pub mod test;

@@ -51,6 +51,8 @@ pub struct CompileOptions {
     pub fast_math: bool,
     /// Adds the exact derivatives.
     pub derivatives: bool,
+    /// Adds the Jacobian alone, which compiles sooner than all derivatives do.
+    pub jacobian: bool,
     #[doc(hidden)]
     pub tuning: esmc_loops::Tuning,
 }

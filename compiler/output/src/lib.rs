@@ -80,6 +80,9 @@ pub trait Writer {
 /// Whether this build writes NetCDF.
 pub const HAS_NETCDF: bool = cfg!(feature = "netcdf");
 
+/// What to say if it does not.
+pub const NO_NETCDF: &str = "this esmc was built without NetCDF; install it again with `--features netcdf`";
+
 /// Creates a NetCDF file that follows the CF conventions.
 #[cfg(feature = "netcdf")]
 pub fn create_netcdf(path: &Path, layout: &Layout) -> io::Result<Box<dyn Writer>> {
@@ -89,7 +92,7 @@ pub fn create_netcdf(path: &Path, layout: &Layout) -> io::Result<Box<dyn Writer>
 /// Fails, since this build does not write NetCDF.
 #[cfg(not(feature = "netcdf"))]
 pub fn create_netcdf(_: &Path, _: &Layout) -> io::Result<Box<dyn Writer>> {
-    Err(io::Error::other("this esmc was built without NetCDF; install it again with `--features netcdf`"))
+    Err(io::Error::other(NO_NETCDF))
 }
 
 impl Layout {

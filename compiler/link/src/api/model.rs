@@ -11,6 +11,7 @@ impl Api {
         let mut api = Api::new();
         api.variables();
         api.fixed_layout(interface);
+        api.events(interface);
         api.forward(
             "Sets all `count` cells of a parameter or a forcing. The values are copied.",
             "int NAME_set_input(NAME_instance *instance, const char *name, const double *values, size_t count)",

@@ -1,0 +1,141 @@
+//! Runs a document's inline tests. The tests of one component share its code, and each has an instance of its own.
+
+mod assertion;
+mod overrides;
+mod trial;
+
+use crate::probe::readable;
+use crate::{Program, Settings, Target};
+use esmc::Error;
+use esmc_esm::model::{Reference, Test};
+use esmc_esm::{Model, Options};
+use esmc_source::Report;
+use std::collections::HashSet;
+use std::path::Path;
+
+/// How to run tests.
+#[derive(Clone, Debug, Default)]
+pub struct TestOptions {
+    /// How to read the document.
+    pub load: Options,
+    /// What runs it.
+    pub target: Target,
+    /// How to integrate.
+    pub settings: Settings,
+    /// Only the tests whose `component/id` contains this are run.
+    pub filter: String,
+}
+
+/// The result of one test.
+#[derive(Clone, Debug)]
+pub struct Verdict {
+    /// `component/id`
+    pub name: String,
+    /// How many assertions held.
+    pub held: usize,
+    /// How many it has.
+    pub assertions: usize,
+    /// The assertions that were checked and do not hold.
+    pub mismatches: Vec<Mismatch>,
+    /// Why some or all assertions could not be checked.
+    pub error: Option<Error>,
+}
+
+/// An assertion that does not hold.
+#[derive(Clone, Debug)]
+pub struct Mismatch {
+    /// The value that it is about, such as `max of M.u`.
+    pub subject: String,
+    /// `file:line:column`
+    pub place: String,
+    /// The time.
+    pub time: f64,
+    /// What the document expects.
+    pub expected: f64,
+    /// What the model gives.
+    pub actual: f64,
+    /// The difference that the tolerance allows.
+    pub allowed: f64,
+}
+
+impl Verdict {
+    /// Whether every assertion was checked and holds.
+    pub fn passed(&self) -> bool {
+        self.error.is_none() && self.held == self.assertions
+    }
+
+    fn unchecked(model: &Model, test: &Test, error: Option<Error>) -> Self {
+        Verdict { name: name(model, test), held: 0, assertions: test.assertions.len(), mismatches: Vec::new(), error }
+    }
+}
+
+/// The names under which a program offers what one assertion reads.
+#[derive(Clone)]
+struct Sources {
+    value: String,
+    reference: Option<String>,
+}
+
+/// Runs the tests of the document at `path`, and gives their verdicts in the document's order.
+pub fn test_file(path: &Path, options: &TestOptions) -> Result<Vec<Verdict>, Error> {
+    let whole = esmc_esm::load(path, &options.load)?;
+    let chosen = (0..whole.tests.len()).filter(|&test| name(&whole, &whole.tests[test]).contains(&options.filter));
+    let chosen: Vec<_> = chosen.collect();
+    let together = |&a: &usize, &b: &usize| {
+        let (a, b) = (&whole.tests[a], &whole.tests[b]);
+        a.component == b.component && !a.own_model && !b.own_model
+    };
+    let mut verdicts = Vec::new();
+    for group in chosen.chunk_by(together) {
+        verdicts.extend(test_group(path, &whole, group, options).unwrap_or_else(|error| {
+            group.iter().map(|&test| Verdict::unchecked(&whole, &whole.tests[test], Some(error.clone()))).collect()
+        }));
+    }
+    Ok(verdicts)
+}
+
+fn test_group(path: &Path, whole: &Model, group: &[usize], options: &TestOptions) -> Result<Vec<Verdict>, Error> {
+    let mut model = isolate(path, whole, group[0], &options.load)?;
+    let names: HashSet<_> = group.iter().map(|&test| name(whole, &whole.tests[test])).collect();
+    let tests: Vec<_> = model.tests.iter().filter(|test| names.contains(&name(&model, test))).cloned().collect();
+    if tests.len() < group.len() {
+        return Err(esmc_source::Diagnostic::bug("a component lost its tests when it was loaded alone").into());
+    }
+    let sources: Vec<_> = tests.iter().map(|test| add_sources(&mut model, test)).collect();
+    let wanted: HashSet<_> = sources.iter().flatten().map(|sources| sources.value.as_str()).collect();
+    let program = Program::new(model, |name| wanted.contains(name), &options.target)?;
+    let verdict = |(test, sources): (&Test, &Vec<Sources>)| {
+        trial::run(&program, test, sources, options.settings)
+            .unwrap_or_else(|error| Verdict::unchecked(program.flat(), test, Some(error)))
+    };
+    Ok(tests.iter().zip(&sources).map(verdict).collect())
+}
+
+/// The test's component with what it is coupled to, under the templates that the test brings.
+fn isolate(path: &Path, whole: &Model, position: usize, load: &Options) -> Result<Model, Report> {
+    let test = &whole.tests[position];
+    let alone = whole.components.as_slice().iter().filter(|component| component.parent.is_none()).count() == 1;
+    if alone && !test.own_model {
+        return Ok(whole.clone());
+    }
+    let model = (!alone).then(|| whole.components[test.component].name.clone());
+    esmc_esm::load(path, &Options { model, test: test.own_model.then_some(position), ..load.clone() })
+}
+
+fn add_sources(model: &mut Model, test: &Test) -> Vec<Sources> {
+    let sound = test.assertions.iter().filter(|_| test.problems.is_empty());
+    let sources = sound.map(|assertion| Sources {
+        value: readable(model, assertion.variable),
+        reference: match assertion.reference {
+            Some(Reference::Expression(expr)) => {
+                Some(esmc_events::reference(model, expr, assertion.variable, assertion.span))
+            }
+            Some(Reference::File(_)) | None => None,
+        },
+    });
+    sources.collect()
+}
+
+fn name(model: &Model, test: &Test) -> String {
+    format!("{}/{}", model.components[test.component].name, test.id)
+}

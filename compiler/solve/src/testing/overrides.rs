@@ -1,0 +1,84 @@
+//! Applies a test's `parameter_overrides` and `initial_conditions`.
+
+use crate::Blocks;
+use crate::probe::offset;
+use crate::session::extents;
+use crate::start::partial_initial_state;
+use esmc::Error;
+use esmc_esm::Model;
+use esmc_esm::model::{Array, Override, Test};
+use esmc_plan::Variable;
+use esmc_runtime::Instance;
+use esmc_source::Diagnostic;
+
+/// Sets the parameters, and returns the initial values.
+pub fn apply(model: &Model, test: &Test, instance: &mut Instance) -> Result<Blocks, Error> {
+    let interface = instance.interface().clone();
+    let (mut inputs, mut states) = (Blocks::new(), Blocks::new());
+    let at = |one: &Override, why: String| model.report([Diagnostic::invalid("override", why).at(one.span)]);
+    for one in whole_first(&test.parameters) {
+        let name = &model.variables[one.variable].name;
+        let Some(input) = interface.inputs.iter().position(|input| input.variable.name == *name) else {
+            return Err(at(one, format!("`{name}` is no parameter: an equation or a coupling defines it")).into());
+        };
+        let declared = &interface.inputs[input];
+        let default = || Ok(declared.default.clone().unwrap_or_else(|| vec![f64::NAN]));
+        merge(&mut inputs, input, &declared.variable, one, default).map_err(|why| at(one, why.to_string()))?;
+    }
+    inputs.iter().try_for_each(|(input, values)| instance.set_input_at(esmc_plan::Input::new(*input), values))?;
+    for one in whole_first(&test.initial_conditions) {
+        let name = &model.variables[one.variable].name;
+        let Some(state) = interface.states.iter().position(|state| state.variable.name == *name) else {
+            return Err(
+                at(one, format!("`{name}` has no initial value, since no equation gives its derivative")).into()
+            );
+        };
+        let wholes = states.clone();
+        let default =
+            || Ok(partial_initial_state(instance, test.time_span[0], &wholes)?[instance.state_range(state)].to_vec());
+        merge(&mut states, state, &interface.states[state].variable, one, default)
+            .map_err(|why| at(one, why.to_string()))?;
+    }
+    Ok(states)
+}
+
+/// An override of one cell wins over one of the whole variable, in whatever order they are written.
+fn whole_first(overrides: &[Override]) -> impl Iterator<Item = &Override> {
+    overrides.iter().filter(|one| one.cell.is_empty()).chain(overrides.iter().filter(|one| !one.cell.is_empty()))
+}
+
+/// Adds an override to the block of its variable. Cells that no override names come from `default`.
+fn merge(
+    blocks: &mut Blocks,
+    key: usize,
+    variable: &Variable,
+    one: &Override,
+    default: impl FnOnce() -> Result<Vec<f64>, esmc_runtime::Error>,
+) -> Result<(), esmc_runtime::Error> {
+    if one.cell.is_empty() {
+        blocks.push((key, cells(variable, &one.value)?));
+        return Ok(());
+    }
+    let (cell, count) = (offset(&variable.name, variable, &one.cell)?, extents(variable).iter().product());
+    let [value] = one.value.values[..] else {
+        return Err(esmc_runtime::Error::Invalid(format!("one cell of `{}` takes one number", variable.name)));
+    };
+    if !blocks.iter().any(|block| block.0 == key) {
+        blocks.push((key, default()?.into_iter().cycle().take(count).collect()));
+    }
+    blocks.iter_mut().filter(|block| block.0 == key).for_each(|block| block.1[cell] = value);
+    Ok(())
+}
+
+/// A number or a nested array as all cells of a variable, first index fastest.
+pub fn cells(variable: &Variable, array: &Array) -> Result<Vec<f64>, esmc_runtime::Error> {
+    let shape = extents(variable);
+    if array.shape.is_empty() {
+        return Ok(array.values.repeat(shape.iter().product()));
+    }
+    if array.shape != shape {
+        let why = format!("`{}` has the shape {shape:?}, not {:?}", variable.name, array.shape);
+        return Err(esmc_runtime::Error::Invalid(why));
+    }
+    Ok(esmc_lower::first_index_fastest(array))
+}

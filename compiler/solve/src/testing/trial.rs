@@ -1,0 +1,169 @@
+//! Runs one test: prepares an instance, integrates as far as the last assertion, and checks each.
+
+use super::assertion::{Selection, allowed, holds};
+use super::{Mismatch, Sources, Verdict, overrides};
+use crate::probe::{Probe, read};
+use crate::simulation::{Course, Sink, simulate};
+use crate::start::{partial_initial_state, require_initial};
+use crate::{Program, Session, Settings};
+use esmc::Error;
+use esmc_esm::model::{Assertion, Reference, Summary, Test};
+use esmc_runtime::Instance;
+use esmc_source::Diagnostic;
+
+const RELTOL: f64 = 1e-10;
+const ABSTOL: f64 = 1e-14;
+/// The integrator's tolerances are at most this part of the error that an assertion allows.
+const MARGIN: f64 = 1e-3;
+/// But for that reason they never go below these.
+const FINEST: [f64; 2] = [1e-13, 1e-40];
+const MAX_STEPS: u64 = 2_000_000;
+
+/// An assertion, ready to be checked.
+struct Check<'a> {
+    assertion: &'a Assertion,
+    probe: Probe,
+    selection: Selection,
+    reference: Vec<f64>,
+}
+
+/// The checks in order of time, and the value that each has found so far.
+struct Checks<'a> {
+    checks: Vec<Check<'a>>,
+    found: Vec<Result<f64, esmc_runtime::Error>>,
+}
+
+pub fn run(program: &Program, test: &Test, sources: &[Sources], settings: Settings) -> Result<Verdict, Error> {
+    let (model, start) = (program.flat(), test.time_span[0]);
+    let last = test.assertions.iter().map(|assertion| assertion.time).fold(start, f64::max);
+    let refusals = if last > start { esmc_events::refusals_for_run(model) } else { Vec::new() };
+    let problems = model.report(test.problems.iter().cloned().chain(refusals));
+    if !problems.diagnostics.is_empty() {
+        return Err(problems.into());
+    }
+    let prepare = |instance: &mut Instance| overrides::apply(model, test, instance);
+    let mut session = Session::new(program, &prepare, false)?;
+    if last > start {
+        require_initial(&session.instance, &session.given)?;
+    }
+    let u = partial_initial_state(&mut session.instance, start, &session.given)?;
+    let check = |(assertion, sources)| Check::new(program, &mut session.instance, test, &u, assertion, sources);
+    let mut checks = test.assertions.iter().zip(sources).map(check).collect::<Result<Vec<_>, _>>()?;
+    checks.sort_by(|a, b| a.assertion.time.total_cmp(&b.assertion.time));
+    let course = course(program, &session.instance, &checks, [start, last], settings);
+    let mut sink = Checks { checks, found: Vec::new() };
+    let stop = simulate(&mut session, u, &course, &mut sink).stop;
+    let stop = stop.map(|stop| Diagnostic::invalid("integration", format!("the test {stop}")).at(test.span));
+    Ok(sink.verdict(program, test, stop))
+}
+
+/// Where neither the caller nor the document gives tolerances, they are fine enough for the assertions.
+fn course(program: &Program, instance: &Instance, checks: &[Check], span: [f64; 2], asked: Settings) -> Course {
+    let settings = asked.or_document(program.flat());
+    let (mut reltol, mut abstol) = (RELTOL, vec![settings.abstol.unwrap_or(ABSTOL); instance.state_count()]);
+    for Check { assertion, probe, .. } in checks.iter().filter(|check| check.assertion.time > span[0]) {
+        let bound = MARGIN * allowed(assertion.tolerance, assertion.expected, assertion.expected);
+        if bound > 0.0 {
+            reltol = reltol.min((bound / assertion.expected.abs()).max(FINEST[0]));
+        }
+        if let (Probe::State(state), None, true) = (probe, settings.abstol, bound > 0.0) {
+            abstol[instance.state_range(*state)].iter_mut().for_each(|cell| *cell = cell.min(bound.max(FINEST[1])));
+        }
+    }
+    Course {
+        span,
+        method: if span[1] > span[0] { settings.method(program) } else { Default::default() },
+        reltol: crate::settings::attainable(program.flat(), settings.reltol.unwrap_or(reltol)),
+        abstol,
+        max_step: settings.max_step,
+        max_steps: settings.max_steps.unwrap_or(MAX_STEPS),
+        stop_for_output: true,
+    }
+}
+
+impl<'a> Check<'a> {
+    fn new(
+        program: &Program,
+        instance: &mut Instance,
+        test: &Test,
+        u: &[f64],
+        assertion: &'a Assertion,
+        sources: &Sources,
+    ) -> Result<Self, Error> {
+        let (model, interface, [start, end]) = (program.flat(), program.interface(), test.time_span);
+        let refuse = |why: String| model.report([Diagnostic::invalid("assertion", why).at(assertion.span)]);
+        let located = |error: esmc_runtime::Error| refuse(error.to_string());
+        if !(start..=end).contains(&assertion.time) {
+            return Err(
+                refuse(format!("the time {} is not in the test's span, {start} to {end}", assertion.time)).into()
+            );
+        }
+        let probe = Probe::find(interface, &sources.value).map_err(located)?;
+        let variable = probe.variable(interface);
+        let selection = Selection::new(model, assertion, variable).map_err(located)?;
+        let reference = match (&assertion.reference, &sources.reference) {
+            (Some(Reference::File(path)), _) => {
+                overrides::cells(variable, &esmc_esm::read_array(path)?).map_err(located)?
+            }
+            (_, Some(name)) => {
+                let values = read(instance, start, u, &[Probe::find(interface, name)?])?.remove(0).map_err(located)?;
+                let count = instance.count(variable);
+                if values.len() != 1 && values.len() != count {
+                    return Err(refuse(format!("the reference has {} cells, not {count}", values.len())).into());
+                }
+                values.into_iter().cycle().take(count).collect()
+            }
+            _ if matches!(assertion.reduce, Some(Summary::L2Error | Summary::LinfError)) => {
+                return Err(refuse("an error norm needs a `reference`".into()).into());
+            }
+            _ => Vec::new(),
+        };
+        Ok(Check { assertion, probe, selection, reference })
+    }
+}
+
+impl Sink for Checks<'_> {
+    fn next_time(&self) -> f64 {
+        self.checks.get(self.found.len()).map_or(f64::INFINITY, |check| check.assertion.time)
+    }
+
+    fn record(&mut self, instance: &mut Instance, t: f64, u: &[f64]) -> Result<(), String> {
+        let due = self.checks[self.found.len()..].iter().take_while(|check| check.assertion.time == t);
+        let mut probes: Vec<_> = due.clone().map(|check| check.probe).collect();
+        probes.sort_unstable();
+        probes.dedup();
+        let fields = read(instance, t, u, &probes).map_err(|error| error.to_string())?;
+        self.found.extend(due.map(|check| match &fields[probes.partition_point(|&probe| probe < check.probe)] {
+            Ok(field) => Ok(check.selection.take(field, &check.reference)),
+            Err(fault) => Err(fault.clone()),
+        }));
+        Ok(())
+    }
+}
+
+impl Checks<'_> {
+    fn verdict(self, program: &Program, test: &Test, stop: Option<Diagnostic>) -> Verdict {
+        let model = program.flat();
+        let (mut verdict, mut errors) = (Verdict::unchecked(model, test, None), Vec::new());
+        for (check, found) in self.checks.iter().zip(self.found) {
+            let Assertion { variable, time, expected, tolerance, span, .. } = *check.assertion;
+            match found {
+                Ok(actual) if holds(tolerance, actual, expected) => verdict.held += 1,
+                Ok(actual) => verdict.mismatches.push(Mismatch {
+                    subject: check
+                        .selection
+                        .subject(&model.variables[variable].name, check.probe.variable(program.interface())),
+                    place: model.sources.locate(span).map(|place| place.to_string()).unwrap_or_default(),
+                    allowed: allowed(tolerance, if actual.is_finite() { actual } else { expected }, expected),
+                    time,
+                    expected,
+                    actual,
+                }),
+                Err(fault) => errors.push(Diagnostic::invalid("fault", fault.to_string()).at(span)),
+            }
+        }
+        errors.extend(stop);
+        verdict.error = (!errors.is_empty()).then(|| model.report(errors).into());
+        verdict
+    }
+}
