@@ -8,7 +8,7 @@ use std::ops::Range;
 /// The state is one flat array with a block for each variable, first index fastest. A variable is named in full, or by
 /// any tail of its name that no other shares. An instance stays usable after an error.
 pub struct Instance {
-    raw: esmc_runtime::Instance,
+    pub(crate) raw: esmc_runtime::Instance,
 }
 
 impl Instance {

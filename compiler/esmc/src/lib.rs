@@ -20,6 +20,7 @@
 
 mod build;
 mod compile;
+mod derivatives;
 mod emit;
 mod error;
 mod instance;
@@ -30,6 +31,7 @@ mod pipeline;
 mod report;
 
 pub use compile::Compiled;
+pub use derivatives::Pattern;
 pub use error::{Error, ErrorKind};
 pub use instance::Instance;
 pub use model::{Model, Variable};

@@ -1,5 +1,6 @@
 //! What a caller may choose. Start from `default()` and set fields.
 
+use esmc_derive::Wanted;
 use std::path::PathBuf;
 
 /// How to read a document. The default takes all of it, as it is written.
@@ -86,8 +87,8 @@ pub struct BuildOptions {
 pub struct Passes {
     /// See [`CompileOptions::fast_math`].
     pub fast_math: bool,
-    /// See [`CompileOptions::derivatives`].
-    pub derivatives: bool,
+    /// The derivative calls to add.
+    pub derivatives: Wanted,
     /// See [`BuildOptions::mlir`].
     pub mlir: bool,
     /// The scheduler's thresholds.
@@ -114,12 +115,15 @@ impl LoadOptions {
 impl CompileOptions {
     pub(crate) fn passes(&self) -> Passes {
         let mlir = self.backend == Backend::Mlir;
-        Passes { fast_math: self.fast_math, derivatives: self.derivatives, mlir, tuning: self.tuning.clone() }
+        let derivatives =
+            if self.derivatives { Wanted::ALL } else { Wanted { jacobian: self.jacobian, ..Wanted::default() } };
+        Passes { fast_math: self.fast_math, derivatives, mlir, tuning: self.tuning.clone() }
     }
 }
 
 impl BuildOptions {
     pub(crate) fn passes(&self) -> Passes {
-        Passes { fast_math: self.fast_math, derivatives: self.derivatives, mlir: self.mlir, ..Passes::default() }
+        let derivatives = if self.derivatives { Wanted::ALL } else { Wanted::default() };
+        Passes { fast_math: self.fast_math, derivatives, mlir: self.mlir, ..Passes::default() }
     }
 }

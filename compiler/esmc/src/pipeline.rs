@@ -3,8 +3,9 @@
 use crate::error::bug;
 use crate::options::Passes;
 use crate::{Error, Model};
+use esmc_derive::{Refusal, Wanted};
 use esmc_loops::{Schedule, Target};
-use esmc_source::Diagnostic;
+use esmc_source::{Diagnostic, Report};
 use esmc_tape::{Tape, passes};
 use std::time::{Duration, Instant};
 
@@ -31,9 +32,21 @@ pub fn lower(flat: &mut esmc_esm::Model, timings: &mut Timings) -> Result<Tape, 
 }
 
 /// From a frontend's tape to the one that every backend starts from.
-pub fn prepare(model: &Model, _options: &Passes, timings: &mut Timings) -> Result<Tape, Error> {
-    let tape = timings.time("faults", || passes::faults(&model.tape));
+pub fn prepare(model: &Model, options: &Passes, timings: &mut Timings) -> Result<Tape, Error> {
+    let mut tape = timings.time("faults", || passes::faults(&model.tape));
+    if options.derivatives != Wanted::default() {
+        timings.time("derive", || esmc_derive::add_entries(&mut tape, options.derivatives)).map_err(underivable)?;
+        timings.time("verify", || tape.verify("derive")).map_err(bug)?;
+    }
     Ok(timings.time("optimise", || passes::optimise(&tape)))
+}
+
+fn underivable(refusals: Vec<Refusal>) -> Error {
+    let finding = |refusal: Refusal| {
+        let finding = Diagnostic::unsupported("derivative", refusal.to_string());
+        if refusal.place.is_empty() { finding } else { finding.note(format!("the rule is at {}", refusal.place)) }
+    };
+    Report { diagnostics: refusals.into_iter().map(finding).collect(), ..Report::default() }.into()
 }
 
 /// From a prepared tape to loops for one machine.

@@ -1,5 +1,6 @@
 //! Prints what was computed at each point.
 
+use super::jacobian::Jacobian;
 use crate::terminal::printable;
 use esmc_runtime::Instance;
 use std::io::{Result, Write};
@@ -8,6 +9,7 @@ use std::io::{Result, Write};
 pub struct Answer {
     pub t: f64,
     pub du: Vec<f64>,
+    pub jacobian: Option<Jacobian>,
     /// One for each of the instance's observed values.
     pub observed: Vec<Vec<f64>>,
 }
@@ -45,6 +47,7 @@ pub fn json(out: &mut dyn Write, instance: &Instance, answers: &[Answer]) -> Res
         if !observed.is_empty() {
             json_member(out, "observed", &observed)?;
         }
+        answer.jacobian.iter().try_for_each(|jacobian| jacobian.json(out, instance))?;
         write!(out, "}}")?;
     }
     writeln!(out, "]")
@@ -67,6 +70,7 @@ pub fn table(out: &mut dyn Write, instance: &Instance, answers: &[Answer], summa
         writeln!(out, "t = {:?}", answer.t)?;
         rates.iter().try_for_each(|block| lines(out, &format!("D({})", printable(block.name)), block))?;
         observed.iter().try_for_each(|block| lines(out, &printable(block.name), block))?;
+        answer.jacobian.iter().try_for_each(|jacobian| jacobian.lines(out, instance))?;
     }
     Ok(())
 }
@@ -80,10 +84,14 @@ fn summary(out: &mut dyn Write, label: &str, block: &Block) -> Result<()> {
 
 fn every_cell(out: &mut dyn Write, label: &str, block: &Block) -> Result<()> {
     for (position, value) in block.cells.iter().enumerate() {
-        let next = |rest: &mut i64, len: &i64| Some(std::mem::replace(rest, *rest / len) % len + 1);
-        let cell: Vec<i64> = block.shape.iter().scan(position as i64, next).collect();
-        let subscripts = if cell.is_empty() { String::new() } else { format!("{cell:?}") };
-        writeln!(out, "  {label}{subscripts} = {value:?}")?;
+        writeln!(out, "  {label}{} = {value:?}", subscripts(&block.shape, position))?;
     }
     Ok(())
+}
+
+/// The cell at a position, counted from 1; nothing for a scalar.
+pub fn subscripts(shape: &[i64], position: usize) -> String {
+    let next = |rest: &mut i64, len: &i64| Some(std::mem::replace(rest, *rest / len) % len + 1);
+    let cell: Vec<i64> = shape.iter().scan(position as i64, next).collect();
+    if cell.is_empty() { String::new() } else { format!("{cell:?}") }
 }

@@ -1,6 +1,7 @@
 //! `esmc eval`.
 
 mod answer;
+mod jacobian;
 mod points;
 
 use crate::arguments::settings::{self, Settings};
@@ -9,6 +10,7 @@ use crate::terminal::{self, Outcome};
 use answer::Answer;
 use esmc::{Error, Model};
 use esmc_runtime::{Instance, Names, Wanted, zeros};
+use jacobian::Jacobian;
 use points::Point;
 use std::path::PathBuf;
 
@@ -31,6 +33,9 @@ pub struct Eval {
     /// Print these observed values too
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     observe: Vec<String>,
+    /// Print the Jacobian too: each entry of its pattern, or with --json its compressed rows
+    #[arg(long)]
+    jacobian: bool,
     /// Print JSON, with numbers that read back exactly
     #[arg(long)]
     json: bool,
@@ -51,11 +56,13 @@ impl Eval {
         let points =
             self.at.as_deref().map_or_else(|| Ok(vec![Point::default()]), |path| points::read(path, &model))?;
         self.trim(&mut model, &points)?;
-        let mut instance = self.running.start(&model, &self.running.options())?.into_raw();
+        let mut options = self.running.options();
+        options.jacobian = self.jacobian;
+        let mut instance = self.running.start(&model, &options)?.into_raw();
         let given = self.settings.apply(&mut instance)?;
         let answer = |point: Point| {
             let u = settings::initial_state(&mut instance, point.t, &[given.clone(), point.u].concat())?;
-            evaluate(&mut instance, point.t, &u)
+            evaluate(&mut instance, point.t, &u, self.jacobian)
         };
         let answers = points.into_iter().map(answer).collect::<Result<Vec<_>, Error>>()?;
         terminal::print(|out| {
@@ -80,7 +87,7 @@ impl Eval {
     }
 }
 
-fn evaluate(instance: &mut Instance, t: f64, u: &[f64]) -> Result<Answer, Error> {
+fn evaluate(instance: &mut Instance, t: f64, u: &[f64], jacobian: bool) -> Result<Answer, Error> {
     let mut du = zeros(u.len())?;
     instance.rhs(t, u, &mut du)?;
     let room = instance.interface().observed.iter().map(|variable| zeros(instance.count(variable)));
@@ -89,5 +96,6 @@ fn evaluate(instance: &mut Instance, t: f64, u: &[f64]) -> Result<Answer, Error>
         observed.iter_mut().enumerate().map(|(index, cells)| Wanted::new(index, cells)).collect();
     instance.observe_many(t, u, &mut wanted)?;
     wanted.iter().try_for_each(|one| instance.check_status(one.status))?;
-    Ok(Answer { t, du, observed })
+    let jacobian = jacobian.then(|| Jacobian::at(instance, t, u)).transpose()?;
+    Ok(Answer { t, du, jacobian, observed })
 }

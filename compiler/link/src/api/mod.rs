@@ -4,6 +4,7 @@
 //! header, the Fortran module, the manifest and the list of exported symbols.
 
 mod events;
+mod derivatives;
 mod model;
 mod prototype;
 

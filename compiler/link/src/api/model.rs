@@ -26,6 +26,7 @@ impl Api {
             "Computes all `count` cells of an observed value.",
             "int NAME_observe(NAME_instance *instance, double t, const double *u, const char *name, double *values, size_t count)",
         );
+        api.derivatives(interface);
         api
     }
 

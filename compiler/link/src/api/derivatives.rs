@@ -1,0 +1,53 @@
+//! The functions that `--derivatives` adds to a model's library.
+
+use super::Api;
+use esmc_plan::Interface;
+use esmc_plan::derivative::JACOBIAN_TERMS;
+
+const PRODUCTS: [(&str, &str); 4] = [
+    (
+        "jv = J v, where J is the derivative of NAME_rhs with respect to the state.",
+        "int NAME_jvp(NAME_instance *instance, double t, const double *u, const double *v, double *jv)",
+    ),
+    ("wj = w J.", "int NAME_vjp(NAME_instance *instance, double t, const double *u, const double *w, double *wj)"),
+    (
+        "jp = P dp, where P is the derivative of NAME_rhs with respect to the inputs and the time.",
+        "int NAME_input_jvp(NAME_instance *instance, double t, const double *u, const double *dp, double *jp)",
+    ),
+    (
+        "wp = w P: the gradient of the product of w and du with respect to the inputs and the time.",
+        "int NAME_input_vjp(NAME_instance *instance, double t, const double *u, const double *w, double *wp)",
+    ),
+];
+
+const LAYOUTS: [(&str, &str); 5] = [
+    (
+        "The length of `dp` and of `wp`. The last place is that of the time.",
+        "size_t NAME_gradient_count(const NAME_instance *instance)",
+    ),
+    (
+        "Where an input's block starts in `dp` and `wp`, from 0; -1, with an error, if it has no derivative.",
+        "ptrdiff_t NAME_gradient_offset(NAME_instance *instance, const char *name)",
+    ),
+    (
+        "The entries of J's pattern; 0 on failure. If an input changes the pattern, call this again.",
+        "size_t NAME_jacobian_nonzeros(NAME_instance *instance)",
+    ),
+    (
+        "J's compressed rows, from 0: a start for each row and one more, and a column for each entry.",
+        "int NAME_jacobian_pattern(NAME_instance *instance, int64_t *row_start, int64_t *columns)",
+    ),
+    (
+        "J's entries, in the order of the pattern.",
+        "int NAME_jacobian(NAME_instance *instance, double t, const double *u, double *values)",
+    ),
+];
+
+impl Api {
+    pub(super) fn derivatives(&mut self, interface: &Interface) {
+        PRODUCTS.iter().for_each(|(doc, prototype)| self.entry(interface, doc, prototype));
+        if interface.entries.iter().any(|entry| entry.name == JACOBIAN_TERMS) {
+            LAYOUTS.iter().for_each(|(doc, prototype)| self.forward(doc, prototype));
+        }
+    }
+}
