@@ -3,13 +3,9 @@
 use crate::harness::Subject;
 use fastrand::Rng;
 
-/// `ESMC_MODELS` asks for another number.
-const MODELS: u64 = 150;
-
 #[test]
 fn random_models_have_consistent_derivatives() {
-    let count = std::env::var("ESMC_MODELS").map_or(MODELS, |count| count.parse().expect("a number of models"));
-    for seed in 0..count {
+    for seed in esmc_testsuite::seeds(150) {
         let mut writer = Writer { rng: Rng::with_seed(seed), values: Vec::new(), loops: Vec::new(), sweep: None };
         let [x, y] = [writer.shape(), writer.shape()];
         writer.values = vec![("x".into(), x.clone()), ("y".into(), y.clone()), ("p".into(), vec![4])];
