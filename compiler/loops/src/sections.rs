@@ -32,27 +32,32 @@ pub struct Sections {
 pub fn divide(tape: &mut Tape) -> Sections {
     let hot = tape.needed_by(tape.entries.iter().filter(|entry| entry.hot).flat_map(|entry| entry.roots()));
     let is_early = |value: &Value| tape[*value].cadence < Cadence::Continuous && !tape[*value].def.is_given();
-    let kept: FxHashSet<Value> = tape.values().filter(|value| hot[value.index()]).filter(is_early).collect();
+    let early: FxHashSet<Value> = tape.values().filter(|value| hot[value.index()]).filter(is_early).collect();
     copy_results(tape);
 
-    let mut wanted = FxHashSet::default();
-    let mut call = |name: &str, results: FxHashSet<Value>, outputs: Vec<Output>, hot: bool| {
-        let is_own = |value: Value| !kept.contains(&value);
-        Section { name: name.to_owned(), members: gather(tape, &results, is_own, &mut wanted), results, outputs, hot }
+    let (tape, mut wanted) = (&*tape, FxHashSet::default());
+    let call = |k: usize, kept: &FxHashSet<Value>, wanted: &mut FxHashSet<Value>| {
+        let (name, entry) = (tape.interface.entries[k].name.clone(), &tape.entries[k]);
+        let results = entry.roots().collect();
+        let members = gather(tape, &results, |value| !kept.contains(&value), wanted);
+        Section { name, members, results, outputs: entry.outputs.clone(), hot: entry.hot }
     };
-    let calls = tape.interface.entries.iter().zip(&tape.entries);
-    let entries = calls
-        .map(|(signature, entry)| call(&signature.name, entry.roots().collect(), entry.outputs.clone(), entry.hot))
-        .collect();
-    let observe =
-        call("observe", tape.observed.iter().flat_map(|observed| observed.roots()).collect(), Vec::new(), false);
-
+    let hot_call = |k: usize| tape.entries[k].hot.then(|| call(k, &early, &mut wanted));
+    let hot_calls: Vec<Option<Section>> = (0..tape.entries.len()).map(hot_call).collect();
     let [segment, constant] = [("segment", Cadence::Segment), ("const", Cadence::Const)].map(|(name, cadence)| {
         let is_own = |value: Value| tape[value].cadence == cadence;
         let results: FxHashSet<Value> = wanted.iter().copied().filter(|&value| is_own(value)).collect();
         let members = gather(tape, &results, is_own, &mut wanted);
         Section { name: name.to_owned(), members, results, outputs: Vec::new(), hot: cadence == Cadence::Segment }
     });
+
+    // The other sections use what is kept anyway, and make nothing more be kept.
+    let kept = wanted.clone();
+    let or_cold = |(k, hot): (usize, Option<Section>)| hot.unwrap_or_else(|| call(k, &kept, &mut wanted));
+    let entries = hot_calls.into_iter().enumerate().map(or_cold).collect();
+    let results = tape.observed.iter().flat_map(|observed| observed.roots()).collect();
+    let members = gather(tape, &results, |value| !kept.contains(&value), &mut wanted);
+    let observe = Section { name: "observe".to_owned(), members, results, outputs: Vec::new(), hot: false };
     Sections { constant, segment, entries, observe }
 }
 
