@@ -10,7 +10,8 @@ use esmc_tape::{BinaryOp, Expr, Node, Size, Subs, Value};
 /// The cells that the lanes name.
 #[derive(Clone, Copy)]
 struct Location {
-    family: Family,
+    /// The family of the access, and its offset within it.
+    family: (Family, i64),
     /// With the register of `index`.
     address: Address,
     index: Lanes,
@@ -40,7 +41,8 @@ impl Lowering<'_> {
     }
 
     fn locate(&mut self, value: Value, subs: &[Expr]) -> Location {
-        let (place, (family, offset)) = (&self.places[&value], self.position(value, subs));
+        let (place, (family, member)) = (&self.places[&value], self.position(value, subs));
+        let mut offset = member;
         let mut terms: Vec<_> =
             self.tape.as_affine(family.2).0.iter().map(|&(term, by)| (self.value(term), by)).collect();
         if let Some((axis, window)) = place.window {
@@ -52,9 +54,16 @@ impl Lowering<'_> {
             let stride = self.value(stride).reg();
             terms.push((Lanes::Uniform(self.outside_loops(|this| this.out.binary(Binary::Mul, row, stride))), sign));
         }
+        // So does the position of a vector that is written out.
+        for (term, scale) in &mut terms {
+            if let (Lanes::Affine(_, step), Some(first)) = (*term, self.out.as_int(term.reg())) {
+                offset += first * *scale * place.element.bytes();
+                *term = Lanes::Affine(self.out.int(0), step);
+            }
+        }
         let index = self.outside_loops(|this| this.sum(terms, 0));
         Location {
-            family,
+            family: (family, member),
             address: Address { base: place.base, offset, index: Some(index.reg()), element: place.element },
             index,
         }

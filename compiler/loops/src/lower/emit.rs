@@ -20,6 +20,7 @@ pub struct Emitter {
     /// The blocks that enclose the current point, outermost first.
     chain: Vec<Block>,
     numbering: FxHashMap<(Op, Kind, Block), Reg>,
+    held: Option<Vec<Inst>>,
     /// No operation but a literal goes above this block.
     pub floor: Block,
 }
@@ -39,6 +40,7 @@ impl Emitter {
             blocks: vec![(0, Vec::new())],
             chain: vec![root],
             numbering: FxHashMap::default(),
+            held: None,
             floor: root,
         }
     }
@@ -112,7 +114,20 @@ impl Emitter {
 
     /// Stores at the current point.
     pub fn store(&mut self, address: Address, value: Reg, stream: bool) {
-        self.push(self.innermost(), Inst::Store { address, value, stream });
+        let store = Inst::Store { address, value, stream };
+        match &mut self.held {
+            Some(held) => held.push(store),
+            None => self.push(self.innermost(), store),
+        }
+    }
+
+    /// Keeps stores back until they are released, in the same block.
+    pub fn hold_stores(&mut self) {
+        self.held = Some(Vec::new());
+    }
+
+    pub fn release_stores(&mut self) {
+        self.held.take().into_iter().flatten().for_each(|store| self.push(self.innermost(), store));
     }
 
     pub fn push(&mut self, block: Block, inst: Inst) {

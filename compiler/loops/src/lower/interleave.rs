@@ -44,10 +44,15 @@ impl Lowering<'_> {
 
     /// A load whose lanes are `step` bytes apart, if enough of its neighbours are read too. A tile lies between two
     /// elements that are read, so all of it is valid memory.
-    pub(super) fn load_from_tile(&mut self, family: Family, address: Address, step: i64) -> Option<Reg> {
-        let offsets = self.interleaved.offsets.get(&family).filter(|all| all.binary_search(&address.offset).is_ok())?;
+    pub(super) fn load_from_tile(
+        &mut self,
+        (family, member): (Family, i64),
+        address: Address,
+        step: i64,
+    ) -> Option<Reg> {
+        let offsets = self.interleaved.offsets.get(&family).filter(|all| all.binary_search(&member).is_ok())?;
         let (least, size) = (offsets[0], address.element.bytes());
-        let (at, span) = ((address.offset - least) / size, (offsets[offsets.len() - 1] - least) / size + 1);
+        let (at, span) = ((member - least) / size, (offsets[offsets.len() - 1] - least) / size + 1);
         let width = (self.widest_tile(address.element) as i64).min(1 << span.ilog2());
         let first = (at / width * width).min(span - width);
         let [from, to] = [first, first + width].map(|end| offsets.partition_point(|&x| x < least + end * size));
@@ -56,7 +61,7 @@ impl Lowering<'_> {
         }
         let kind = Kind { ty: address.element.ty(), lanes: width as usize };
         let row = |lane: usize| {
-            let offset = least + first * size + lane as i64 * step;
+            let offset = address.offset + (first - at) * size + lane as i64 * step;
             self.out.emit(Op::Load(Address { offset, ..address }, None), kind)
         };
         let mut rows: Vec<Reg> = (0..self.lanes).map(row).collect();

@@ -16,6 +16,9 @@ use esmc_tape::{Expr, Range};
 const SHORT_BODY: usize = 150;
 /// In a body of more operations than this, scalars are loaded where they are used, since no register could hold them.
 const CROWDED_BODY: usize = 200;
+/// A row of up to this many vectors, and up to `SHORT_ROW` operations in all, needs no loop.
+const SHORT_ROW_VECTORS: i64 = 8;
+const SHORT_ROW: i64 = 400;
 
 impl<'a> Lowering<'a> {
     fn stage(&self) -> &'a Stage {
@@ -153,6 +156,11 @@ impl<'a> Lowering<'a> {
         let deciders =
             if depth > 0 { split::deciders(self.tape, &bodies(writes), Goal::BranchesAndWraps) } else { Vec::new() };
         let (whole, width) = (Run { start: 0, end: extent.max }, lanes as i64);
+        let vectors = (extent.max + width - 1) / width;
+        let is_short = vectors.saturating_mul(cost::size(self.tape, &bodies(writes)) as i64) <= SHORT_ROW;
+        if is_short && depth > 0 && vectors <= SHORT_ROW_VECTORS && self.frame_axis() != Some(axis) {
+            return self.short_row(writes, axis, vectors);
+        }
         for run in split::runs(self.tape, &deciders, axis, whole, width, depth) {
             let narrowed = if run == whole { writes.to_vec() } else { self.narrowed(writes, axis, run.cells(width)) };
             let mut span = (self.out.int(run.start), self.out.int(run.end));
@@ -169,6 +177,19 @@ impl<'a> Lowering<'a> {
                 _ => this.out.min(step, last),
             });
         }
+    }
+
+    /// A row of a few vectors, written out. Its stores come last: a load that follows a store at the same offset
+    /// within a page waits for it, and the host's arrays often start at the same offset.
+    fn short_row(&mut self, writes: &[Write], axis: usize, vectors: i64) {
+        let (len, width) = (self.stage().shape[axis].max, self.job.lanes as i64);
+        self.out.hold_stores();
+        for first in (0..vectors).map(|vector| (vector * width).min(len - width)) {
+            let narrowed = self.narrowed(writes, axis, Range { lo: first, hi: first + width - 1 });
+            let first = self.out.int(first);
+            self.vector_at(&narrowed, axis, self.job.lanes, first);
+        }
+        self.out.release_stores();
     }
 
     /// An axis whose length is given at run time: vectors if it has room for one, or else single cells.
