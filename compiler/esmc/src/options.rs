@@ -56,6 +56,8 @@ pub struct CompileOptions {
     pub jacobian: bool,
     #[doc(hidden)]
     pub tuning: esmc_loops::Tuning,
+    #[doc(hidden)]
+    pub vectors: Option<esmc_loops::Target>,
 }
 
 /// How to build a library.
@@ -93,6 +95,8 @@ pub struct Passes {
     pub mlir: bool,
     /// The scheduler's thresholds.
     pub tuning: esmc_loops::Tuning,
+    /// Other vectors than the machine's, for tests.
+    pub vectors: Option<esmc_loops::Target>,
 }
 
 impl LoadOptions {
@@ -117,7 +121,7 @@ impl CompileOptions {
         let mlir = self.backend == Backend::Mlir;
         let derivatives =
             if self.derivatives { Wanted::ALL } else { Wanted { jacobian: self.jacobian, ..Wanted::default() } };
-        Passes { fast_math: self.fast_math, derivatives, mlir, tuning: self.tuning.clone() }
+        Passes { fast_math: self.fast_math, derivatives, mlir, tuning: self.tuning.clone(), vectors: self.vectors.clone() }
     }
 }
 

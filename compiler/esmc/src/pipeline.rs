@@ -51,7 +51,7 @@ fn underivable(refusals: Vec<Refusal>) -> Error {
 
 /// From a prepared tape to loops for one machine.
 pub fn schedule(tape: &Tape, target: Target, options: &Passes, timings: &mut Timings) -> Result<Schedule, Error> {
-    let mut choices = esmc_loops::Options::new(target);
+    let mut choices = esmc_loops::Options::new(options.vectors.clone().unwrap_or(target));
     (choices.fast_math, choices.tuning) = (options.fast_math, options.tuning.clone());
     let schedule = timings.time("schedule", || esmc_loops::schedule(tape, &choices));
     schedule.map_err(|why| Diagnostic::unsupported("limit", why.to_string()).into())

@@ -1,10 +1,9 @@
 //! Running a tape on a native backend, with the scheduler's choices drawn from a seed.
 
 use esmc_loops::{Options, Schedule, Target, Tuning};
-use esmc_runtime::{Code, Instance, Native};
+use esmc_runtime::{Code, Instance, Engine};
 use esmc_tape::Tape;
 use esmc_tape::passes::{faults, optimise};
-use esmc_testsuite::{Transcript, transcript};
 use fastrand::Rng;
 use std::sync::Arc;
 
@@ -17,7 +16,7 @@ pub struct Choices {
 
 impl Choices {
     /// Any vector width, and thresholds so low that small arrays are blocked, rolled, outlined and streamed.
-    pub fn random(seed: u64, most: Target) -> Choices {
+    fn random(seed: u64, most: Target) -> Choices {
         let mut rng = Rng::with_seed(!seed);
         let mut pick = |choices: &[i64]| choices[rng.usize(..choices.len())];
         let target = Target {
@@ -34,9 +33,31 @@ impl Choices {
             part_size: pick(&[4, 12, 40, 500, 500]) as usize,
             branch_cost: pick(&[0, 3, 24]),
             stream_bytes: pick(&[0, 24 << 20]),
+            prefetch_bytes: pick(&[0, 1 << 40]),
             ..Tuning::default()
         };
         Choices { options: Options { tuning, ..Options::new(target) }, threads: pick(&[1, 1, 2, 3]) as usize }
+    }
+}
+
+/// A native backend.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Native {
+    Jit,
+    SharedObject,
+}
+
+impl Native {
+    pub fn choices(self, seed: u64) -> Choices {
+        let widest = Target { max_lanes: 32, streaming: true, ..esmc_jit::target() };
+        Choices::random(seed, if self == Native::Jit { esmc_jit::target() } else { widest })
+    }
+
+    pub fn instance(self, tape: &Tape, seed: u64) -> Instance {
+        let Choices { options, threads } = self.choices(seed);
+        let mut instance = if self == Native::Jit { jit(tape, &options) } else { shared_object(tape, options) };
+        instance.set_threads(threads).unwrap();
+        instance
     }
 }
 
@@ -44,10 +65,8 @@ pub fn scheduled(tape: &Tape, options: &Options) -> Schedule {
     esmc_loops::schedule(&optimise(&faults(tape)), options).unwrap()
 }
 
-/// What the JIT answers.
-pub fn jitted(tape: &Tape, seed: u64) -> Transcript {
-    let (choices, interface) = (Choices::random(seed, esmc_jit::target()), Arc::new(faults(tape).interface));
-    let mut program = scheduled(tape, &choices.options).program;
+fn jit(tape: &Tape, options: &Options) -> Instance {
+    let (mut program, interface) = (scheduled(tape, options).program, Arc::new(faults(tape).interface));
     let code = esmc_jit::compile(&program).unwrap_or_else(|error| panic!("{error}"));
     // Threads share only the kernels that take long.
     for step in program.plan.entries.iter_mut().flat_map(|entry| &mut entry.steps) {
@@ -57,7 +76,13 @@ pub fn jitted(tape: &Tape, seed: u64) -> Transcript {
     }
     // SAFETY: the functions were compiled from this plan for this CPU, and live as long as `code`.
     let code = unsafe { Code::new(interface.clone(), program.plan, code.functions().to_vec(), Box::new(code)) };
-    let mut instance = Instance::new(interface, Native::new(code).unwrap()).unwrap();
-    instance.set_threads(choices.threads).unwrap();
-    transcript(&mut instance, seed)
+    let engine: Box<dyn Engine> = Box::new(esmc_runtime::Native::new(code).unwrap());
+    Instance::new(interface, engine).unwrap()
+}
+
+fn shared_object(tape: &Tape, choices: Options) -> Instance {
+    let mut options = esmc::CompileOptions::default();
+    (options.backend, options.tuning, options.vectors) = (esmc::Backend::Llvm, choices.tuning, Some(choices.target));
+    let compiled = esmc::Model::from_tape(tape.clone()).compile(&options).unwrap_or_else(|error| panic!("{error}"));
+    compiled.instance().unwrap().into_raw()
 }
