@@ -14,6 +14,7 @@ from . import chart, workloads
 from .workloads import run
 
 CLANG = ["clang-22", "-O3", "-march=native", "-fno-math-errno", "-fveclib=libmvec", "-fopenmp-simd", "-shared", "-fPIC"]
+PYTHON = workloads.ROOT / "target/venv/bin/python"
 TOLERANCE = 1e-9
 Row = dict[str, float]
 
@@ -43,6 +44,11 @@ def measure(document: Path, libraries: tuple[Path, Path], args: argparse.Namespa
     if args.peer:
         answer = run(args.peer, "time", document, env=os.environ | {"RAYON_NUM_THREADS": "1"})
         row["against earthsci-ast"] = json.loads(answer)["rhs_s"] / times["esmc_s"]
+    if args.xla:
+        xla: Row = json.loads(run(PYTHON, "-B", Path(__file__).with_name("xla.py"), args.esmc, document, libraries[1]))
+        if not xla["error"] <= TOLERANCE:
+            raise SystemExit(f"XLA differs from the library on {document.stem} by {xla['error']:.1e}")
+        row["against XLA"] = xla["xla_s"] / times["esmc_s"]
     return row
 
 
@@ -64,6 +70,7 @@ def main(argv: list[str]) -> int:
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--threads", type=int, default=1, help="also time so many threads against one")
     parser.add_argument("--peer", type=Path, help="a program whose `time FILE` prints rhs_s for earthsci-ast")
+    parser.add_argument("--xla", action="store_true", help="also time XLA on the emitted StableHLO, on one core")
     parser.add_argument("--chart", type=Path, help="draw the ratios against C as an SVG file")
     parser.add_argument("--build-option", action="append", default=[], help="as in --build-option=--backend=mlir")
     args = parser.parse_intermixed_args(argv)
