@@ -22,7 +22,11 @@ pub struct Emit {
 
 impl Emit {
     pub fn run(self) -> Outcome {
-        let text = emit(&self.reading.load(&self.file)?, self.form, &self.generating.options())?;
+        let model = self.reading.load(&self.file)?;
+        let text = emit(&model, self.form, &self.generating.options())?;
+        if self.form == Form::Stablehlo && !model.tape().interface.events.is_empty() {
+            terminal::note("warning: the program has the right-hand side, but not the model's events and updates");
+        }
         terminal::print(|out| writeln!(out, "{}", text.trim_end()))
     }
 }

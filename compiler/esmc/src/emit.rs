@@ -38,7 +38,10 @@ impl Form {
 
 /// The text of a stage, for the most demanding of the CPUs that `options` names.
 pub fn emit(model: &Model, form: Form, options: &BuildOptions) -> Result<String, Error> {
-    let (machine, passes) = (&build::machines(options)?[0], options.passes());
+    let (machine, mut passes) = (&build::machines(options)?[0], options.passes());
+    if form == Form::Stablehlo {
+        passes.derivatives = esmc_derive::Wanted { products: options.derivatives, ..Default::default() };
+    }
     let tape = pipeline::prepare(model, &passes, &mut Timings::default())?;
     let program = |target| pipeline::schedule(&tape, target, &passes, &mut Timings::default()).map(|done| done.program);
     Ok(match form {

@@ -141,6 +141,7 @@ impl<'c> Translator<'_, 'c> {
         match inst {
             Inst::Let(reg, op) => self.operation(self.body.kind(*reg), op).map(|value| self.define([*reg], [value])),
             Inst::Store { address, value, stream } => self.store(address, *value, *stream),
+            Inst::Prefetch(address) => self.prefetch(address),
             Inst::Loop { index, start, end, step, carried, body } => {
                 self.repeat(*index, [*start, *end], *step, carried, body)
             }

@@ -6,7 +6,6 @@ use esmc_llvm::{Error, Machine, Translation};
 use esmc_loops::ir::Body;
 use inkwell::context::Context;
 use inkwell::module::Module;
-use melior::ir::operation::OperationLike;
 use melior::pass::PassManager;
 use melior::utility::{parse_pass_pipeline, register_all_llvm_translations, register_all_passes};
 

@@ -9,7 +9,9 @@ pub(crate) type Buffer = (Base, Element);
 /// The buffers that a function uses, in the order of its arguments.
 pub(crate) fn buffers(body: &Body) -> Vec<Buffer> {
     let buffer = |inst: &Inst| match *inst {
-        Inst::Let(_, Op::Load(address, _)) | Inst::Store { address, .. } => Some((address.base, address.element)),
+        Inst::Let(_, Op::Load(address, _)) | Inst::Store { address, .. } | Inst::Prefetch(address) => {
+            Some((address.base, address.element))
+        }
         Inst::Let(_, Op::AddressOf(base)) => Some((base, Element::F64)),
         _ => None,
     };
@@ -83,6 +85,11 @@ impl<'c> Translator<'_, 'c> {
         } else {
             Ok(loaded)
         }
+    }
+
+    pub fn prefetch(&self, address: &Address) -> Result<()> {
+        let hints = [("isWrite", "false"), ("localityHint", "3 : i32"), ("isDataCache", "true")];
+        self.effect("memref.prefetch", &self.address(address)?, &hints)
     }
 
     pub fn store(&self, address: &Address, value: Reg, stream: bool) -> Result<()> {

@@ -38,6 +38,7 @@ pub(crate) fn attributes(interface: &Interface) -> String {
     [
         format!("esmc.version = {VERSION}"),
         format!("esmc.name = {}", quoted(&interface.name)),
+        format!("esmc.has_events = {}", !interface.events.is_empty()),
         table("states", states),
         table("parameters", parameters),
         table("forcing", forcing),
