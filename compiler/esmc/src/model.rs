@@ -124,10 +124,12 @@ impl Model {
         retain_pairs(&mut interface.entries, entries, |signature| keep(&signature.name));
     }
 
-    /// Drops the observed values, by full name, that a caller does not need.
+    /// Drops the observed values, by full name, that a caller does not need. Those of events stay.
     pub fn retain_observed(&mut self, keep: impl Fn(&str) -> bool) {
         let Tape { interface, observed, .. } = &mut self.tape;
-        retain_pairs(&mut interface.observed, observed, |variable| keep(&variable.name));
+        retain_pairs(&mut interface.observed, observed, |variable| {
+            esmc_events::is_added(&variable.name) || keep(&variable.name)
+        });
     }
 }
 

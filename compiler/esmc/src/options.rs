@@ -121,7 +121,13 @@ impl CompileOptions {
         let mlir = self.backend == Backend::Mlir;
         let derivatives =
             if self.derivatives { Wanted::ALL } else { Wanted { jacobian: self.jacobian, ..Wanted::default() } };
-        Passes { fast_math: self.fast_math, derivatives, mlir, tuning: self.tuning.clone(), vectors: self.vectors.clone() }
+        Passes {
+            fast_math: self.fast_math,
+            derivatives,
+            mlir,
+            tuning: self.tuning.clone(),
+            vectors: self.vectors.clone(),
+        }
     }
 }
 

@@ -1,9 +1,9 @@
 //! Adds variables to a flat model. They follow the model's own, which keep their indices.
 
-use crate::substitute::substitute;
+use crate::substitute::{nodes, substitute};
 use esmc_esm::Model;
 use esmc_esm::model::{ComponentId, Equation, ExprId, Faq, Kind, Node, Range, Reduce, VarId, Variable};
-use esmc_source::Span;
+use esmc_source::{Diagnostic, Span};
 
 /// Whether this is the name of a variable that the document does not declare.
 pub fn is_added(name: &str) -> bool {
@@ -28,8 +28,17 @@ pub fn reader(model: &mut Model, id: VarId) -> String {
 }
 
 /// Adds a test's reference for the variable `field`, in which the name of an axis is the subscript along it.
-pub fn reference(model: &mut Model, expr: ExprId, field: VarId, span: Span) -> String {
+pub fn reference(model: &mut Model, expr: ExprId, field: VarId, span: Span) -> Result<String, Diagnostic> {
     let sets = model.variables[field].shape.clone().unwrap_or_default();
+    let owner = &model.components[model.variables[field].component].name;
+    let read = nodes(model, expr);
+    for axis in sets.iter().map(|&set| &model.sets[set].name) {
+        let full = format!("{owner}.{axis}");
+        if read.iter().any(|&id| matches!(model.exprs[id], Node::Var(id) if model.variables[id].name == full)) {
+            let message = format!("in this reference, `{axis}` is both an axis and a variable");
+            return Err(Diagnostic::invalid("assertion", message).at(span).advise("rename one of them"));
+        }
+    }
     let symbols: Vec<_> = (0..sets.len()).map(|axis| model.exprs.symbol(&format!("$axis{axis:02}"))).collect();
     let body = substitute(model, expr, &mut |model, node| {
         let Node::Coordinate(_, Some(set)) = node else { return None };
@@ -45,7 +54,7 @@ pub fn reference(model: &mut Model, expr: ExprId, field: VarId, span: Span) -> S
         value = model.exprs.add(Node::Faq(Box::new(map)), span);
     }
     let name = format!("$reference{}({})", model.variables.len(), model.variables[field].name);
-    observed(model, name, value, Some(field), span)
+    Ok(observed(model, name, value, Some(field), span))
 }
 
 /// Adds `name = value`, with the shape and the precision of `like` if there is one.

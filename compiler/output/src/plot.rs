@@ -16,7 +16,7 @@ use std::io::{self, Write};
 const PANELS: usize = 6;
 /// A panel's size in pixels, when it is alone and when it is not.
 const SIZES: [(u32, u32); 2] = [(880, 480), (640, 400)];
-/// A PNG is drawn this many times too large along each side and then averaged, which smooths its lines.
+/// An image is drawn in whole pixels, this many times too large, and then shrunk, which smooths its lines.
 const OVERSAMPLING: u32 = 3;
 const FONT: &str = "sans-serif";
 const INK: RGBColor = RGBColor(40, 40, 40);
@@ -95,12 +95,14 @@ impl<W: Write> Plot<W> {
     }
 
     fn svg(&mut self, title: &str) -> Drawn {
-        let mut text = String::new();
-        self.data.draw(SVGBackend::with_string(&mut text, self.data.size()).into_drawing_area(), 1, title)?;
-        // Without this, a viewer shows seams between the cells of a field.
-        let opening = format!("<svg data-esmc-output-version=\"{VERSION}\" ");
+        let (mut text, (width, height), zoom) = (String::new(), self.data.size(), OVERSAMPLING);
+        let area = SVGBackend::with_string(&mut text, (width * zoom, height * zoom)).into_drawing_area();
+        self.data.draw(area, zoom, title)?;
+        let large = format!("width=\"{}\" height=\"{}\"", width * zoom, height * zoom);
+        let small = format!("width=\"{width}\" height=\"{height}\" data-esmc-output-version=\"{VERSION}\"");
+        // Without the style, a viewer shows seams between the cells of a field.
         let text =
-            text.replacen("<svg ", &opening, 1).replacen('>', "><style>rect{shape-rendering:crispEdges}</style>", 1);
+            text.replacen(&large, &small, 1).replacen('>', "><style>rect{shape-rendering:crispEdges}</style>", 1);
         Ok(self.to.write_all(text.as_bytes())?)
     }
 

@@ -3,7 +3,7 @@
 use crate::Blocks;
 use esmc::{CompileOptions, Compiled, Error};
 use esmc_ode::Pattern;
-use esmc_plan::{Event, Variable};
+use esmc_plan::{Cadence, Event, Variable};
 use esmc_runtime::Instance;
 use std::cell::OnceCell;
 
@@ -28,7 +28,7 @@ impl Program {
     /// Lowers a model. Of the document's observed values, it keeps those that are `wanted`.
     pub fn new(flat: esmc_esm::Model, wanted: impl Fn(&str) -> bool, target: &Target) -> Result<Self, Error> {
         let mut model = esmc::Model::from_flat(flat)?;
-        model.retain_observed(|name| esmc_events::is_added(name) || wanted(name));
+        model.retain_observed(wanted);
         Ok(Program { model, target: target.clone(), code: Default::default() })
     }
 
@@ -40,6 +40,13 @@ impl Program {
     /// The model's declarations.
     pub fn interface(&self) -> &esmc_plan::Interface {
         &self.model.tape().interface
+    }
+
+    /// Whether an observed value depends on the time or the state.
+    pub fn varies(&self, name: &str) -> bool {
+        let tape = self.model.tape();
+        let mut all = tape.interface.observed.iter().zip(&tape.observed);
+        all.any(|(variable, observed)| variable.name == name && tape[observed.value].cadence == Cadence::Continuous)
     }
 
     /// The code, with or without the Jacobian.

@@ -123,6 +123,9 @@ impl<'a, 'p> Simulation<'a, 'p> {
         self.state = u.to_vec();
         self.output(*t, &mut |_, to| to.copy_from_slice(u))?;
         if *t < end {
+            if let Some(element) = u.iter().position(|value| value.is_nan()) {
+                return Err(format!("`{}` has no initial value", self.session.element_name(element)));
+            }
             self.fire(Moment::Start).and_then(|_| self.look_ahead(true)).map_err(|error| error.to_string())?;
         }
         while *t < end {

@@ -74,7 +74,7 @@ impl Scale {
 
 /// A number in plain digits if it is of moderate size, and else with an exponent.
 pub fn short(value: f64) -> String {
-    if value == 0.0 || (1e-3..1e6).contains(&value.abs()) { format!("{value}") } else { format!("{value:e}") }
+    if value == 0.0 || (1e-4..1e6).contains(&value.abs()) { format!("{value}") } else { format!("{value:e}") }
 }
 
 /// A rectangle of pixels in which data are drawn.

@@ -19,7 +19,7 @@ pub const COLOURS: [RGBColor; 10] = [
     RGBColor(130, 80, 40),
 ];
 const GRID: RGBColor = RGBColor(232, 232, 232);
-/// Series whose peaks differ by more than this factor get a logarithmic axis.
+/// Series whose peaks differ by more than this factor get a logarithmic axis, unless some are clearly negative.
 const WIDE: f64 = 1e3;
 
 pub fn draw<B: DrawingBackend<ErrorType: 'static>>(canvas: &Canvas<B>, data: &Data, members: &[usize]) -> Drawn {
@@ -48,7 +48,7 @@ fn vertical(series: &[&[f64]]) -> Scale {
     let all = || series.iter().flat_map(|values| values.iter().copied());
     let peaks = series.iter().map(|values| values.iter().copied().fold(0.0, f64::max)).filter(|&peak| peak > 0.0);
     let (least, most) = peaks.fold((f64::INFINITY, 0.0), |(least, most), peak| (peak.min(least), peak.max(most)));
-    if most > WIDE * least && !all().any(|value| value < -least / WIDE) {
+    if most > WIDE * least && !all().any(|value| value < -most / (WIDE * WIDE)) {
         return Scale::logarithmic(all().filter(|&value| value > least / WIDE)).padded();
     }
     Scale::linear(all()).padded()

@@ -97,12 +97,13 @@ pub fn test_file(path: &Path, options: &TestOptions) -> Result<Vec<Verdict>, Err
 fn test_group(path: &Path, whole: &Model, group: &[usize], options: &TestOptions) -> Result<Vec<Verdict>, Error> {
     let mut model = isolate(path, whole, group[0], &options.load)?;
     let names: HashSet<_> = group.iter().map(|&test| name(whole, &whole.tests[test])).collect();
-    let tests: Vec<_> = model.tests.iter().filter(|test| names.contains(&name(&model, test))).cloned().collect();
+    let mut tests: Vec<_> = model.tests.iter().filter(|test| names.contains(&name(&model, test))).cloned().collect();
     if tests.len() < group.len() {
         return Err(esmc_source::Diagnostic::bug("a component lost its tests when it was loaded alone").into());
     }
-    let sources: Vec<_> = tests.iter().map(|test| add_sources(&mut model, test)).collect();
-    let wanted: HashSet<_> = sources.iter().flatten().map(|sources| sources.value.as_str()).collect();
+    let sources: Vec<_> = tests.iter_mut().map(|test| add_sources(&mut model, test)).collect();
+    let started = tests.iter().flat_map(|test| &test.initial_conditions).map(|one| &model.variables[one.variable].name);
+    let wanted: HashSet<_> = sources.iter().flatten().map(|sources| &sources.value).chain(started).cloned().collect();
     let program = Program::new(model, |name| wanted.contains(name), &options.target)?;
     let verdict = |(test, sources): (&Test, &Vec<Sources>)| {
         trial::run(&program, test, sources, options.settings)
@@ -122,18 +123,20 @@ fn isolate(path: &Path, whole: &Model, position: usize, load: &Options) -> Resul
     esmc_esm::load(path, &Options { model, test: test.own_model.then_some(position), ..load.clone() })
 }
 
-fn add_sources(model: &mut Model, test: &Test) -> Vec<Sources> {
-    let sound = test.assertions.iter().filter(|_| test.problems.is_empty());
-    let sources = sound.map(|assertion| Sources {
-        value: readable(model, assertion.variable),
-        reference: match assertion.reference {
-            Some(Reference::Expression(expr)) => {
-                Some(esmc_events::reference(model, expr, assertion.variable, assertion.span))
+/// Makes what a test reads observable. What stands in the way joins the test's problems.
+fn add_sources(model: &mut Model, test: &mut Test) -> Vec<Sources> {
+    let mut sources = Vec::new();
+    for assertion in &test.assertions {
+        let reference = match assertion.reference {
+            Some(Reference::Expression(expr)) if test.problems.is_empty() => {
+                let added = esmc_events::reference(model, expr, assertion.variable, assertion.span);
+                added.map_err(|problem| test.problems.push(problem)).ok()
             }
-            Some(Reference::File(_)) | None => None,
-        },
-    });
-    sources.collect()
+            _ => None,
+        };
+        sources.push(Sources { value: readable(model, assertion.variable), reference });
+    }
+    sources
 }
 
 fn name(model: &Model, test: &Test) -> String {

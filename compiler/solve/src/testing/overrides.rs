@@ -1,17 +1,21 @@
 //! Applies a test's `parameter_overrides` and `initial_conditions`.
 
+use super::assertion::holds;
 use crate::Blocks;
-use crate::probe::offset;
+use crate::probe::{Probe, offset, read};
 use crate::session::extents;
 use crate::start::partial_initial_state;
 use esmc::Error;
 use esmc_esm::Model;
-use esmc_esm::model::{Array, Override, Test};
+use esmc_esm::model::{Array, Override, Test, Tolerance};
 use esmc_plan::Variable;
 use esmc_runtime::Instance;
 use esmc_source::Diagnostic;
 
-/// Sets the parameters, and returns the initial values.
+/// The format's default tolerance.
+const AGREEMENT: Tolerance = Tolerance { abs: 0.0, rel: 1e-6 };
+
+/// Sets the parameters, and returns the initial values of states.
 pub fn apply(model: &Model, test: &Test, instance: &mut Instance) -> Result<Blocks, Error> {
     let interface = instance.interface().clone();
     let (mut inputs, mut states) = (Blocks::new(), Blocks::new());
@@ -28,11 +32,7 @@ pub fn apply(model: &Model, test: &Test, instance: &mut Instance) -> Result<Bloc
     inputs.iter().try_for_each(|(input, values)| instance.set_input_at(esmc_plan::Input::new(*input), values))?;
     for one in whole_first(&test.initial_conditions) {
         let name = &model.variables[one.variable].name;
-        let Some(state) = interface.states.iter().position(|state| state.variable.name == *name) else {
-            return Err(
-                at(one, format!("`{name}` has no initial value, since no equation gives its derivative")).into()
-            );
-        };
+        let Some(state) = interface.states.iter().position(|state| state.variable.name == *name) else { continue };
         let wholes = states.clone();
         let default =
             || Ok(partial_initial_state(instance, test.time_span[0], &wholes)?[instance.state_range(state)].to_vec());
@@ -40,6 +40,27 @@ pub fn apply(model: &Model, test: &Test, instance: &mut Instance) -> Result<Bloc
             .map_err(|why| at(one, why.to_string()))?;
     }
     Ok(states)
+}
+
+/// An initial value for an observed value sets nothing, so it must agree with what the equations give for the state `u`.
+pub fn check_observed(model: &Model, test: &Test, instance: &mut Instance, u: &[f64]) -> Result<(), Error> {
+    let interface = instance.interface().clone();
+    for one in &test.initial_conditions {
+        let name = &model.variables[one.variable].name;
+        let at = |why: String| model.report([Diagnostic::invalid("override", why).at(one.span)]);
+        let probe = Probe::find(&interface, name).map_err(|why| at(why.to_string()))?;
+        if let Probe::Observed(_) = probe {
+            let (actual, mut given) = (read(instance, test.time_span[0], u, &[probe])?.remove(0)?, Blocks::new());
+            merge(&mut given, 0, probe.variable(&interface), one, || Ok(actual.clone()))
+                .map_err(|why| at(why.to_string()))?;
+            if let Some((actual, given)) = actual.iter().zip(&given[0].1).find(|(a, b)| !holds(AGREEMENT, **a, **b)) {
+                return Err(
+                    at(format!("`{name}` cannot start at {given:?}, since its equation gives {actual:?}")).into()
+                );
+            }
+        }
+    }
+    Ok(())
 }
 
 /// An override of one cell wins over one of the whole variable, in whatever order they are written.

@@ -47,6 +47,7 @@ pub fn run(program: &Program, test: &Test, sources: &[Sources], settings: Settin
         require_initial(&session.instance, &session.given)?;
     }
     let u = partial_initial_state(&mut session.instance, start, &session.given)?;
+    overrides::check_observed(model, test, &mut session.instance, &u)?;
     let check = |(assertion, sources)| Check::new(program, &mut session.instance, test, &u, assertion, sources);
     let mut checks = test.assertions.iter().zip(sources).map(check).collect::<Result<Vec<_>, _>>()?;
     checks.sort_by(|a, b| a.assertion.time.total_cmp(&b.assertion.time));
@@ -104,6 +105,9 @@ impl<'a> Check<'a> {
         let reference = match (&assertion.reference, &sources.reference) {
             (Some(Reference::File(path)), _) => {
                 overrides::cells(variable, &esmc_esm::read_array(path)?).map_err(located)?
+            }
+            (_, Some(name)) if program.varies(name) => {
+                return Err(refuse("a reference may not depend on the time or on the state".into()).into());
             }
             (_, Some(name)) => {
                 let values = read(instance, start, u, &[Probe::find(interface, name)?])?.remove(0).map_err(located)?;
