@@ -1,6 +1,7 @@
 //! The `esmc` command.
 
 mod arguments;
+mod circuit;
 mod commands;
 mod terminal;
 
@@ -37,6 +38,7 @@ enum Command {
     Run(run::Run),
     Emit(emit::Emit),
     Report(report::Report),
+    Verify(verify::Verify),
     Cmake(cmake::Cmake),
 }
 
@@ -50,6 +52,7 @@ impl Command {
             Command::Run(command) => command.run(),
             Command::Emit(command) => command.run(),
             Command::Report(command) => command.run(),
+            Command::Verify(command) => command.run(),
             Command::Cmake(command) => command.run(),
         }
     }

@@ -239,7 +239,8 @@ pub fn is_sized(variable: &Variable) -> bool {
     variable.shape.iter().any(|extent| extent.size.is_some())
 }
 
-pub(crate) fn check_threads(threads: usize) -> Result<(), Error> {
+/// Fails unless an instance may use this many threads.
+pub fn check_threads(threads: usize) -> Result<(), Error> {
     if (1..=MAX_THREADS).contains(&threads) {
         return Ok(());
     }

@@ -3,6 +3,7 @@
 //! An [`Instance`] is what a host holds. It checks each request, passes it to an [`Engine`], and puts a fault into words.
 
 pub mod c;
+pub mod circuit;
 mod derivatives;
 mod engine;
 mod error;
@@ -17,7 +18,7 @@ pub mod routine;
 pub use engine::{Buffer, BufferMut, Engine, Wanted};
 pub use error::{Error, Fault};
 pub use events::{Events, Fired, Moment};
-pub use instance::{Instance, MAX_THREADS, is_sized};
+pub use instance::{Instance, MAX_THREADS, check_threads, is_sized};
 pub use jacobian::Pattern;
 pub use names::Names;
 pub use native::{Code, Native, ParallelForFn, TaskFn};

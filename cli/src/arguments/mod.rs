@@ -9,7 +9,7 @@ use clap::{Args, value_parser};
 use esmc::{Backend, BuildOptions, CompileOptions, Error, LoadOptions, Model, Precision};
 use std::path::{Path, PathBuf};
 
-const BACKENDS: &[(&str, Backend)] =
+pub const BACKENDS: &[(&str, Backend)] =
     &[("interp", Backend::Interp), ("jit", Backend::Jit), ("llvm", Backend::Llvm), ("mlir", Backend::Mlir)];
 const PRECISIONS: &[(&str, Precision)] = &[("float32", Precision::Float32), ("float64", Precision::Float64)];
 
@@ -45,8 +45,23 @@ impl Reading {
         options
     }
 
+    /// The same choices, as arguments.
+    pub fn words(&self) -> Vec<String> {
+        let precision = PRECISIONS.iter().filter(|row| Some(row.1) == self.precision);
+        let words = self.metaparameters.iter().map(|(name, value)| format!("-D{name}={value}"));
+        words
+            .chain(self.only.iter().map(|component| format!("--only={component}")))
+            .chain(precision.map(|row| format!("--precision={}", row.0)))
+            .chain(self.std_dir.iter().map(|folder| format!("--std-dir={}", folder.display())))
+            .collect()
+    }
+
     /// Loads a file and prints its warnings.
     pub fn load(&self, file: &Path) -> Result<Model, Error> {
+        if crate::circuit::is_circuit(file) {
+            let why = format!("`{}` is a circuit, and this command takes a model", file.display());
+            return Err(esmc_source::Diagnostic::invalid("request", why).into());
+        }
         let model = Model::load(file, &self.options())?;
         terminal::tell(&model.warning_report());
         Ok(model)

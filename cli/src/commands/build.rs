@@ -19,7 +19,7 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Build {
-    /// The document
+    /// The model or the circuit
     file: PathBuf,
     /// The folder for libNAME.so, NAME.h and the rest
     #[arg(short, long, value_name = "DIR")]
@@ -50,7 +50,7 @@ impl Build {
         let mut options = self.generating.options();
         (options.name, options.static_library) = (self.name, self.static_library);
         (options.depfile, options.cc, options.mlir) = (self.depfile, self.cc, self.backend == Backend::Mlir);
-        let model = self.reading.load(&self.file)?;
+        let model = crate::circuit::load_either(&self.file, &self.reading, &options)?;
         let files = model.build(&self.output, &options)?;
         terminal::note(&format!("wrote {} and {}", files[0].display(), files[1].display()));
         if let count @ 1.. = model.tape().interface.events.len() {

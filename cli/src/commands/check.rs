@@ -8,7 +8,7 @@ use std::path::PathBuf;
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  esmc check ocean.esm -D NX=256")]
 pub struct Check {
-    /// The document
+    /// The model or the circuit
     file: PathBuf,
     #[command(flatten)]
     reading: Reading,
@@ -16,6 +16,9 @@ pub struct Check {
 
 impl Check {
     pub fn run(self) -> Outcome {
+        if crate::circuit::is_circuit(&self.file) {
+            return crate::circuit::check(&self.file, &self.reading);
+        }
         let model = self.reading.load(&self.file)?;
         let counts = [
             (model.states().len(), "state"),

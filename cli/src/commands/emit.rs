@@ -12,7 +12,7 @@ pub struct Emit {
     /// The stage
     #[arg(value_parser = choice(Form::ALL))]
     form: Form,
-    /// The document
+    /// The model or the circuit
     file: PathBuf,
     #[command(flatten)]
     reading: Reading,
@@ -22,8 +22,9 @@ pub struct Emit {
 
 impl Emit {
     pub fn run(self) -> Outcome {
-        let model = self.reading.load(&self.file)?;
-        let text = emit(&model, self.form, &self.generating.options())?;
+        let options = self.generating.options();
+        let model = crate::circuit::load_either(&self.file, &self.reading, &options)?;
+        let text = emit(&model, self.form, &options)?;
         if self.form == Form::Stablehlo && !model.tape().interface.events.is_empty() {
             terminal::note("warning: the program has the right-hand side, but not the model's events and updates");
         }

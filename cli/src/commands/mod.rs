@@ -8,3 +8,4 @@ pub mod eval;
 pub mod report;
 pub mod run;
 pub mod test;
+pub mod verify;

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  esmc report ocean.esm -D NX=256")]
 pub struct Report {
-    /// The document
+    /// The model or the circuit
     file: PathBuf,
     #[command(flatten)]
     reading: Reading,
@@ -18,7 +18,9 @@ pub struct Report {
 
 impl Report {
     pub fn run(self) -> Outcome {
-        let text = esmc::internal::report(&self.reading.load(&self.file)?, &self.generating.options())?;
+        let options = self.generating.options();
+        let model = crate::circuit::load_either(&self.file, &self.reading, &options)?;
+        let text = esmc::internal::report(&model, &options)?;
         terminal::print(|out| out.write_all(text.as_bytes()))
     }
 }

@@ -5,6 +5,7 @@ use crate::pipeline::{self, Timings};
 use crate::{BuildOptions, Error, Model, mlir};
 use esmc_link::{Api, File, Library, Linkage, Name, Toolchain, Variant};
 use esmc_llvm::Machine;
+use esmc_plan::Interface;
 use esmc_source::Diagnostic;
 use esmc_tape::Tape;
 use serde_json::{Map, Value};
@@ -24,7 +25,7 @@ impl Model {
             name,
             interface: &tape.interface,
             variants: variants(&tape, &machines, &passes)?,
-            api: Api::for_model(&tape.interface),
+            api: self.api(&tape.interface),
             provenance: self.provenance(options),
         };
         let mut files = library.files(&toolchain)?;
@@ -34,6 +35,13 @@ impl Model {
         }
         self.protect_sources(folder, &files)?;
         Ok(esmc_link::install(folder, &files)?)
+    }
+
+    fn api(&self, interface: &Interface) -> Api {
+        match &self.origin.circuit {
+            Some(circuit) => Api::for_circuit(interface, circuit.graph.domain(), circuit.output_count()),
+            None => Api::for_model(interface),
+        }
     }
 
     fn library_name(&self, options: &BuildOptions) -> Result<Name, Diagnostic> {
@@ -62,6 +70,7 @@ impl Model {
         if let Some(flat) = self.flat() {
             flat.sources.files().for_each(|file| hash.update(flat.sources.text(file)));
         }
+        self.origin.circuit.iter().for_each(|circuit| hash.update(&circuit.bytes));
         let digest: String = hash.finalize().iter().map(|byte| format!("{byte:02x}")).collect();
         let loaded = &self.origin.options;
         let pairs: [(&str, Value); 5] = [

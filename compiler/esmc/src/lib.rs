@@ -19,6 +19,7 @@
 //! ```
 
 mod build;
+pub mod circuit;
 mod compile;
 mod derivatives;
 mod emit;

@@ -20,6 +20,7 @@ pub struct Model {
 #[derive(Clone, Default)]
 pub(crate) struct Origin {
     pub flat: Option<Arc<esmc_esm::Model>>,
+    pub circuit: Option<crate::circuit::Circuit>,
     /// The files on disk, the root first.
     pub files: Vec<PathBuf>,
     /// The root's file name without its extension, if it is on disk.

@@ -34,7 +34,8 @@ pub fn lower(flat: &mut esmc_esm::Model, timings: &mut Timings) -> Result<Tape, 
 /// From a frontend's tape to the one that every backend starts from.
 pub fn prepare(model: &Model, options: &Passes, timings: &mut Timings) -> Result<Tape, Error> {
     let mut tape = timings.time("faults", || passes::faults(&model.tape));
-    if options.derivatives != Wanted::default() {
+    // A circuit has its gradient from its frontend.
+    if options.derivatives != Wanted::default() && model.origin.circuit.is_none() {
         timings.time("derive", || esmc_derive::add_entries(&mut tape, options.derivatives)).map_err(underivable)?;
         timings.time("verify", || tape.verify("derive")).map_err(bug)?;
     }

@@ -4,6 +4,7 @@
 
 pub mod derivative;
 mod event;
+pub mod circuit;
 mod interface;
 mod kernel;
 mod plan;

@@ -3,6 +3,7 @@
 //! The compiler that writes them also supplies the runtime that reads them, so the format has no past to honour.
 //! Numbers are little-endian, and a list opens with its length.
 
+use crate::circuit::{CellRule, Domain, Variant};
 use crate::*;
 
 /// A value that can be written as bytes and read back.
@@ -119,6 +120,7 @@ converted! {
     i32 as i64: i64::from, |number| number as i32;
     usize as i64: |count| count as i64, |count| count as usize;
     f64 as i64: |x| f64::to_bits(x) as i64, |bits| f64::from_bits(bits as u64);
+    f32 as i32: |x| f32::to_bits(x) as i32, |bits| f32::from_bits(bits as u32);
     Size as usize: Size::index, Size::new;
     Input as usize: Input::index, Input::new;
     Port as usize: Port::index, Port::new;
@@ -155,6 +157,9 @@ structures! {
     Signature { name, arguments, results }
     FaultSite { first, rule, shape, sweep, causes }
     Plan { kept_bytes, slab_bytes, scratch_bytes, images, inputs, constant, segment, entries, observe }
+    Domain { cells }
+    CellRule { low, high, step, variant, values }
+    Variant { tag, value }
     Place { base, offset }
     InputPlace { values, provided }
     EntryPlan { steps, status }

@@ -46,6 +46,11 @@ impl Raw {
         Ok(all)
     }
 
+    /// The elements, which must be of type `T`.
+    pub fn elements<T>(self) -> *mut [T] {
+        std::ptr::slice_from_raw_parts_mut(self.start.cast(), self.len)
+    }
+
     fn bytes(self) -> usize {
         self.len * if self.ty == Type::F32 { 4 } else { 8 }
     }

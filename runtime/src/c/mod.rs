@@ -4,6 +4,7 @@
 
 mod bridge;
 mod call;
+mod circuit;
 mod cpu;
 mod derivatives;
 mod events;
@@ -42,6 +43,8 @@ pub struct Handle {
     spare: [Vec<u64>; call::MOST_BUFFERS],
     variables: variables::Catalogue,
     events: Events,
+    /// For a circuit, from its first call on.
+    circuit: Option<crate::circuit::Runner>,
 }
 
 /// A library's constant description of its model.
@@ -95,7 +98,7 @@ impl Library {
         let instance = Instance::new(interface, Native::new(code).ok()?).ok()?;
         let variables = variables::Catalogue::new(&instance);
         let events = Events::new(&instance).ok()?;
-        Some(Handle { events, instance, error: CString::default(), spare: Default::default(), variables })
+        Some(Handle { events, instance, circuit: None, error: CString::default(), spare: Default::default(), variables })
     }
 }
 

@@ -1,7 +1,7 @@
 //! The engine that follows a [`Plan`] through a table of compiled functions.
 
 mod arena;
-mod float_mode;
+pub(crate) mod float_mode;
 mod kept;
 mod observe;
 mod pool;

@@ -17,6 +17,7 @@ use std::path::PathBuf;
 const EXAMPLES: &str = r#"Examples:
   esmc eval ocean.esm --set Ocean.depth=50 --observe flux
   esmc eval ocean.esm --at points.json --json
+  esmc eval snowpack.hwc --records days.csv
 
 where points.json is [{"t": 0, "u": {"Ocean.h": [1, 2, 3]}}]. Arrays are flat, first index fastest.
 A state that a point leaves out takes its initial value."#;
@@ -25,7 +26,7 @@ A state that a point leaves out takes its initial value."#;
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Eval {
-    /// The document
+    /// The model or the circuit
     file: PathBuf,
     /// Evaluate at each of the times and states in this file
     #[arg(long, value_name = "POINTS.json")]
@@ -48,10 +49,15 @@ pub struct Eval {
     reading: Reading,
     #[command(flatten)]
     running: Running,
+    #[command(flatten)]
+    records: crate::circuit::Records,
 }
 
 impl Eval {
     pub fn run(self) -> Outcome {
+        if self.records.applies_to(&self.file) {
+            return self.records.eval(&self.file, &self.reading, &self.running);
+        }
         let mut model = self.reading.load(&self.file)?;
         let points =
             self.at.as_deref().map_or_else(|| Ok(vec![Point::default()]), |path| points::read(path, &model))?;

@@ -5,6 +5,7 @@
 
 mod events;
 mod derivatives;
+mod circuit;
 mod model;
 mod prototype;
 

@@ -1,0 +1,147 @@
+//! Runs a circuit on any number of records, and puts its faults into words.
+
+use crate::instance::check_count;
+use crate::native::float_mode::Standard;
+use crate::{Buffer, BufferMut, Engine, Error, Instance};
+use esmc_plan::circuit::{BitRule, Domain, GRADIENT, INVALID_RECORD, IndexRule, MAX_RECORDS, RUN};
+use std::ops::Range;
+use std::sync::Arc;
+
+/// Gradients are computed for about this many cells at a time, which stay in cache until they are summed.
+const SLOPES_AT_ONCE: usize = 1 << 16;
+/// But never for fewer records than fill the lanes of several threads.
+const LEAST_RECORDS_AT_ONCE: usize = 256;
+
+/// Which gradient is wanted.
+#[derive(Clone, Copy, Debug)]
+pub struct Gradient<'a> {
+    /// The output cell.
+    pub output: usize,
+    /// A factor for each record; without them, 1.
+    pub weights: Option<&'a [f32]>,
+    /// What happens at a bit.
+    pub bits: BitRule,
+    /// What happens at a table read.
+    pub indices: IndexRule,
+}
+
+/// What an instance of a circuit needs beside its kernels.
+pub struct Runner {
+    domain: Arc<Domain>,
+    outputs: usize,
+    ones: Vec<f32>,
+    slopes: Vec<f32>,
+}
+
+impl Runner {
+    /// For a circuit with this domain and this many outputs.
+    pub fn new(domain: Arc<Domain>, outputs: usize) -> Self {
+        Runner { domain, outputs, ones: Vec::new(), slopes: Vec::new() }
+    }
+
+    /// The cells in a record of inputs, and in one of outputs.
+    pub fn widths(&self) -> (usize, usize) {
+        (self.domain.cells.len(), self.outputs)
+    }
+
+    /// Computes the outputs of each record. After a failure they mean nothing.
+    pub fn run(
+        &self,
+        instance: &mut Instance<impl Engine>,
+        inputs: &[f32],
+        outputs: &mut [f32],
+        records: usize,
+    ) -> Result<(), Error> {
+        let (entry, (width, output_width)) = (instance.find_entry(RUN)?, self.widths());
+        check_count("`inputs`", records.saturating_mul(width), inputs.len())?;
+        check_count("`outputs`", records.saturating_mul(output_width), outputs.len())?;
+        for part in parts(records, MAX_RECORDS) {
+            instance.set_sizes(&[part.len() as i64])?;
+            let arguments = [Buffer::F32(&inputs[cells(&part, width)])];
+            let results = &mut [BufferMut::F32(&mut outputs[cells(&part, output_width)])];
+            instance.call(entry, &arguments, results).map_err(|error| self.explain(error, inputs, part.start))?;
+        }
+        Ok(())
+    }
+
+    /// Sums the records' gradients into one number for each input, in binary64 and in record order.
+    pub fn gradient(
+        &mut self,
+        instance: &mut Instance<impl Engine>,
+        inputs: &[f32],
+        records: usize,
+        wanted: Gradient,
+        sums: &mut [f64],
+    ) -> Result<(), Error> {
+        let (entry, (width, outputs)) = (instance.find_entry(GRADIENT)?, self.widths());
+        check_count("`inputs`", records.saturating_mul(width), inputs.len())?;
+        check_count("`gradient`", width, sums.len())?;
+        check_weights(wanted.weights, records)?;
+        if wanted.output >= outputs {
+            return Err(Error::Invalid(format!(
+                "there is no output {}: the circuit has {outputs}, counted from 0",
+                wanted.output
+            )));
+        }
+        let at_once = (SLOPES_AT_ONCE / width.max(1)).max(LEAST_RECORDS_AT_ONCE);
+        fill(&mut self.ones, at_once, 1.0)?;
+        fill(&mut self.slopes, at_once * width, 0.0)?;
+        let settings = [wanted.output as f64, f64::from(wanted.bits as u8), f64::from(wanted.indices as u8)];
+        sums.fill(0.0);
+        let _mode = Standard::enter();
+        for part in parts(records, at_once) {
+            instance.set_sizes(&[part.len() as i64])?;
+            let weights = wanted.weights.map_or(&self.ones[..part.len()], |weights| &weights[part.clone()]);
+            let arguments = [Buffer::F32(&inputs[cells(&part, width)]), Buffer::F32(weights), Buffer::F64(&settings)];
+            let len = part.len() * width;
+            let outcome = instance.call(entry, &arguments, &mut [BufferMut::F32(&mut self.slopes[..len])]);
+            outcome.map_err(|error| self.explain(error, inputs, part.start))?;
+            for slopes in self.slopes[..len].chunks_exact(width.max(1)) {
+                sums.iter_mut().zip(slopes).for_each(|(sum, &slope)| *sum += f64::from(slope));
+            }
+        }
+        Ok(())
+    }
+
+    /// Names the record, and for invalid input the cell, of a fault in the call that began at record `first`.
+    fn explain(&self, error: Error, inputs: &[f32], first: usize) -> Error {
+        let Error::Fault(fault) = error else { return error };
+        let record = first + fault.cell.first().map_or(0, |&cell| cell as usize - 1);
+        if fault.cause != INVALID_RECORD {
+            return Error::Invalid(format!("record {record} (counted from 0): {}", fault.cause));
+        }
+        let _mode = Standard::enter();
+        match self.domain.check(&inputs[cells(&(record..record + 1), self.widths().0)], record) {
+            Err(violation) => Error::Invalid(violation.to_string()),
+            Ok(()) => Error::Bug(format!("record {record} was refused, though it is valid")),
+        }
+    }
+}
+
+fn check_weights(weights: Option<&[f32]>, records: usize) -> Result<(), Error> {
+    let Some(weights) = weights else { return Ok(()) };
+    check_count("`weights`", records, weights.len())?;
+    match weights.iter().position(|weight| !weight.is_finite()) {
+        Some(record) => {
+            Err(Error::Invalid(format!("the weight of record {record} (counted from 0) is {}", weights[record])))
+        }
+        None => Ok(()),
+    }
+}
+
+/// `0..records` in runs of at most `most`.
+fn parts(records: usize, most: usize) -> impl Iterator<Item = Range<usize>> {
+    (0..records).step_by(most).map(move |start| start..records.min(start.saturating_add(most)))
+}
+
+fn cells(records: &Range<usize>, width: usize) -> Range<usize> {
+    records.start * width..records.end * width
+}
+
+/// Gives a buffer its length, once.
+fn fill(buffer: &mut Vec<f32>, len: usize, value: f32) -> Result<(), Error> {
+    let no_room = |_| Error::Exhausted(format!("no memory for {len} values of a gradient"));
+    buffer.try_reserve_exact(len - buffer.len()).map_err(no_room)?;
+    buffer.resize(len, value);
+    Ok(())
+}
