@@ -39,6 +39,9 @@ pub struct Build {
     /// The way from loops to machine code; both give the same bits
     #[arg(long, default_value = "llvm", value_parser = choice(BACKENDS))]
     backend: Backend,
+    /// The runtime for another target; without it, such a target gets NAME.o in place of a library
+    #[arg(long, value_name = "ARCHIVE")]
+    runtime: Option<PathBuf>,
     #[command(flatten)]
     reading: Reading,
     #[command(flatten)]
@@ -50,12 +53,16 @@ impl Build {
         let mut options = self.generating.options();
         (options.name, options.static_library) = (self.name, self.static_library);
         (options.depfile, options.cc, options.mlir) = (self.depfile, self.cc, self.backend == Backend::Mlir);
+        options.runtime = self.runtime;
         let model = crate::circuit::load_either(&self.file, &self.reading, &options)?;
         let files = model.build(&self.output, &options)?;
         terminal::note(&format!("wrote {} and {}", files[0].display(), files[1].display()));
         if let count @ 1.. = model.tape().interface.events.len() {
             let message = format!("the model has {}, which the host must fire", counted(count as u64, "event"));
             terminal::tell(&Diagnostic::warning("events", message).advise("see `event_count` in the header").into());
+        }
+        if files[0].extension().is_some_and(|extension| extension == "o") {
+            terminal::note("for a whole library, give the target's runtime with --runtime: see docs/hosts.md");
         }
         Ok(ExitCode::SUCCESS)
     }

@@ -5,7 +5,7 @@ use crate::options::Passes;
 use crate::pipeline::{self, Timings};
 use crate::{Backend, CompileOptions, Error, Instance, Model, build};
 use esmc_interp::Interpreter;
-use esmc_link::{Api, Library, Linkage, Name, Toolchain};
+use esmc_link::{Api, Library, Name, Toolchain};
 use esmc_llvm::Machine;
 use esmc_plan::Interface;
 use esmc_runtime::c::{Bridge, Loaded};
@@ -76,7 +76,7 @@ fn shared_object(tape: &Tape, passes: &Passes) -> Result<libloading::Library, Er
     let variants = build::variants(tape, &[Machine::new(None, None)?], passes)?;
     let (name, interface) = (Name::suggested_by("model"), &tape.interface);
     let library = Library { name, interface, variants, api, provenance: Default::default() };
-    let file = library.link(&Toolchain { target: esmc_link::HOST.into(), linkage: Linkage::Shared, cc: None })?;
+    let file = library.link(&Toolchain::host())?;
     let unusable = |why: String| {
         let finding = Diagnostic::invalid("load", format!("cannot load a temporary library: {why}"));
         finding.advise("set TMPDIR to a folder from which programs may run, or use `--backend jit`")

@@ -86,7 +86,7 @@ impl Model {
 
     /// The values that an instance can observe.
     pub fn observed(&self) -> impl Iterator<Item = Variable<'_>> {
-        self.tape.interface.observed.iter().filter(|variable| !esmc_events::is_added(&variable.name)).map(Variable)
+        self.tape.interface.observed.iter().filter(|variable| !variable.is_internal()).map(Variable)
     }
 }
 

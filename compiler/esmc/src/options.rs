@@ -82,6 +82,9 @@ pub struct BuildOptions {
     pub cc: Option<PathBuf>,
     /// Takes the loops to LLVM through MLIR. It needs the cargo feature `mlir`.
     pub mlir: bool,
+    /// The runtime of this version of esmc, as a static library for another target. Without it, such a target gets
+    /// `NAME.o`, with the kernels and the entry points, in place of a library.
+    pub runtime: Option<PathBuf>,
 }
 
 /// The choices that the passes see.

@@ -15,7 +15,7 @@ pub use api::Api;
 pub use name::Name;
 pub use output::{File, install};
 pub use text::packages::{CMAKE_MODULE, depfile};
-pub use toolchain::{HOST, Linkage, Toolchain};
+pub use toolchain::{Linkage, Toolchain};
 
 use esmc_plan::{Interface, Plan};
 use esmc_source::Diagnostic;

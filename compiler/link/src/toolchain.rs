@@ -6,13 +6,14 @@ use crate::output::{File, Kind, failure};
 use crate::text::shim;
 use crate::{Library, Name};
 use esmc_source::Diagnostic;
+use std::borrow::Cow;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use tempfile::TempDir;
 
 /// The target that esmc itself runs on.
-pub const HOST: &str = env!("ESMC_HOST");
+const HOST: &str = env!("ESMC_HOST");
 
 const RUNTIME: &[u8] = include_bytes!(env!("ESMC_RUNTIME"));
 
@@ -37,14 +38,22 @@ pub struct Toolchain {
     pub linkage: Linkage,
     /// The C compiler, if not the usual one for the target.
     pub cc: Option<PathBuf>,
+    /// The runtime as a static library for the target, if not the one that esmc carries.
+    pub runtime: Option<PathBuf>,
 }
 
 impl Toolchain {
+    /// A shared object for this machine.
+    pub fn host() -> Self {
+        Toolchain { target: HOST.into(), linkage: Linkage::Shared, cc: None, runtime: None }
+    }
+
     /// The name of the library's file.
     pub fn file_name(&self, name: &Name) -> String {
         format!("lib{name}.{}", if self.linkage == Linkage::Shared { "so" } else { "a" })
     }
 
+    /// The library; or, where there is no runtime for the target, one object with all the rest.
     pub(crate) fn link(&self, library: &Library) -> Result<File, Diagnostic> {
         let shop = Workshop::new(self.compiler())?;
         let mut inputs = vec!["entry.c".to_owned()];
@@ -54,13 +63,25 @@ impl Toolchain {
         for (number, object) in library.variants.iter().flat_map(|variant| &variant.objects).enumerate() {
             inputs.push(shop.write(&format!("kernels{number}.o"), object)?);
         }
-        inputs.push(shop.write("runtime.a", RUNTIME)?);
+        let Some(runtime) = self.runtime()? else {
+            let name = format!("{}.o", library.name);
+            run(shop.compile("model.o", &inputs).args(["-r", "-nostdlib"]))?;
+            return Ok(File { bytes: shop.read("model.o")?, name: name.into(), kind: Kind::Data });
+        };
+        inputs.push(shop.write("runtime.a", &runtime)?);
         let (name, exports) = (self.file_name(&library.name), library.api.exports(&library.name));
         let kind = match self.linkage {
             Linkage::Shared => shop.shared(&name, &inputs, &exports).map(|()| Kind::Executable),
             Linkage::Static => shop.archive(&name, &inputs, &exports).map(|()| Kind::Data),
         }?;
         Ok(File { bytes: shop.read(&name)?, name: name.into(), kind })
+    }
+
+    fn runtime(&self) -> Result<Option<Cow<'static, [u8]>>, Diagnostic> {
+        let Some(path) = &self.runtime else { return Ok((self.target == HOST).then_some(RUNTIME.into())) };
+        let unreadable =
+            |why| Diagnostic::invalid("link", format!("cannot read the runtime `{}`: {why}", path.display()));
+        std::fs::read(path).map(|bytes| Some(bytes.into())).map_err(unreadable)
     }
 
     fn compiler(&self) -> OsString {
@@ -99,14 +120,14 @@ impl Workshop {
     fn shared(&self, name: &str, inputs: &[String], exports: &[String]) -> Result<(), Diagnostic> {
         self.write("exports", format!("{{ global: {}; local: *; }};", exports.join("; ")).as_bytes())?;
         let mut cc = self.compile(name, inputs);
-        cc.args(["-shared", "-static-libgcc", "-Wl,--version-script=exports,--no-undefined,--as-needed,-z,now"]);
+        cc.args(["-shared", "-static-libgcc", "-Wl,--gc-sections,--version-script=exports,-z,defs,--as-needed,-z,now"]);
         run(cc.arg(format!("-Wl,-soname,{name}")).args(SYSTEM_LIBRARIES.map(|name| format!("-l{name}")))).map(drop)
     }
 
     /// One object in which only the exports are global, so that archives of any versions link into one program.
     fn archive(&self, name: &str, inputs: &[String], exports: &[String]) -> Result<(), Diagnostic> {
         let mut cc = self.compile("model.o", inputs);
-        cc.args(["-r", "-nostdlib", "-Wl,--force-group-allocation"]);
+        cc.args(["-r", "-nostdlib", "-Wl,--gc-sections,--force-group-allocation"]);
         run(cc.args(exports.iter().map(|symbol| format!("-Wl,-u,{symbol}"))))?;
         let mut objcopy = self.binary_tool("objcopy")?;
         objcopy.args(exports.iter().map(|symbol| format!("--keep-global-symbol={symbol}")));
@@ -116,7 +137,7 @@ impl Workshop {
 
     fn compile(&self, output: &str, inputs: &[String]) -> Command {
         let mut cc = self.command(&self.cc);
-        cc.args(["-O1", "-fPIC", "-Wl,--gc-sections,--strip-debug,-z,noexecstack", "-o", output]).args(inputs);
+        cc.args(["-O1", "-fPIC", "-Wl,--strip-debug,-z,noexecstack", "-o", output]).args(inputs);
         cc
     }
 

@@ -7,7 +7,7 @@ struct esmc_variant { const char *features; struct esmc_bytes plan; const esmc_k
 struct esmc_library { struct esmc_bytes interface; const struct esmc_variant *variants; size_t count; };
 struct esmc_offset { const char *name; ptrdiff_t offset; };
 
-NAME_instance *esmc_create(const struct esmc_library *library);
+NAME_instance *esmc_create(const struct esmc_library *library) __asm__("esmc_create.@VERSION@");
 const char *esmc_error(const struct esmc_library *library, const NAME_instance *instance);
 int esmc_call(NAME_instance *instance, size_t entry, const void *const *arguments, const void *const *results);
 int esmc_set_sizes(NAME_instance *instance, const int64_t *sizes);

@@ -56,6 +56,13 @@ pub struct Variable {
     pub upper: Option<f64>,
 }
 
+impl Variable {
+    /// Whether the compiler added it for its own use, so that no list for a host or a person should have it.
+    pub fn is_internal(&self) -> bool {
+        self.name.starts_with('$')
+    }
+}
+
 /// The declaration of a [`Size`](crate::Size).
 #[derive(Clone, Debug, PartialEq)]
 pub struct SizeDecl {

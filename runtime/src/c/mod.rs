@@ -147,7 +147,8 @@ pub fn buffer<T>(what: &str, start: *const T, len: usize) -> Result<*mut [T], Er
     Err(Error::Invalid(format!("`{what}` {problem}")))
 }
 
-#[unsafe(no_mangle)]
+/// The version in its symbol keeps a model from linking with the runtime of another release.
+#[unsafe(export_name = concat!("esmc_create.", env!("CARGO_PKG_VERSION")))]
 extern "C" fn esmc_create(library: &Library) -> Option<Box<Handle>> {
     // The library has a standard library of its own, so this silences nothing of the host's.
     static SILENCE: std::sync::Once = std::sync::Once::new();

@@ -44,7 +44,7 @@ fn overview(interface: &Interface) -> String {
         ),
         ("Parameters", inputs(Cadence::Const)),
         ("Forcing", inputs(Cadence::Segment)),
-        ("Observed values", interface.observed.iter().map(line).collect()),
+        ("Observed values", interface.observed.iter().filter(|one| !one.is_internal()).map(line).collect()),
     ];
     let mut text = String::new();
     for (title, lines) in sections.iter().filter(|(_, lines)| !lines.is_empty()) {

@@ -27,7 +27,8 @@ pub fn manifest(library: &Library, toolchain: &Toolchain) -> String {
         interface.states.iter().map(|one| cells(&one.variable.shape).fixed()).sum::<Option<i64>>().into();
     manifest["states"] = interface.states.iter().map(|one| state(interface, one)).collect();
     manifest["inputs"] = interface.inputs.iter().map(|one| input(interface, one)).collect();
-    manifest["observed"] = interface.observed.iter().map(|one| variable(interface, one)).collect();
+    manifest["observed"] =
+        interface.observed.iter().filter(|one| !one.is_internal()).map(|one| variable(interface, one)).collect();
     format!("{manifest:#}\n")
 }
 

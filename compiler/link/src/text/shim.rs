@@ -11,7 +11,7 @@ pub fn sources(library: &Library) -> Vec<(String, Vec<u8>)> {
     let mut blobs: Vec<_> = api.blobs.iter().map(|(name, bytes)| (name.to_string(), bytes.clone())).collect();
     let tables = tables(library, &mut blobs);
     let mut text = format!("#include <stddef.h>\n#include <stdint.h>\n{}", name.fill(&declarations(api)));
-    text += &name.fill(include_str!("../../templates/prelude.c"));
+    text += &name.fill(include_str!("../../templates/prelude.c")).replace("@VERSION@", super::VERSION);
     text.extend(blobs.iter().map(|(blob, _)| format!("ESMC_BLOB({blob});\n")));
     text += &(tables + &api.support);
     text.extend(api.functions.iter().map(|one| name.fill(&format!("{} {{\n{}\n}}\n", one.prototype, one.body))));
