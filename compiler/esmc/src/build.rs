@@ -17,7 +17,12 @@ impl Model {
     pub fn build(&self, folder: impl AsRef<Path>, options: &BuildOptions) -> Result<Vec<PathBuf>, Error> {
         let (folder, name, machines) = (folder.as_ref(), self.library_name(options)?, machines(options)?);
         let linkage = if options.static_library { Linkage::Static } else { Linkage::Shared };
-        let toolchain = Toolchain { target: machines[0].triple().to_string(), linkage, cc: options.cc.clone(), runtime: options.runtime.clone() };
+        let toolchain = Toolchain {
+            target: machines[0].triple().to_string(),
+            linkage,
+            cc: options.cc.clone(),
+            runtime: options.runtime.clone(),
+        };
         self.refuse_events()?;
         let passes = options.passes();
         let tape = pipeline::prepare(self, &passes, &mut Timings::default())?;

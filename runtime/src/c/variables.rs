@@ -43,7 +43,9 @@ fn variables(interface: &Interface) -> impl Iterator<Item = (Kind, &Variable)> {
     let kind = |cadence| if cadence == Cadence::Const { Kind::Parameter } else { Kind::Forcing };
     let states = interface.states.iter().map(|state| (Kind::State, &state.variable));
     let inputs = interface.inputs.iter().map(move |input| (kind(input.cadence), &input.variable));
-    states.chain(inputs).chain(interface.observed.iter().filter(|one| !one.is_internal()).map(|variable| (Kind::Observed, variable)))
+    states
+        .chain(inputs)
+        .chain(interface.observed.iter().filter(|one| !one.is_internal()).map(|variable| (Kind::Observed, variable)))
 }
 
 impl Catalogue {
