@@ -127,7 +127,7 @@ impl<'a, 'circuit> Linearisation<'a, 'circuit> {
                 self.changes.reads.push(probe);
                 let (entry, step) = (self.of_entry(*index, table), self.step(*index, table));
                 let sum = self.add(probe, entry);
-                self.plus(sum, step, *index)
+                self.plus_where(self.differences, sum, step, *index)
             }
         }
     }
@@ -157,10 +157,9 @@ impl<'a, 'circuit> Linearisation<'a, 'circuit> {
         let is_product = circuit.intents.is_none() && is_bare(value) && is_bare(gate);
         let op = if is_product { CompareOp::Ge } else { CompareOp::Gt };
         let open = self.lowering.test(self.lowering.expr(gate), op, 0.0);
-        let by_gate = self.lowering.tape.select(open, self.lowering.expr(value), self.none);
         let by_value = self.lowering.relu(gate, false);
         let sum = self.plus(self.none, by_value, value);
-        self.plus(sum, by_gate, gate)
+        self.plus_where(open, sum, self.lowering.expr(value), gate)
     }
 
     /// The change of the entry that is read.
@@ -178,8 +177,7 @@ impl<'a, 'circuit> Linearisation<'a, 'circuit> {
         let whole = lowering.tape.unary(UnaryOp::Floor, index.expr);
         let earlier = Index { expr: lowering.apply(BinaryOp::Sub, whole, 1.0), bounds: None };
         let (entry, before) = (lowering.look_up(index, table), lowering.look_up(earlier, table));
-        let difference = lowering.tape.binary(BinaryOp::Sub, entry, before);
-        lowering.tape.select(self.differences, difference, self.none)
+        lowering.tape.binary(BinaryOp::Sub, entry, before)
     }
 
     fn change(&self, node: NodeId) -> Expr {
@@ -196,10 +194,18 @@ impl<'a, 'circuit> Linearisation<'a, 'circuit> {
 
     /// `sum` plus `slope` times the change of `node`.
     fn plus(&mut self, sum: Expr, slope: Expr, node: NodeId) -> Expr {
-        if self.change(node) == self.none || slope == self.none {
+        let always = self.lowering.tape.bool(true);
+        self.plus_where(always, sum, slope, node)
+    }
+
+    /// The same where a condition holds. Elsewhere nothing passes, not even the infinity that the steep ramps of a
+    /// comparison make of a gradient, and that a slope of 0 would turn into NaN.
+    fn plus_where(&mut self, condition: Expr, sum: Expr, slope: Expr, node: NodeId) -> Expr {
+        let change = self.lowering.tape.select(condition, self.changes.nodes[node.0], self.none);
+        if change == self.none || slope == self.none {
             return sum;
         }
-        let term = self.lowering.tape.binary(BinaryOp::Mul, slope, self.change(node));
+        let term = self.lowering.tape.binary(BinaryOp::Mul, slope, change);
         self.add(sum, term)
     }
 

@@ -39,12 +39,12 @@ fn random_circuits_agree_with_the_backward_pass_under_every_rule() {
         let (built, outputs) = random::built(rng, 25);
         let circuit = Circuit::from_handwired(&built, &outputs).unwrap();
         let batch = circuit.batch(sample(&circuit, 19, rng)).unwrap();
-        let weights: Vec<_> = (0..batch.len()).map(|_| random::pick(rng, &[1.0, -2.0, 0.5, 0.0])).collect();
+        let weights: Vec<f32> = (0..batch.len()).map(|_| random::pick(rng, &[1.0, -2.0, 0.5, 0.0])).collect();
         for backend in backends {
             let mut evaluator = circuit.evaluator(backend);
             for (bits, indices) in BITS.into_iter().flat_map(|bits| INDICES.map(|indices| (bits, indices))) {
                 let (output, mut options) = (rng.usize(..outputs.len()), GradientOptions::default());
-                (options.weights, options.bits, options.indices) = (Some(&weights), bits.0, indices.0);
+                (options.weights, options.bits, options.indices) = (Some(&weights[..]), bits.0, indices.0);
                 let theirs =
                     BackpropOptions { boolean_gradient: bits.1, index_gradient: indices.1, ..Default::default() };
                 let expected = reference(&built, outputs[output], (batch.cells(), &weights), theirs);

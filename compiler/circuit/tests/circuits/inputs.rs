@@ -95,5 +95,5 @@ fn a_replacement_is_checked_against_every_record_and_is_all_or_nothing() {
     let other = Circuit::from_bytes(&handwired_rs::Circuit::new(4).compile(Some(&[])).to_bytes("other")).unwrap();
     let message = evaluator.run_batch(&other.batch(vec![99.0; 4]).unwrap()).unwrap_err().to_string();
     assert!(message.contains("a circuit with other inputs"), "{message}");
-    assert_eq!(other.evaluator(Backend::Jit).run(&[1.0; 8]).unwrap(), []);
+    assert_eq!(other.evaluator(Backend::Jit).run(&[1.0; 8]).unwrap().len(), 0);
 }
