@@ -5,12 +5,12 @@ use crate::expr::{CellKey, Stored};
 use crate::faq::{Members, Sweep};
 use crate::limits::{MAX_CELLS, MAX_RANK};
 use crate::place::{Axes, Axis, cell_count};
-use crate::system::Unknown;
+use crate::system::{Piece, Unknown};
 use esmc_esm::Model;
-use esmc_esm::model::{ExprId, Literal, Precision, SetId, Table, VarId};
+use esmc_esm::model::{ExprId, Literal, Node, Precision, SetId, Table, VarId};
 use esmc_source::{Diagnostic, Report, Severity, Span};
 use esmc_tape::{Cause, Expr, Routine, Rule, Shape, Tape, Type, Value, deep};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 /// Something could not be lowered, and the reason has been recorded.
 #[derive(Clone, Copy, Debug)]
@@ -25,8 +25,6 @@ pub enum Moment {
     Now,
     /// Their initial values.
     Start,
-    /// The time is that of the start, and no state has a value yet.
-    BeforeStart,
 }
 
 /// An array that is lowered once, when it is first needed.
@@ -60,8 +58,6 @@ pub struct Lowerer<'m> {
     pub site: Site,
     /// The time of a call, and that of the start.
     pub times: [Option<Value>; 2],
-    /// The rules whose faults fail only the calls that read them.
-    pub unwatched: FxHashSet<Rule>,
     /// Each task that has begun, with its outcome once it has ended.
     pub tasks: FxHashMap<Task, Option<Lowered<Value>>>,
     /// The sorted texts among the members of all categorical sets.
@@ -90,7 +86,6 @@ impl<'m> Lowerer<'m> {
             unknowns: model.variables.ids().map(|_| Unknown::default()).collect(),
             site: Site { rule, span: Span::NONE, moment: Moment::Now, sweep: None },
             times: [None; 2],
-            unwatched: FxHashSet::default(),
             tasks: FxHashMap::default(),
             texts: crate::faq::member_texts(model),
             routines: FxHashMap::default(),
@@ -107,15 +102,15 @@ impl<'m> Lowerer<'m> {
         }
     }
 
-    /// The tape, or all that has been refused, in the order of the document.
-    pub fn finish(self, outcome: Lowered<()>) -> Result<Tape, Report> {
+    /// The tape and the warnings, or all that has been refused, in the order of the document.
+    pub fn finish(self, outcome: Lowered<()>) -> Result<(Tape, Vec<Diagnostic>), Report> {
         let mut problems = self.problems;
         problems.sort_by_key(|problem| problem.labels().first().map(|label| (label.span.file, label.span.start)));
         problems.dedup();
         match outcome {
-            Ok(()) if problems.is_empty() => Ok(self.tape),
-            _ if problems.is_empty() => Err(Diagnostic::bug("a rule was refused without a reason").into()),
-            _ => Err(self.model.report(problems)),
+            _ if problems.iter().any(Diagnostic::is_error) => Err(self.model.report(problems)),
+            Ok(()) => Ok((self.tape, problems)),
+            Err(Refused) => Err(Diagnostic::bug("a rule was refused without a reason").into()),
         }
     }
 
@@ -172,6 +167,18 @@ impl<'m> Lowerer<'m> {
         const SHOWN: usize = 12;
         let first = self.under_way.iter().rposition(|&other| other == task).unwrap_or(0);
         let ring = &self.under_way[first..];
+        if let [Task::Value(variable, _)] = *ring
+            && self.variable_axes.get(&variable).is_some_and(|axes| !axes.is_empty())
+        {
+            let is_faq = |piece: &Piece| matches!(self.model.exprs[piece.rhs], Node::Faq(_));
+            let is_faq = matches!(&self.unknowns[variable].definitions[..], [piece] if is_faq(piece));
+            let code = if is_faq { "recurrence_not_wellfounded" } else { "recurrence_unsupported_form" };
+            return self.invalid(
+                None,
+                code,
+                "an array may read itself only cell by cell, in the one `faq` that defines it",
+            );
+        }
         let show = |task: &Task| match *task {
             Task::Value(variable, _) | Task::KeyPart(variable, _) => format!("`{}`", self.name(variable)),
             Task::Rate(variable, _) => format!("`D({})`", self.name(variable)),

@@ -3,6 +3,7 @@
 mod backends;
 mod builder;
 mod interpreter;
+mod models;
 mod passes;
 mod random_tapes;
 mod text;

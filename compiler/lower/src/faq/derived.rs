@@ -105,7 +105,6 @@ impl Lowerer<'_> {
             None => self.derived.insert(set, None),
         };
         let rule = self.rule(&declared.name, declared.span);
-        self.unwatched.insert(rule);
         let outcome = self.in_rule(rule, declared.span, Moment::Now, |this| match declared.kind {
             SetKind::Derived { producer, .. }
                 if let Node::Faq(faq) = &model.exprs[producer]

@@ -30,7 +30,7 @@ pub struct Piece<'m> {
     pub domain: Option<(ExprId, &'m Faq)>,
     /// Where the cells go. Without any, the piece is the whole variable.
     pub subscripts: &'m [ExprId],
-    /// For an initial value, whether it may read other initial values.
+    /// What the states on its right side stand for.
     pub moment: Moment,
 }
 
@@ -73,8 +73,8 @@ impl<'m> Lowerer<'m> {
                 self.unknowns[variable].role = Role::Members(set);
             }
         }
-        model.initial_conditions.iter().for_each(|equation| self.add_start(equation, Moment::BeforeStart));
-        model.initialization.iter().for_each(|equation| self.add_start(equation, Moment::Start));
+        model.initial_conditions.iter().for_each(|equation| self.add_start(equation));
+        model.initialization.iter().for_each(|equation| self.refuse_start(equation));
         for variable in model.variables.ids() {
             self.unknowns[variable].role =
                 self.role(variable, constrained.contains(&variable), affected.contains(&variable));
@@ -163,25 +163,21 @@ impl<'m> Lowerer<'m> {
         if target.is_rate { unknown.rates.push(piece) } else { unknown.definitions.push(piece) }
     }
 
-    /// An initial condition. One of `initialization` may have its target on either side.
-    fn add_start(&mut self, equation: &Equation, moment: Moment) {
-        let mirrored = Equation { lhs: equation.rhs, rhs: equation.lhs, ..*equation };
+    fn add_start(&mut self, equation: &Equation) {
         let is_state = |target: &Target| {
             let (kind, unknown) = (self.model.variables[target.variable].kind, &self.unknowns[target.variable]);
             !target.is_rate && kind == Kind::Unknown && unknown.definitions.is_empty()
         };
-        let ways = [Some(*equation), (moment == Moment::Start).then_some(mirrored)].into_iter().flatten();
-        let ways = ways.filter_map(|way| Some((way, self.target(way.lhs).filter(is_state)?)));
-        let is_given = |target: &Target| self.unknowns[target.variable].starts.iter().any(|s| s.subscripts.is_empty());
-        let Some((equation, target)) = ways.min_by_key(|(_, target)| is_given(target)) else {
-            let text =
-                format!("the initial condition `{}` is not solved for one state", self.model.show_equation(equation));
-            let finding = Diagnostic::unsupported("unsupported_construct", text).at(equation.span);
-            self.record(finding.note("esmc solves initial conditions by substitution only"));
-            return;
-        };
-        let piece = self.piece(&format!("ic({})", self.name(target.variable)), &equation, &target, moment);
+        let Some(target) = self.target(equation.lhs).filter(is_state) else { return self.refuse_start(equation) };
+        let piece = self.piece(&format!("ic({})", self.name(target.variable)), equation, &target, Moment::Start);
         self.unknowns[target.variable].starts.push(piece);
+    }
+
+    fn refuse_start(&mut self, equation: &Equation) {
+        let text =
+            format!("the initial condition `{}` is not solved for one state", self.model.show_equation(equation));
+        let finding = Diagnostic::unsupported("unsupported_construct", text).at(equation.span);
+        self.record(finding.note("esmc solves initial conditions by substitution only"));
     }
 
     /// Refuses an equation that defines no variable, and gives the variables that it names.

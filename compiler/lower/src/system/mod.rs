@@ -8,7 +8,7 @@ mod initial;
 mod piece;
 mod variable;
 
-pub use classify::Unknown;
+pub use classify::{Piece, Unknown};
 
 use crate::context::{Lowered, Lowerer, Moment, Refused};
 use classify::Role;
@@ -33,13 +33,11 @@ impl Lowerer<'_> {
         }
         let observed = self.offer_observed();
         let rates = self.of_each(&states, |this, state| this.rate(state, Moment::Now));
-        let is_watched = |&v: &Value| self.tape[v].fault.is_some() && !self.unwatched.contains(&self.tape[v].rule);
-        let watched = self.tape.values().filter(is_watched).collect();
         let initial = self.of_each(&states, Self::initial);
 
         observed?;
         self.add_call("initial", Vec::new(), ("u0", len), &initial?, Entry::default());
-        self.add_call("rhs", arguments, ("du", len), &rates?, Entry { watched, hot: true, ..Entry::default() });
+        self.add_call("rhs", arguments, ("du", len), &rates?, Entry { hot: true, ..Entry::default() });
         Ok(())
     }
 

@@ -4,6 +4,7 @@ use super::classify::Piece;
 use crate::context::{Lowered, Lowerer};
 use crate::place::{At, Axes, Axis, Binding, Scope, axes_of, cell_count, extents, lookup, positions, rebind};
 use esmc_esm::model::{Faq, Node, Range, VarId};
+use esmc_source::Severity;
 use esmc_tape::{Expr, Subs, Value};
 
 /// Where the cells of a piece go.
@@ -63,7 +64,7 @@ impl Lowerer<'_> {
     /// Where a piece goes; nothing for one that is the whole variable.
     pub(super) fn place(&mut self, piece: &Piece, axes: &[Axis], is_initial: bool) -> Lowered<Option<Placement>> {
         if piece.subscripts.is_empty() {
-            return if is_initial { self.partial_start(piece, axes) } else { Ok(None) };
+            return self.partial(piece, axes, is_initial);
         }
         let placement = self.placement(piece)?;
         if piece.subscripts.len() != axes.len() {
@@ -74,15 +75,31 @@ impl Lowerer<'_> {
         Ok(Some(placement))
     }
 
-    /// An initial condition that is a `faq` over some subscripts sets those cells only.
-    fn partial_start(&mut self, piece: &Piece, axes: &[Axis]) -> Lowered<Option<Placement>> {
+    /// A `faq` with fewer cells than its variable. As an initial condition it sets the cells at its own subscripts.
+    /// The format forbids it elsewhere, but documents have it, and it then fills the variable from the first cell.
+    fn partial(&mut self, piece: &Piece, axes: &[Axis], is_initial: bool) -> Lowered<Option<Placement>> {
         let (Node::Faq(faq), own) = (&self.model.exprs[piece.rhs], self.shape(piece.rhs)) else { return Ok(None) };
-        let is_part = own.len() == axes.len() && cell_count(&own) < cell_count(axes);
+        let is_part = own.len() == axes.len()
+            && cell_count(&own) < cell_count(axes)
+            && own.iter().zip(axes).all(|(own, all)| own.len <= all.len);
+        // One cell along an axis is spread over it.
+        let is_part =
+            is_part && (is_initial || own.iter().zip(axes).any(|(own, all)| own.len != 1 && own.len != all.len));
         if !is_part || faq.output.contains(&None) || own.iter().all(|axis| axis.set.is_some()) {
             return Ok(None);
         }
         let position = self.tape.axes(&extents(&own));
         let frame = self.output_bindings(piece.rhs, faq, &position)?;
+        if !is_initial {
+            let text = format!(
+                "a `faq` of shape {} fills only the first cells of {}, and the rest are 0",
+                self.show(&own),
+                self.show(axes)
+            );
+            let finding = self.finding(Severity::Warning, Some(piece.rhs), "array_shape_mismatch", text);
+            self.record(finding.advise("`makearray` puts a `faq` at its own subscripts"));
+            return Ok(Some(Placement { frame, cell: position }));
+        }
         let cell = frame.iter().map(|binding| {
             let subscript = binding.value(&mut self.tape);
             self.tape.offset(subscript, -1)

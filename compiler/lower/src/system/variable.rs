@@ -20,19 +20,13 @@ impl Lowerer<'_> {
                 this.in_declaration(variable, |this| this.declare_input(variable))
             }),
             (Role::Members(set), _) => self.once(Task::Value(variable, Moment::Now), |this| {
-                this.in_declaration(variable, |this| {
-                    this.unwatched.insert(this.site.rule);
-                    this.member_keys(set)
-                })
+                this.in_declaration(variable, |this| this.member_keys(set))
             }),
             (Role::State, Moment::Now) => match self.tasks.get(&task) {
                 Some(&Some(block)) => block,
                 _ => Err(self.invalid(None, TOO_EARLY, format!("a shape depends on the state `{name}`"))),
             },
             (Role::State, Moment::Start) => self.start_value(variable),
-            (Role::State, Moment::BeforeStart) => {
-                Err(self.invalid(None, "ic_reads_state", format!("an initial condition reads the state `{name}`")))
-            }
             (Role::Observed, Moment::Now) => self.once(task, |this| this.observed(variable, moment)),
             // Whatever is wrong with its equation is reported once, for the present.
             (Role::Observed, _) => {
@@ -46,9 +40,6 @@ impl Lowerer<'_> {
         let pieces: Vec<Piece> =
             self.unknowns[variable].definitions.iter().map(|&piece| Piece { moment, ..piece }).collect();
         let (first, model) = (pieces[0], self.model);
-        if matches!(&model.exprs[first.rhs], Node::Faq(faq) if faq.distinct) {
-            self.unwatched.insert(first.rule);
-        }
         if let Some(piece) = pieces.iter().find(|piece| piece.domain.is_none() && !piece.subscripts.is_empty()) {
             let text = "subscripts on the left must be the output indices of a `faq` round them or on the right";
             return Err(self.in_piece(piece, |this| this.invalid(None, "indexed_definition_unsupported_form", text)));
@@ -85,7 +76,9 @@ impl Lowerer<'_> {
     fn state_rate(&mut self, state: VarId, pieces: &[Piece]) -> Lowered<Value> {
         self.value(state, Moment::Now)?;
         let (value, gap) = self.assemble(state, pieces, None)?;
-        let (Some(cell), Some(first)) = (gap, pieces.first()) else { return Ok(value) };
+        let (Some(cell), Some(first)) = (gap, pieces.first().filter(|piece| !piece.subscripts.is_empty())) else {
+            return Ok(value);
+        };
         let text = format!("no equation gives the derivative of the cell {cell:?}; write 0 for a cell that is held");
         Err(self.in_piece(first, |this| this.invalid(None, "missing_derivative", text)))
     }
