@@ -98,6 +98,7 @@ impl Run {
         let finding = Diagnostic::invalid("integration", format!("the run {stop}"));
         let finding = match closed {
             Ok(()) => finding.note(format!("the output holds {}", counted(open.records(), "record"))),
+            Err(failure) if stop.ends_with(failure.message()) => finding,
             Err(failure) => finding.note(failure.message()),
         };
         terminal::tell(&finding.into());

@@ -46,9 +46,9 @@ impl Scale {
         Scale { low: self.low - slack, high: self.high + slack, ..self }
     }
 
-    /// From 0 to 1 along the axis; NaN for a value that has no place on it.
+    /// From 0 to 1 along the axis; NaN for a value that is not finite.
     pub fn place(&self, value: f64) -> f64 {
-        let value = if self.logarithmic { value.log10() } else { value };
+        let value = if self.logarithmic && value.is_finite() { value.max(f64::MIN_POSITIVE).log10() } else { value };
         if value.is_finite() { ((value - self.low) / (self.high - self.low)).clamp(0.0, 1.0) } else { f64::NAN }
     }
 

@@ -49,7 +49,7 @@ fn vertical(series: &[&[f64]]) -> Scale {
     let peaks = series.iter().map(|values| values.iter().copied().fold(0.0, f64::max)).filter(|&peak| peak > 0.0);
     let (least, most) = peaks.fold((f64::INFINITY, 0.0), |(least, most), peak| (peak.min(least), peak.max(most)));
     if most > WIDE * least && !all().any(|value| value < -most / (WIDE * WIDE)) {
-        return Scale::logarithmic(all().filter(|&value| value > least / WIDE)).padded();
+        return Scale::logarithmic([least / 100.0, most].into_iter()).padded();
     }
     Scale::linear(all()).padded()
 }

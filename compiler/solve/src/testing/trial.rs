@@ -5,7 +5,7 @@ use super::{Mismatch, Sources, Verdict, overrides};
 use crate::probe::{Probe, read};
 use crate::simulation::{Course, Sink, simulate};
 use crate::start::{partial_initial_state, require_initial};
-use crate::{Program, Session, Settings};
+use crate::{Outcome, Program, Session, Settings};
 use esmc::Error;
 use esmc_esm::model::{Assertion, Reference, Summary, Test};
 use esmc_runtime::Instance;
@@ -18,6 +18,8 @@ const MARGIN: f64 = 1e-3;
 /// But for that reason they never go below these.
 const FINEST: [f64; 2] = [1e-13, 1e-40];
 const MAX_STEPS: u64 = 2_000_000;
+/// The absolute tolerance at which a failure is confirmed, and the multiple of the first run's steps that this may take.
+const CONFIRMING: (f64, u64) = (1e-30, 20);
 
 /// An assertion, ready to be checked.
 struct Check<'a> {
@@ -33,7 +35,21 @@ struct Checks<'a> {
     found: Vec<Result<f64, esmc_runtime::Error>>,
 }
 
+/// An observed value can depend on states that lie below the default absolute tolerance, so a mismatch that the
+/// integrator may have caused is confirmed at a finer one.
 pub fn run(program: &Program, test: &Test, sources: &[Sources], settings: Settings) -> Result<Verdict, Error> {
+    let (verdict, steps) = attempt(program, test, sources, settings)?;
+    let integrated = verdict.mismatches.iter().any(|mismatch| mismatch.time > test.time_span[0]);
+    if !integrated || steps == 0 || verdict.error.is_some() || settings.or_document(program.flat()).abstol.is_some() {
+        return Ok(verdict);
+    }
+    let finer = Settings { abstol: Some(CONFIRMING.0), max_steps: Some(CONFIRMING.1 * steps), ..settings };
+    let (confirmed, _) = attempt(program, test, sources, finer)?;
+    Ok(if confirmed.error.is_none() { confirmed } else { verdict })
+}
+
+/// The verdict, and the steps that it took.
+fn attempt(program: &Program, test: &Test, sources: &[Sources], settings: Settings) -> Result<(Verdict, u64), Error> {
     let (model, start) = (program.flat(), test.time_span[0]);
     let last = test.assertions.iter().map(|assertion| assertion.time).fold(start, f64::max);
     let refusals = if last > start { esmc_events::refusals_for_run(model) } else { Vec::new() };
@@ -53,9 +69,9 @@ pub fn run(program: &Program, test: &Test, sources: &[Sources], settings: Settin
     checks.sort_by(|a, b| a.assertion.time.total_cmp(&b.assertion.time));
     let course = course(program, &session.instance, &checks, [start, last], settings);
     let mut sink = Checks { checks, found: Vec::new() };
-    let stop = simulate(&mut session, u, &course, &mut sink).stop;
+    let Outcome { stop, work, .. } = simulate(&mut session, u, &course, &mut sink);
     let stop = stop.map(|stop| Diagnostic::invalid("integration", format!("the test {stop}")).at(test.span));
-    Ok(sink.verdict(program, test, stop))
+    Ok((sink.verdict(program, test, stop), work.explicit_steps + work.implicit_steps))
 }
 
 /// Where neither the caller nor the document gives tolerances, they are fine enough for the assertions.

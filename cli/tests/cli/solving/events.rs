@@ -1,0 +1,153 @@
+//! Events and parameter updates, in `esmc run` and in a library.
+
+use super::*;
+
+fn with(mut document: Value, key: &str, events: Value) -> Value {
+    document["models"]["M"][key] = events;
+    document
+}
+
+fn updated(mut document: Value, update: Value) -> Value {
+    document["models"]["M"]["variables"]["p"]["update"] = update;
+    document
+}
+
+fn discrete(document: Value, trigger: Value, affects: &str) -> Case {
+    Case::new(&with(document, "discrete_events", json!([{"trigger": trigger, "affects": equations(affects)}])))
+}
+
+fn ball(side: &str, affects: &str) -> Value {
+    let event = json!({"name": "bounce", "conditions": ["h"], "affects": equations(affects), "root_find": side});
+    with(document("h=1 n=0 v=0", "", "(D h) = v; (D v) = -2"), "continuous_events", json!([event]))
+}
+
+const BOUNCE: &str = "v = (* -0.5 (Pre v)); n = (+ (Pre n) 1)";
+
+/// One column of the rows.
+fn column(rows: Vec<Vec<f64>>, index: usize) -> Vec<f64> {
+    rows.iter().map(|row| row[index]).collect()
+}
+
+#[test]
+fn a_ball_bounces_once_at_each_root_with_any_method_and_side() {
+    // It lands at 1, 2, 2.5, 2.75 and so on.
+    for (side, method) in [("left", "auto"), ("right", "auto"), ("left", "bdf"), ("right", "esdirk34")] {
+        let rows = Case::new(&ball(side, BOUNCE))
+            .rows(&format!("--times 1.5,2.625 --reltol 1e-9 --abstol 1e-12 --method {method}"));
+        assert_near(&rows.concat(), &[1.5, 0.25, 1.0, 0.0, 2.625, 1.0 / 64.0, 3.0, 0.0], 1e-6);
+    }
+}
+
+#[test]
+fn bounces_without_end_stop_the_run_and_the_ball_does_not_fall_through() {
+    for affects in [BOUNCE.to_owned(), format!("{BOUNCE}; h = 0")] {
+        let done = Case::new(&ball("left", &affects)).esmc("run case.esm --span 4");
+        done.expect(1, &["stopped at t = 2.99999", "`M.bounce` fires ever faster"]);
+    }
+}
+
+#[test]
+fn rising_and_falling_crossings_have_their_own_affects() {
+    let event =
+        json!({"conditions": [expr("(sin t)")], "affects": equations("on = 1"), "affect_neg": equations("on = 0")});
+    let case = Case::new(&with(document("c=0 on=1", "", "(D c) = on"), "continuous_events", json!([event])));
+    let pi = std::f64::consts::PI;
+    assert_near(&case.rows("--times 5,7").concat(), &[5.0, pi, 0.0, 7.0, 7.0 - pi, 1.0], 1e-9);
+}
+
+#[test]
+fn any_cell_of_an_array_may_cross_and_an_affect_may_be_an_array() {
+    let event = json!({"conditions": [expr("(- u 10)")], "affects": equations("u = (* 0.5 (Pre u))")});
+    let case = Case::new(&with(document("u[x]=[1,9,3]", "", "(D u) = 1"), "continuous_events", json!([event])));
+    assert_near(&case.rows("--times 2")[0], &[2.0, 2.0, 6.0, 3.0], 1e-9);
+}
+
+#[test]
+fn output_at_a_scheduled_time_is_from_before_the_event() {
+    let still = || document("c=0", "", "(D c) = 0");
+    let periodic = discrete(still(), json!({"type": "periodic", "interval": 0.7}), "c = (+ c 1)");
+    assert_eq!(column(periodic.rows("--times 0.1,0.7,0.71,2.1,2.2"), 1), [0.0, 0.0, 1.0, 2.0, 3.0]);
+    let offset = discrete(still(), json!({"type": "periodic", "interval": 2, "initial_offset": 0.5}), "c = (+ c 1)");
+    assert_eq!(column(offset.rows("--times 0.4,0.6,3"), 1), [0.0, 1.0, 2.0]);
+    let listed = discrete(still(), json!({"type": "preset_times", "times": [3, 0, -1]}), "c = (+ c 1)");
+    assert_eq!(column(listed.rows("--times 0,1,4"), 1), [0.0, 1.0, 2.0]);
+}
+
+#[test]
+fn a_condition_on_the_time_is_met_exactly() {
+    let trigger = json!({"type": "condition", "expression": expr("(== t when)")});
+    let case = discrete(document("c=0", "when=1.234", "(D c) = 1"), trigger, "c = (* 10 (Pre c))");
+    assert_near(&case.rows("--times 2 --set when=0.377")[0], &[2.0, 3.77 + 1.623], 1e-12);
+}
+
+#[test]
+fn an_affect_sees_earlier_affects_except_through_pre() {
+    let model = document("a=1 b=2 c=0 d=0 sum", "", "sum = (+ a b)");
+    let case =
+        discrete(model, json!({"type": "preset_times", "times": [1]}), "a = 10; b = (Pre a); c = sum; d = (Pre sum)");
+    assert_eq!(case.rows("--times 2")[0], [2.0, 10.0, 1.0, 11.0, 3.0]);
+}
+
+#[test]
+fn the_rules_of_a_parameter_apply_in_order_and_share_one_pre() {
+    let rule = |value| json!({"kind": "schedule", "times": [1], "expression": expr(value)});
+    let document = updated(document("c=0", "p=3", "(D c) = p"), json!([rule("(* 2 p)"), rule("(+ (* 10 p) (Pre p))")]));
+    assert_near(&Case::new(&document).rows("--times 2 --vars c,p")[0], &[2.0, 66.0, 63.0], 1e-12);
+}
+
+#[test]
+fn a_crossing_updates_a_parameter_in_its_direction_only() {
+    let update = json!({"kind": "crossing", "when": expr("(cos t)"), "direction": "up", "expression": "t"});
+    let case = Case::new(&updated(document("w", "p=0", "w = p"), update));
+    assert_near(&column(case.rows("--times 3,9"), 1), &[0.0, 1.5 * std::f64::consts::PI], 1e-12);
+}
+
+#[test]
+fn an_update_is_kept_when_the_method_turns_implicit() {
+    let update = json!({"kind": "schedule", "times": [1], "expression": 1e6});
+    let case = Case::new(&updated(document("c=1", "p=0", "(D c) = (- 1 (* p c))"), update));
+    let done = case.esmc("run case.esm --times 5 --abstol 1e-12").expect(0, &["explicit", "implicit"]);
+    assert_near(&[1e6 * rows(&done.out)[0][1]], &[1.0], 1e-5);
+}
+
+#[test]
+fn what_cannot_be_carried_out_is_refused_by_name() {
+    let handler = json!({"kind": "schedule", "interval": 1, "handler": {"handler_id": "controller"}});
+    let case = Case::new(&updated(document("c=0", "p=0", "(D c) = p"), handler));
+    case.esmc("run case.esm --span 2").expect(1, &["`M.p`", "`controller`"]);
+
+    let mut noisy = updated(document("c=0", "p", "(D c) = p"), json!({"kind": "wiener"}));
+    noisy["models"]["M"]["variables"]["p"]["distribution"] = json!({"kind": "normal", "mean": 0, "std": 1});
+    Case::new(&noisy).esmc("run case.esm --span 2").expect(1, &["`M.p`"]);
+    Case::new(&document("c=1", "", "(* c c) = 2")).esmc("run case.esm --span 2").expect(1, &["implicit"]);
+
+    let case = discrete(decay(), json!({"type": "periodic", "interval": 1}), "loss = 0");
+    case.esmc("run case.esm --span 2").expect(1, &["an event sets `M.loss`"]);
+    case.esmc("build case.esm -o out").expect(1, &["an event sets `M.loss`"]);
+}
+
+#[test]
+fn a_model_with_events_runs_and_evaluates_alike_on_every_backend() {
+    let case = Case::new(&ball("left", BOUNCE));
+    for command in ["eval case.esm", "run case.esm --span 2.6"] {
+        let on = |backend| case.esmc(&format!("{command} --backend {backend}")).expect(0, &["M.n"]).out;
+        assert_eq!([on("interp"), on("llvm")], [on("jit"), on("jit")]);
+    }
+}
+
+#[test]
+fn a_host_finds_and_fires_the_events_of_a_library() {
+    let mut document = ball("left", BOUNCE);
+    let update = json!({"kind": "schedule", "times": [2.25], "expression": 1});
+    document["models"]["M"]["variables"]["p"] =
+        json!({"type": "parameter", "shape": [], "default": 2, "update": update});
+    document["models"]["M"]["equations"] = equations("(D h) = v; (D v) = (- p)");
+    let case = Case::new(&document);
+    case.esmc("build case.esm -o . --name model").expect(0, &["2 events"]);
+    case.write("host.c", include_str!("../../../../examples/integration/events.c"));
+    let libraries = "-lmodel -lsundials_cvode -lsundials_nvecserial -lm";
+    case.execute("cc", &format!("-Wall -Werror host.c -o host -I. -L. -Wl,-rpath,. {libraries}")).expect(0, &[]);
+    let done = case.execute(case.path("host").to_str().unwrap(), "2.5");
+    let lines = ["M.bounce at 1.0000", "M.bounce at 2.0000", "M.p at 2.2500", "u[0] = 0.0312", "u[1] = 2.0000"];
+    done.expect(0, &lines);
+}
