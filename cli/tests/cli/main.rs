@@ -3,6 +3,7 @@
 mod commands;
 mod library;
 mod packaging;
+mod solving;
 
 use std::path::PathBuf;
 use std::process::{Command, Output};
