@@ -21,8 +21,10 @@ from esmc_jax import Model
 
 def cells(model: Model, name: str) -> slice:
     """The cells of a state with this full or bare name."""
-    (full,) = [name] if name in model.states else [full for full in model.states if full.endswith(f".{name}")]
-    return model.states[full].cells
+    found = [name] if name in model.states else [full for full in model.states if full.endswith(f".{name}")]
+    if len(found) != 1:
+        raise ValueError(f"{len(found)} states are called {name}")
+    return model.states[found[0]].cells
 
 
 def check(model: Model, probe: dict[str, Any]) -> None:

@@ -1,4 +1,4 @@
-//! Translates the routines that join two sets of items. Those that clip polygons are refused.
+//! Translates the routines that join two sets of items. Those that clip polygons are computed ahead, or refused.
 
 use crate::tensor::{Tensor, list, types};
 use crate::writer::Writer;

@@ -14,6 +14,7 @@ mod indexing;
 mod join;
 mod module;
 mod pieces;
+mod prepare;
 mod read;
 mod scope;
 mod statement;

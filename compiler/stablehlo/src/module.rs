@@ -2,8 +2,9 @@
 
 use crate::attributes::attributes;
 use crate::function::Function;
+use crate::prepare::{clips, prepare};
 use esmc_source::Diagnostic;
-use esmc_tape::{Copier, Def, Entry, NO_FAULT, Rewrite, Tape, passes};
+use esmc_tape::{Entry, Tape};
 
 const CODE: &str = "not_in_stablehlo";
 
@@ -18,7 +19,7 @@ pub fn emit(tape: &Tape) -> Result<String, Vec<Diagnostic>> {
     if let Some(size) = tape.interface.sizes.first() {
         return refuse(format!("StableHLO needs fixed shapes, and `{}` is given at run time", size.name));
     }
-    let tape = &with_inputs_given(tape);
+    let tape = &prepare(tape);
     let mut functions = String::new();
     for name in ["rhs", "jvp", "vjp", "initial"] {
         let Some((signature, entry)) = tape.entry(name) else { continue };
@@ -38,41 +39,23 @@ pub fn emit(tape: &Tape) -> Result<String, Vec<Diagnostic>> {
     Ok(format!("module attributes {{\n  {}\n}} {{\n{functions}}}\n", attributes(&tape.interface)))
 }
 
-/// Inputs are arguments here, so none can be unset, and a call that could fault in no other way has no status.
-fn with_inputs_given(tape: &Tape) -> Tape {
-    let mut copier = Copier::new(tape);
-    for old in tape.live_values() {
-        if let Def::Provided(_) = tape[old].def {
-            let one = copier.to.int(1);
-            let given = copier.to.define(tape[old].rule, &[], Def::Map(one));
-            copier.bind(old, given);
-        } else {
-            copier.statement(old);
-        }
-    }
-    let mut tape = passes::optimise(&copier.finish());
-    for entry in 0..tape.entries.len() {
-        let can_fault = |&status: &esmc_tape::Value| !matches!(tape[status].def, Def::Map(key) if tape.as_int(key) == Some(NO_FAULT));
-        tape.entries[entry].status = tape.entries[entry].status.filter(can_fault);
-    }
-    tape
-}
-
 fn refusals(tape: &Tape, entry: &Entry) -> Vec<Diagnostic> {
     let needed = tape.needed_by(entry.roots());
-    let clips =
-        |&value: &esmc_tape::Value| matches!(tape[value].def, Def::Routine(routine, _) if !routine.is_discrete());
-    let mut rules: Vec<_> =
-        tape.values().filter(|value| needed[value.index()]).filter(clips).map(|value| tape[value].rule).collect();
+    let mut rules: Vec<_> = tape
+        .values()
+        .filter(|value| needed[value.index()])
+        .filter(|&value| clips(tape, value))
+        .map(|value| tape[value].rule)
+        .collect();
     rules.sort_unstable();
     rules.dedup();
     let refusal = |rule: &esmc_tape::RuleDecl| {
         let place = if rule.place.is_empty() { String::new() } else { format!(" at {}", rule.place) };
         Diagnostic::unsupported(
             CODE,
-            format!("the rule `{}`{place} clips polygons, which StableHLO cannot express", rule.name),
+            format!("the rule `{}`{place} clips polygons that depend on an input or the state", rule.name),
         )
-        .advise("compute the overlaps once with another backend, and make them a parameter")
+        .advise("StableHLO cannot clip: make the vertices constants, or make the overlaps a parameter")
     };
     rules.iter().map(|rule| refusal(&tape.rules[rule.index()])).collect()
 }

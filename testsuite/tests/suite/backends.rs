@@ -45,6 +45,8 @@ impl Choices {
 pub enum Native {
     Jit,
     SharedObject,
+    #[cfg(feature = "mlir")]
+    Mlir,
 }
 
 impl Native {
@@ -55,7 +57,12 @@ impl Native {
 
     pub fn instance(self, tape: &Tape, seed: u64) -> Instance {
         let Choices { options, threads } = self.choices(seed);
-        let mut instance = if self == Native::Jit { jit(tape, &options) } else { shared_object(tape, options) };
+        let mut instance = match self {
+            Native::Jit => jit(tape, &options),
+            Native::SharedObject => shared_object(tape, options, esmc::Backend::Llvm),
+            #[cfg(feature = "mlir")]
+            Native::Mlir => shared_object(tape, options, esmc::Backend::Mlir),
+        };
         instance.set_threads(threads).unwrap();
         instance
     }
@@ -80,9 +87,9 @@ fn jit(tape: &Tape, options: &Options) -> Instance {
     Instance::new(interface, engine).unwrap()
 }
 
-fn shared_object(tape: &Tape, choices: Options) -> Instance {
+fn shared_object(tape: &Tape, choices: Options, backend: esmc::Backend) -> Instance {
     let mut options = esmc::CompileOptions::default();
-    (options.backend, options.tuning, options.vectors) = (esmc::Backend::Llvm, choices.tuning, Some(choices.target));
+    (options.backend, options.tuning, options.vectors) = (backend, choices.tuning, Some(choices.target));
     let compiled = esmc::Model::from_tape(tape.clone()).compile(&options).unwrap_or_else(|error| panic!("{error}"));
     compiled.instance().unwrap().into_raw()
 }

@@ -38,3 +38,9 @@ fn the_jit_agrees_with_the_interpreter() {
 fn the_shared_object_agrees_with_the_interpreter() {
     agree(12, |seed| random_tape(seed, Feature::ALL), Native::SharedObject);
 }
+
+#[cfg(feature = "mlir")]
+#[test]
+fn mlir_agrees_with_the_interpreter() {
+    agree(12, |seed| random_tape(seed, Feature::ALL), Native::Mlir);
+}

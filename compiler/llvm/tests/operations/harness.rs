@@ -122,6 +122,10 @@ fn llvm(cpu: Option<&str>, program: &Program) -> Loaded {
 
 #[cfg(feature = "mlir")]
 fn mlir(program: &Program) -> Loaded {
+    let text = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&text, esmc_mlir::text(program).unwrap()).unwrap();
+    let checked = Command::new("mlir-opt-22").arg(text.path()).output().expect("scripts/setup installs mlir-opt-22");
+    assert!(checked.status.success(), "{}", String::from_utf8_lossy(&checked.stderr));
     let objects = Machine::new(None, None).unwrap().objects_through(&esmc_mlir::Mlir, program, "test_");
     link(&objects.unwrap(), program.functions.len())
 }

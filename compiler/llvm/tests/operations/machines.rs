@@ -64,3 +64,10 @@ fn a_rule_name_stays_inside_its_comment() {
 fn the_jit_refuses_loops_for_wider_vectors() {
     assert!(esmc_jit::compile(&squares(4)).is_err_and(|error| error.to_string().contains("wider vectors")));
 }
+
+#[cfg(feature = "mlir")]
+#[test]
+fn mlir_locations_name_the_rules() {
+    let text = esmc_mlir::text(&squares(4)).unwrap();
+    assert!(text.contains(r#"loc("D(x)\0A\09ud2")"#) && text.contains(": vector<4xf64> loc(#loc"), "{text}");
+}

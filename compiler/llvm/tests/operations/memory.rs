@@ -106,6 +106,14 @@ fn streaming_stores_between_the_arenas() {
 }
 
 #[test]
+fn a_prefetch_may_name_any_address() {
+    let prefetch = |w: &mut Writer, element, cell| {
+        w.block.push(Inst::Prefetch(shifted(port(1, element, Some(cell)), 1 << 55)));
+    };
+    check(prefetch, |_, _| None);
+}
+
+#[test]
 fn lanes_move() {
     let mix = |w: &mut Writer, element: Element, cell| {
         let (ty, lanes) = (element.ty(), w.lanes);

@@ -2,6 +2,7 @@
 
 mod oracle;
 
+use esmc_derive::{Wanted, add_entries};
 use esmc_tape::{Tape, passes::faults};
 use esmc_testsuite::{Feature, random_tape, seeds};
 use oracle::{Case, check};
@@ -76,13 +77,15 @@ fn each_construct_keeps_its_meaning() {
 }
 
 #[test]
-fn a_join_finds_each_run_of_equal_keys() {
+fn joins_and_the_overlaps_of_fixed_polygons() {
+    let overlap = "def a[6] = data f64 [0.0, 0.0, 4.0, 0.0, 0.0, 4.0]  def b[6] = map a[i0] + 1.0
+                   def shared[19] = routine areas [0, 3, 3] [a, b]  def y[16] = map shared[0] * x[i0]";
     let join = "def left[2, 4] = argument u  def right[2, 6] = argument u at 4
                 def rows[14] = routine matches [2] [left, right]
                 def y[16] = map fold add(i1 in int(rows[i0])..int(rows[i0 + 4]) if i0 < 4:
                                          (rows[i1 + 8] + 1.0) * f64(10 * (i1 - int(rows[i0])) + 1))";
     let keys = [1.0, 2.0, 0.0, 5.0, f64::NAN, 1.0, 1.0, 3.0, 1.0, 2.0, -0.0, 5.0, 1.0, 2.0, 0.0, 1.0];
-    check(&cases(&keys, 0.0, [join.to_owned()]));
+    check(&cases(&keys, 0.0, [join, overlap].map(str::to_owned)));
 }
 
 #[test]
@@ -90,7 +93,13 @@ fn random_tapes_agree_with_the_interpreter() {
     // XLA may fold a literal NaN or infinity by rules of its own, and binary32 leaves no digits for a tolerance.
     let left_out = [Feature::Sizes, Feature::Specials, Feature::Single];
     let features: Vec<_> = Feature::ALL.iter().copied().filter(|feature| !left_out.contains(feature)).collect();
-    check(&seeds(16).map(|seed| Case::random(faults(&random_tape(seed, &features)), seed)).collect::<Vec<_>>());
+    let case = |seed: u64| {
+        let mut tape = faults(&random_tape(seed, &features));
+        // A tape without derivatives still has a right-hand side.
+        let derived = seed % 4 > 1 && add_entries(&mut tape, Wanted { products: true, ..Wanted::default() }).is_ok();
+        Case::random(tape, if derived { ["jvp", "vjp"][seed as usize % 2] } else { "rhs" }, seed)
+    };
+    check(&seeds(8).map(case).collect::<Vec<_>>());
 }
 
 #[test]
@@ -128,7 +137,7 @@ fn only_a_model_that_can_fault_has_a_status() {
 }
 
 #[test]
-fn clipping_is_refused_with_its_rule() {
+fn clipping_the_state_is_refused_with_its_rule() {
     let clip = "def shared[19] = routine areas [0, 3, 3] [x, x]  def y[6] = map shared[0]";
     let refusals = esmc_stablehlo::emit(&model(6, clip)).unwrap_err();
     assert!(

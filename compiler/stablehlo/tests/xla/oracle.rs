@@ -22,13 +22,8 @@ impl Case {
         Case::new(label.to_owned(), tape, "rhs", u, &mut Rng::with_seed(0), (tolerance, 0.0))
     }
 
-    /// The right-hand side at a random state.
-    pub fn random(tape: Tape, seed: u64) -> Case {
-        Case::random_call(tape, "rhs", seed)
-    }
-
     /// A call at a random state.
-    pub fn random_call(tape: Tape, name: &str, seed: u64) -> Case {
+    pub fn random(tape: Tape, name: &str, seed: u64) -> Case {
         let (mut rng, state) = (Rng::with_seed(seed), tape.entry("rhs").unwrap().0.arguments[1]);
         let u = numbers(&mut rng, tape.interface.ports[state.index()].len.constant() as usize);
         Case::new(format!("{name} of seed {seed}"), tape, name, &u, &mut rng, (1e-9, 1e-11))
