@@ -1,0 +1,128 @@
+//! Every kind of coupling, lifting, and the options that keep a part of a model.
+
+use crate::support::*;
+use esmc_esm::Options;
+use serde_json::{Value, json};
+
+/// The reaction `A -> B` at rate 2, a three-cell axis, and more models.
+fn coupled(models: Value, couplings: &str) -> Value {
+    let chemistry = json!({"Chem": reactions("A=3 B=5", "k=2", &["A -> B : k"])});
+    let contents = json!({"reaction_systems": chemistry, "models": models, "coupling": x(&format!("[{couplings}]"))});
+    document("1.3.0", with(contents, sets(&[("x", json!(3))])))
+}
+
+const COMPOSE: &str = "{type operator_compose systems [Chem Op]}";
+
+#[test]
+fn the_placeholder_stands_for_each_state() {
+    let dilution = json!({"Op": model("", "r=10", &["(D _var) = (* r _var)", "(ic _var) = 1"])});
+    assert_eq!(start(&load(&coupled(dilution.clone(), COMPOSE), &[])), (vec![1.0, 1.0], vec![8.0, 12.0]));
+    assert_eq!(warnings(&load(&coupled(dilution, ""), &[])), ["unused_placeholder"; 2]);
+}
+
+#[test]
+fn a_translation_makes_two_states_one() {
+    let models = json!({"Op": model("a=100 seen", "", &["(D a) = a", "seen = a"])});
+    let model = load(&coupled(models, "{type operator_compose systems [Chem Op] translate {A {var a factor 10}} require_match false}"), &[]);
+    assert_eq!(start(&model), (vec![3.0, 5.0], vec![24.0, 6.0]));
+    assert_eq!(equations(&model)[2..], ["Op.seen = Chem.A", "Op.a = Chem.A"]);
+}
+
+#[test]
+fn a_composition_that_merges_too_little_is_reported() {
+    let own = |equations: &[&str]| json!({"Op": model("w=0", "", equations)});
+    let some = own(&["(D w) = 1", "(D Chem.B) = 1"]);
+    assert_eq!(refusal(&coupled(own(&["(D w) = 1"]), COMPOSE), &[]), ["operator_compose_no_merge"]);
+    let partial = load(&coupled(some.clone(), COMPOSE), &[]);
+    assert_eq!((warnings(&partial), rates(&partial)), (vec!["operator_compose_partial_merge"], vec![-6.0, 7.0, 1.0]));
+    assert_eq!(refusal(&coupled(some, &COMPOSE.replace('}', " require_match true}")), &[]), ["operator_compose_require_match_unmatched"]);
+    assert_eq!(refusal(&coupled(json!({"Op": model("A=1", "", &["(D A) = 1"])}), COMPOSE), &[]), ["operator_compose_ambiguous_bare_name"]);
+}
+
+fn connector(to: &str, transform: &str) -> String {
+    format!("{{type couple systems [Chem Op] connector {{equations [{{from Op.v to {to} transform {transform} expression (* 2 Op.v)}}]}}}}")
+}
+
+#[test]
+fn connectors_apply_after_compositions_wherever_they_are_listed() {
+    let models = json!({"Op": model("", "v=5", &["(D _var) = 1"])});
+    for (transform, rate) in [("additive", 5.0), ("multiplicative", -50.0), ("replacement", 10.0)] {
+        let couplings = format!("{} {COMPOSE}", connector("Chem.A", transform));
+        assert_eq!(rates(&load(&coupled(models.clone(), &couplings), &[])), [rate, 7.0], "{transform}");
+    }
+    assert_eq!(refusal(&coupled(models, &connector("Chem.k", "multiplicative")), &[]), ["couple_multiplicative_no_tendency"]);
+}
+
+fn map(transform: &str) -> String {
+    format!("{{type variable_map from Met.T to Chem.k transform {transform}}}")
+}
+
+#[test]
+fn a_map_replaces_a_parameter() {
+    let met = json!({"Met": model("T=7", "", &["(D T) = 0"])});
+    for (transform, rate) in [("param_to_var", 21.0), ("conversion_factor factor 0.5", 10.5), ("(+ Met.T Chem.B)", 36.0)] {
+        assert_eq!(rates(&load(&coupled(met.clone(), &map(transform)), &[])), [-rate, rate, 0.0], "{transform}");
+    }
+    assert_eq!(refusal(&coupled(met.clone(), &map("identity factor 2")), &[]), ["schema"]);
+    assert_eq!(refusal(&coupled(met, &(map("identity") + &map("additive factor 2"))), &[]), ["variable_map_conflict"]);
+}
+
+#[test]
+fn a_field_lifts_the_box_that_it_feeds_unless_it_is_averaged() {
+    let met = json!({"Met": model("", "T[x]=[1,2,6]", &[])});
+    let lifted = load(&coupled(met.clone(), &map("param_to_var")), &[]);
+    assert_eq!((shape(&lifted, "Chem.B"), rates(&lifted)), (vec!["x"], vec![-3.0, -6.0, -18.0, 3.0, 6.0, 18.0]));
+    assert_eq!(rates(&load(&coupled(met, &map("param_to_var lifting mean")), &[])), [-9.0, 9.0]);
+}
+
+/// Chemistry under a stencil that shifts each species along `x`.
+fn transported() -> Value {
+    let shift = "(D _var) = (makearray :regions [[[1 1]] [[2 3]]] :values [100 (faq :output_idx [i] :ranges {i [2 3]} :expr (index _var (- i 1)))])";
+    coupled(json!({"Op": model("", "", &[shift, "(ic Chem.A) = (const :value [1 2 3])"])}), &COMPOSE.replace('}', " lifting pointwise}"))
+}
+
+#[test]
+fn a_stencil_lifts_the_species_that_it_is_composed_with() {
+    assert_eq!(rates(&load(&transported(), &[])), [98.0, -3.0, -4.0, 102.0, 9.0, 11.0]);
+}
+
+#[test]
+fn the_parts_of_a_split_model_share_its_layout_and_add_up_to_it() {
+    let only = |name: &str| try_load(&transported(), &[], &Options { only: vec![name.into()], ..Options::default() });
+    assert_eq!(rates(&only("Chem").unwrap()), [-2.0, -4.0, -6.0, 2.0, 4.0, 6.0]);
+    assert_eq!(rates(&only("Op").unwrap()), [100.0, 1.0, 2.0, 100.0, 5.0, 5.0]);
+    assert_eq!(codes(only("Chemistry")), ["undefined_system"]);
+}
+
+#[test]
+fn choosing_a_model_keeps_what_it_depends_on() {
+    let models = json!({"Met": model("T=7", "", &["(D T) = 1"]), "Apart": model("z=0", "", &["(D z) = (grad z)"])});
+    let chosen = |name: &str| load_with(&coupled(models.clone(), &map("identity")), &[], &Options { model: Some(name.into()), ..Options::default() });
+    assert_eq!((rates(&chosen("Chem")), rates(&chosen("Met"))), (vec![-21.0, 21.0, 1.0], vec![1.0]));
+}
+
+#[test]
+fn a_coupling_library_is_bound_to_components_by_role() {
+    let edges = "[{type variable_map from Air.T to Box.k transform (* 2 Air.T)}
+        {type event event_type discrete trigger {type periodic interval 1} affects [{lhs Box.A rhs Air.T}]}]";
+    let library = [("wiring.esm", document("1.3.0", json!({"coupling_roles": {"Air": {}, "Box": {}}, "coupling": x(edges)})))];
+    let binding = |bind: &str| coupled(json!({"Met": model("", "T=7", &[])}), &format!("{{type coupling_import ref wiring.esm bind {{{bind}}}}}"));
+    let model = load(&binding("Air Met Box Chem"), &library);
+    assert_eq!(rates(&model), [-42.0, 42.0]);
+    assert_eq!((Some(model.events[0].affects[0].target), model.show(model.events[0].affects[0].value)), (model.variable_named("Chem.A"), "Met.T".into()));
+    for (bind, code) in [
+        ("Air Met", "coupling_import_role_unbound"),
+        ("Air Met Box Chem Sea Met", "coupling_import_unknown_role"),
+        ("Air Met Box Chem.A", "coupling_import_bind_not_a_component"),
+        ("Air Chem Box Chem", "unresolved_scoped_ref"),
+    ] {
+        assert_eq!(refusal(&binding(bind), &library)[0], code, "{bind}");
+    }
+}
+
+#[test]
+fn a_callback_is_ignored_until_its_variable_is_read() {
+    let callback = "{type callback callback_id host config {callback_variables [{name flux}]}}";
+    assert_eq!(warnings(&load(&coupled(json!({}), callback), &[])), ["callback_ignored"]);
+    assert_eq!(refusal(&coupled(json!({"M": model("y", "", &["y = flux"])}), callback), &[]), ["callback_unregistered"]);
+}

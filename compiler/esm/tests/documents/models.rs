@@ -1,0 +1,161 @@
+//! One file: declarations, expressions, reactions, units, tables, events and tests.
+
+use crate::support::*;
+use esmc_esm::model::{Kind, Stiffness, Tolerance, When};
+use serde_json::{Value, json};
+
+#[test]
+fn names_resolve_locally_then_in_subsystems_then_in_full() {
+    let inner = model("v=2", "k=3", &["(D v) = (* k Other.k)"]);
+    let outer = with(model("u=1", "k=5", &["(D u) = (+ k Inner.k M.Inner.v t)"]), json!({"subsystems": {"Inner": inner}}));
+    let model = load(&with(single(outer), json!({"models": {"Other": model("", "k=7", &[])}})), &[]);
+    assert_eq!(equations(&model), ["D(M.u) = (M.k + M.Inner.k + M.Inner.v + t)", "D(M.Inner.v) = (M.Inner.k * Other.k)"]);
+}
+
+#[test]
+fn faults_in_a_model_are_refused_by_their_own_codes() {
+    for (rhs, code) in [
+        ("Nowhere.u", "unresolved_scoped_ref"),
+        ("(min u)", "operator_arity"),
+        ("(broadcast u :fn index)", "invalid_broadcast_fn"),
+        ("(fn u :name datetime.week)", "unknown_closed_function"),
+        ("(arrayop u)", "removed_op"),
+        ("(enum season summer)", "unknown_enum"),
+        ("(const :value [[1 2] [3]])", "ragged_array"),
+        ("(faq :output_idx [t] :expr 1)", "reserved_index_symbol"),
+        ("(faq :output_idx [] :ranges {i {from y}} :expr i)", "undefined_index_set"),
+        ("(faq :output_idx [] :ranges {i [1 0 3]} :expr i)", "schema"),
+        ("(makearray :regions [[[2 0]]] :values [1])", "makearray_region_inverted"),
+        ("(+ (faq :id a :output_idx [] :expr 1) (faq :id a :output_idx [] :expr 2))", "duplicate_node_id"),
+        ("(ic u)", "misplaced_ic"),
+    ] {
+        assert_eq!(refusal(&single(model("u=1", "", &[&format!("(D u) = {rhs}")])), &[])[0], code, "{rhs}");
+    }
+    assert_eq!(refusal(&single(model("", "t=1", &[])), &[]), ["reserved_variable_name"]);
+    assert_eq!(refusal(&single(model("", "k=[1,2]", &[])), &[]), ["array_default_without_shape"]);
+    assert_eq!(refusal(&with(single(model("", "k[x]=[1,2]", &[])), sets(&[("x", json!(3))])), &[]), ["array_shape_mismatch"]);
+    let mutual = json!({"A": model("u=1", "", &["(D u) = B.u"]), "B": model("u=1", "", &["(D u) = A.u"])});
+    assert_eq!(refusal(&document("1.3.0", json!({"models": mutual})), &[]), ["circular_dependency"]);
+}
+
+#[test]
+fn renaming_the_independent_variable_frees_t() {
+    let renamed = with(single(model("u=1", "t=280", &["(D u :wrt t) = (+ t s)"])), json!({"domain": {"independent_variable": "s"}}));
+    assert_eq!(equations(&load(&renamed, &[])), ["D(M.u) = (M.t + s)"]);
+}
+
+#[test]
+fn an_index_with_no_range_is_summed_over_with_a_warning() {
+    let sum = model("u=0", "a[x]=[1,2,4]", &["(D u) = (faq :output_idx [] :expr (index a k))"]);
+    let model = load(&with(single(sum), sets(&[("x", json!(3))])), &[]);
+    assert_eq!((warnings(&model), rates(&model)), (vec!["implicit_index"], vec![7.0]));
+}
+
+#[test]
+fn a_range_over_a_ragged_set_must_read_its_members() {
+    let ragged = json!({"index_sets": {"row": {"kind": "ragged", "of": ["x"], "offsets": "n", "values": "m"}}});
+    let summing = |term: &str| {
+        let sum = format!("(D u) = (faq :output_idx [i] :ranges {{i {{from x}} k {{from row of [i]}}}} :expr {term})");
+        with(with(single(model("u[x]=0", "n[x]=[1,2] m[x,x]=[[5,0],[6,7]]", &[&sum])), sets(&[("x", json!(2))])), ragged.clone())
+    };
+    assert_eq!(rates(&load(&summing("(index m i k)"), &[])), [5.0, 13.0]);
+    assert_eq!(refusal(&summing("k"), &[]), ["ragged_values_not_gathered"]);
+}
+
+fn chemistry(system: Value) -> Value {
+    document("1.3.0", json!({"reaction_systems": {"R": system}}))
+}
+
+#[test]
+fn reactions_follow_mass_action() {
+    let system = reactions("A=2 B=3 C=0 M=10 Z=1", "k=0.5", &["2A B M -> 0.25C B : k", "-> A : 7"]);
+    let model = load(&chemistry(with(system, json!({"species": {"M": {"constant": true}}}))), &[]);
+    assert_eq!(rates(&model), [-113.0, 0.0, 15.0, 0.0]);
+    assert_eq!(model.variables[model.variable_named("R.M").unwrap()].kind, Kind::Parameter);
+    assert_eq!(refusal(&chemistry(reactions("A=1", "", &["A -> B : 1", "-> : 1", "A -> : j"])), &[]), ["undefined_species", "null_reaction", "undefined_parameter"]);
+}
+
+#[test]
+fn a_rate_that_divides_by_its_substrate_is_finite_without_it() {
+    for rate in ["(/ k A)", "(* k (^ A -1))", "(/ (* 2 k) (* A 2))", "(* (/ 1 A) k)", "(- (/ (- k) A))"] {
+        let model = load(&chemistry(reactions("A=0 B=3", "k=2", &[&format!("A B -> : {rate}")])), &[]);
+        assert_eq!(rates(&model), [-6.0, -6.0], "{rate}");
+    }
+    assert_eq!(rates(&load(&chemistry(reactions("A=0", "k=2", &["2A -> : (/ k (^ A 2))"])), &[])), [-4.0]);
+    assert_eq!(rates(&load(&chemistry(reactions("A=1", "k=2", &["A -> : (/ k (+ A 1))"])), &[])), [-1.0]);
+}
+
+#[test]
+fn degrees_become_radians_where_they_enter_a_circular_function() {
+    let rate = |rhs: &str| {
+        let units = json!({"a": {"units": "deg"}, "w": {"units": "deg/h"}, "s": {"units": "min"}, "r": {"units": "rad"}, "c": {"units": "rad/deg"}, "v": {"units": "degrees"}});
+        let variables = model("u=0", "a=90 w=90 s=60 r=90 c=0.017453292519943295 v[x]=[0,90]", &[&format!("(D u) = {rhs}")]);
+        rates(&load(&with(single(with(variables, json!({"variables": units}))), sets(&[("x", json!(2))])), &[]))[0]
+    };
+    for rhs in ["(sin a)", "(sin (+ a 0))", "(sin (* w s))", "(sin (index v 2))", "(sin (const :value 90 :units deg))", "(sin (* a c))", "(sin (* a 0.017453292519943295))"] {
+        assert_eq!(rate(rhs), 1.0, "{rhs}");
+    }
+    assert!((rate("(sin r)") - 0.893_996_663_600_557_9).abs() < 1e-15);
+}
+
+#[test]
+fn a_default_in_other_units_is_converted_and_a_mismatch_of_dimensions_stops_nothing() {
+    let declared = |units: &str| {
+        let variables = json!({"u": {"units": "kg"}, "T": {"units": "K", "default_units": units}});
+        single(with(model("u=0", "T=25", &["(D u) = T"]), json!({"variables": variables})))
+    };
+    assert_eq!(rates(&load(&declared("degC"), &[])), [298.15]);
+    assert_eq!(refusal(&declared("m"), &[]), ["unit_inconsistency"]);
+}
+
+#[test]
+fn a_lookup_takes_its_axes_and_its_output_by_name() {
+    let table = json!({"axes": [{"name": "p", "values": [0, 1]}, {"name": "a", "values": [0, 2]}], "interpolation": "bilinear",
+        "outputs": ["one", "two"], "data": [[[0, 0], [0, 0]], [[0, 2], [10, 12]]]});
+    let looking = |lookup: &str, change: Value| {
+        let lookup = format!("(D u) = (table_lookup :table F {lookup})");
+        with(single(model("u=0", "", &[&lookup])), json!({"function_tables": {"F": with(table.clone(), change)}}))
+    };
+    assert_eq!(rates(&load(&looking(":axes {a 1 p 0.25} :output two", json!({})), &[])), [3.5]);
+    assert_eq!(refusal(&looking(":axes {a 1}", json!({})), &[]), ["table_lookup_axis_name_mismatch"]);
+    assert_eq!(refusal(&looking(":axes {a 1 p 1} :output 2", json!({})), &[]), ["table_lookup_output_out_of_range"]);
+    assert_eq!(refusal(&looking(":axes {a 1 p 1}", json!({"outputs": ["one"]})), &[]), ["table_data_shape_mismatch"]);
+}
+
+#[test]
+fn an_event_sets_unknowns_only() {
+    let bouncing = |target: &str| {
+        let event = json!({"conditions": ["h"], "affects": [], "affect_neg": [{"lhs": target, "rhs": x("(- (Pre h))")}], "root_find": "right"});
+        single(with(model("h=1", "g=1", &["(D h) = g"]), json!({"continuous_events": [event]})))
+    };
+    let model = load(&bouncing("h"), &[]);
+    let When::Continuous { falling: Some(falling), right_of_root: true, .. } = &model.events[0].when else { panic!("{:?}", model.events) };
+    assert_eq!(model.show(falling[0].value), "-Pre(M.h)");
+    assert_eq!(refusal(&bouncing("g"), &[]), ["event_affects_parameter"]);
+    assert_eq!(refusal(&bouncing("z"), &[]), ["event_var_undeclared"]);
+}
+
+#[test]
+fn the_solver_block_counts_timestamps_from_the_origin() {
+    let run = json!({"domain": {"temporal": {"start": "2020-02-28T00:00:00Z"}},
+        "solver": {"stiffness": "high", "time_span": {"start": 60, "end": "2020-03-01T00:00:00Z"}}});
+    let solver = load(&with(single(model("", "", &[])), run), &[]).solver;
+    assert_eq!((solver.stiffness, solver.time_span), (Some(Stiffness::High), Some([60.0, 172_800.0])));
+}
+
+#[test]
+fn a_test_inherits_each_tolerance_and_names_cells_and_subsystems() {
+    let testing = |key: &str| {
+        let test = json!({"id": "a", "time_span": {"start": 0, "end": 1}, "tolerance": {"abs": 0.5}, "parameter_overrides": {key: 2},
+            "assertions": [{"variable": "u[2]", "time": 0, "expected": 1, "tolerance": {"rel": 0}}, {"variable": "A.k", "time": 0, "expected": 1}]});
+        let parts = json!({"tolerance": {"rel": 0.25}, "tests": [test], "subsystems": {"A": model("", "k=1 j=1", &[]), "B": model("", "k=1", &[])}});
+        with(single(with(model("u[x]=1", "", &["(D u) = 0"]), parts)), sets(&[("x", json!(2))]))
+    };
+    let model = load(&testing("j"), &[]);
+    let test = &model.tests[0];
+    assert_eq!(Some(test.parameters[0].variable), model.variable_named("M.A.j"));
+    assert_eq!((&test.assertions[0].cell[..], test.assertions[0].tolerance), (&[2][..], Tolerance { abs: 0.5, rel: 0.0 }));
+    assert_eq!(test.assertions[1].tolerance, Tolerance { abs: 0.5, rel: 0.25 });
+    assert_eq!(load(&testing("k"), &[]).tests[0].problems[0].code(), "override_key_ambiguous");
+    assert_eq!(refusal(&testing("q"), &[]), ["unknown_override_key"]);
+}
