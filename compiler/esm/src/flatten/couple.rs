@@ -6,7 +6,7 @@ use super::events::{CONTINUOUS_FIELDS, EVENT_FIELDS};
 use super::resolve::Scope;
 use crate::findings::all;
 use crate::json::{Entry, Json, Text};
-use crate::model::{ComponentId, ExprId, Kind, Node, Op, Trigger, VarId};
+use crate::model::{ComponentId, ExprId, Kind, Node, Op, Trigger, VarId, Variable};
 use crate::schema;
 use crate::version::{self, Version};
 use esmc_source::{Diagnostic, Span};
@@ -296,6 +296,7 @@ impl Flattener<'_, '_> {
             |variable: VarId| self.model.variables[variable].shape.as_ref().is_some_and(|shape| !shape.is_empty());
         if Some(value) == source && (is_field(self.current(from)) || !is_field(to)) {
             self.make_alias(to, from, span);
+            self.bypass_state(to, span);
             return Some(());
         }
         let target = &mut self.model.variables[to];
@@ -304,6 +305,16 @@ impl Flattener<'_, '_> {
         let lhs = self.add(Node::Var(to), span);
         self.push_draft(self.draft(lhs, Some(value), component, span));
         Some(())
+    }
+
+    fn bypass_state(&mut self, target: VarId, span: Span) {
+        let Variable { name, kind: Kind::Unknown, default: Some(_), .. } = &self.model.variables[target] else {
+            return;
+        };
+        let message = format!("`{name}` is a state: its readers get the mapped value, and it stays at its initial one");
+        let finding = Diagnostic::warning("variable_map_onto_state", message).at(span);
+        self.findings.add(finding.advise("declare it as a parameter"));
+        self.bypassed.push(target);
     }
 
     fn transform(&mut self, json: &Json, source: Option<ExprId>, to: Option<VarId>) -> Option<ExprId> {

@@ -221,7 +221,8 @@ impl Flattener<'_, '_> {
 
     /// An alias stays in the model as an observed variable, so that its name can still be asked for.
     fn describe_aliases(&mut self, kept: &[VarId]) -> Vec<(VarId, esmc_source::Span)> {
-        let aliases: Vec<_> = kept.iter().filter_map(|&alias| Some((alias, self.aliases.get(&alias)?.1))).collect();
+        let mut aliases: Vec<_> = kept.iter().filter_map(|&alias| Some((alias, self.aliases.get(&alias)?.1))).collect();
+        aliases.retain(|(alias, _)| !self.bypassed.contains(alias));
         for &(alias, _) in &aliases {
             let source = &self.model.variables[self.current(alias)];
             let inherited = (source.shape.clone(), source.precision);

@@ -61,6 +61,8 @@ struct Flattener<'a, 'o> {
     generic: Vec<merge::Generic>,
     /// The variables that a coupling made into other names for another.
     aliases: FxHashMap<VarId, (VarId, Span)>,
+    /// The aliases that were states before a coupling fed their readers. They keep their place in the state vector.
+    bypassed: Vec<VarId>,
     /// The roles of the coupling library whose edge is being read.
     roles: Option<couple::Roles>,
     /// The components whose terms are kept, or none if all are.
@@ -86,6 +88,7 @@ pub fn flatten(session: &mut Session, assembly: &Assembly) -> Option<Model> {
         defining: FxHashMap::default(),
         generic: Vec::new(),
         aliases: FxHashMap::default(),
+        bypassed: Vec::new(),
         roles: None,
         only: Vec::new(),
     };

@@ -23,7 +23,13 @@ fn the_placeholder_stands_for_each_state() {
 #[test]
 fn a_translation_makes_two_states_one() {
     let models = json!({"Op": model("a=100 seen", "", &["(D a) = a", "seen = a"])});
-    let model = load(&coupled(models, "{type operator_compose systems [Chem Op] translate {A {var a factor 10}} require_match false}"), &[]);
+    let model = load(
+        &coupled(
+            models,
+            "{type operator_compose systems [Chem Op] translate {A {var a factor 10}} require_match false}",
+        ),
+        &[],
+    );
     assert_eq!(start(&model), (vec![3.0, 5.0], vec![24.0, 6.0]));
     assert_eq!(equations(&model)[2..], ["Op.seen = Chem.A", "Op.a = Chem.A"]);
 }
@@ -35,12 +41,20 @@ fn a_composition_that_merges_too_little_is_reported() {
     assert_eq!(refusal(&coupled(own(&["(D w) = 1"]), COMPOSE), &[]), ["operator_compose_no_merge"]);
     let partial = load(&coupled(some.clone(), COMPOSE), &[]);
     assert_eq!((warnings(&partial), rates(&partial)), (vec!["operator_compose_partial_merge"], vec![-6.0, 7.0, 1.0]));
-    assert_eq!(refusal(&coupled(some, &COMPOSE.replace('}', " require_match true}")), &[]), ["operator_compose_require_match_unmatched"]);
-    assert_eq!(refusal(&coupled(json!({"Op": model("A=1", "", &["(D A) = 1"])}), COMPOSE), &[]), ["operator_compose_ambiguous_bare_name"]);
+    assert_eq!(
+        refusal(&coupled(some, &COMPOSE.replace('}', " require_match true}")), &[]),
+        ["operator_compose_require_match_unmatched"]
+    );
+    assert_eq!(
+        refusal(&coupled(json!({"Op": model("A=1", "", &["(D A) = 1"])}), COMPOSE), &[]),
+        ["operator_compose_ambiguous_bare_name"]
+    );
 }
 
 fn connector(to: &str, transform: &str) -> String {
-    format!("{{type couple systems [Chem Op] connector {{equations [{{from Op.v to {to} transform {transform} expression (* 2 Op.v)}}]}}}}")
+    format!(
+        "{{type couple systems [Chem Op] connector {{equations [{{from Op.v to {to} transform {transform} expression (* 2 Op.v)}}]}}}}"
+    )
 }
 
 #[test]
@@ -50,7 +64,10 @@ fn connectors_apply_after_compositions_wherever_they_are_listed() {
         let couplings = format!("{} {COMPOSE}", connector("Chem.A", transform));
         assert_eq!(rates(&load(&coupled(models.clone(), &couplings), &[])), [rate, 7.0], "{transform}");
     }
-    assert_eq!(refusal(&coupled(models, &connector("Chem.k", "multiplicative")), &[]), ["couple_multiplicative_no_tendency"]);
+    assert_eq!(
+        refusal(&coupled(models, &connector("Chem.k", "multiplicative")), &[]),
+        ["couple_multiplicative_no_tendency"]
+    );
 }
 
 fn map(transform: &str) -> String {
@@ -60,7 +77,9 @@ fn map(transform: &str) -> String {
 #[test]
 fn a_map_replaces_a_parameter() {
     let met = json!({"Met": model("T=7", "", &["(D T) = 0"])});
-    for (transform, rate) in [("param_to_var", 21.0), ("conversion_factor factor 0.5", 10.5), ("(+ Met.T Chem.B)", 36.0)] {
+    for (transform, rate) in
+        [("param_to_var", 21.0), ("conversion_factor factor 0.5", 10.5), ("(+ Met.T Chem.B)", 36.0)]
+    {
         assert_eq!(rates(&load(&coupled(met.clone(), &map(transform)), &[])), [-rate, rate, 0.0], "{transform}");
     }
     assert_eq!(refusal(&coupled(met.clone(), &map("identity factor 2")), &[]), ["schema"]);
@@ -78,7 +97,10 @@ fn a_field_lifts_the_box_that_it_feeds_unless_it_is_averaged() {
 /// Chemistry under a stencil that shifts each species along `x`.
 fn transported() -> Value {
     let shift = "(D _var) = (makearray :regions [[[1 1]] [[2 3]]] :values [100 (faq :output_idx [i] :ranges {i [2 3]} :expr (index _var (- i 1)))])";
-    coupled(json!({"Op": model("", "", &[shift, "(ic Chem.A) = (const :value [1 2 3])"])}), &COMPOSE.replace('}', " lifting pointwise}"))
+    coupled(
+        json!({"Op": model("", "", &[shift, "(ic Chem.A) = (const :value [1 2 3])"])}),
+        &COMPOSE.replace('}', " lifting pointwise}"),
+    )
 }
 
 #[test]
@@ -97,7 +119,13 @@ fn the_parts_of_a_split_model_share_its_layout_and_add_up_to_it() {
 #[test]
 fn choosing_a_model_keeps_what_it_depends_on() {
     let models = json!({"Met": model("T=7", "", &["(D T) = 1"]), "Apart": model("z=0", "", &["(D z) = (grad z)"])});
-    let chosen = |name: &str| load_with(&coupled(models.clone(), &map("identity")), &[], &Options { model: Some(name.into()), ..Options::default() });
+    let chosen = |name: &str| {
+        load_with(
+            &coupled(models.clone(), &map("identity")),
+            &[],
+            &Options { model: Some(name.into()), ..Options::default() },
+        )
+    };
     assert_eq!((rates(&chosen("Chem")), rates(&chosen("Met"))), (vec![-21.0, 21.0, 1.0], vec![1.0]));
 }
 
@@ -105,11 +133,20 @@ fn choosing_a_model_keeps_what_it_depends_on() {
 fn a_coupling_library_is_bound_to_components_by_role() {
     let edges = "[{type variable_map from Air.T to Box.k transform (* 2 Air.T)}
         {type event event_type discrete trigger {type periodic interval 1} affects [{lhs Box.A rhs Air.T}]}]";
-    let library = [("wiring.esm", document("1.3.0", json!({"coupling_roles": {"Air": {}, "Box": {}}, "coupling": x(edges)})))];
-    let binding = |bind: &str| coupled(json!({"Met": model("", "T=7", &[])}), &format!("{{type coupling_import ref wiring.esm bind {{{bind}}}}}"));
+    let library =
+        [("wiring.esm", document("1.3.0", json!({"coupling_roles": {"Air": {}, "Box": {}}, "coupling": x(edges)})))];
+    let binding = |bind: &str| {
+        coupled(
+            json!({"Met": model("", "T=7", &[])}),
+            &format!("{{type coupling_import ref wiring.esm bind {{{bind}}}}}"),
+        )
+    };
     let model = load(&binding("Air Met Box Chem"), &library);
     assert_eq!(rates(&model), [-42.0, 42.0]);
-    assert_eq!((Some(model.events[0].affects[0].target), model.show(model.events[0].affects[0].value)), (model.variable_named("Chem.A"), "Met.T".into()));
+    assert_eq!(
+        (Some(model.events[0].affects[0].target), model.show(model.events[0].affects[0].value)),
+        (model.variable_named("Chem.A"), "Met.T".into())
+    );
     for (bind, code) in [
         ("Air Met", "coupling_import_role_unbound"),
         ("Air Met Box Chem Sea Met", "coupling_import_unknown_role"),
@@ -124,5 +161,16 @@ fn a_coupling_library_is_bound_to_components_by_role() {
 fn a_callback_is_ignored_until_its_variable_is_read() {
     let callback = "{type callback callback_id host config {callback_variables [{name flux}]}}";
     assert_eq!(warnings(&load(&coupled(json!({}), callback), &[])), ["callback_ignored"]);
-    assert_eq!(refusal(&coupled(json!({"M": model("y", "", &["y = flux"])}), callback), &[]), ["callback_unregistered"]);
+    assert_eq!(
+        refusal(&coupled(json!({"M": model("y", "", &["y = flux"])}), callback), &[]),
+        ["callback_unregistered"]
+    );
+}
+
+#[test]
+fn a_state_that_is_mapped_onto_keeps_its_place() {
+    let models = json!({"Op": model("fed=7 w=0", "", &["(D w) = fed"])});
+    let model = load(&coupled(models, "{type variable_map from Chem.A to Op.fed transform param_to_var}"), &[]);
+    assert_eq!(start(&model), (vec![3.0, 5.0, 7.0, 0.0], vec![-6.0, 6.0, 0.0, 3.0]));
+    assert_eq!(warnings(&model), ["variable_map_onto_state"]);
 }

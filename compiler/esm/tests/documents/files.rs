@@ -13,7 +13,8 @@ const TEXT: &str = r#"{"esm": "1.3.0", "metadata": {"name": "d"},
 fn encodings_line_ends_and_spellings_give_one_model() {
     let windows = format!("\u{FEFF}{}", TEXT.replace('\n', "\r\n"));
     let respelled = TEXT.replace("\"size\": 2", "\"size\": 2.0e0").replacen('τ', "\\u03c4", 1);
-    let saved = [windows.clone().into(), windows.encode_utf16().flat_map(u16::to_le_bytes).collect(), respelled.into_bytes()];
+    let saved =
+        [windows.clone().into(), windows.encode_utf16().flat_map(u16::to_le_bytes).collect(), respelled.into_bytes()];
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("a model.esm");
     for bytes in saved {
@@ -68,9 +69,11 @@ fn every_error_is_reported_at_its_own_place_with_a_suggestion() {
     let wrong = model("u=1", "rate=1", &["(D u) = (+ rats (sin u u))"]);
     let right = model("u=1", "rats=1", &["(D u) = rats"]);
     let wrong = with(wrong, json!({"variables": {"u": {"defualt": 1}}}));
-    let report = try_load(&document("1.3.0", json!({"models": {"B": wrong, "A": right}})), &[], &Options::default()).unwrap_err();
+    let report = try_load(&document("1.3.0", json!({"models": {"B": wrong, "A": right}})), &[], &Options::default())
+        .unwrap_err();
     let found: Vec<_> = report.diagnostics.iter().map(|finding| (finding.code(), finding.help().join(""))).collect();
-    let expected = [("schema", "did you mean `default`?"), ("undefined_variable", "did you mean `rate`?"), ("operator_arity", "")];
+    let expected =
+        [("schema", "did you mean `default`?"), ("undefined_variable", "did you mean `rate`?"), ("operator_arity", "")];
     assert_eq!(found, expected.map(|(code, help)| (code, help.to_owned())));
     let span = report.diagnostics[1].labels()[0].span;
     assert_eq!(report.sources.text(span.file).find("\"rats\""), Some(span.start as usize));
@@ -80,15 +83,24 @@ fn every_error_is_reported_at_its_own_place_with_a_suggestion() {
 fn no_damaged_copy_of_a_document_panics_or_fails_without_a_reason() {
     let rule = json!({"params": ["f"], "match": x("(grad f :dim x)"), "where": {"f": {"shape": ["x"]}}, "body":
         x("(makearray :regions [[[1 N]]] :values [(faq :output_idx [i] :ranges {i [1 N] j {from x}} :join [{on [[i j]]}] :expr (index f j))])")});
-    let transport = with(model("u[x]=1", "k=1", &["(D u) = (* k (grad u :dim x))", "(ic u) = (const :value [1 2])"]), json!({
+    let transport = with(
+        model("u[x]=1", "k=1", &["(D u) = (* k (grad u :dim x))", "(ic u) = (const :value [1 2])"]),
+        json!({
         "expression_templates": {"rule": rule},
         "continuous_events": [{"conditions": ["k"], "affects": [{"lhs": "u", "rhs": x("(Pre u)")}]}],
         "tests": [{"id": "a", "time_span": {"start": 0, "end": 1}, "parameter_overrides": {"k": 2},
-            "assertions": [{"variable": "u", "time": 0, "expected": 1, "coords": {"x": 1}}]}]}));
-    let whole = document("1.3.0", with(sets(&[("x", json!("N"))]), json!({
+            "assertions": [{"variable": "u", "time": 0, "expected": 1, "coords": {"x": 1}}]}]}),
+    );
+    let whole = document(
+        "1.3.0",
+        with(
+            sets(&[("x", json!("N"))]),
+            json!({
         "metaparameters": {"N": {"type": "integer", "default": 2}},
         "models": {"M": transport}, "reaction_systems": {"R": reactions("A=1", "j=1", &["A -> : j"])},
-        "coupling": [{"type": "variable_map", "from": "M.u", "to": "R.j", "transform": "conversion_factor", "factor": 2}]})));
+        "coupling": [{"type": "variable_map", "from": "M.u", "to": "R.j", "transform": "conversion_factor", "factor": 2}]}),
+        ),
+    );
     let mut pointers = vec![String::new()];
     while let Some(pointer) = pointers.pop() {
         match whole.pointer(&pointer).unwrap() {

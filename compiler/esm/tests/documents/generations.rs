@@ -6,7 +6,10 @@ use esmc_esm::model::Precision;
 use serde_json::{Value, json};
 
 fn rate_is(rhs: &str) -> Value {
-    with(single(model("u[x]=[0.1,0.7]", "k=1.3", &[&format!("(D u) = {rhs}")])), sets(&[("x", json!(2)), ("z", json!(2))]))
+    with(
+        single(model("u[x]=[0.1,0.7]", "k=1.3", &[&format!("(D u) = {rhs}")])),
+        sets(&[("x", json!(2)), ("z", json!(2))]),
+    )
 }
 
 fn in_model(document: Value, fields: Value) -> Value {
@@ -36,7 +39,9 @@ fn versions_outside_the_known_ones_are_told_apart() {
 
 #[test]
 fn a_removed_operator_is_refused_in_a_new_file_and_works_in_an_old_one_that_it_mounts() {
-    for rhs in ["(fn k :name datetime.year)", "(aggregate :output_idx [] :expr 1)", "(skolem 1)", "(argmin :arg i :expr 1)"] {
+    for rhs in
+        ["(fn k :name datetime.year)", "(aggregate :output_idx [] :expr 1)", "(skolem 1)", "(argmin :arg i :expr 1)"]
+    {
         assert_eq!(refusal(&at_version("2.0.0", rate_is(rhs)), &[]), ["removed_op"], "{rhs}");
     }
     assert_eq!(refusal(&with(at_version("2.0.0", rate_is("k")), json!({"function_tables": {}})), &[]), ["removed_op"]);
@@ -47,8 +52,12 @@ fn a_removed_operator_is_refused_in_a_new_file_and_works_in_an_old_one_that_it_m
 /// A forcing that is blended between two records.
 fn blended(version: &str, axis: Value, from: Value) -> Value {
     let update = json!({"kind": "data", "source": "met", "from": with(json!({"file_variable": "F"}), from)});
-    let component = with(model("u=0", "F[rec]=[1,4]", &["(D u) = (/ (+ (index F 1) (index F 2)) 3)"]), json!({"variables": {"F": {"update": update}}}));
-    let source = json!({"kind": "grid", "source": {"url_template": "met.nc"}, "temporal": {"start": "2020-01-01T00:00:00Z"}});
+    let component = with(
+        model("u=0", "F[rec]=[1,4]", &["(D u) = (/ (+ (index F 1) (index F 2)) 3)"]),
+        json!({"variables": {"F": {"update": update}}}),
+    );
+    let source =
+        json!({"kind": "grid", "source": {"url_template": "met.nc"}, "temporal": {"start": "2020-01-01T00:00:00Z"}});
     let axis = with(json!({"kind": "interval", "size": 2}), axis);
     with(at_version(version, single(component)), json!({"index_sets": {"rec": axis}, "data_sources": {"met": source}}))
 }
@@ -61,10 +70,16 @@ fn a_record_axis_replaces_records_per_sample() {
     assert!(load(&new, &[]).sets.as_slice()[0].is_record_axis);
     assert_eq!(warnings(&load(&blended("2.0.0", flagged, counted.clone()), &[])), ["deprecated_records_per_sample"]);
     assert_eq!(refusal(&blended("2.0.0", json!({}), counted), &[]), ["records_per_sample_invalid"]);
-    assert_eq!(refusal(&blended("2.0.0", json!({"records": true, "size": 3}), json!({})), &[]), ["record_axis_invalid"]);
+    assert_eq!(
+        refusal(&blended("2.0.0", json!({"records": true, "size": 3}), json!({})), &[]),
+        ["record_axis_invalid"]
+    );
     let changed = |variable| in_model(new.clone(), json!({"variables": {"F": variable}}));
     assert_eq!(refusal(&changed(json!({"shape": ["rec", "rec"], "default": 1})), &[]), ["record_axis_misplaced"]);
-    assert_eq!(refusal(&with(new.clone(), json!({"data_sources": {"met": {"temporal": null}}})), &[]), ["record_axis_time_invariant_source"]);
+    assert_eq!(
+        refusal(&with(new.clone(), json!({"data_sources": {"met": {"temporal": null}}})), &[]),
+        ["record_axis_time_invariant_source"]
+    );
 
     let fed = json!({"models": {"Use": model("", "G[rec]", &[])}, "coupling": x("[{type variable_map from M.F to Use.G transform param_to_var}]")});
     assert_eq!(shape(&load(&with(changed(json!({"shape": null, "default": 1})), fed), &[]), "M.F"), ["rec"]);
@@ -72,7 +87,8 @@ fn a_record_axis_replaces_records_per_sample() {
 
 #[test]
 fn bounds_are_carried_and_change_no_number() {
-    let bounded = |version, bounds| in_model(at_version(version, rate_is("(* k u)")), json!({"variables": {"u": x(bounds)}}));
+    let bounded =
+        |version, bounds| in_model(at_version(version, rate_is("(* k u)")), json!({"variables": {"u": x(bounds)}}));
     assert_pair(&rate_is("(* k u)"), &bounded("2.1.0", "{lb 0.5 ub k}"));
     let model = load(&bounded("2.1.0", "{lb 0.5 ub k}"), &[]);
     let u = &model.variables[model.variable_named("M.u").unwrap()];
@@ -85,7 +101,8 @@ fn bounds_are_carried_and_change_no_number() {
 #[test]
 fn from_2_2_a_field_lifts_every_state_of_the_component() {
     let models = json!({"Box": model("fed=1 apart=1", "k=0", &["(D fed) = k", "(D apart) = 9"]), "Met": model("", "T[x]=[1,2]", &[])});
-    let contents = json!({"models": models, "coupling": x("[{type variable_map from Met.T to Box.k transform param_to_var}]")});
+    let contents =
+        json!({"models": models, "coupling": x("[{type variable_map from Met.T to Box.k transform param_to_var}]")});
     let at = |version| rates(&load(&document(version, with(contents.clone(), sets(&[("x", json!(2))]))), &[]));
     assert_eq!((at("1.3.0"), at("2.2.0")), (vec![9.0, 1.0, 2.0], vec![9.0, 9.0, 1.0, 2.0]));
 }
@@ -95,13 +112,22 @@ fn each_deprecated_spelling_warns_once_and_means_what_it_did() {
     let old = rate_is("(+ (pow u k) (pow k u) (neg u) (neg k))");
     assert_pair(&old, &at_version("2.3.0", rate_is("(+ (^ u k) (^ k u) (- u) (- k))")));
     assert_pair(&old, &at_version("2.3.0", old.clone()));
-    assert_eq!((warnings(&load(&old, &[])), warnings(&load(&at_version("2.3.0", old.clone()), &[]))), (vec![], vec!["deprecated_op"; 2]));
+    assert_eq!(
+        (warnings(&load(&old, &[])), warnings(&load(&at_version("2.3.0", old.clone()), &[]))),
+        (vec![], vec!["deprecated_op"; 2])
+    );
 
     let templates = x("{twice {params [v] body (* 2 v)} slope {params [f] match (D f :wrt x) body (* k f)}}");
-    let old = in_model(rate_is("(apply_expression_template :name twice :bindings {v (D u :wrt x)})"), json!({"system_kind": "pde", "expression_templates": templates}));
+    let old = in_model(
+        rate_is("(apply_expression_template :name twice :bindings {v (D u :wrt x)})"),
+        json!({"system_kind": "pde", "expression_templates": templates}),
+    );
     let aliased = at_version("2.4.0", old.clone());
     assert_pair(&old, &aliased);
-    assert_eq!(warnings(&load(&aliased, &[])), ["deprecated_op", "deprecated_system_kind", "deprecated_field", "deprecated_op"]);
+    assert_eq!(
+        warnings(&load(&aliased, &[])),
+        ["deprecated_op", "deprecated_system_kind", "deprecated_field", "deprecated_op"]
+    );
     let operators = x("{twice {params [v] body (* 2 v)} slope {params [f] match (partial f :wrt x) body (* k f)}}");
     for rhs in ["(apply_operator :name twice :bindings {v (partial u :wrt x)})", "(twice (partial u :wrt x))"] {
         let new = in_model(at_version("2.4.0", rate_is(rhs)), json!({"operators": operators}));
@@ -124,23 +150,51 @@ fn a_call_takes_priority_then_a_constraint_then_order() {
     let operators = "{any {params [f] defines div body 1} on_x {params [f] defines div where {f {shape [x]}} body 2} later {params [f] defines div body 3}
         two {params [f g] defines div body 4} best {params [f g] defines div body 5 priority 1} hidden {params [f] defines div body 6 priority 9 reference_only true}}";
     let calling = |rhs| in_model(at_version("2.4.0", rate_is(rhs)), json!({"operators": x(operators)}));
-    assert_eq!(equations(&load(&calling("(+ (div k) (div u) (div u u) (curl u))"), &[])), ["D(M.u) = (1 + 2 + 5 + curl?(M.u))"]);
+    assert_eq!(
+        equations(&load(&calling("(+ (div k) (div u) (div u u) (curl u))"), &[])),
+        ["D(M.u) = (1 + 2 + 5 + curl?(M.u))"]
+    );
     assert_eq!(refusal(&calling("(div)"), &[]), ["operator_arity_mismatch"]);
-    assert_eq!(refusal(&in_model(calling("1"), json!({"operators": x("{exp {params [v] body v}}")})), &[]), ["operator_defines_core_op"]);
-    assert_eq!(in_both("(div u)", "{any {params [f] match (div f) body 1} on_x {params [f] match (div f) where {f {shape [x]}} body 2}}"), ["1", "2"]);
+    assert_eq!(
+        refusal(&in_model(calling("1"), json!({"operators": x("{exp {params [v] body v}}")})), &[]),
+        ["operator_defines_core_op"]
+    );
+    assert_eq!(
+        in_both(
+            "(div u)",
+            "{any {params [f] match (div f) body 1} on_x {params [f] match (div f) where {f {shape [x]}} body 2}}"
+        ),
+        ["1", "2"]
+    );
 }
 
 #[test]
 fn from_2_4_no_pattern_spans_the_edge_of_a_definition() {
-    let rules = "fused {params [f] match (abs (grad f)) body 100 priority 1} plain {params [f] match (grad f) body (- f)}";
+    let rules =
+        "fused {params [f] match (abs (grad f)) body 100 priority 1} plain {params [f] match (grad f) body (- f)}";
     let call = |argument| format!("(apply_expression_template :name g :bindings {{v {argument}}})");
     let with_g = |body: &str| format!("{{{rules} g {{params [v] body {body}}}}}");
     assert_eq!(in_both(&format!("(abs {})", call("u")), &with_g("(grad v)")), ["100", "abs(-u)"]);
     assert_eq!(in_both(&call("(grad u)"), &with_g("(abs v)")), ["100", "abs(-u)"]);
     assert_eq!(in_both(&call("u"), &with_g("(abs (grad v))")), ["100", "100"]);
-    assert_eq!(in_both("(abs (div u))", "{fused {params [f] match (abs (* 2 f)) body 100} r {params [f] match (div f) body (* 2 f)}}"), ["100", "abs((2 * u))"]);
-    assert_eq!(in_both(&call("(sqrt k)"), "{root {params [f] match (sqrt f) body 7} g {params [v] body (- v)}}"), ["-sqrt(k)", "-7"]);
-    assert_eq!(in_both(&call("u"), "{on_x {params [f] match (div f) where {f {shape [x]}} body (- f)} g {params [v] body (div v)}}"), ["-u", "-u"]);
+    assert_eq!(
+        in_both(
+            "(abs (div u))",
+            "{fused {params [f] match (abs (* 2 f)) body 100} r {params [f] match (div f) body (* 2 f)}}"
+        ),
+        ["100", "abs((2 * u))"]
+    );
+    assert_eq!(
+        in_both(&call("(sqrt k)"), "{root {params [f] match (sqrt f) body 7} g {params [v] body (- v)}}"),
+        ["-sqrt(k)", "-7"]
+    );
+    assert_eq!(
+        in_both(
+            &call("u"),
+            "{on_x {params [f] match (div f) where {f {shape [x]}} body (- f)} g {params [v] body (div v)}}"
+        ),
+        ["-u", "-u"]
+    );
 }
 
 #[test]
@@ -153,7 +207,10 @@ fn from_2_4_the_caller_may_choose_an_unspecified_precision() {
     assert_same_bits(&rates(&load(&declared, &[])), &rates(&chosen));
     assert_eq!(rates(&chosen)[0], f64::from(0.1f32 / 1.3f32));
     assert_eq!(codes(try_load(&old, &[], &binary32)), ["precision_choice_conflict"]);
-    assert_eq!(codes(try_load(&at_version("2.4.0", rate_is("(== k 3)")), &[], &binary32)), ["key_precision_unspecified"]);
+    assert_eq!(
+        codes(try_load(&at_version("2.4.0", rate_is("(== k 3)")), &[], &binary32)),
+        ["key_precision_unspecified"]
+    );
 }
 
 #[test]

@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 fn grid() -> (&'static str, Value) {
     let templates = x("{cells {params [] body N} unused {params [] body 0}
         slope {params [f] match (D f :wrt x) body (faq :output_idx [i] :ranges {i [1 N]} :expr (/ (apply_expression_template :name cells :bindings {}) dx))}}");
-    let contents = json!({"metaparameters": {"N": {"type": "integer", "default": 2}}, "expression_templates": templates});
+    let contents =
+        json!({"metaparameters": {"N": {"type": "integer", "default": 2}}, "expression_templates": templates});
     ("grid.esm", document("1.3.0", with(contents, sets(&[("x", json!("N"))]))))
 }
 
@@ -26,7 +27,10 @@ fn a_metaparameter_takes_the_edge_then_the_caller_then_its_default() {
     let open = importing(transport(), "[{ref grid.esm}]");
     assert_eq!(rates(&load(&open, &[grid()])), [2.0; 2]);
     assert_eq!(rates(&load_with(&open, &[grid()], &define("N"))), [3.0; 3]);
-    let derived = with(importing(transport(), "[{ref grid.esm bindings {N (* 2 K)}}]"), json!({"metaparameters": {"K": {"type": "integer"}}}));
+    let derived = with(
+        importing(transport(), "[{ref grid.esm bindings {N (* 2 K)}}]"),
+        json!({"metaparameters": {"K": {"type": "integer"}}}),
+    );
     assert_eq!(rates(&load_with(&derived, &[grid()], &define("K"))), [6.0; 6]);
     assert_eq!(refusal(&derived, &[grid()]), ["metaparameter_unbound"]);
     assert_eq!(codes(try_load(&open, &[grid()], &define("NN"))), ["template_import_unknown_name"]);
@@ -41,12 +45,19 @@ fn one_library_serves_two_grids_under_new_names() {
 
 #[test]
 fn a_diamond_is_one_import_unless_its_sides_differ() {
-    let side = |imports| document("1.3.0", json!({"expression_templates": {}, "expression_template_imports": x(imports)}));
+    let side =
+        |imports| document("1.3.0", json!({"expression_templates": {}, "expression_template_imports": x(imports)}));
     let root = importing(transport(), "[{ref a.esm} {ref b.esm}]");
-    assert_eq!(rates(&load(&root, &[grid(), ("a.esm", side("[{ref grid.esm}]")), ("b.esm", side("[{ref ./grid.esm}]"))])), [2.0; 2]);
+    assert_eq!(
+        rates(&load(&root, &[grid(), ("a.esm", side("[{ref grid.esm}]")), ("b.esm", side("[{ref ./grid.esm}]"))])),
+        [2.0; 2]
+    );
     let differing = [grid(), ("a.esm", side("[{ref grid.esm}]")), ("b.esm", side("[{ref grid.esm bindings {N 5}}]"))];
     assert_eq!(refusal(&root, &differing)[0], "template_import_name_conflict");
-    assert_eq!(refusal(&root, &[("a.esm", side("[{ref b.esm}]")), ("b.esm", side("[{ref a.esm}]"))]), ["template_import_cycle"]);
+    assert_eq!(
+        refusal(&root, &[("a.esm", side("[{ref b.esm}]")), ("b.esm", side("[{ref a.esm}]"))]),
+        ["template_import_cycle"]
+    );
 }
 
 #[test]
@@ -77,7 +88,8 @@ fn faulty_edges_are_refused() {
 fn an_enum_belongs_to_the_file_that_spells_its_symbol() {
     let templates = x("{own {params [] body (enum season dry)} code {params [s] body (enum season s)}
         called {params [] body (apply_expression_template :name code :bindings {s dry})}}");
-    let library = ("lib.esm", document("1.3.0", json!({"enums": {"season": {"dry": 1}}, "expression_templates": templates})));
+    let library =
+        ("lib.esm", document("1.3.0", json!({"enums": {"season": {"dry": 1}}, "expression_templates": templates})));
     let sum = "y = (+ (apply_expression_template :name own :bindings {}) (apply_expression_template :name called :bindings {})
         (apply_expression_template :name code :bindings {s dry}) (enum season dry))";
     let root = with(importing(model("y", "", &[sum]), "[{ref lib.esm}]"), json!({"enums": {"season": {"dry": -7}}}));
@@ -92,7 +104,10 @@ fn a_mount_a_coupling_and_a_test_may_each_choose_the_grid() {
     assert_eq!(rates(&load(&mounted, &files)), [3.0; 3]);
 
     let coupling = json!({"type": "variable_map", "from": "P.h", "to": "M.dx", "transform": "identity", "expression_template_imports": {"M": imports}});
-    let coupled = with(single(json!({"ref": "parts/leaf.esm"})), json!({"models": {"P": model("", "h=2", &[])}, "coupling": [coupling]}));
+    let coupled = with(
+        single(json!({"ref": "parts/leaf.esm"})),
+        json!({"models": {"P": model("", "h=2", &[])}, "coupling": [coupling]}),
+    );
     assert_eq!(rates(&load(&coupled, &files)), [1.5; 3]);
 
     let test = json!({"id": "a", "time_span": {"start": 0, "end": 0}, "expression_template_imports": imports,

@@ -21,7 +21,10 @@ fn a_sum_of_100_000_terms_loads_flat_or_nested() {
 fn templates_that_double_thirty_times_cost_their_shared_graph() {
     let level = |k: usize| {
         let call = format!("(apply_expression_template :name f{} :bindings {{v (+ v 1)}})", k + 1);
-        (format!("f{k}"), json!({"params": ["v"], "body": if k < 30 { x(&format!("(* {call} {call})")) } else { x("(grad v)") }}))
+        (
+            format!("f{k}"),
+            json!({"params": ["v"], "body": if k < 30 { x(&format!("(* {call} {call})")) } else { x("(grad v)") }}),
+        )
     };
     let mut templates: Map<String, Value> = (0..=30).map(level).collect();
     templates.insert("rule".into(), x("{params [f] match (grad f) body (sin f)}"));
@@ -35,11 +38,17 @@ fn templates_that_double_thirty_times_cost_their_shared_graph() {
 #[test]
 fn what_is_beyond_a_limit_is_refused() {
     assert_eq!(codes(load_text(&"[".repeat(3 * MAX_DEPTH))), ["limit_exceeded"]);
-    assert_eq!(codes(load_text(&with_rhs(&x(&format!("(const :value {}1{})", "[".repeat(17), "]".repeat(17))).to_string()))), ["limit_exceeded"]);
+    assert_eq!(
+        codes(load_text(&with_rhs(&x(&format!("(const :value {}1{})", "[".repeat(17), "]".repeat(17))).to_string()))),
+        ["limit_exceeded"]
+    );
     assert_eq!(refusal(&with(single(model("", "", &[])), sets(&[("x", json!(1e15))])), &[]), ["limit_exceeded"]);
     let leaf = r#"{"variables":{},"equations":[]"#;
     let nested = format!("{}{leaf}{}}}", format!(r#"{leaf},"subsystems":{{"S":"#).repeat(500), "}}".repeat(500));
-    assert_eq!(codes(load_text(&single(json!("M")).to_string().replace(":\"M\"", &format!(":{nested}")))), ["limit_exceeded"]);
+    assert_eq!(
+        codes(load_text(&single(json!("M")).to_string().replace(":\"M\"", &format!(":{nested}")))),
+        ["limit_exceeded"]
+    );
 
     let file = tempfile::NamedTempFile::new().unwrap();
     file.as_file().set_len(MAX_FILE_BYTES + 1).unwrap();

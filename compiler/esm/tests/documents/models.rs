@@ -7,9 +7,13 @@ use serde_json::{Value, json};
 #[test]
 fn names_resolve_locally_then_in_subsystems_then_in_full() {
     let inner = model("v=2", "k=3", &["(D v) = (* k Other.k)"]);
-    let outer = with(model("u=1", "k=5", &["(D u) = (+ k Inner.k M.Inner.v t)"]), json!({"subsystems": {"Inner": inner}}));
+    let outer =
+        with(model("u=1", "k=5", &["(D u) = (+ k Inner.k M.Inner.v t)"]), json!({"subsystems": {"Inner": inner}}));
     let model = load(&with(single(outer), json!({"models": {"Other": model("", "k=7", &[])}})), &[]);
-    assert_eq!(equations(&model), ["D(M.u) = (M.k + M.Inner.k + M.Inner.v + t)", "D(M.Inner.v) = (M.Inner.k * Other.k)"]);
+    assert_eq!(
+        equations(&model),
+        ["D(M.u) = (M.k + M.Inner.k + M.Inner.v + t)", "D(M.Inner.v) = (M.Inner.k * Other.k)"]
+    );
 }
 
 #[test]
@@ -33,14 +37,20 @@ fn faults_in_a_model_are_refused_by_their_own_codes() {
     }
     assert_eq!(refusal(&single(model("", "t=1", &[])), &[]), ["reserved_variable_name"]);
     assert_eq!(refusal(&single(model("", "k=[1,2]", &[])), &[]), ["array_default_without_shape"]);
-    assert_eq!(refusal(&with(single(model("", "k[x]=[1,2]", &[])), sets(&[("x", json!(3))])), &[]), ["array_shape_mismatch"]);
+    assert_eq!(
+        refusal(&with(single(model("", "k[x]=[1,2]", &[])), sets(&[("x", json!(3))])), &[]),
+        ["array_shape_mismatch"]
+    );
     let mutual = json!({"A": model("u=1", "", &["(D u) = B.u"]), "B": model("u=1", "", &["(D u) = A.u"])});
     assert_eq!(refusal(&document("1.3.0", json!({"models": mutual})), &[]), ["circular_dependency"]);
 }
 
 #[test]
 fn renaming_the_independent_variable_frees_t() {
-    let renamed = with(single(model("u=1", "t=280", &["(D u :wrt t) = (+ t s)"])), json!({"domain": {"independent_variable": "s"}}));
+    let renamed = with(
+        single(model("u=1", "t=280", &["(D u :wrt t) = (+ t s)"])),
+        json!({"domain": {"independent_variable": "s"}}),
+    );
     assert_eq!(equations(&load(&renamed, &[])), ["D(M.u) = (M.t + s)"]);
 }
 
@@ -56,7 +66,10 @@ fn a_range_over_a_ragged_set_must_read_its_members() {
     let ragged = json!({"index_sets": {"row": {"kind": "ragged", "of": ["x"], "offsets": "n", "values": "m"}}});
     let summing = |term: &str| {
         let sum = format!("(D u) = (faq :output_idx [i] :ranges {{i {{from x}} k {{from row of [i]}}}} :expr {term})");
-        with(with(single(model("u[x]=0", "n[x]=[1,2] m[x,x]=[[5,0],[6,7]]", &[&sum])), sets(&[("x", json!(2))])), ragged.clone())
+        with(
+            with(single(model("u[x]=0", "n[x]=[1,2] m[x,x]=[[5,0],[6,7]]", &[&sum])), sets(&[("x", json!(2))])),
+            ragged.clone(),
+        )
     };
     assert_eq!(rates(&load(&summing("(index m i k)"), &[])), [5.0, 13.0]);
     assert_eq!(refusal(&summing("k"), &[]), ["ragged_values_not_gathered"]);
@@ -72,7 +85,10 @@ fn reactions_follow_mass_action() {
     let model = load(&chemistry(with(system, json!({"species": {"M": {"constant": true}}}))), &[]);
     assert_eq!(rates(&model), [-113.0, 0.0, 15.0, 0.0]);
     assert_eq!(model.variables[model.variable_named("R.M").unwrap()].kind, Kind::Parameter);
-    assert_eq!(refusal(&chemistry(reactions("A=1", "", &["A -> B : 1", "-> : 1", "A -> : j"])), &[]), ["undefined_species", "null_reaction", "undefined_parameter"]);
+    assert_eq!(
+        refusal(&chemistry(reactions("A=1", "", &["A -> B : 1", "-> : 1", "A -> : j"])), &[]),
+        ["undefined_species", "null_reaction", "undefined_parameter"]
+    );
 }
 
 #[test]
@@ -89,10 +105,19 @@ fn a_rate_that_divides_by_its_substrate_is_finite_without_it() {
 fn degrees_become_radians_where_they_enter_a_circular_function() {
     let rate = |rhs: &str| {
         let units = json!({"a": {"units": "deg"}, "w": {"units": "deg/h"}, "s": {"units": "min"}, "r": {"units": "rad"}, "c": {"units": "rad/deg"}, "v": {"units": "degrees"}});
-        let variables = model("u=0", "a=90 w=90 s=60 r=90 c=0.017453292519943295 v[x]=[0,90]", &[&format!("(D u) = {rhs}")]);
+        let variables =
+            model("u=0", "a=90 w=90 s=60 r=90 c=0.017453292519943295 v[x]=[0,90]", &[&format!("(D u) = {rhs}")]);
         rates(&load(&with(single(with(variables, json!({"variables": units}))), sets(&[("x", json!(2))])), &[]))[0]
     };
-    for rhs in ["(sin a)", "(sin (+ a 0))", "(sin (* w s))", "(sin (index v 2))", "(sin (const :value 90 :units deg))", "(sin (* a c))", "(sin (* a 0.017453292519943295))"] {
+    for rhs in [
+        "(sin a)",
+        "(sin (+ a 0))",
+        "(sin (* w s))",
+        "(sin (index v 2))",
+        "(sin (const :value 90 :units deg))",
+        "(sin (* a c))",
+        "(sin (* a 0.017453292519943295))",
+    ] {
         assert_eq!(rate(rhs), 1.0, "{rhs}");
     }
     assert!((rate("(sin r)") - 0.893_996_663_600_557_9).abs() < 1e-15);
@@ -129,7 +154,9 @@ fn an_event_sets_unknowns_only() {
         single(with(model("h=1", "g=1", &["(D h) = g"]), json!({"continuous_events": [event]})))
     };
     let model = load(&bouncing("h"), &[]);
-    let When::Continuous { falling: Some(falling), right_of_root: true, .. } = &model.events[0].when else { panic!("{:?}", model.events) };
+    let When::Continuous { falling: Some(falling), right_of_root: true, .. } = &model.events[0].when else {
+        panic!("{:?}", model.events)
+    };
     assert_eq!(model.show(falling[0].value), "-Pre(M.h)");
     assert_eq!(refusal(&bouncing("g"), &[]), ["event_affects_parameter"]);
     assert_eq!(refusal(&bouncing("z"), &[]), ["event_var_undeclared"]);
@@ -154,7 +181,10 @@ fn a_test_inherits_each_tolerance_and_names_cells_and_subsystems() {
     let model = load(&testing("j"), &[]);
     let test = &model.tests[0];
     assert_eq!(Some(test.parameters[0].variable), model.variable_named("M.A.j"));
-    assert_eq!((&test.assertions[0].cell[..], test.assertions[0].tolerance), (&[2][..], Tolerance { abs: 0.5, rel: 0.0 }));
+    assert_eq!(
+        (&test.assertions[0].cell[..], test.assertions[0].tolerance),
+        (&[2][..], Tolerance { abs: 0.5, rel: 0.0 })
+    );
     assert_eq!(test.assertions[1].tolerance, Tolerance { abs: 0.5, rel: 0.25 });
     assert_eq!(load(&testing("k"), &[]).tests[0].problems[0].code(), "override_key_ambiguous");
     assert_eq!(refusal(&testing("q"), &[]), ["unknown_override_key"]);

@@ -19,7 +19,9 @@ fn mounting(subsystems: Value) -> Value {
 #[test]
 fn one_file_is_mounted_twice_at_two_sizes() {
     let edges = |rename: Value| {
-        mounting(json!({"Air": {"ref": column().0}, "Soil": {"ref": column().0, "bindings": {"N": 2}, "index_set_rename": rename}}))
+        mounting(
+            json!({"Air": {"ref": column().0}, "Soil": {"ref": column().0, "bindings": {"N": 2}, "index_set_rename": rename}}),
+        )
     };
     let model = load(&with(edges(json!({"lev": "depth"})), json!({"enums": {"soil": {"clay": 0}}})), &[column()]);
     assert_eq!((shape(&model, "M.Air.T"), shape(&model, "M.Soil.T")), (vec!["lev"], vec!["depth"]));
@@ -31,10 +33,14 @@ fn one_file_is_mounted_twice_at_two_sizes() {
 #[test]
 fn the_caller_binds_a_metaparameter_through_mounts_and_a_default_does_not() {
     let middle = ("sub dir/middle.esm", single(json!({"ref": "column.esm"})));
-    let root = with(single(json!({"ref": middle.0})), json!({"metaparameters": {"N": {"type": "integer", "default": 9}}}));
+    let root =
+        with(single(json!({"ref": middle.0})), json!({"metaparameters": {"N": {"type": "integer", "default": 9}}}));
     let files = [column(), middle];
     assert_eq!(rates(&load(&root, &files)), [10.0]);
-    assert_eq!(rates(&load_with(&root, &files, &Options { metaparameters: vec![("N".into(), 2)], ..Options::default() })), [20.0, 40.0]);
+    assert_eq!(
+        rates(&load_with(&root, &files, &Options { metaparameters: vec![("N".into(), 2)], ..Options::default() })),
+        [20.0, 40.0]
+    );
 }
 
 #[test]
@@ -56,10 +62,16 @@ fn a_path_may_use_the_environment() {
 #[test]
 fn a_mounted_file_keeps_its_precision_and_its_version_and_loses_its_tests() {
     let test = json!({"id": "a", "time_span": {"start": 0, "end": 0}, "assertions": [{"variable": "k", "time": 0, "expected": 1}]});
-    let leaf = with(single(with(model("", "k=1", &[]), json!({"tests": [test]}))), json!({"domain": {"element_type": "Float32"}}));
+    let leaf = with(
+        single(with(model("", "k=1", &[]), json!({"tests": [test]}))),
+        json!({"domain": {"element_type": "Float32"}}),
+    );
     let root = single(json!({"ref": "leaf.esm"}));
     let model = load(&root, &[("leaf.esm", leaf.clone())]);
-    assert_eq!((model.precision, model.variables.as_slice()[0].precision), (Precision::Float64, Some(Precision::Float32)));
+    assert_eq!(
+        (model.precision, model.variables.as_slice()[0].precision),
+        (Precision::Float64, Some(Precision::Float32))
+    );
     assert!(model.tests.is_empty());
     let old = with(at_version("1.0.0", leaf), json!({"solver": {"reltol": 1e-3}}));
     assert_eq!(refusal(&root, &[("leaf.esm", old)]), ["solver_version_too_old"]);
@@ -69,14 +81,22 @@ fn a_mounted_file_keeps_its_precision_and_its_version_and_loses_its_tests() {
 fn an_error_in_a_mounted_file_shows_the_chain_of_mounts() {
     let files = [("a.esm", mounting(json!({"B": {"ref": "b.esm"}}))), ("b.esm", single(model("y", "", &["y = z"])))];
     let report = try_load(&single(json!({"ref": "a.esm"})), &files, &Options::default()).unwrap_err().to_string();
-    let places = ["`M.B` has no variable `z`", "b.esm:", "a.esm:", "root.esm:"].map(|text| report.find(text).expect(&report));
+    let places =
+        ["`M.B` has no variable `z`", "b.esm:", "a.esm:", "root.esm:"].map(|text| report.find(text).expect(&report));
     assert!(places.is_sorted(), "{report}");
 }
 
 #[test]
 fn what_is_not_a_component_cannot_be_mounted() {
-    let files = [("lib.esm", document("1.3.0", json!({"expression_templates": {}}))), ("loop.esm", single(json!({"ref": "root.esm"})))];
-    for (target, code) in [("lib.esm", "subsystem_ref_is_template_library"), ("loop.esm", "circular_subsystem_ref"), (".", "unresolved_subsystem_ref")] {
+    let files = [
+        ("lib.esm", document("1.3.0", json!({"expression_templates": {}}))),
+        ("loop.esm", single(json!({"ref": "root.esm"}))),
+    ];
+    for (target, code) in [
+        ("lib.esm", "subsystem_ref_is_template_library"),
+        ("loop.esm", "circular_subsystem_ref"),
+        (".", "unresolved_subsystem_ref"),
+    ] {
         assert_eq!(refusal(&single(json!({"ref": target})), &files), [code], "{target}");
     }
 }

@@ -10,7 +10,8 @@ fn evaluating(version: &str, rhs: &str, queries: &str, parameters: &str) -> Valu
     let mut component = model("u[x]=0", &format!("q[x]=[{queries}] {parameters}"), &[&rate]);
     if version.starts_with('2') {
         let import = |name| json!({"ref": format!("esm:std/{name}.esm")});
-        component["operator_imports"] = json!(["calendar", "interp", "relational", "geometry", "vector_calculus"].map(import));
+        component["operator_imports"] =
+            json!(["calendar", "interp", "relational", "geometry", "vector_calculus"].map(import));
     }
     with(at_version(version, single(component)), sets(&[("x", json!(queries.split(',').count())), ("four", json!(4))]))
 }
@@ -22,7 +23,10 @@ fn new(rhs: &str, queries: &str, parameters: &str) -> Vec<f64> {
 
 #[track_caller]
 fn assert_replaces(old: &str, call: &str, queries: &str, parameters: &str) {
-    assert_same_bits(&rates(&load(&evaluating("1.3.0", old, queries, parameters), &[])), &new(call, queries, parameters));
+    assert_same_bits(
+        &rates(&load(&evaluating("1.3.0", old, queries, parameters), &[])),
+        &new(call, queries, parameters),
+    );
 }
 
 #[test]
@@ -42,12 +46,28 @@ const QUERIES: &str = "-1,0,0.1,0.3,2.2,4,9";
 
 #[test]
 fn interpolation_agrees_with_interp() {
-    assert_replaces(&format!("(fn (index q i) {AXIS} :name interp.searchsorted)"), &format!("(searchsorted (index q i) {AXIS} 4)"), QUERIES, "");
+    assert_replaces(
+        &format!("(fn (index q i) {AXIS} :name interp.searchsorted)"),
+        &format!("(searchsorted (index q i) {AXIS} 4)"),
+        QUERIES,
+        "",
+    );
     let linear = format!("(fn {TABLE} {AXIS} (index q i) :name interp.linear)");
     assert_replaces(&linear, &format!("(linear {TABLE} {AXIS} (index q i) 4)"), QUERIES, "");
-    assert_replaces(&linear, "(linear values knots (index q i) 4)", QUERIES, "values[four]=[1.1,-2,7,0.7] knots[four]=[0,0.3,1,4]");
-    let operands = format!("(const :value [[1 2 3 4] [0.5 9 -3 0]]) (const :value [0 3]) {AXIS} (index q i) (- 3 (index q i))");
-    assert_replaces(&format!("(fn {operands} :name interp.bilinear)"), &format!("(bilinear {operands} 2 4)"), QUERIES, "");
+    assert_replaces(
+        &linear,
+        "(linear values knots (index q i) 4)",
+        QUERIES,
+        "values[four]=[1.1,-2,7,0.7] knots[four]=[0,0.3,1,4]",
+    );
+    let operands =
+        format!("(const :value [[1 2 3 4] [0.5 9 -3 0]]) (const :value [0 3]) {AXIS} (index q i) (- 3 (index q i))");
+    assert_replaces(
+        &format!("(fn {operands} :name interp.bilinear)"),
+        &format!("(bilinear {operands} 2 4)"),
+        QUERIES,
+        "",
+    );
     assert_eq!(new(&format!("(linear {TABLE} {AXIS} (index q i) 3)"), "9", ""), [7.0]);
 }
 
@@ -68,7 +88,10 @@ fn witnesses_take_the_first_extreme_or_the_first_nan() {
         assert_replaces(&old, &format!("({name} {} 4)", distance(&format!("k_{name}_1"))), "0,2,3,9", data);
     }
     assert_eq!(new("(argmax (sqrt (- (index g k_argmax_1) (index q i))) 4)", "0,2,4", data), [4.0, 2.0, 1.0]);
-    assert_eq!(new("(argmin_where (index g k_argmin_where_1) (> (index g k_argmin_where_1) (index q i)) 4)", "0,1,5", data), [2.0, 1.0, 5.0]);
+    assert_eq!(
+        new("(argmin_where (index g k_argmin_where_1) (> (index g k_argmin_where_1) (index q i)) 4)", "0,1,5", data),
+        [2.0, 1.0, 5.0]
+    );
     assert_eq!(new("(argmin k_argmin_1 0)", "0", ""), [f64::INFINITY]);
 }
 
@@ -83,9 +106,11 @@ fn keys_order_pairs_and_ranks_count_members() {
 #[test]
 fn overlap_areas_agree_with_polygon_intersection_area() {
     let rings = "(const :value [[[0 0] [30 0] [30 20] [0 20]] [[10 5] [50 5] [50 45] [10 45]]])";
-    let old = |manifold| format!("(polygon_intersection_area (index {rings} 1) (index {rings} i) :manifold {manifold})");
+    let old =
+        |manifold| format!("(polygon_intersection_area (index {rings} 1) (index {rings} i) :manifold {manifold})");
     assert_replaces(&old("planar"), &format!("(overlap_area_planar {rings} 1 4 {rings} i 4)"), "0,0", "");
-    let vectors = format!("(faq :output_idx [c v d] :ranges {{c [1 2] v [1 4] d [1 3]}} :expr (lonlat_to_unit {rings} c v d))");
+    let vectors =
+        format!("(faq :output_idx [c v d] :ranges {{c [1 2] v [1 4] d [1 3]}} :expr (lonlat_to_unit {rings} c v d))");
     let areas = new(&format!("(overlap_area_spherical {vectors} 1 4 {vectors} i 4)"), "0,0", "");
     for (new, old) in areas.iter().zip(rates(&load(&evaluating("1.3.0", &old("spherical"), "0,0", ""), &[]))) {
         assert!(old > 0.05 && (new - old).abs() < 1e-14, "{new} and {old}");
@@ -94,7 +119,8 @@ fn overlap_areas_agree_with_polygon_intersection_area() {
 
 /// The zenith angle in degrees.
 fn zenith(time: f64, latitude: f64, longitude: f64) -> f64 {
-    let site = model("u=0", &format!("t_utc={time} lat={latitude} lon={longitude}"), &["(D u) = Sun.solar_zenith_angle"]);
+    let site =
+        model("u=0", &format!("t_utc={time} lat={latitude} lon={longitude}"), &["(D u) = Sun.solar_zenith_angle"]);
     let feed = |name| json!({"type": "variable_map", "from": format!("M.{name}"), "to": format!("Sun.{name}"), "transform": "param_to_var"});
     let contents = json!({"models": {"M": site, "Sun": {"ref": "esm:std/solar.esm"}}, "coupling": (["t_utc", "lat", "lon"].map(feed))});
     rates(&load(&document("2.5.0", contents), &[]))[0].to_degrees()
@@ -113,7 +139,10 @@ fn another_folder_can_stand_in_for_the_library() {
     let folder = tempfile::tempdir().unwrap();
     let library = document("2.4.0", json!({"operators": x("{year {params [t] body 1066}}")}));
     std::fs::write(folder.path().join("calendar.esm"), library.to_string()).unwrap();
-    let root = at_version("2.4.0", single(with(model("y", "", &["y = (year 0)"]), json!({"operator_imports": [{"ref": "esm:std/calendar.esm"}]}))));
+    let root = at_version(
+        "2.4.0",
+        single(with(model("y", "", &["y = (year 0)"]), json!({"operator_imports": [{"ref": "esm:std/calendar.esm"}]}))),
+    );
     let model: Model = load_with(&root, &[], &Options { std_dir: Some(folder.path().into()), ..Options::default() });
     assert_eq!(equations(&model), ["M.y = 1066"]);
 }

@@ -65,7 +65,8 @@ fn declare(list: &str, kind: &str) -> Map<String, Value> {
 pub fn model(unknowns: &str, parameters: &str, equations: &[&str]) -> Value {
     let mut variables = declare(unknowns, "unknown");
     variables.extend(declare(parameters, "parameter"));
-    let equation = |text: &&str| text.split_once(" = ").map(|(lhs, rhs)| json!({"lhs": x(lhs), "rhs": x(rhs)})).unwrap();
+    let equation =
+        |text: &&str| text.split_once(" = ").map(|(lhs, rhs)| json!({"lhs": x(lhs), "rhs": x(rhs)})).unwrap();
     json!({"variables": variables, "equations": equations.iter().map(equation).collect::<Vec<_>>()})
 }
 
@@ -166,7 +167,7 @@ pub fn shape<'a>(model: &'a Model, name: &str) -> Vec<&'a str> {
 #[track_caller]
 pub fn start(model: &Model) -> (Vec<f64>, Vec<f64>) {
     let tape = esmc_lower::lower(model).unwrap_or_else(|report| panic!("{report}"));
-    let mut instance = esmc_interp::instance(tape).unwrap();
+    let mut instance = esmc_interp::instance(esmc_tape::passes::faults(&tape)).unwrap();
     let (mut u, mut du) = (vec![0.0; instance.state_count()], vec![0.0; instance.state_count()]);
     instance.initial_state(&mut u).unwrap();
     instance.rhs(0.0, &u, &mut du).unwrap();

@@ -5,7 +5,8 @@ use serde_json::{Value, json};
 
 /// A document in which `y` is `rhs`, with templates given as `{name {params [..] body ..} ..}`.
 fn defining(rhs: &str, templates: &str) -> Value {
-    let component = with(model("y", "a[x]=1 b[z]=2 k=3", &[&format!("y = {rhs}")]), json!({"expression_templates": x(templates)}));
+    let component =
+        with(model("y", "a[x]=1 b[z]=2 k=3", &[&format!("y = {rhs}")]), json!({"expression_templates": x(templates)}));
     with(single(component), sets(&[("x", json!(2)), ("z", json!(2))]))
 }
 
@@ -22,7 +23,8 @@ fn a_parameter_does_not_capture_a_free_name_of_another_template() {
 
 #[test]
 fn a_parameter_may_stand_in_a_range_or_a_keyword() {
-    let templates = "{over {params [S n how] body (faq :output_idx [] :reduce how :ranges {i {from S} j [1 n]} :expr j)}}";
+    let templates =
+        "{over {params [S n how] body (faq :output_idx [] :reduce how :ranges {i {from S} j [1 n]} :expr j)}}";
     let call = |bindings| format!("(apply_expression_template :name over :bindings {bindings})");
     assert_eq!(rewritten(&call("{S z n (+ 1 2) how max}"), templates), "faq[; i in z, j in 1:3](j)");
     assert_eq!(refusal(&defining(&call("{S z n 3 how most}"), templates), &[]), ["schema"]);
@@ -48,13 +50,19 @@ fn a_rule_may_produce_what_another_lowers() {
 fn a_constraint_selects_by_declared_shape() {
     let templates = "{on_x {params [f] match (div f) where {f {shape [x]}} body 1} on_z {params [f] match (div f) where {f {shape [z]}} body 2}}";
     assert_eq!(rewritten("(+ (div a) (div b) (div k) (div (- a)))", templates), "(1 + 2 + div?(k) + div?(-a))");
-    assert_eq!(refusal(&defining("1", &templates.replace("[z]", "[w]")), &[]), ["template_constraint_unknown_index_set"]);
+    assert_eq!(
+        refusal(&defining("1", &templates.replace("[z]", "[w]")), &[]),
+        ["template_constraint_unknown_index_set"]
+    );
 }
 
 #[test]
 fn a_pattern_does_not_see_into_a_reference_that_has_nothing_to_rewrite() {
     let templates = "{flux {params [] body (* k a)} product {params [p q] match (div (* p q)) body q priority 1} any {params [f] match (div f) body (- f)}}";
-    assert_eq!(rewritten("(+ (div (* k a)) (div (apply_expression_template :name flux :bindings {})))", templates), "(a + -(k * a))");
+    assert_eq!(
+        rewritten("(+ (div (* k a)) (div (apply_expression_template :name flux :bindings {})))", templates),
+        "(a + -(k * a))"
+    );
 }
 
 #[test]
@@ -77,10 +85,17 @@ fn faulty_templates_are_refused() {
 
 #[test]
 fn a_template_that_reads_one_number_applies_to_each_cell_of_a_field() {
-    let templates = x("{pick {params [table n] body (+ (index table (+ n 1)) (faq :output_idx [] :ranges {j [1 3]} :filter (<= j n) :expr 100))}}");
+    let templates = x(
+        "{pick {params [table n] body (+ (index table (+ n 1)) (faq :output_idx [] :ranges {j [1 3]} :filter (<= j n) :expr 100))}}",
+    );
     let picking = |argument: &str| {
-        let call = format!("y = (apply_expression_template :name pick :bindings {{table (const :value [1 2 4 8]) n {argument}}})");
-        let component = with(model("u[x,z]=0 y", "a[x]=[0,1] b[z]=[0,2]", &[&call, "(D u) = y"]), json!({"expression_templates": templates}));
+        let call = format!(
+            "y = (apply_expression_template :name pick :bindings {{table (const :value [1 2 4 8]) n {argument}}})"
+        );
+        let component = with(
+            model("u[x,z]=0 y", "a[x]=[0,1] b[z]=[0,2]", &[&call, "(D u) = y"]),
+            json!({"expression_templates": templates}),
+        );
         with(single(component), sets(&[("x", json!(2)), ("z", json!(2))]))
     };
     assert_eq!(rates(&load(&picking("(+ b a)"), &[])), [1.0, 102.0, 204.0, 308.0]);
