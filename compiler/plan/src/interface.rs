@@ -54,6 +54,12 @@ pub struct Variable {
     pub lower: Option<f64>,
     /// The declared upper bound.
     pub upper: Option<f64>,
+    /// The variable that is the lower bound, if that is not a number.
+    pub lower_name: Option<String>,
+    /// The variable that is the upper bound, if that is not a number.
+    pub upper_name: Option<String>,
+    /// Whether the first axis holds the two records of a data source around the time.
+    pub has_records: bool,
 }
 
 impl Variable {

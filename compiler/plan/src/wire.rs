@@ -149,7 +149,7 @@ structures! {
     Event { name, trigger, saves, saves_first, assignments }
     Assignment { target, value, present }
     Schedule { times, interval, offset }
-    Variable { name, units, description, shape, axes, lower, upper }
+    Variable { name, units, description, shape, axes, lower, upper, lower_name, upper_name, has_records }
     SizeDecl { name, max }
     InputDecl { variable, cadence, default }
     PortDecl { name, ty, len }

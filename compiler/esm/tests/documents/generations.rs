@@ -49,6 +49,12 @@ fn a_removed_operator_is_refused_in_a_new_file_and_works_in_an_old_one_that_it_m
     assert_eq!(rates(&load(&root, &[("old.esm", rate_is("(fn k :name datetime.year)"))])), [1970.0; 2]);
 }
 
+/// What a host is told of the document, after a trip through the tape's text form.
+fn interface(document: &Value) -> esmc_plan::Interface {
+    let text = esmc_lower::lower(&load(document, &[])).unwrap().to_string();
+    text.parse::<esmc_tape::Tape>().unwrap().interface
+}
+
 /// A forcing that is blended between two records.
 fn blended(version: &str, axis: Value, from: Value) -> Value {
     let update = json!({"kind": "data", "source": "met", "from": with(json!({"file_variable": "F"}), from)});
@@ -67,7 +73,7 @@ fn a_record_axis_replaces_records_per_sample() {
     let (flagged, counted) = (json!({"records": true}), json!({"records_per_sample": 2}));
     let new = blended("2.0.0", flagged.clone(), json!({}));
     assert_pair(&blended("1.3.0", json!({}), counted.clone()), &new);
-    assert!(load(&new, &[]).sets.as_slice()[0].is_record_axis);
+    assert!(interface(&new).inputs[0].variable.has_records);
     assert_eq!(warnings(&load(&blended("2.0.0", flagged, counted.clone()), &[])), ["deprecated_records_per_sample"]);
     assert_eq!(refusal(&blended("2.0.0", json!({}), counted), &[]), ["records_per_sample_invalid"]);
     assert_eq!(
@@ -90,9 +96,8 @@ fn bounds_are_carried_and_change_no_number() {
     let bounded =
         |version, bounds| in_model(at_version(version, rate_is("(* k u)")), json!({"variables": {"u": x(bounds)}}));
     assert_pair(&rate_is("(* k u)"), &bounded("2.1.0", "{lb 0.5 ub k}"));
-    let model = load(&bounded("2.1.0", "{lb 0.5 ub k}"), &[]);
-    let u = &model.variables[model.variable_named("M.u").unwrap()];
-    assert_eq!((u.bounds, u.bound_variables), ([Some(0.5), None], [None, model.variable_named("M.k")]));
+    let u = interface(&bounded("2.1.0", "{lb 0.5 ub k}")).states.remove(0).variable;
+    assert_eq!((u.lower, u.lower_name, u.upper, u.upper_name), (Some(0.5), None, None, Some("M.k".into())));
     assert_eq!(refusal(&bounded("2.0.0", "{lb 0}"), &[]), ["variable_bounds_version_too_old"]);
     assert_eq!(refusal(&bounded("2.1.0", "{lb 1 ub 0}"), &[]), ["variable_bounds_inverted"]);
     assert_eq!(refusal(&bounded("2.1.0", "{lb u}"), &[]), ["variable_bound_circular"]);

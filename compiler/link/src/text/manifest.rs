@@ -54,6 +54,7 @@ fn variable(interface: &Interface, variable: &Variable) -> Value {
         Some((size, more)) => json!({"size": interface.sizes[size.index()].name, "plus": more}),
         None => extent.max.into(),
     };
+    let bound = |number: Option<f64>, name: &Option<String>| name.as_deref().map_or(json!(number), Value::from);
     json!({
         "name": variable.name,
         "units": variable.units,
@@ -61,7 +62,8 @@ fn variable(interface: &Interface, variable: &Variable) -> Value {
         "shape": variable.shape.iter().map(extent).collect::<Value>(),
         "axes": variable.axes,
         "count": cells(&variable.shape).fixed(),
-        "lower": variable.lower,
-        "upper": variable.upper,
+        "lower": bound(variable.lower, &variable.lower_name),
+        "upper": bound(variable.upper, &variable.upper_name),
+        "records": variable.has_records,
     })
 }

@@ -73,6 +73,7 @@ impl Lowerer<'_> {
 
     pub(super) fn declaration(&mut self, variable: VarId) -> Variable {
         let (declared, axes) = (&self.model.variables[variable], self.variable_shape(variable));
+        let [lower_name, upper_name] = declared.bound_variables.map(|bound| Some(self.name(bound?).to_owned()));
         Variable {
             name: declared.name.clone(),
             units: declared.units.clone().unwrap_or_default(),
@@ -84,6 +85,9 @@ impl Lowerer<'_> {
                 .collect(),
             lower: declared.bounds[0],
             upper: declared.bounds[1],
+            lower_name,
+            upper_name,
+            has_records: declared.shape.iter().flatten().any(|&set| self.model.sets[set].is_record_axis),
         }
     }
 

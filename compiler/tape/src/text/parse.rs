@@ -283,6 +283,9 @@ impl Parser<'_> {
             description: self.after("about", |p| p.lexer.name())?.unwrap_or_default(),
             lower: self.after("lower", |p| p.lexer.float())?,
             upper: self.after("upper", |p| p.lexer.float())?,
+            lower_name: self.after("above", |p| p.lexer.name())?,
+            upper_name: self.after("below", |p| p.lexer.name())?,
+            has_records: self.after("records", |_| Ok(()))?.is_some(),
         })
     }
 

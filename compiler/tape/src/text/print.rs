@@ -173,13 +173,16 @@ impl Handles<'_> {
 
     /// All but the name.
     fn variable(&self, variable: &Variable) -> String {
-        let Variable { name: _, units, description, shape, axes, lower, upper } = variable;
+        let Variable { name: _, units, description, shape, axes, lower, upper, lower_name, upper_name, has_records } = variable;
         let attributes = [
             (!axes.is_empty()).then(|| format!(" axes [{}]", joined(axes.iter().map(|axis| quote(axis))))),
             (!units.is_empty()).then(|| format!(" units {}", quote(units))),
             (!description.is_empty()).then(|| format!(" about {}", quote(description))),
             lower.map(|bound| format!(" lower {}", float(bound))),
             upper.map(|bound| format!(" upper {}", float(bound))),
+            lower_name.as_ref().map(|name| format!(" above {}", quote(name))),
+            upper_name.as_ref().map(|name| format!(" below {}", quote(name))),
+            has_records.then(|| " records".to_owned()),
         ];
         attributes.into_iter().flatten().fold(self.shape(shape), |text, attribute| text + &attribute)
     }
