@@ -123,6 +123,11 @@ pub fn replacement(op: &str) -> Option<&'static str> {
     })
 }
 
+/// Whether the name of a removed operator is now that of a definition in the standard library.
+pub fn is_reused(op: &str) -> bool {
+    matches!(op, "argmin" | "argmax")
+}
+
 /// The finding for something that 2.0 removed.
 pub fn removed(what: &str, advice: &str, span: Span) -> Diagnostic {
     Diagnostic::invalid("removed_op", format!("`{what}` was removed in format 2.0.0")).at(span).advise(advice)

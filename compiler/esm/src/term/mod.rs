@@ -160,10 +160,11 @@ impl Terms {
             return id;
         }
         let mut contains = Contains { sealed: matches!(term, Term::Sealed(_)), ..Contains::default() };
-        if let Term::Op(Operation { op, .. }) = &term {
+        if let Term::Op(Operation { op, fields, .. }) = &term {
             (contains.reference, contains.enumeration) = (&**op == REFERENCE, &**op == "enum");
             contains.initial = &**op == "ic";
             contains.target = !(is_core(op) || &**op == ARGUMENT) || matches!(&**op, "D" | "enum" | "table_lookup");
+            contains.target |= crate::version::is_reused(op) && fields.is_empty();
         }
         let mut depth = 0;
         for child in term.children().map(|child| &self.slots[child]) {

@@ -76,7 +76,8 @@ impl Reader<'_> {
             && written.chars().all(|c| c.is_alphanumeric() || c == '_' || c == '.');
         let is_sign = !written.is_empty() && written.chars().all(|c| "-+*/^<>=!∂".contains(c));
         spelling.check(is_word || is_sign, "schema", "this is not the name of an operator")?;
-        let op = version::operator(&spelling, &written);
+        let is_call = version::is_reused(&written) && json.version() >= Version::OPERATORS && !json.has("arg");
+        let op = if is_call { Some(&*written) } else { version::operator(&spelling, &written) };
         spelling.check(
             &*written != "neg" || json.list("args").len() == 1,
             "operator_arity",

@@ -99,5 +99,5 @@ fn a_template_that_reads_one_number_applies_to_each_cell_of_a_field() {
         with(single(component), sets(&[("x", json!(2)), ("z", json!(2))]))
     };
     assert_eq!(rates(&load(&picking("(+ b a)"), &[])), [1.0, 102.0, 204.0, 308.0]);
-    assert_eq!(refusal(&picking("(const :value [0 1])"), &[]), ["array_shape_mismatch"]);
+    assert_eq!(refusal(&picking("(const :value [0 1])"), &[]), ["array_shape_mismatch"; 2]);
 }

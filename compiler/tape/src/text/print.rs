@@ -173,7 +173,8 @@ impl Handles<'_> {
 
     /// All but the name.
     fn variable(&self, variable: &Variable) -> String {
-        let Variable { name: _, units, description, shape, axes, lower, upper, lower_name, upper_name, has_records } = variable;
+        let Variable { name: _, units, description, shape, axes, lower, upper, lower_name, upper_name, has_records } =
+            variable;
         let attributes = [
             (!axes.is_empty()).then(|| format!(" axes [{}]", joined(axes.iter().map(|axis| quote(axis))))),
             (!units.is_empty()).then(|| format!(" units {}", quote(units))),
