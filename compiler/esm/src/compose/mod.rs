@@ -11,7 +11,7 @@ mod rules;
 
 pub use declarations::{Declared, SetDefinition};
 pub use files::Files;
-pub use rewrite::Rewriter;
+pub use rewrite::{HasShape, Rewriter};
 pub use rules::{Rules, enum_value, reference, unknown_template};
 
 use crate::Options;

@@ -53,7 +53,12 @@ impl Rules {
                     rules.anywhere.push(position);
                     Vec::new()
                 }
-                None => [name].into_iter().chain(&template.defines).filter(|op| !is_core(op) || crate::version::is_reused(op)).cloned().collect(),
+                None => [name]
+                    .into_iter()
+                    .chain(&template.defines)
+                    .filter(|op| !is_core(op) || crate::version::is_reused(op))
+                    .cloned()
+                    .collect(),
             };
             operators.into_iter().for_each(|op| rules.by_operator.entry(op).or_default().push(position));
             rules.match_core |= template.pattern.is_some_and(|pattern| !terms.contains(pattern).target);

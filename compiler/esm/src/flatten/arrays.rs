@@ -214,13 +214,12 @@ impl Flattener<'_, '_> {
         while let Some((id, is_subscript)) = pending.pop() {
             match &*self.session.terms.get(id) {
                 _ if !seen.insert((id, is_subscript)) => {}
-                Term::Name(name) if is_subscript && !name.contains('.') && self.meaning(name, scope).is_none() => {
-                    if !self.assembly.sets.contains_key(name) {
-                        let message = format!("`{name}` has no range, so it runs over the axes that it subscripts");
-                        self.findings
-                            .add(Diagnostic::warning("implicit_index", message).at(self.span(id)).at(self.span(faq)));
-                        indices.push(name.clone());
-                    }
+                Term::Name(name) if name.contains('.') || self.assembly.sets.contains_key(name) => {}
+                Term::Name(name) if is_subscript && self.meaning(name, scope).is_none() => {
+                    let message = format!("`{name}` has no range, so it runs over the axes that it subscripts");
+                    self.findings
+                        .add(Diagnostic::warning("implicit_index", message).at(self.span(id)).at(self.span(faq)));
+                    indices.push(name.clone());
                 }
                 Term::Op(Operation { op, args, .. }) if !matches!(&**op, "faq" | "argmin" | "argmax" | "enum") => {
                     let carries = |position| if &**op == "index" { position > 0 } else { is_subscript };

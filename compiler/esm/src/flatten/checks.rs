@@ -36,7 +36,7 @@ impl Flattener<'_, '_> {
         let message = "a bound is a scalar, or has the shape of what it bounds";
         json.check(other.is_empty() || own == other, "variable_bound_shape_mismatch", message)?;
         let read = self.add(Node::Var(bound), json.span());
-        let is_circular = self.path_to(&[read], |variable| variable == bounded).is_some();
+        let is_circular = self.path_to(&[read], |variable| variable == bounded, &mut FxHashSet::default()).is_some();
         json.check(!is_circular, "variable_bound_circular", "this bound depends on the variable that it bounds")?;
         Some(bound)
     }

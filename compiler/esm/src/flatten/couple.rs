@@ -314,7 +314,7 @@ impl Flattener<'_, '_> {
         let message = format!("`{name}` is a state: its readers get the mapped value, and it stays at its initial one");
         let finding = Diagnostic::warning("variable_map_onto_state", message).at(span);
         self.findings.add(finding.advise("declare it as a parameter"));
-        self.bypassed.push(target);
+        self.bypassed.insert(target);
     }
 
     fn transform(&mut self, json: &Json, source: Option<ExprId>, to: Option<VarId>) -> Option<ExprId> {

@@ -22,14 +22,20 @@ impl Flattener<'_, '_> {
     pub(super) fn sort_initial_equations(&mut self) {
         let drafts = self.drafts.iter().filter(|draft| draft.target.is_some_and(|target| target.is_tendency));
         let evolving: FxHashSet<ComponentId> = drafts.flat_map(|draft| [draft.author, draft.system]).collect();
+        let mut stateless = FxHashSet::default();
         for initial in std::mem::take(&mut self.initials) {
             // Without a time derivative there is no run to start, and these are only guesses for a solver.
             let is_guess = initial.is_listed && !evolving.contains(&initial.equation.component);
-            self.sort_initial(&initial, is_guess);
+            self.sort_initial(&initial, is_guess, &mut stateless);
         }
     }
 
-    fn sort_initial(&mut self, Initial { equation, json, is_listed }: &Initial, is_guess: bool) -> Option<()> {
+    fn sort_initial(
+        &mut self,
+        Initial { equation, json, is_listed }: &Initial,
+        is_guess: bool,
+        stateless: &mut FxHashSet<ExprId>,
+    ) -> Option<()> {
         let is_general = !is_listed && json.version() >= Version::GENERAL_IC;
         let Equation { lhs, rhs, .. } = *equation;
         let started = |side| if *is_listed { self.target(side).map(|_| side) } else { self.started(side) };
@@ -47,7 +53,7 @@ impl Flattener<'_, '_> {
             return Some(());
         }
         if !is_listed {
-            self.check_reads_no_state(equation, json)?;
+            self.check_reads_no_state(equation, json, stateless)?;
         }
         let explicit = match (is_general || *is_listed, first) {
             _ if is_guess && first.is_some() => return Some(()),
@@ -77,9 +83,10 @@ impl Flattener<'_, '_> {
         self.definitions(variable).into_iter().any(is_tendency)
     }
 
-    fn check_reads_no_state(&self, equation: &Equation, json: &Json) -> Option<()> {
+    fn check_reads_no_state(&self, equation: &Equation, json: &Json, stateless: &mut FxHashSet<ExprId>) -> Option<()> {
         let is_general = json.version() >= Version::GENERAL_IC;
-        let Some(chain) = self.path_to(&[equation.lhs, equation.rhs], |variable| self.is_state(variable)) else {
+        let Some(chain) = self.path_to(&[equation.lhs, equation.rhs], |variable| self.is_state(variable), stateless)
+        else {
             return Some(());
         };
         let names: Vec<&str> = chain.iter().map(|&variable| self.model.variables[variable].name.as_str()).collect();
@@ -93,12 +100,17 @@ impl Flattener<'_, '_> {
     }
 
     /// The observed variables through which `roots` read a `wanted` variable outside any `ic`, and then that variable.
-    pub(super) fn path_to(&self, roots: &[ExprId], wanted: impl Fn(VarId) -> bool) -> Option<Vec<VarId>> {
+    /// `seen` holds nodes that are known to lead to none, so that a series of searches passes each once.
+    pub(super) fn path_to(
+        &self,
+        roots: &[ExprId],
+        wanted: impl Fn(VarId) -> bool,
+        seen: &mut FxHashSet<ExprId>,
+    ) -> Option<Vec<VarId>> {
         let exprs = &self.model.exprs;
         // Each variable that was passed, with the position of the one that reads it.
         let mut trail: Vec<(VarId, Option<usize>)> = Vec::new();
-        let (mut pending, mut seen): (Vec<_>, _) =
-            (roots.iter().map(|&root| (root, None)).collect(), FxHashSet::default());
+        let mut pending: Vec<_> = roots.iter().map(|&root| (root, None)).collect();
         while let Some((id, reader)) = pending.pop() {
             if !seen.insert(id) || matches!(Marker::of(id, exprs), Some((Marker::Start, _))) {
                 continue;
@@ -125,6 +137,7 @@ impl Flattener<'_, '_> {
                 let mut chain: Vec<_> =
                     std::iter::successors(Some(position), |&link| trail[link].1).map(|link| trail[link].0).collect();
                 chain.reverse();
+                seen.clear();
                 return Some(chain);
             }
             let definitions = self.definitions(variable).into_iter().filter(|_| !self.is_state(variable));

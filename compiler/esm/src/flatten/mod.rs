@@ -32,7 +32,7 @@ use crate::model::{ComponentId, ExprId, Model, Node, Op, Real, SetId, VarId};
 use equations::Draft;
 use esmc_source::{Diagnostic, Span};
 use resolve::Resolved;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use tables::Signature;
 
 struct Flattener<'a, 'o> {
@@ -62,7 +62,7 @@ struct Flattener<'a, 'o> {
     /// The variables that a coupling made into other names for another.
     aliases: FxHashMap<VarId, (VarId, Span)>,
     /// The aliases that were states before a coupling fed their readers. They keep their place in the state vector.
-    bypassed: Vec<VarId>,
+    bypassed: FxHashSet<VarId>,
     /// The roles of the coupling library whose edge is being read.
     roles: Option<couple::Roles>,
     /// The components whose terms are kept, or none if all are.
@@ -88,7 +88,7 @@ pub fn flatten(session: &mut Session, assembly: &Assembly) -> Option<Model> {
         defining: FxHashMap::default(),
         generic: Vec::new(),
         aliases: FxHashMap::default(),
-        bypassed: Vec::new(),
+        bypassed: FxHashSet::default(),
         roles: None,
         only: Vec::new(),
     };

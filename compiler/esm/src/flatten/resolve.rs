@@ -3,7 +3,7 @@
 use super::Flattener;
 use super::couple::bind_role;
 use super::marker::Marker;
-use crate::compose::{Assembly, InstanceId, Rewriter, enum_value, reference, unknown_template};
+use crate::compose::{Assembly, HasShape, InstanceId, Rewriter, enum_value, reference, unknown_template};
 use crate::findings::{all, deep};
 use crate::json::{Json, Text};
 use crate::model::{ComponentId, ExprId, Function, Manifold, Node, Op, Real, VarId};
@@ -337,11 +337,7 @@ impl<'a> Flattener<'a, '_> {
 }
 
 /// The test behind `where`: whether a variable of `component` has the shape that a template of `user` spells.
-fn shape_test(
-    assembly: &Assembly,
-    component: ComponentId,
-    user: InstanceId,
-) -> Box<dyn Fn(&str, &[Text]) -> bool + '_> {
+fn shape_test(assembly: &Assembly, component: ComponentId, user: InstanceId) -> HasShape<'_> {
     let part = &assembly.parts[component];
     let shapes = std::cell::LazyCell::new(move || {
         let axes = |json: &Json| -> Vec<Text> {

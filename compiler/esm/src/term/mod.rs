@@ -60,7 +60,7 @@ impl Operation {
 
 impl Term {
     pub fn children(&self) -> impl Iterator<Item = TermId> {
-        let (list, map, fields): (&[TermId], &[(Text, TermId)], &[(&str, TermId)]) = match self {
+        let (list, map, fields): (&[_], &[_], &[_]) = match self {
             Term::List(items) => (items, &[], &[]),
             Term::Sealed(inner) => (std::slice::from_ref(inner), &[], &[]),
             Term::Map(entries) => (&[], entries, &[]),
