@@ -2,6 +2,7 @@
 
 mod backends;
 mod builder;
+mod derivatives;
 mod interpreter;
 mod models;
 mod passes;
