@@ -6,12 +6,15 @@
 use crate::algebra::Algebra;
 use crate::invert::{Inverse, invert};
 use crate::links::Link;
-use crate::loops::{Loop, Store, below, fold_over};
-use esmc_tape::{Def, Expr, Extent, FoldOp, Rule, Shape, Subs, Tape, Value, cells};
+use crate::loops::{Loop, Store, below, fold_over, levels, loops_of, points};
+use esmc_tape::{Def, Expr, Extent, Fold, FoldOp, Rule, Shape, Subs, Tape, Value, cells};
 use std::collections::BTreeMap;
 
 /// Up to this many single cells are picked out by conditions.
 const FEW_CELLS: usize = 4;
+
+/// A long sum with a single result is taken as this many interleaved sums.
+const LANES: i64 = 32;
 
 /// A binary64 sum over a box, in the making.
 pub(crate) struct Sum {
@@ -133,8 +136,43 @@ fn gather(tape: &mut Tape, store: &mut Store, rule: Rule, shape: &[Extent], link
     };
     let (outside, inside): (Vec<Expr>, Vec<Expr>) = tape.conjuncts(condition).into_iter().partition(is_outside);
     let (outside, filter) = (tape.all(&outside), tape.all(&inside));
-    let sum = tape.fold(fold_over(FoldOp::Add, shape.len(), &inverse.loops, filter, moved[1]));
+    let sum = fold_over(FoldOp::Add, shape.len(), &inverse.loops, filter, moved[1]);
+    let sum = in_lanes(tape, store, rule, &sum).unwrap_or_else(|| tape.fold(sum));
     let axes = Loop::axes(tape, shape);
     let sum = store.keep(tape, rule, &axes, sum);
     tape.mask(outside, sum)
+}
+
+/// A long sum with a single result, such as a parameter's adjoint, as partial sums that vectors can take side by side.
+///
+/// The partial sums run along the innermost loop: one for each of its iterations if there are outer loops, else
+/// [`LANES`] of them. Their order is part of the tape, so it is the same on every backend.
+fn in_lanes(tape: &mut Tape, store: &mut Store, rule: Rule, sum: &Fold) -> Option<Expr> {
+    let (loops, level, always) = (loops_of(tape, sum), usize::from(sum.level), tape.bool(true));
+    let (&inner, outer) = loops.split_last()?;
+    let is_box = loops.iter().all(|one| one.levels(tape) == 0);
+    let is_single = levels(tape, &[sum.filter, sum.term]) & below(level) == 0;
+    let (start, end) = (tape.as_int(inner.start)?, tape.as_int(inner.end)?);
+    if !is_box || !is_single || points(tape, &loops) < 4 * LANES {
+        return None;
+    }
+    let lanes = if outer.is_empty() { LANES } else { end - start };
+    let (lane, rounds) = (Loop::over(tape, 0, Extent::fixed(lanes)), (end - start) / lanes);
+    let mut nest: Vec<Loop> = outer.iter().zip(1..).map(|(one, k)| Loop::new(tape, k, one.start, one.end)).collect();
+    let mut images: Vec<Option<Expr>> =
+        vec![None; level].into_iter().chain(nest.iter().map(|one| Some(one.index))).collect();
+    let mut steps = vec![(lane.index, 1)];
+    if outer.is_empty() {
+        nest.push(Loop::over(tape, 1, Extent::fixed(rounds)));
+        steps.push((nest[0].index, lanes));
+    }
+    images.push(Some(tape.affine(&steps, start)));
+    let body = tape.substitute_some(&[sum.filter, sum.term], images);
+    let partial = tape.fold(fold_over(FoldOp::Add, 1, &nest, body[0], body[1]));
+    let partial = store.keep(tape, rule, &[lane], partial);
+    let whole = tape.fold(fold_over(FoldOp::Add, 0, &[lane], always, partial));
+    let mut rest = sum.clone();
+    rest.bounds[outer.len()].0 = tape.int(start + rounds * lanes);
+    let rest = tape.fold(rest);
+    Some(if tape.is_zero(rest) { whole } else { tape.add(whole, rest) })
 }

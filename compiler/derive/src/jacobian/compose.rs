@@ -16,13 +16,27 @@ pub(super) struct Composer {
     pub store: Store,
     /// The bands of each statement so far. Their sources are parts of the state, or intermediates.
     pub bands: FxHashMap<Value, Vec<Band>>,
-    /// How many bands read each value.
-    uses: FxHashMap<Value, usize>,
+    uses: FxHashMap<Value, Uses>,
     canonical: FxHashMap<Expr, Expr>,
 }
 
+/// The bands that read one value.
+#[derive(Clone, Copy, Default)]
+struct Uses {
+    count: usize,
+    /// Whether one reads it other than cell by cell. Its weights are then stored, for all of its readers.
+    is_shifted: bool,
+}
+
 impl Composer {
-    pub fn new(store: Store, uses: FxHashMap<Value, usize>) -> Self {
+    /// Takes the bands of every statement, before any product.
+    pub fn new<'a>(tape: &mut Tape, store: Store, all: impl Iterator<Item = &'a Band>) -> Self {
+        let mut uses = FxHashMap::<Value, Uses>::default();
+        for band in all {
+            let known = uses.entry(band.source).or_default();
+            known.count += 1;
+            known.is_shifted |= band.column != tape.axes(&tape[band.source].shape.clone());
+        }
         Composer { store, bands: FxHashMap::default(), uses, canonical: FxHashMap::default() }
     }
 
@@ -49,7 +63,7 @@ impl Composer {
     fn through(&mut self, tape: &mut Tape, outer: Band) -> Vec<Band> {
         let Some(inner) = self.bands.get(&outer.source) else { return vec![outer] };
         let (uses, width) = (self.uses[&outer.source], outer.width(tape));
-        let is_small = uses == 1 || uses * inner.len() <= MAX_PRODUCTS;
+        let is_small = uses.count == 1 || uses.count * inner.len() <= MAX_PRODUCTS;
         let fits = |tape: &mut Tape, band: &Band| {
             let other = band.width(tape);
             band.shape(tape).is_some() && (width.min(other) <= 1 || width.saturating_mul(other) <= MAX_PRODUCT_WIDTH)
@@ -58,7 +72,7 @@ impl Composer {
         if !is_map || !is_small || !inner.iter().all(|band| fits(tape, band)) {
             return vec![outer];
         }
-        inner.iter().map(|inner| product(tape, &mut self.store, &outer, inner)).collect()
+        inner.iter().map(|inner| product(tape, &mut self.store, &outer, inner, uses.is_shifted)).collect()
     }
 
     /// One form for all the ways to write a wrapped subscript, so that bands at one place are seen to be.
@@ -72,13 +86,13 @@ impl Composer {
     }
 }
 
-fn product(tape: &mut Tape, store: &mut Store, outer: &Band, inner: &Band) -> Band {
+fn product(tape: &mut Tape, store: &mut Store, outer: &Band, inner: &Band, is_shifted: bool) -> Band {
     let (mut loops, mut images, mut inner) = (outer.loops.clone(), outer.column.to_vec(), inner.clone());
     for one in &inner.loops[inner.rank..] {
         loops.push(Loop::new(tape, loops.len(), one.start, one.end));
         images.push(loops[loops.len() - 1].index);
     }
-    if inner.loops.iter().zip(&images).any(|(one, &image)| one.index != image) {
+    if is_shifted || inner.loops.iter().zip(&images).any(|(one, &image)| one.index != image) {
         inner.weight = store.keep(tape, tape[outer.source].rule, &inner.loops, inner.weight);
     }
     let inner = inner.moved(tape, loops, &images);

@@ -21,7 +21,6 @@ use crate::loops::Store;
 use band::Band;
 use compose::Composer;
 use esmc_tape::{Expr, Tape, Value};
-use rustc_hash::FxHashMap;
 use structure::Structure;
 
 /// Adds `jacobian_terms` and `jacobian_tables`.
@@ -40,9 +39,7 @@ pub(crate) fn add_entries(tape: &mut Tape, model: &Model) -> Result<(), Vec<Refu
         let links = links(tape, &mut store, &mut structure, value, unit).into_iter();
         own.push((value, links.map(|link| Band::new(tape, &mut store, &structure, value, link)).collect()));
     }
-    let mut uses = FxHashMap::default();
-    own.iter().flat_map(|(_, bands)| bands).for_each(|band| *uses.entry(band.source).or_insert(0) += 1);
-    let mut composer = Composer::new(store, uses);
+    let mut composer = Composer::new(tape, store, own.iter().flat_map(|(_, bands)| bands));
     own.into_iter().for_each(|(value, bands)| composer.statement(tape, value, bands));
     layout::add_entries(tape, model, &structure.activity, composer)
 }

@@ -147,6 +147,13 @@ fn a_subscript_that_follows_the_state_reaches_its_range_and_no_more() {
 }
 
 #[test]
+fn long_sums_into_one_parameter() {
+    let body = "def dx[150] = map select(i0 > 2, sin(k * x[i0]), t) * p[2]
+        def dy[12, 11] = map fold add(i2 in 1..3 if i0 != i1: p[1] * y[i0, i2]) / k";
+    Subject::new(&[("x", &[150]), ("y", &[12, 11])], body).check();
+}
+
+#[test]
 fn binary32() {
     let body = "def y[7] = sweep up 0: exp(f32(x[i0])) * f32(k) + sin(prior f32[i0 - 1])
         def dx[7] = map f64(fold add(i1 in 0..3: y[i0 + i1] / f32(x[i1])))";

@@ -3,6 +3,7 @@
 //! Consumers are judged first, so that a producer knows how often it would be computed in the end. A value that is
 //! read once for each cell always qualifies; across a stencil only a cheap one does.
 
+use super::siblings::Siblings;
 use crate::reads::{self, Replacer};
 use crate::sections::Section;
 use crate::{Tuning, cost};
@@ -37,8 +38,8 @@ struct Demand {
     pinned: bool,
 }
 
-pub fn inline(tape: &mut Tape, section: &Section, tuning: &Tuning) -> Vec<Item> {
-    let chosen = choose(tape, section, tuning);
+pub fn inline(tape: &mut Tape, section: &Section, siblings: &Siblings, tuning: &Tuning) -> Vec<Item> {
+    let chosen = choose(tape, section, siblings, tuning);
     let (mut bodies, mut replacer) = (FxHashMap::<Value, Expr>::default(), Replacer::default());
     let mut items = Vec::new();
     for &value in &section.members {
@@ -54,13 +55,13 @@ pub fn inline(tape: &mut Tape, section: &Section, tuning: &Tuning) -> Vec<Item> 
     items
 }
 
-fn choose(tape: &mut Tape, section: &Section, tuning: &Tuning) -> FxHashSet<Value> {
+fn choose(tape: &mut Tape, section: &Section, siblings: &Siblings, tuning: &Tuning) -> FxHashSet<Value> {
     let (mut demands, mut chosen) = (FxHashMap::<Value, Demand>::default(), FxHashSet::default());
     for &value in section.members.iter().rev() {
         let statement = tape[value].clone();
         let (axes, cells) = (tape.axes(&statement.shape), cost::nominal_cells(&statement.shape) as f64);
         let mut own = demands.remove(&value).unwrap_or_default();
-        own.pinned |= section.results.contains(&value);
+        own.pinned |= section.results.contains(&value) || siblings.contains_key(&value);
         match statement.def {
             Def::Map(body) if pays(tape, body, cells, own, tuning) => _ = chosen.insert(value),
             Def::Routine(_, ref arguments) => {

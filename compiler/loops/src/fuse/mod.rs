@@ -10,6 +10,7 @@ mod groups;
 mod inline;
 mod outline;
 mod shift;
+mod siblings;
 mod stages;
 mod stream;
 
@@ -30,8 +31,9 @@ pub struct Fused {
 
 pub fn fuse(tape: &mut Tape, section: &Section, options: &Options) -> Fused {
     let tuning = &options.tuning;
-    let items = inline::inline(tape, section, tuning);
-    let stages = stages::form(tape, items, &section.results);
+    let siblings = siblings::find(tape, section);
+    let items = inline::inline(tape, section, &siblings, tuning);
+    let stages = stages::form(tape, items, &section.results, &siblings);
     let stored: rustc_hash::FxHashSet<Value> = stages.iter().flat_map(Stage::values).collect();
     let dissolved = section.members.iter().copied().filter(|value| !stored.contains(value)).collect();
     let mut groups = groups::form(tape, stages, section, tuning);

@@ -3,6 +3,7 @@
 //! Each statement goes as late as its readers allow. A value that only its own stage reads stays in a register.
 
 use super::inline::Item;
+use super::siblings::Siblings;
 use crate::reads::{self, Replacer, Site};
 use esmc_tape::{CompareOp, Def, Expr, Fold, Node, Routine, Shape, Subs, Tape, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -87,13 +88,16 @@ fn loops_of(tape: &Tape, item: &Item) -> Option<Loops> {
 }
 
 /// The stages of a section, in order.
-pub fn form(tape: &mut Tape, items: Vec<Item>, results: &FxHashSet<Value>) -> Vec<Stage> {
+pub fn form(tape: &mut Tape, items: Vec<Item>, results: &FxHashSet<Value>, siblings: &Siblings) -> Vec<Stage> {
     let loops: FxHashMap<Value, Option<Loops>> = items.iter().map(|item| (item.value, loops_of(tape, item))).collect();
     // A value's height is the number of stages that must follow it.
     let mut heights: FxHashMap<Value, usize> = results.iter().map(|&value| (value, 0)).collect();
     let mut edges = Vec::new();
     for item in items.iter().rev() {
-        let Some(&height) = heights.get(&item.value) else { continue };
+        let Some(&own) = heights.get(&item.value) else { continue };
+        let others = siblings.get(&item.value).into_iter().flat_map(|all| all.iter());
+        let height = others.filter_map(|other| heights.get(other).copied()).fold(own, usize::max);
+        heights.insert(item.value, height);
         for (operand, can_share) in operands(tape, item, &loops) {
             let known = heights.entry(operand).or_default();
             *known = (height + usize::from(!can_share)).max(*known);
