@@ -1,7 +1,7 @@
 """Time the derivatives of each workload as multiples of its right-hand side, and check that they are right.
 
 J v must agree with central differences, w (J v) with (w J) v, and the assembled Jacobian times v with J v. Each
-error is the worst share of the terms that it comes from. Each time is the median of the runs, on one thread.
+error is the worst share of the terms that it comes from. Times are CPU times on one thread: the median of the runs.
 """
 
 import argparse

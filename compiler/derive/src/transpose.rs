@@ -6,14 +6,14 @@
 use crate::algebra::Algebra;
 use crate::invert::{Inverse, invert};
 use crate::links::Link;
-use crate::loops::{Loop, Store, below, fold_over, levels, loops_of, points};
+use crate::loops::{Loop, Store, below, fold_over, levels, loops_of};
 use esmc_tape::{Def, Expr, Extent, Fold, FoldOp, Rule, Shape, Subs, Tape, Value, cells};
 use std::collections::BTreeMap;
 
 /// Up to this many single cells are picked out by conditions.
 const FEW_CELLS: usize = 4;
 
-/// A long sum with a single result is taken as this many interleaved sums.
+/// A long sum with a single result is taken as this many interleaved sums, or fewer where it has many rows.
 const LANES: i64 = 32;
 
 /// A binary64 sum over a box, in the making.
@@ -145,32 +145,28 @@ fn gather(tape: &mut Tape, store: &mut Store, rule: Rule, shape: &[Extent], link
 
 /// A long sum with a single result, such as a parameter's adjoint, as partial sums that vectors can take side by side.
 ///
-/// The partial sums run along the innermost loop: one for each of its iterations if there are outer loops, else
-/// [`LANES`] of them. Their order is part of the tape, so it is the same on every backend.
+/// Each run of the innermost loop has its own. Their order is part of the tape, so it is the same on every backend.
 fn in_lanes(tape: &mut Tape, store: &mut Store, rule: Rule, sum: &Fold) -> Option<Expr> {
     let (loops, level, always) = (loops_of(tape, sum), usize::from(sum.level), tape.bool(true));
     let (&inner, outer) = loops.split_last()?;
-    let is_box = loops.iter().all(|one| one.levels(tape) == 0);
-    let is_single = levels(tape, &[sum.filter, sum.term]) & below(level) == 0;
     let (start, end) = (tape.as_int(inner.start)?, tape.as_int(inner.end)?);
-    if !is_box || !is_single || points(tape, &loops) < 4 * LANES {
+    let lanes = if outer.is_empty() { LANES } else { LANES / 4 };
+    let is_single = levels(tape, &[sum.filter, sum.term]) & below(level) == 0;
+    let rounds = end.checked_sub(start)? / lanes;
+    if !is_single || rounds < 4 || loops.iter().any(|one| one.levels(tape) != 0) {
         return None;
     }
-    let lanes = if outer.is_empty() { LANES } else { end - start };
-    let (lane, rounds) = (Loop::over(tape, 0, Extent::fixed(lanes)), (end - start) / lanes);
-    let mut nest: Vec<Loop> = outer.iter().zip(1..).map(|(one, k)| Loop::new(tape, k, one.start, one.end)).collect();
-    let mut images: Vec<Option<Expr>> =
-        vec![None; level].into_iter().chain(nest.iter().map(|one| Some(one.index))).collect();
-    let mut steps = vec![(lane.index, 1)];
-    if outer.is_empty() {
-        nest.push(Loop::over(tape, 1, Extent::fixed(rounds)));
-        steps.push((nest[0].index, lanes));
+    let (mut nest, mut images) = (vec![Loop::over(tape, 0, Extent::fixed(lanes))], vec![None; level + loops.len()]);
+    for (position, one) in outer.iter().enumerate().rev() {
+        nest.push(Loop::new(tape, nest.len(), one.start, one.end));
+        images[level + position] = nest.last().map(|one| one.index);
     }
-    images.push(Some(tape.affine(&steps, start)));
+    let round = Loop::over(tape, nest.len(), Extent::fixed(rounds));
+    images[level + outer.len()] = Some(tape.affine(&[(nest[0].index, 1), (round.index, lanes)], start));
     let body = tape.substitute_some(&[sum.filter, sum.term], images);
-    let partial = tape.fold(fold_over(FoldOp::Add, 1, &nest, body[0], body[1]));
-    let partial = store.keep(tape, rule, &[lane], partial);
-    let whole = tape.fold(fold_over(FoldOp::Add, 0, &[lane], always, partial));
+    let partial = tape.fold(fold_over(FoldOp::Add, nest.len(), &[round], body[0], body[1]));
+    let partial = store.keep(tape, rule, &nest, partial);
+    let whole = tape.fold(fold_over(FoldOp::Add, 0, &nest, always, partial));
     let mut rest = sum.clone();
     rest.bounds[outer.len()].0 = tape.int(start + rounds * lanes);
     let rest = tape.fold(rest);

@@ -149,8 +149,8 @@ fn a_subscript_that_follows_the_state_reaches_its_range_and_no_more() {
 #[test]
 fn long_sums_into_one_parameter() {
     let body = "def dx[150] = map select(i0 > 2, sin(k * x[i0]), t) * p[2]
-        def dy[12, 11] = map fold add(i2 in 1..3 if i0 != i1: p[1] * y[i0, i2]) / k";
-    Subject::new(&[("x", &[150]), ("y", &[12, 11])], body).check();
+        def dy[35, 3] = map fold add(i2 in 1..3 if i0 != i1: p[1] * y[i0, i2]) / k";
+    Subject::new(&[("x", &[150]), ("y", &[35, 3])], body).check();
 }
 
 #[test]
