@@ -1,6 +1,7 @@
 //! Tests of the `esmc` program, and of its libraries with real compilers and build tools.
 
 mod commands;
+mod derivatives;
 mod library;
 mod packaging;
 mod solving;

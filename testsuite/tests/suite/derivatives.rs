@@ -1,12 +1,12 @@
 //! Derivatives of random tapes: they are valid tapes, they agree with each other, and the JIT gives their bits.
 
-use crate::backends::jitted;
+use crate::backends::Native;
 use crate::interpreted;
 use esmc_derive::{Wanted, add_entries};
 use esmc_runtime::{Error, Instance};
 use esmc_tape::passes::faults;
 use esmc_tape::{Input, Tape, Type};
-use esmc_testsuite::{Feature, random_tape, seeds};
+use esmc_testsuite::{Feature, random_tape, seeds, transcript};
 use fastrand::Rng;
 
 /// None if the tape takes the bits of a number or has a routine on the state.
@@ -22,7 +22,8 @@ fn the_jit_gives_the_bits_of_the_interpreter() {
     let tapes: Vec<(u64, Tape)> = seeds(12).filter_map(|seed| Some((seed, differentiated(seed)?))).collect();
     assert!(!tapes.is_empty());
     for (seed, tape) in tapes {
-        assert_eq!(interpreted(&tape, seed).difference(&jitted(&tape, seed)), None, "seed {seed}");
+        let jitted = transcript(&mut Native::Jit.instance(&tape, seed), seed);
+        assert_eq!(interpreted(&tape, seed).difference(&jitted), None, "seed {seed}");
     }
 }
 

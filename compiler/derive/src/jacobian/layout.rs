@@ -22,6 +22,8 @@ use rustc_hash::FxHashMap;
 const RAGGED_ROOM: i64 = 8;
 /// The most terms of a ragged band in one pass.
 const MAX_CAPACITY: i64 = 1 << 24;
+/// The value assumed for a size that is given at run time.
+const TYPICAL_SIZE: i64 = 128;
 
 /// How far from the start of a view a cell lies.
 pub(crate) fn displacement(tape: &mut Tape, view: &View, subs: &[Expr]) -> Expr {
@@ -49,7 +51,7 @@ impl Position {
 
     /// About where it starts, for sorting.
     fn least(&self, tape: &Tape) -> i64 {
-        largest(tape, &self.offset).saturating_add(tape.range(self.rest).lo)
+        typical(tape, &self.offset).saturating_add(tape.range(self.rest).lo)
     }
 }
 
@@ -134,8 +136,8 @@ fn is_regular(tape: &Tape, one: &Placed) -> bool {
     one.shape.is_some() && is_by_row && is_plain
 }
 
-fn largest(tape: &Tape, poly: &Poly) -> i64 {
-    poly.at(&tape.interface.sizes.iter().map(|size| size.max).collect::<Vec<_>>())
+fn typical(tape: &Tape, poly: &Poly) -> i64 {
+    poly.at(&tape.interface.sizes.iter().map(|size| size.max.min(TYPICAL_SIZE)).collect::<Vec<_>>())
 }
 
 /// A result port in the making.
@@ -224,8 +226,8 @@ impl<'a> Writer<'a> {
     /// A band whose terms are counted when the inputs are known, and scattered into one window for each pass.
     fn ragged(&mut self, one: &Placed) {
         let (tape, band) = (&mut *self.tape, &one.band);
-        let sides =
-            points(tape, &band.loops[..band.rank]).saturating_add(largest(tape, &cells(&tape[band.source].shape)));
+        let rows: Shape = band.loops[..band.rank].iter().filter_map(|one| one.extent(tape)).collect();
+        let sides = typical(tape, &(cells(&rows) + cells(&tape[band.source].shape)));
         let capacity = sides.saturating_mul(RAGGED_ROOM).min(points(tape, &band.loops)).clamp(1, MAX_CAPACITY);
         let (position, count) = number_points(tape, one.rule, &band.loops);
         let pass = tape.define(self.rule, &[], Def::Argument(self.pass, View::dense(0.into(), &[])));
