@@ -1,5 +1,7 @@
 //! Tests of the whole compiler. `ESMC_SEEDS=START..END` widens the seeded ones.
 
+#[cfg(target_arch = "x86_64")]
+mod aarch64;
 mod backends;
 mod builder;
 mod derivatives;
