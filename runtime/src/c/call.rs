@@ -147,8 +147,8 @@ unsafe extern "C" fn esmc_call(
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn esmc_initial_state(handle: Option<&mut Handle>, u: *mut f64) -> Status {
-    // SAFETY: the header asks for a whole state.
     guarded(handle, |Handle { instance, .. }| {
+        // SAFETY: the header asks for a whole state.
         instance.initial_state(unsafe { &mut *buffer("u", u, instance.state_count())? })
     })
 }

@@ -98,7 +98,14 @@ impl Library {
         let instance = Instance::new(interface, Native::new(code).ok()?).ok()?;
         let variables = variables::Catalogue::new(&instance);
         let events = Events::new(&instance).ok()?;
-        Some(Handle { events, instance, circuit: None, error: CString::default(), spare: Default::default(), variables })
+        Some(Handle {
+            events,
+            instance,
+            circuit: None,
+            error: CString::default(),
+            spare: Default::default(),
+            variables,
+        })
     }
 }
 

@@ -13,6 +13,10 @@ use std::time::{Duration, Instant};
 
 /// How long a thread spins before it gives up its core: long enough to bridge the gap between two kernels.
 const SPIN: Duration = Duration::from_micros(100);
+/// An idle worker spins for this long before it starts to offer its core, in case the caller is waiting for it.
+const SELFISH_SPIN: Duration = Duration::from_micros(5);
+/// Waking a worker costs the caller some microseconds, so jobs must follow each other for this long to deserve it.
+const WORTH_WAKING: Duration = Duration::from_micros(100);
 /// Kernels of large mechanisms spill a good deal.
 const STACK_BYTES: usize = 8 << 20;
 
@@ -21,12 +25,16 @@ const OPEN: u64 = 1 << 16;
 const INSIDE: u64 = OPEN - 1;
 const NEXT_JOB: u64 = OPEN << 1;
 
-/// Work that any number of threads may join, each with its own number. The caller's is 0.
+/// Work that any number of threads may join, each with its own number. The caller's is 0. It must not panic.
 pub(crate) type Task<'a> = &'a (dyn Fn(usize) + Sync);
 
 pub(crate) struct Pool {
     shared: Arc<Shared>,
     workers: Vec<JoinHandle<()>>,
+    /// When the last job ended.
+    ended: Instant,
+    /// The work since the last pause in which workers fell asleep.
+    burst: Duration,
 }
 
 struct Shared {
@@ -42,7 +50,8 @@ impl Pool {
     /// Starts `threads - 1` workers.
     pub fn new(threads: usize) -> Result<Self, Error> {
         let shared = Shared { gate: AtomicU64::new(0), task: UnsafeCell::new(&|_| ()), stop: AtomicBool::new(false) };
-        let mut pool = Pool { shared: Arc::new(shared), workers: Vec::new() };
+        let mut pool =
+            Pool { shared: Arc::new(shared), workers: Vec::new(), ended: Instant::now(), burst: Duration::ZERO };
         for number in 1..threads {
             let (shared, builder) = (pool.shared.clone(), thread::Builder::new().stack_size(STACK_BYTES));
             let worker = builder.name("esmc".into()).spawn(move || shared.serve(number));
@@ -52,16 +61,21 @@ impl Pool {
     }
 
     /// Runs `task` here, and on as many of the first `threads - 1` workers as arrive before it returns. Other workers
-    /// may call it too, with their larger numbers.
-    pub fn run(&mut self, threads: usize, task: Task) {
+    /// may call it too, with their larger numbers. `work` is about how long it takes on one thread.
+    pub fn run(&mut self, threads: usize, work: Duration, task: Task) {
+        self.burst = if self.ended.elapsed() < SPIN { self.burst.saturating_add(work) } else { work };
         let shared = &*self.shared;
         // SAFETY: the gate is closed and empty, and is so again before this function ends, so nothing reads the task
         // meanwhile or calls it afterwards.
         unsafe { *shared.task.get() = std::mem::transmute::<Task, Task<'static>>(task) };
         shared.gate.fetch_add(NEXT_JOB + OPEN, Release);
-        let _closer = Closer(&shared.gate);
-        self.workers[..threads - 1].iter().for_each(|worker| worker.thread().unpark());
+        let closer = Closer(&shared.gate);
+        if self.burst >= WORTH_WAKING {
+            self.workers[..threads - 1].iter().for_each(|worker| worker.thread().unpark());
+        }
         task(0);
+        drop(closer);
+        self.ended = Instant::now();
     }
 }
 
@@ -71,7 +85,12 @@ struct Closer<'a>(&'a AtomicU64);
 impl Drop for Closer<'_> {
     fn drop(&mut self) {
         self.0.fetch_and(!OPEN, Relaxed);
-        wait(|| self.0.load(Acquire) & INSIDE == 0, thread::yield_now);
+        let rest = |waited| {
+            if waited > SPIN {
+                thread::yield_now();
+            }
+        };
+        wait(|| self.0.load(Acquire) & INSIDE == 0, rest);
     }
 }
 
@@ -80,7 +99,7 @@ impl Shared {
         let mut last = 0;
         while !self.stop.load(Acquire) {
             let is_new = move |gate: u64| gate / NEXT_JOB != last;
-            wait(|| is_new(self.gate.load(Relaxed)) || self.stop.load(Relaxed), thread::park);
+            wait(|| is_new(self.gate.load(Relaxed)) || self.stop.load(Relaxed), idle);
             let enter = |gate| (gate & OPEN != 0 && is_new(gate)).then_some(gate + 1);
             let entered = self.gate.fetch_update(Acquire, Relaxed, enter);
             last = entered.unwrap_or_else(|gate| gate) / NEXT_JOB;
@@ -93,8 +112,16 @@ impl Shared {
     }
 }
 
-/// Spins until `ready`, and after a while calls `rest` between looks.
-fn wait(ready: impl Fn() -> bool, rest: fn()) {
+fn idle(waited: Duration) {
+    if waited > SPIN {
+        thread::park();
+    } else if waited > SELFISH_SPIN {
+        thread::yield_now();
+    }
+}
+
+/// Spins until `ready`, and now and then tells `rest` how long that has taken.
+fn wait(ready: impl Fn() -> bool, rest: fn(Duration)) {
     let mut since = None;
     loop {
         for _ in 0..64 {
@@ -103,9 +130,7 @@ fn wait(ready: impl Fn() -> bool, rest: fn()) {
             }
             std::hint::spin_loop();
         }
-        if since.get_or_insert_with(Instant::now).elapsed() > SPIN {
-            rest();
-        }
+        rest(since.get_or_insert_with(Instant::now).elapsed());
     }
 }
 
@@ -128,7 +153,7 @@ mod tests {
         for pause in [0, 0, 5, 0, 5] {
             thread::sleep(Duration::from_millis(pause));
             let (all_here, numbers) = (Barrier::new(4), AtomicU64::new(0));
-            pool.run(4, &|number| {
+            pool.run(4, WORTH_WAKING, &|number| {
                 all_here.wait();
                 numbers.fetch_add(1 << (8 * number), Relaxed);
             });

@@ -10,10 +10,12 @@ use crate::Error;
 use esmc_plan::{Advance, Kernel, KernelFn, WORK_PER_NANOSECOND};
 use std::ffi::{c_int, c_void};
 use std::ops::Range;
-use std::sync::atomic::AtomicI64;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicI64};
+use std::time::Duration;
 
-/// The least work that is worth waking a thread for.
+/// The least work that is worth giving to a thread.
 const WORK_PER_THREAD: i64 = 8_000 * WORK_PER_NANOSECOND;
 /// The least work that is worth taking from a share.
 const WORK_PER_RUN: i64 = 4_000 * WORK_PER_NANOSECOND;
@@ -105,10 +107,18 @@ impl Team {
         }
         job.grain = grain(kernel, units, work);
         cursors.iter().enumerate().for_each(|(share, cursor)| cursor.0.store(job.start(share), Relaxed));
-        let mut task: Task = &|thread| job.join(thread);
+        // A panic must neither strand the caller nor unwind into a host's loop.
+        let failed = AtomicBool::new(false);
+        let mut task: Task = &|thread| {
+            if catch_unwind(AssertUnwindSafe(|| job.join(thread))).is_err() {
+                failed.store(true, Relaxed);
+            }
+        };
         match self.crew {
             Crew::Alone => task(0),
-            Crew::Own(ref mut pool) => pool.run(threads, task),
+            Crew::Own(ref mut pool) => {
+                pool.run(threads, Duration::from_nanos((work / WORK_PER_NANOSECOND) as u64), task)
+            }
             Crew::Host(parallel_for, context) => {
                 // SAFETY: the host promised a function that has finished with its tasks when it returns.
                 unsafe { parallel_for(context, threads as c_int, host_task, (&raw mut task).cast()) };
@@ -116,6 +126,7 @@ impl Team {
                 task(0);
             }
         }
+        assert!(!failed.into_inner(), "a thread left its part of a kernel unfinished");
     }
 }
 
@@ -167,5 +178,46 @@ impl Job<'_> {
             // SAFETY: the caller of `Team::run` vouches for the memory, and no other thread has these units.
             unsafe { functions[function.index()](bases.as_ptr(), scratch, begin, end) }
         });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use esmc_plan::{Extent, Function, Stage};
+
+    unsafe extern "C" fn tally(bases: *const *mut u8, _scratch: *mut u8, begin: i64, end: i64) {
+        // SAFETY: the first base has a byte for each cell, and these cells are this thread's.
+        (begin..end).for_each(|cell| unsafe { *(*bases).add(cell as usize) += 1 });
+    }
+
+    /// How often each of `len` cells is visited.
+    fn visits(team: &mut Team, len: i64, advance: Advance, functions: &[KernelFn]) -> Vec<u8> {
+        let (extent, mut cells) = (Extent::fixed(len), vec![0; len as usize]);
+        let stages = vec![Stage { function: Function::new(0), extent, lag: 0, lead: 0 }];
+        let kernel = Kernel { extent, advance, stages, work: (100 * WORK_PER_THREAD).into() };
+        // SAFETY: the frame is what `tally` needs.
+        unsafe { team.run(&kernel, &Frame { functions, bases: &[cells.as_mut_ptr()], sizes: &[] }) };
+        cells
+    }
+
+    #[test]
+    fn every_cell_is_visited_once_by_any_number_of_threads() {
+        for threads in [1, 2, 7] {
+            let mut team = Team::new(Crew::Own(Pool::new(threads).unwrap()), threads, 0).unwrap();
+            for len in (0..70).chain([1000, 65_537]) {
+                for advance in [Advance::Whole { unit: 1 }, Advance::Blocks { unit: 8, least: 4 }] {
+                    assert_eq!(visits(&mut team, len, advance, &[tally]), vec![1; len as usize]);
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn a_panic_on_any_thread_reaches_the_caller_and_spares_the_team() {
+        let (mut team, advance) =
+            (Team::new(Crew::Own(Pool::new(3).unwrap()), 3, 0).unwrap(), Advance::Whole { unit: 1 });
+        assert!(catch_unwind(AssertUnwindSafe(|| visits(&mut team, 9, advance, &[]))).is_err());
+        assert_eq!(visits(&mut team, 9, advance, &[tally]), [1; 9]);
     }
 }
