@@ -2,6 +2,7 @@
 
 mod commands;
 mod derivatives;
+mod forms;
 mod library;
 mod packaging;
 mod solving;
