@@ -2,8 +2,11 @@
 
 use crate::rules::carriers;
 use esmc_tape::{Def, Expr, Node, Rule, Tape, UnaryOp, Value, deep};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::fmt;
+
+/// The most loops inside one another, axes included. Solving a read for its readers needs levels for both.
+const MAX_NESTING: usize = 24;
 
 /// A rule that has no derivative.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -117,7 +120,8 @@ impl Activity {
                 Some("the overlap of polygons has no derivative with respect to their vertices"),
             );
         }
-        let (mut operands, mut obstacle, mut pending) = (Vec::new(), None, terms(&tape[value].def));
+        let mut obstacle = (nesting(tape, value) > MAX_NESTING).then_some("its sums are nested too deeply");
+        let (mut operands, mut pending) = (Vec::new(), terms(&tape[value].def));
         while let Some(expr) = pending.pop() {
             if !self.expr(tape, expr) || !seen.insert(expr) {
                 continue;
@@ -147,4 +151,15 @@ impl Path {
 /// The expressions whose values make up a statement's cells.
 fn terms(def: &Def) -> Vec<Expr> {
     if let Def::Scatter { fold, .. } = def { vec![fold.term] } else { def.roots() }
+}
+
+/// How many loops a statement has inside one another.
+fn nesting(tape: &Tape, value: Value) -> usize {
+    let (statement, mut depths) = (&tape[value], FxHashMap::<Expr, usize>::default());
+    for expr in tape.postorder(&statement.def.roots()) {
+        let own = if let Node::Fold(fold) = &tape[expr] { fold.bounds.len() } else { 0 };
+        depths.insert(expr, own + tape[expr].operands().iter().map(|operand| depths[operand]).max().unwrap_or(0));
+    }
+    let outer = if let Def::Scatter { fold, .. } = &statement.def { fold.bounds.len() } else { statement.shape.len() };
+    outer + depths.into_values().max().unwrap_or(0)
 }

@@ -1,6 +1,7 @@
 //! Short names for the expressions that derivatives are made of.
 
 use esmc_tape::{BinaryOp, CompareOp, Expr, Node, Tape, UnaryOp};
+use rustc_hash::FxHashSet;
 
 /// The most operations that are repeated rather than stored.
 const CHEAP: usize = 2;
@@ -110,11 +111,11 @@ impl Algebra for Tape {
     }
 
     fn conjuncts(&self, condition: Expr) -> Vec<Expr> {
-        let (mut found, mut pending) = (Vec::new(), vec![condition]);
+        let (mut found, mut pending, mut seen) = (Vec::new(), vec![condition], FxHashSet::default());
         while let Some(next) = pending.pop() {
             match self[next] {
+                _ if self.is_true(next) || !seen.insert(next) => {}
                 Node::Binary(BinaryOp::And, a, b) => pending.extend([b, a]),
-                _ if self.is_true(next) || found.contains(&next) => {}
                 _ => found.push(next),
             }
         }

@@ -7,14 +7,14 @@
 use super::band::Band;
 use super::compose::Composer;
 use super::ragged::number_points;
-use crate::activity::{Activity, Refusal};
+use crate::activity::Activity;
 use crate::algebra::Algebra;
 use crate::entries::Model;
 use crate::loops::{Loop, Store, below, fold_over, levels, points};
 use esmc_plan::derivative::{self, ABSENT, JACOBIAN_TABLES, JACOBIAN_TERMS};
 use esmc_tape::{
-    BinaryOp, Def, Entry, Expr, Extent, FoldOp, Input, Node, Output, Poly, Port, Rule, Shape, Signature, Tape, Type,
-    Value, View, cells,
+    BinaryOp, Def, Entry, Expr, Extent, FaultSite, FoldOp, Input, Node, Output, Poly, Port, Rule, Shape, Signature,
+    Tape, Type, Value, View, cells, passes,
 };
 use rustc_hash::FxHashMap;
 
@@ -65,12 +65,7 @@ struct Placed {
     column: Position,
 }
 
-pub(super) fn add_entries(
-    tape: &mut Tape,
-    model: &Model,
-    activity: &Activity,
-    composer: Composer,
-) -> Result<(), Vec<Refusal>> {
+pub(super) fn add_entries(tape: &mut Tape, model: &Model, activity: &Activity, composer: Composer) {
     let (mut placed, intermediates) = place(tape, model, activity, &composer);
     let pass = tape.port("pass", Type::Int, 1.into());
     let mut writer = Writer::new(tape, model.rule, composer.store, pass);
@@ -84,11 +79,21 @@ pub(super) fn add_entries(
     }
     if writer.terms.len.fixed().is_some_and(|count| count >= u32::MAX.into()) {
         let widest = placed.iter().max_by_key(|one| one.shape.as_ref().map(|shape| cells(shape).constant()));
-        let reason = "its Jacobian has more than 2^32 terms; a subscript that follows the state can reach a whole axis";
-        return Err(vec![Refusal::new(tape, widest.map_or(model.rule, |one| one.rule), reason)]);
+        add_failing_entries(tape, model, pass, widest.map_or(model.rule, |one| one.rule));
+    } else {
+        writer.finish(model, &intermediates);
     }
-    writer.finish(model, &intermediates);
-    Ok(())
+}
+
+/// Calls without terms, whose tables fault. A Jacobian that is too large must not cost a model its other derivatives.
+fn add_failing_entries(tape: &mut Tape, model: &Model, pass: Port, rule: Rule) {
+    Writer::new(tape, model.rule, Store::default(), pass).finish(model, &0.into());
+    let causes = vec!["its Jacobian is too dense to store: it has 2^32 terms or more".to_owned()];
+    let site = FaultSite { first: 0, rule: tape.rules[rule.index()].name.clone(), shape: vec![], sweep: None, causes };
+    let site = passes::declare_site(tape, site);
+    let status = tape.int(tape.interface.faults[site].first);
+    let status = tape.define(rule, &[], Def::Map(status));
+    tape.entries.last_mut().expect("the tables are the last call").status = Some(status);
 }
 
 /// The bands of `du` and of the intermediates that they need, and the number of intermediates.

@@ -41,5 +41,6 @@ pub(crate) fn add_entries(tape: &mut Tape, model: &Model) -> Result<(), Vec<Refu
     }
     let mut composer = Composer::new(tape, store, own.iter().flat_map(|(_, bands)| bands));
     own.into_iter().for_each(|(value, bands)| composer.statement(tape, value, bands));
-    layout::add_entries(tape, model, &structure.activity, composer)
+    layout::add_entries(tape, model, &structure.activity, composer);
+    Ok(())
 }

@@ -6,7 +6,8 @@
 use crate::activity::Activity;
 use crate::adjoint::Context;
 use crate::algebra::Algebra;
-use esmc_tape::{BinaryOp, Cadence, Def, Expr, Node, Tape, UnaryOp, deep};
+use esmc_tape::{Cadence, Def, Expr, Node, Tape, Type};
+use rustc_hash::FxHashMap;
 
 pub(super) struct Structure {
     pub activity: Activity,
@@ -27,7 +28,7 @@ impl Structure {
 
     /// What a filter says about the pattern.
     pub fn of_filter(&self, tape: &mut Tape, filter: Expr) -> Expr {
-        weaken(tape, filter, true, &|tape, part| tape.facts(part).cadence != Cadence::Continuous)
+        weaken(tape, filter, |tape, part| tape.facts(part).cadence != Cadence::Continuous)
     }
 }
 
@@ -37,25 +38,25 @@ impl Context for Structure {
     }
 
     fn region(&mut self, tape: &mut Tape, condition: Expr) -> Expr {
-        weaken(tape, condition, true, &|tape, part| {
+        weaken(tape, condition, |tape, part| {
             let is_fixed = |value: &esmc_tape::Value| self.is_fixed.get(value.index()) == Some(&true);
             tape.facts(part).cadence == Cadence::Const && tape.values_read(&[part]).iter().all(is_fixed)
         })
     }
 }
 
-/// A condition with each part that is not `known` taken as `otherwise`, or as its opposite under a `not`.
-fn weaken(tape: &mut Tape, condition: Expr, otherwise: bool, known: &dyn Fn(&Tape, Expr) -> bool) -> Expr {
-    match tape[condition] {
-        _ if known(tape, condition) => condition,
-        Node::Binary(op @ (BinaryOp::And | BinaryOp::Or), a, b) => {
-            let [a, b] = [a, b].map(|part| deep(|| weaken(tape, part, otherwise, known)));
-            tape.binary(op, a, b)
-        }
-        Node::Unary(UnaryOp::Not, a) => {
-            let a = deep(|| weaken(tape, a, !otherwise, known));
-            tape.not(a)
-        }
-        _ => tape.bool(otherwise),
+/// A condition that follows from this one, and is made of its `known` parts alone.
+fn weaken(tape: &mut Tape, condition: Expr, known: impl Fn(&Tape, Expr) -> bool) -> Expr {
+    // For each part: what follows from it, and what it follows from.
+    let mut bounds: FxHashMap<Expr, [Expr; 2]> = FxHashMap::default();
+    for part in tape.postorder_where(&[condition], |part| tape.ty(part) == Type::Bool) {
+        let both = match tape[part] {
+            Node::Binary(op, a, b) => [0, 1].map(|side| tape.binary(op, bounds[&a][side], bounds[&b][side])),
+            Node::Unary(_, a) => [1, 0].map(|side| tape.not(bounds[&a][side])),
+            _ if known(tape, part) => [part; 2],
+            _ => [true, false].map(|holds| tape.bool(holds)),
+        };
+        bounds.insert(part, both);
     }
+    bounds[&condition][0]
 }

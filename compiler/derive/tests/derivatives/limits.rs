@@ -90,6 +90,23 @@ fn geometry_that_follows_a_parameter_refuses_that_parameter_alone() {
 }
 
 #[test]
+fn sums_that_are_nested_too_deeply_are_refused_by_name() {
+    let nest = |depth| (0..depth).fold("x[0]".to_owned(), |sum, _| format!("fold add(i0 in 0..2: x[i0] * sin({sum}))"));
+    pair(&format!("def dx[2] = map {}", nest(12)), [0.3, 0.6]).check();
+    let mut tape = parse(&text(&[("x", &[2])], &format!("def dx[2] = map {}", nest(70))));
+    assert_eq!(add_entries(&mut tape, Wanted::ALL).unwrap_err()[0].rule, "dx");
+}
+
+#[test]
+fn a_jacobian_that_is_too_dense_fails_alone() {
+    let body = "def mean = map fold add(i0 in 0..70000: x[i0])\ndef dx[70000] = map mean";
+    let mut subject = Subject::new(&[("x", &[70_000])], body);
+    assert_eq!(subject.vjp(&vec![1.0; 70_000])[9], 70_000.0);
+    let error = subject.instance.jacobian_nonzeros().unwrap_err().to_string();
+    assert!(error.contains("`dx`: its Jacobian is too dense"), "{error}");
+}
+
+#[test]
 fn a_pattern_follows_the_inputs_that_decide_it_and_no_others() {
     let mut subject = pair("def dx[2] = map select(k > 0.0, 2.0, x[i0]) * x[int(p[i0])]", [3.0, 5.0]);
     assert_eq!(subject.rows(), [[(0, 0.0), (1, 2.0)], [(0, 2.0), (1, 0.0)]]);

@@ -5,6 +5,7 @@ mod number;
 mod sites;
 
 pub use faults::faults;
+pub use sites::declare as declare_site;
 pub(crate) use sites::span;
 
 use crate::Tape;

@@ -11,7 +11,7 @@ pub(crate) fn span(site: &FaultSite) -> Option<i64> {
 }
 
 /// Appends a site and gives its position. One with too many cells to count reports no cell.
-fn declare(tape: &mut Tape, mut site: FaultSite) -> usize {
+pub fn declare(tape: &mut Tape, mut site: FaultSite) -> usize {
     let sites = &mut tape.interface.faults;
     site.first = sites.last().map_or(0, |last| last.first + span(last).unwrap_or(0));
     if span(&site).is_none_or(|span| span > (NO_FAULT - site.first) / 2) {
