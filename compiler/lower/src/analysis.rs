@@ -81,9 +81,10 @@ pub fn reachable(model: &Model, root: ExprId, mut enter: impl FnMut(ExprId) -> b
     found
 }
 
-/// Whether the expression names the variable itself.
-pub fn mentions(model: &Model, root: ExprId, variable: VarId) -> bool {
-    reachable(model, root, |_| true).into_iter().any(|id| model.exprs[id] == Node::Var(variable))
+/// Whether a part of the expression that varies with a loop index subscripts the variable.
+pub fn subscripts(model: &Model, traits: &Table<ExprId, Traits>, root: ExprId, variable: VarId) -> bool {
+    let is_read = |id| matches!(model.exprs[id], Node::Index(array, _) if model.exprs[array] == Node::Var(variable));
+    reachable(model, root, |id| id == root || !traits[id].free.is_empty()).into_iter().any(is_read)
 }
 
 /// The conditions that must all hold for a filter to hold.

@@ -7,10 +7,10 @@ use crate::limits::{MAX_CELLS, MAX_RANK};
 use crate::place::{Axes, Axis, cell_count};
 use crate::system::{Piece, Unknown};
 use esmc_esm::Model;
-use esmc_esm::model::{ExprId, Literal, Node, Precision, SetId, Table, VarId};
+use esmc_esm::model::{ExprId, Literal, Node, Precision, Table, VarId};
 use esmc_source::{Diagnostic, Report, Severity, Span};
 use esmc_tape::{Cause, Expr, Routine, Rule, Shape, Tape, Type, Value, deep};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// Something could not be lowered, and the reason has been recorded.
 #[derive(Clone, Copy, Debug)]
@@ -64,12 +64,14 @@ pub struct Lowerer<'m> {
     pub texts: Vec<&'m str>,
     pub routines: FxHashMap<(Routine, [Value; 2]), Value>,
     pub arrays: FxHashMap<(Shape, Expr), Value>,
+    /// The counters of loops that visit only part of their axis.
+    pub narrowed: FxHashSet<Expr>,
     pub variable_axes: FxHashMap<VarId, Axes>,
     pub shapes: FxHashMap<ExprId, Axes>,
     pub cells: FxHashMap<CellKey, Expr>,
     pub temporaries: FxHashMap<(ExprId, usize, Type, Moment), Stored>,
     pub literals: FxHashMap<(Literal, Type), Value>,
-    pub derived: FxHashMap<SetId, Option<Lowered<Members>>>,
+    pub derived: FxHashMap<ExprId, Option<Lowered<Members>>>,
     causes: FxHashMap<String, Cause>,
     under_way: Vec<Task>,
     problems: Vec<Diagnostic>,
@@ -90,6 +92,7 @@ impl<'m> Lowerer<'m> {
             texts: crate::faq::member_texts(model),
             routines: FxHashMap::default(),
             arrays: FxHashMap::default(),
+            narrowed: FxHashSet::default(),
             variable_axes: FxHashMap::default(),
             shapes: FxHashMap::default(),
             cells: FxHashMap::default(),

@@ -9,6 +9,9 @@ pub const MAX_CELLS: i64 = i32::MAX as i64;
 /// Cells of all states together.
 pub const MAX_STATE_CELLS: i64 = 1 << 34;
 
+/// Parts of one `skolem` key.
+pub const MAX_KEY_PARTS: usize = 64;
+
 /// Loops inside one another, the axes of the result included.
 pub const MAX_LOOPS: usize = 48;
 

@@ -123,10 +123,15 @@ pub(super) fn ring(capacity: usize, [left, right]: [Stack; 2], mut out: &mut [f6
     let surface = left.surface;
     let (count, vertices) = (&mut cut(&mut out, 1)[0], cut_points(&mut out, capacity + 1));
     let (a, b) = (cut_points(&mut out, left.vertices), cut_points(&mut out, right.vertices));
-    let (a, b) = (left.read(0, a), right.read(0, b));
+    let len = polygon::read(surface, left.rings, a);
+    let is_clockwise = polygon::orient(surface, &mut a[..len]);
+    let (a, b) = (&a[..len], right.read(0, b));
     let (subject, window) = if polygon::is_convex(surface, b) { (a, b) } else { (b, a) };
     let subject = if window.is_empty() { window } else { subject };
     vertices[..subject.len()].copy_from_slice(subject);
+    if is_clockwise {
+        vertices[..subject.len()].reverse();
+    }
     let clipped = (is_finite(left.rings) && is_finite(right.rings) && polygon::is_convex(surface, window))
         .then(|| polygon::clip(surface, vertices, subject.len(), window, cut_points(&mut out, capacity)))
         .flatten();

@@ -41,11 +41,13 @@ fn signed_area(surface: Surface, ring: &[Point]) -> f64 {
     (2..ring.len()).fold(0.0, |sum, k| sum + surface.triangle(ring[0], ring[k - 1], ring[k]))
 }
 
-/// Turns `ring` anticlockwise.
-pub(super) fn orient(surface: Surface, ring: &mut [Point]) {
-    if signed_area(surface, ring) < 0.0 {
+/// Turns `ring` anticlockwise, and says whether it ran the other way.
+pub(super) fn orient(surface: Surface, ring: &mut [Point]) -> bool {
+    let is_clockwise = signed_area(surface, ring) < 0.0;
+    if is_clockwise {
         ring.reverse();
     }
+    is_clockwise
 }
 
 /// Whether an anticlockwise ring turns left at every vertex, allowing for rounding along a straight side.
@@ -74,13 +76,13 @@ pub(super) fn clip(
             Some(())
         };
         for v in 0..count {
-            let (p, q) = (subject[v], subject[(v + 1) % count]);
-            let (here, next) = (side(surface, a, b, p), side(surface, a, b, q));
-            if here >= 0.0 {
-                keep(p)?;
+            let (p, q) = (subject[(v + count - 1) % count], subject[v]);
+            let (before, here) = (side(surface, a, b, p), side(surface, a, b, q));
+            if (before > 0.0 && here < 0.0) || (before < 0.0 && here > 0.0) {
+                keep(surface.between(p, q, before / (before - here)))?;
             }
-            if (here > 0.0 && next < 0.0) || (here < 0.0 && next > 0.0) {
-                keep(surface.between(p, q, here / (here - next)))?;
+            if here >= 0.0 {
+                keep(q)?;
             }
         }
         count = kept;

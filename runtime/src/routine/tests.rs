@@ -94,5 +94,7 @@ fn a_clipped_ring_is_closed_by_its_padding() {
     let (count, ring) = (result[0] as usize, result[1..].as_chunks::<3>().0);
     let twice: f64 = (0..count).map(|v| ring[v][0] * ring[v + 1][1] - ring[v + 1][0] * ring[v][1]).sum();
     assert_eq!((count, twice), (4, 2.0));
+    let clockwise = run(clip, &[0.0, 2.0, 2.0, 2.0, 2.0, 0.0, 0.0, 0.0], &cell(1.0, 1.0, 3.0, 3.0));
+    assert_eq!(clockwise[..13], [4.0, 1.0, 1.0, 0.0, 1.0, 2.0, 0.0, 2.0, 2.0, 0.0, 2.0, 1.0, 0.0]);
     assert_eq!(run(clip, &cell(0.0, 0.0, 1.0, 1.0), &cell(5.0, 5.0, 6.0, 6.0))[0], 0.0);
 }

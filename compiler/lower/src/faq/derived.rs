@@ -56,18 +56,19 @@ impl Lowerer<'_> {
         }
     }
 
-    pub(super) fn set_made_by(&self, id: ExprId) -> Option<SetId> {
+    fn set_made_by(&self, id: ExprId) -> Option<SetId> {
         let is_made = |kind: &SetKind| matches!(kind, SetKind::Derived { producer, .. } if *producer == id);
         self.model.sets.iter().find(|(_, set)| is_made(&set.kind)).map(|(set, _)| set)
     }
 
+    /// The axis along the members that a node produces, whether or not an index set names them.
+    pub(super) fn members_axis(&mut self, id: ExprId) -> Axis {
+        Axis { set: self.set_made_by(id), ..Axis::plain(self.produced(id).map_or(0, |members| members.count)) }
+    }
+
     /// The node that produces a set is 1 at each member.
     pub(super) fn membership(&mut self, id: ExprId, at: At) -> Lowered<Expr> {
-        let Some(set) = self.set_made_by(id) else {
-            let text = "a `distinct` faq produces an index set, and no `from_faq` names this one";
-            return Err(self.unsupported(id, "unsupported_construct", text));
-        };
-        let (current, one) = (self.members(set)?.current, self.tape.literal(at.ty, 1.0));
+        let (current, one) = (self.produced(id)?.current, self.tape.literal(at.ty, 1.0));
         Ok(self.with_faults_of(current, one))
     }
 
@@ -87,7 +88,10 @@ impl Lowerer<'_> {
     /// The result of a `faq`, which faults if a set that it ranges over is out of date.
     pub(super) fn guard_derived_ranges(&mut self, faq: &Faq, value: Expr) -> Expr {
         faq.ranges.iter().fold(value, |value, (_, range)| match range {
-            Range::Set(set, _) if let Some(Some(Ok(members))) = self.derived.get(set) => {
+            Range::Set(set, _)
+                if let SetKind::Derived { producer, .. } = self.model.sets[*set].kind
+                    && let Some(Some(Ok(members))) = self.derived.get(&producer) =>
+            {
                 self.with_faults_of(members.current, value)
             }
             _ => value,
@@ -95,28 +99,30 @@ impl Lowerer<'_> {
     }
 
     pub fn members(&mut self, set: SetId) -> Lowered<Members> {
-        let (model, declared) = (self.model, &self.model.sets[set]);
-        match self.derived.get(&set) {
-            Some(Some(outcome)) => return outcome.clone(),
-            Some(None) => {
-                let text = format!("the members of `{}` depend on that set itself", declared.name);
-                return Err(self.record(Diagnostic::invalid("observed_cycle", text).at(declared.span)));
-            }
-            None => self.derived.insert(set, None),
+        let declared = &self.model.sets[set];
+        let SetKind::Derived { producer, .. } = declared.kind else {
+            return Err(self.record(Diagnostic::bug(format!("`{}` is not derived", declared.name))));
         };
-        let rule = self.rule(&declared.name, declared.span);
-        let outcome = self.in_rule(rule, declared.span, Moment::Now, |this| match declared.kind {
-            SetKind::Derived { producer, .. }
-                if let Node::Faq(faq) = &model.exprs[producer]
-                    && faq.distinct =>
-            {
-                this.find_members(producer, faq, &declared.name)
-            }
-            _ => {
-                Err(this.invalid(None, UNKNOWN, "`from_faq` names neither a `distinct` faq nor an `intersect_polygon`"))
-            }
+        self.produced(producer)
+    }
+
+    fn produced(&mut self, id: ExprId) -> Lowered<Members> {
+        if let Some(Some(outcome)) = self.derived.get(&id) {
+            return outcome.clone();
+        }
+        let (model, set) = (self.model, self.set_made_by(id));
+        let (name, span) =
+            set.map_or(("distinct", model.exprs.span(id)), |set| (&model.sets[set].name, model.sets[set].span));
+        if self.derived.insert(id, None).is_some() {
+            let text = format!("the members of `{name}` depend on that set itself");
+            return Err(self.record(Diagnostic::invalid("observed_cycle", text).at(span)));
+        }
+        let rule = self.rule(name, span);
+        let outcome = self.in_rule(rule, span, Moment::Now, |this| match &model.exprs[id] {
+            Node::Faq(faq) if faq.distinct && this.traits[id].free.is_empty() => this.find_members(id, faq, name),
+            _ => Err(this.invalid(None, UNKNOWN, "a derived set needs a `distinct` faq that lies in no other loop")),
         });
-        self.derived.insert(set, Some(outcome.clone()));
+        self.derived.insert(id, Some(outcome.clone()));
         outcome
     }
 

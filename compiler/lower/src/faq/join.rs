@@ -8,7 +8,7 @@ use super::ranges::{is_output, range_of};
 use crate::analysis::conjuncts;
 use crate::context::{Lowered, Lowerer};
 use crate::place::{At, Axis, Binding, Scope, axes_of, cell_count};
-use esmc_esm::model::{ExprId, Faq, Join, JoinKey, Node, Op, Range, Symbol, VarId};
+use esmc_esm::model::{ExprId, Faq, Join, JoinKey, Member, Node, Op, Range, SetKind, Symbol, VarId};
 use esmc_tape::{Expr, Routine, Type};
 
 /// An index with no more values than this is not worth a sort.
@@ -52,7 +52,15 @@ impl Lowerer<'_> {
                 Join::On { pairs, symbols } => {
                     for pair in pairs {
                         let [left, right] = [0, 1].map(|side| self.join_key(id, faq, pair[side], side, *symbols));
-                        conditions.push(Condition::Equal(left?, right?));
+                        let (left, right) = (left?, right?);
+                        if self.is_text(faq, left).zip(self.is_text(faq, right)).is_some_and(|(a, b)| a != b) {
+                            return Err(self.invalid(
+                                id,
+                                "join_key_type_mismatch",
+                                "a join compares names with numbers",
+                            ));
+                        }
+                        conditions.push(Condition::Equal(left, right));
                     }
                 }
                 Join::Overlap { source, target, eps } => {
@@ -97,6 +105,18 @@ impl Lowerer<'_> {
             }
         };
         self.side_symbol(id, &candidates, named, what).map(Key::Member)
+    }
+
+    /// Whether the values of a key are names or numbers, unless they are both or there are none.
+    fn is_text(&self, faq: &Faq, key: Key) -> Option<bool> {
+        if let Key::Member(symbol) = key
+            && let Range::Set(set, _) = range_of(faq, symbol)
+            && let SetKind::Categorical(members) = &self.model.sets[*set].kind
+        {
+            let mut kinds = members.iter().map(|member| matches!(member, Member::Text(_)));
+            return kinds.next().filter(|&first| kinds.all(|kind| kind == first));
+        }
+        Some(false)
     }
 
     /// The index at which a column is read: the one over its first axis, or of two the one on its side.

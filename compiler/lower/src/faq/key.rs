@@ -2,6 +2,7 @@
 
 use super::join::Key;
 use crate::context::{Lowered, Lowerer, Refused};
+use crate::limits::MAX_KEY_PARTS;
 use crate::place::{At, Axis, Binding, axes_of, cell_count, extents, positions};
 use esmc_esm::Model;
 use esmc_esm::model::{Array, ExprId, Literal, Member, Node, SetKind, Symbol, VarId};
@@ -24,9 +25,13 @@ pub fn member_texts(model: &Model) -> Vec<&str> {
 
 impl Lowerer<'_> {
     /// How many numbers make the key that an expression gives: 1 unless it is a `skolem` or reads one.
+    /// A key that is empty or too long counts as one more than the limit.
     pub fn key_width(&self, id: ExprId) -> usize {
         match &self.model.exprs[id] {
-            Node::Skolem(parts) => parts.iter().map(|&part| deep(|| self.key_width(part))).sum(),
+            Node::Skolem(parts) => {
+                let add = |width, &part| (width <= MAX_KEY_PARTS).then(|| width + deep(|| self.key_width(part)));
+                parts.iter().try_fold(0, add).filter(|&width| width > 0).unwrap_or(usize::MAX).min(MAX_KEY_PARTS + 1)
+            }
             Node::Index(array, _) => self.key_width(*array),
             Node::Var(variable) => self.variable_key_width(*variable),
             _ => 1,
@@ -40,6 +45,9 @@ impl Lowerer<'_> {
             _ if self.key_width(id) == 1 => {
                 let number = self.exact(id, at)?;
                 return Ok(smallvec![self.tape.convert(Type::F64, number)]);
+            }
+            _ if self.key_width(id) > MAX_KEY_PARTS => {
+                return Err(self.unsupported(id, "limit_exceeded", format!("a key needs 1 to {MAX_KEY_PARTS} parts")));
             }
             Node::Skolem(parts) => {
                 let parts = parts.iter().map(|&part| deep(|| self.key(part, at))).collect::<Lowered<Vec<_>>>()?;

@@ -18,7 +18,7 @@ pub use recurrence::Sweep;
 use crate::context::{Lowered, Lowerer};
 use crate::place::{At, Binding, Scope, lookup, positions};
 use esmc_esm::model::{ExprId, Faq, Node, Reduce, Symbol};
-use esmc_tape::{BinaryOp, CompareOp, Expr, FoldOp, Type};
+use esmc_tape::{CompareOp, Expr, FoldOp, Type};
 
 impl Lowerer<'_> {
     /// A cell of the result, along its own axes.
@@ -26,14 +26,22 @@ impl Lowerer<'_> {
         if faq.distinct {
             return self.membership(id, at);
         }
-        // A number that no index around it changes is computed once, and not for each cell.
-        let is_invariant = faq.output.is_empty() && self.traits[id].free.is_empty() && !at.scope.is_empty();
-        if is_invariant && !self.reads_sweep(id) {
-            let stored = self.temporary(id, at)?;
-            return Ok(self.load(stored, &[]));
+        // A number that some index round it does not change is computed once for each value of the others.
+        let over = self.free_bindings(&[id], at);
+        let is_shared = faq.output.is_empty() && over.len() < at.scope.len() && over.iter().all(|&b| self.is_dense(b));
+        if is_shared && self.can_tabulate(&over) && !self.reads_sweep(id) {
+            let table = self.tabulate(&[], &over, |this, scope, _| this.cell(id, at.within(scope)))?;
+            return Ok(self.load(table, &positions(&over)));
         }
         let outputs = self.output_bindings(id, faq, at.cell)?;
         self.reduce(id, faq, &outputs, at)
+    }
+
+    /// Whether an index takes every value of its axis, so that a table over it wastes no work.
+    fn is_dense(&self, binding: Binding) -> bool {
+        let is_plain = matches!(self.tape[binding.position], esmc_tape::Node::Index { .. })
+            && !self.narrowed.contains(&binding.position);
+        is_plain || binding.axis.len == 1
     }
 
     /// The output indices at one cell.
@@ -72,7 +80,9 @@ impl Lowerer<'_> {
         };
         if faq.reduce == Reduce::Any {
             let none = self.tape.literal(at.ty, 0.0);
-            total = self.tape.binary(BinaryOp::Max, none, total);
+            let is_absent = self.tape.identity(op, at.ty);
+            let is_absent = self.tape.compare(CompareOp::Eq, total, is_absent);
+            total = self.tape.select(is_absent, none, total);
         }
         Ok(self.guard_derived_ranges(faq, total))
     }
@@ -86,7 +96,7 @@ impl Lowerer<'_> {
         {
             return Ok(self.tape.convert(at.ty, binding.position));
         }
-        if faq.reduce != Reduce::Any {
+        if faq.reduce != Reduce::Any || self.loop_order(faq).is_empty() {
             return self.cell(faq.body, at);
         }
         let holds = self.truth(faq.body, at)?;
@@ -101,7 +111,8 @@ impl Lowerer<'_> {
             let term = this.cell(faq.body, metric.within(&nest.scope))?;
             Ok(this.fold(&nest, op, term))
         };
-        let best = if self.can_tabulate(at.scope) && !self.reads_sweep(id) {
+        let is_dense = at.scope.iter().all(|&binding| self.is_dense(binding));
+        let best = if is_dense && self.can_tabulate(at.scope) && !self.reads_sweep(id) {
             let table = self.tabulate(&[], at.scope, best)?;
             self.load(table, &positions(at.scope))
         } else {

@@ -68,6 +68,9 @@ impl Lowerer<'_> {
             let course = self.course(id, faq, (&waiting, level), &mut conditions, at.within(&nest.scope))?;
             let counter = self.tape.counter(level, course.start, course.end);
             let binding = self.visit(id, faq, &course, counter, &nest.scope)?;
+            if (self.tape.as_int(course.start), self.tape.as_int(course.end)) != (Some(0), Some(course.axis.len)) {
+                self.narrowed.insert(counter);
+            }
             nest.bounds.push((course.start, course.end));
             nest.scope.push(binding);
             waiting.retain(|&other| other != symbol);

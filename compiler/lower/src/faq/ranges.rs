@@ -20,7 +20,7 @@ pub fn is_output(faq: &Faq, symbol: Symbol) -> bool {
 impl Lowerer<'_> {
     pub fn faq_shape(&mut self, id: ExprId, faq: &Faq) -> Axes {
         if faq.distinct {
-            return self.set_made_by(id).map(|set| self.set_axis(set)).into_iter().collect();
+            return [self.members_axis(id)].into_iter().collect();
         }
         let axis = |symbol: &Option<Symbol>| {
             let axis = symbol.and_then(|symbol| self.find_axis(faq, symbol));

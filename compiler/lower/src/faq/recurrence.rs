@@ -1,6 +1,6 @@
 //! Recurrences: a `faq` whose body reads earlier cells of the variable that it defines.
 
-use crate::analysis::mentions;
+use crate::analysis;
 use crate::context::{Lowered, Lowerer};
 use crate::place::{At, Binding, Scope, axes_of, extents, lookup, positions};
 use esmc_esm::model::{ExprId, Faq, Node, Op, Symbol, VarId};
@@ -37,7 +37,7 @@ impl Lowerer<'_> {
 
     /// Whether an expression reads the variable of the present recurrence.
     pub fn reads_sweep(&self, id: ExprId) -> bool {
-        self.site.sweep.as_ref().is_some_and(|sweep| mentions(self.model, id, sweep.variable))
+        self.site.sweep.as_ref().is_some_and(|sweep| analysis::subscripts(self.model, &self.traits, id, sweep.variable))
     }
 
     /// Refuses a read of the present recurrence from inside an array that is computed whole.

@@ -107,12 +107,36 @@ impl Lowerer<'_> {
         Ok(Some(Placement { cell: cell.collect(), frame }))
     }
 
+    /// The indices of the left side as members of the sets that the `faq` on the right draws them from, by which its
+    /// joins and ragged ranges go.
+    fn over_own_sets(&mut self, piece: &Piece, faq: &Faq, frame: &[Binding]) -> Lowered<Scope> {
+        let mut frame = Scope::from_slice(frame);
+        for binding in &mut frame {
+            if faq.ranges.iter().any(|(symbol, range)| *symbol == binding.symbol && matches!(range, Range::Set(..))) {
+                let (axis, subscript) =
+                    (self.range_axis(piece.rhs, faq, binding.symbol)?, binding.value(&mut self.tape));
+                let taken = self.tape.range(subscript);
+                if binding.axis.len > 0 && (taken.lo < 1 || taken.hi > axis.len) {
+                    let (name, set) = (self.model.exprs.name(binding.symbol), self.show(&[axis]));
+                    return Err(self.invalid(
+                        None,
+                        "array_shape_mismatch",
+                        format!("on the left, `{name}` runs beyond {set}"),
+                    ));
+                }
+                *binding = Binding { axis, position: self.tape.offset(subscript, -1), ..*binding };
+            }
+        }
+        Ok(frame)
+    }
+
     /// The right side at one point of the frame.
     pub(super) fn right_side(&mut self, variable: VarId, piece: &Piece, frame: &[Binding]) -> Lowered<Expr> {
         let at = self.top(variable);
         if let Node::Faq(faq) = &self.model.exprs[piece.rhs]
             && let Some(shared) = shared_frame(faq, frame)
         {
+            let shared = self.over_own_sets(piece, faq, &shared)?;
             return self.reduce(piece.rhs, faq, &shared, at);
         }
         self.cell(piece.rhs, at.within(frame).cell_of(&axes_of(frame), &positions(frame)))
@@ -124,7 +148,10 @@ impl Lowerer<'_> {
         let cell = self.tape.axes(&extents(&axes));
         let frame = match self.place(piece, &axes, false)? {
             None => Some(self.output_bindings(piece.rhs, faq, &cell)?),
-            Some(placed) => (shared_frame(faq, &placed.frame).is_some() && placed.cell == cell).then_some(placed.frame),
+            Some(placed) if shared_frame(faq, &placed.frame).is_some() && placed.cell == cell => {
+                Some(self.over_own_sets(piece, faq, &placed.frame)?)
+            }
+            Some(_) => None,
         };
         let fits = |frame: &Scope| extents(&axes_of(frame)) == extents(&axes) && faq.output.len() == axes.len();
         let Some(frame) = frame.filter(fits) else {

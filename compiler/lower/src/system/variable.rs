@@ -2,7 +2,7 @@
 
 use super::classify::{Piece, Role};
 use crate::START_TIME;
-use crate::analysis::mentions;
+use crate::analysis::subscripts;
 use crate::context::{Lowered, Lowerer, Moment, Refused, Task};
 use crate::place::{At, extents};
 use esmc_esm::model::{Node, VarId};
@@ -46,7 +46,7 @@ impl Lowerer<'_> {
         }
         if let (&[piece], Node::Faq(faq)) = (&pieces[..], &model.exprs[first.rhs])
             && !faq.output.is_empty()
-            && mentions(model, piece.rhs, variable)
+            && subscripts(model, &self.traits, piece.rhs, variable)
         {
             return self.in_piece(&piece, |this| this.recurrent(variable, &piece, faq));
         }

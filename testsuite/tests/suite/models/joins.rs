@@ -36,6 +36,13 @@ fn joins_count_their_matches() {
             &[34, 0, 34, 0, 256, 0, 34, 512, 8, 0],
         )
         .gives("right", "(faq [j] {j right} (rank (at have j)))", &[5, 6, 5, 4, 0, 6, 5, 1, 2, 3])
+        .declare("unknown", "part left", "default 0")
+        .equation("(D (at part 1))", "-1")
+        .equation(
+            "(faq [i] {i [2 3]} (D (at part i)))",
+            "(faq [i] {i left j right} (at w j) :join [{on [[want have]]}])",
+        )
+        .expect("part", &[-1, 0, 34])
         .gives("left", "(faq [i] {i left} (rank (at bin i)))", &[1, 0, 2])
         .check_and(|instance| {
             instance.set_input("want", &[4.0, f64::NAN, -0.0]).unwrap();
@@ -49,7 +56,7 @@ fn joins_count_their_matches() {
 #[test]
 fn a_derived_set_holds_its_distinct_keys_in_order() {
     let corners = "{from corners of [f]}";
-    let sets = "faces 2 slots 4 corners {kind ragged of [faces] offsets valence values vertex} right 10 five 5 three 3
+    let sets = "faces 2 slots 4 corners {kind ragged of [faces] offsets valence values vertex} right 10
         edges {kind derived from_faq edge_set} codes {kind derived from_faq code_set member_factor code}
         pairs {kind derived from_faq pair_set}";
     let set = |id: &str, ranges: &str, fields: &str| {
@@ -67,11 +74,13 @@ fn a_derived_set_holds_its_distinct_keys_in_order() {
         )
         .observed("is_code codes", &set("code_set", "j right", ":filter (>= (at have j) least) :key (at have j)"))
         .observed("is_pair pairs", &set("pair_set", "a right b right", ":join [{on [[have have]]}] :key (skolem a b)"))
+        .observed("unnamed", &set("unnamed_set", "j right", ":key (at have j)"))
         .state("length edges", "[1 2 4 8 16]")
         .gives("", "(faq [] {e edges} (* (at is_edge e) (at length e)))", &[31])
         .gives("edges", "(faq [e] {e edges} (rank edges))", &[0, 1, 2, 3, 4])
         .gives("codes", "code", &[4, 7, 9])
         .gives("", "(faq [] {p pairs} 1)", &[18])
+        .gives("", "(faq [] {} (at unnamed k))", &[7])
         .check_and(|instance| {
             instance.set_input("least", &[0.0]).unwrap();
             assert_says(&rate(instance, "case2").unwrap_err(), &["`M.least`", "`codes`", "new build"]);

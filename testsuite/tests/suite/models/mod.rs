@@ -3,6 +3,7 @@
 mod arrays;
 mod equations;
 mod faults;
+mod filters;
 mod functions;
 mod geometry;
 mod joins;

@@ -38,6 +38,8 @@ fn folds_run_in_order_from_the_identity() {
             "(faq [c k] {c cells k {from sides of [c]}} (at weight (at edge c k)))",
             &[1, 0, 1000, 100, 0, 10, 0, 0, 100],
         )
+        .gives("y", "(faq [i] {i y k x} (* k (faq [] {j x} (* i (at v j)))))", &[50, 100])
+        .gives("x", "(faq [i] {i x} (at v i) :semiring bool_and_or :filter (> i 1))", &[0, -1, 4, -1])
         .gives("", "(argmin j {j x} (at v j))", &[2])
         .gives("y", "(faq [i] {i y} (argmax j {j x} (at v j) :filter (<= j (* 2 i))))", &[1, 3])
         .gives("y", "(faq [i] {i [1 2 3]} (argmin e {e {from sides of [i]}} (at v e)))", &[1, 2])

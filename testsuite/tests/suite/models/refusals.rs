@@ -25,6 +25,11 @@ fn each_bad_rule_has_its_own_message() {
         (rate("(D r)"), ["unlowered_operator", "`D(M.r)` -> `D(M.r)`"]),
         (rate("(+ 1 (skolem s s))"), ["unevaluable_operator", "not a number"]),
         (rate("(faq [i] {i x j x k x} 1 :join [{on [[u u]]}])"), ["join_side_ambiguous", "`syms`"]),
+        (
+            Document::new("x 2 kinds {kind categorical members [a b]}")
+                .rate("r x", "(faq [i] {i x j kinds} 1 :join [{on [[i j]]}])"),
+            ["join_key_type_mismatch", "names with numbers"],
+        ),
         (base().observed("a", "(+ b 1)").observed("b", "a"), ["observed_cycle", "`M.a` -> `M.b` -> `M.a`"]),
         (recurrence("(at v (+ k 1))"), ["recurrence_not_wellfounded", "no earlier"]),
         (recurrence("(at v k)"), ["recurrence_not_wellfounded", "by itself"]),
