@@ -141,7 +141,7 @@ impl Open {
     fn each(&mut self, mut act: impl FnMut(&mut dyn Writer) -> io::Result<()>) -> io::Result<()> {
         let mut result = Ok(());
         for (output, writer) in &mut self.writers {
-            match writer.as_deref_mut().map(|writer| act(writer)) {
+            match writer.as_mut().map(|writer| act(writer.as_mut())) {
                 Some(Err(why)) if why.kind() == io::ErrorKind::BrokenPipe => *writer = None,
                 Some(Err(why)) => result = result.and(Err(io::Error::other(output.cannot(why)))),
                 Some(Ok(())) | None => {}

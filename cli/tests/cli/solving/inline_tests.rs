@@ -152,8 +152,8 @@ fn folders_are_searched_and_a_path_without_tests_is_no_pass() {
     case.esmc("test case.esm").expect(1, &["`case.esm` has no tests"]);
     case.esmc("test .").expect(1, &["has no tests"]);
     case.esmc("test missing.esm").expect(1, &["missing.esm"]);
-    case.write("a/smog.esm", &example("smog.esm").to_string());
-    case.write("b/c/decay.esm", &with_test(decay(), 1.0, json!([at("c", 0.0, 2.0)]), json!({})).to_string());
+    case.write("a/smog.esm", example("smog.esm").to_string());
+    case.write("b/c/decay.esm", with_test(decay(), 1.0, json!([at("c", 0.0, 2.0)]), json!({})).to_string());
     case.esmc("test .").expect(0, &["a/smog.esm", "b/c/decay.esm", "total", "2/2"]);
     case.esmc("test a case.esm").expect(1, &["no tests"]);
     case.write("b/broken.esm", "{\"tests\": [");

@@ -91,7 +91,7 @@ struct Done {
 impl Case {
     fn new(document: &Value) -> Case {
         let case = Case(Folder::with(&[]));
-        case.write("case.esm", &format!("{document:#}"));
+        case.write("case.esm", format!("{document:#}"));
         case
     }
 

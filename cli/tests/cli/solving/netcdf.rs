@@ -5,7 +5,7 @@ use super::*;
 #[track_caller]
 fn check_with_xarray(case: &Case, assertions: &str) {
     let python = Path::new(env!("CARGO_MANIFEST_DIR")).join("../target/venv/bin/python");
-    case.write("check.py", &format!("import xarray\ndata = xarray.open_dataset('out.nc')\n{assertions}"));
+    case.write("check.py", format!("import xarray\ndata = xarray.open_dataset('out.nc')\n{assertions}"));
     case.execute(python.to_str().unwrap(), "check.py").expect(0, &[]);
 }
 
