@@ -82,7 +82,15 @@ impl Flattener<'_, '_> {
         let is_initial = on_left || on_right;
         let scope = if is_initial { scope.at(Place::InitialValue) } else { scope };
         self.site = right_span;
-        let rhs = self.resolve(right, scope);
+        // In `faq[k](D(v[k])) = k`, the left side binds an index of the right, unless a variable has that name.
+        let lent = match (&*self.session.terms.get(left), &*self.session.terms.get(right)) {
+            (_, Term::Op(right)) if &*right.op == "faq" => Vec::new(),
+            (Term::Op(left), _) => self.output_indices(left)?,
+            _ => Vec::new(),
+        };
+        let lent: Vec<_> = lent.into_iter().flatten().filter(|index| self.meaning(index, scope).is_none()).collect();
+        let right_scope = self.resolved.enter(scope, lent);
+        let rhs = self.resolve(right, right_scope);
         // In `v[k] = faq[k](..)`, the right side binds the subscripts of the left.
         let indices = match (&*self.session.terms.get(left), &*self.session.terms.get(right)) {
             (Term::Op(left), Term::Op(right)) if &*left.op != "faq" => self.output_indices(right)?,

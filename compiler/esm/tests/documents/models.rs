@@ -189,3 +189,10 @@ fn a_test_inherits_each_tolerance_and_names_cells_and_subsystems() {
     assert_eq!(load(&testing("k"), &[]).tests[0].problems[0].code(), "override_key_ambiguous");
     assert_eq!(refusal(&testing("q"), &[]), ["unknown_override_key"]);
 }
+
+#[test]
+fn the_loop_of_a_left_side_binds_its_index_on_the_right() {
+    let equation = "(faq :output_idx [i] :ranges {i {from x}} :expr (D (index u i))) = (* i (index u i))";
+    let document = with(single(model("u[x]=[1,2,4]", "", &[equation])), sets(&[("x", json!(3))]));
+    assert_eq!(rates(&load(&document, &[])), [1.0, 4.0, 12.0]);
+}
