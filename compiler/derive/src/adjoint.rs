@@ -4,7 +4,7 @@
 //! carries the condition under which it counts, and is masked by it after the partials, not before.
 
 use crate::algebra::Algebra;
-use crate::rules::{carriers, choice, is_bounded, scale};
+use crate::rules::{carriers, choice, is_bounded, is_singular, scale_safely};
 use esmc_tape::{CompareOp, Expr, Node, Tape};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeMap;
@@ -66,13 +66,15 @@ pub(crate) struct Adjoint {
     raw: Expr,
     /// Outside this, the adjoint is zero whatever the state is.
     pub region: Expr,
+    /// Whether it may be infinite although every value is finite.
+    pub steep: bool,
 }
 
 impl Adjoint {
     /// The adjoint of something that is always used.
     pub fn total(tape: &mut Tape, value: Expr) -> Self {
         let always = tape.bool(true);
-        Adjoint { value, gate: always, raw: value, region: always }
+        Adjoint { value, gate: always, raw: value, region: always, steep: false }
     }
 
     /// The adjoint of something that may be unused where it is zero.
@@ -83,7 +85,7 @@ impl Adjoint {
     /// The adjoint of an arm.
     pub fn only(self, tape: &mut Tape, condition: Expr, context: &mut impl Context) -> Self {
         let (gate, region) = (tape.and(self.gate, condition), context.region(tape, condition));
-        Adjoint { value: tape.mask(condition, self.value), gate, raw: self.raw, region: tape.and(self.region, region) }
+        Adjoint { value: tape.mask(condition, self.value), gate, region: tape.and(self.region, region), ..self }
     }
 
     /// The adjoint after a linear map, which is `bounded` if it takes zero to zero.
@@ -93,7 +95,7 @@ impl Adjoint {
     }
 
     fn sum(tape: &mut Tape, parts: &[Adjoint]) -> Adjoint {
-        let first = parts[0];
+        let (first, steep) = (parts[0], parts.iter().any(|part| part.steep));
         let region = parts[1..].iter().fold(first.region, |region, part| tape.or(region, part.region));
         let value = parts[1..].iter().fold(first.value, |sum, part| tape.add(sum, part.value));
         if parts.iter().all(|part| part.gate == first.gate) {
@@ -101,12 +103,12 @@ impl Adjoint {
             let is_masked_late = |tape: &mut Tape, part: &Adjoint| part.value == tape.mask(part.gate, part.raw);
             let value =
                 if parts.iter().any(|part| is_masked_late(tape, part)) { tape.mask(first.gate, raw) } else { value };
-            return Adjoint { value, gate: first.gate, raw, region };
+            return Adjoint { value, gate: first.gate, raw, region, steep };
         }
         let either = parts[1..].iter().fold(first.gate, |gate, part| tape.or(gate, part.gate));
         let is_simple = parts.len() == 2 || tape.is_true(either) || either == region;
         let gate = if is_simple { either } else { tape.test(value, CompareOp::Ne, 0.0) };
-        Adjoint { value, gate, raw: value, region }
+        Adjoint { value, gate, raw: value, region, steep }
     }
 }
 
@@ -152,10 +154,10 @@ fn distribute(tape: &mut Tape, expr: Expr, adjoint: Adjoint, context: &mut impl 
     for (position, operand) in tape[expr].operands().into_iter().enumerate() {
         if context.varies(tape, operand) {
             let part = adjoint.map(tape, is_bounded(tape, expr, position), |tape, seed| {
-                let scaled = scale(tape, expr, expr, position, seed);
+                let scaled = scale_safely(tape, expr, position, seed, adjoint.steep);
                 tape.convert(tape.ty(operand), scaled)
             });
-            parts.push((operand, part));
+            parts.push((operand, Adjoint { steep: part.steep || is_singular(tape, expr), ..part }));
         }
     }
     parts

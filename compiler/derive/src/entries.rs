@@ -198,7 +198,8 @@ impl Model {
             let (place, offset) = (jacobian::displacement(tape, view, &row), tape.poly(&view.offset));
             let (column, weight) = ([tape.affine(&[(place, 1), (offset, 1)], 0)][..].into(), tape.read(source, &row));
             let [filter, gate, region] = [always; 3];
-            let link = Link { rank: loops.len(), loops, filter, row, source, column, weight, gate, region };
+            let link =
+                Link { rank: loops.len(), loops, filter, row, source, column, weight, gate, region, steep: false };
             sum.add_link(tape, &mut store, &link);
         }
         let body = sum.finish(tape).unwrap_or_else(|| tape.float(0.0));

@@ -8,8 +8,8 @@ use crate::activity::{Activity, Refusal};
 use crate::algebra::Algebra;
 use crate::folds::{Share, share_in_fold, share_in_scatter};
 use crate::loops::unswept;
-use crate::rules::{choice, is_bounded, is_singular, scale};
-use esmc_tape::{BinaryOp, CompareOp, Def, Expr, Fold, FoldOp, Node, Tape, Value, deep};
+use crate::rules::{choice, is_bounded, is_singular, scale_safely, zero_with};
+use esmc_tape::{BinaryOp, Def, Expr, Fold, FoldOp, Node, Tape, Value, deep};
 use rustc_hash::FxHashMap;
 
 /// The tangent of each output, or none where it is zero. A seed is a source and its tangent, of one shape and type.
@@ -20,7 +20,7 @@ pub fn forward(
 ) -> Result<Vec<Option<Value>>, Vec<Refusal>> {
     let mut activity = Activity::new(tape, seeds.iter().map(|&(source, _)| source));
     let path = activity.path(tape, outputs).clear()?;
-    let values = seeds.iter().map(|&(source, tangent)| (source, (tangent, false))).collect();
+    let values = seeds.iter().map(|&(source, tangent)| (source, (tangent, Kind::default()))).collect();
     let mut pass = Forward { tape, activity, values, exprs: FxHashMap::default(), sweep: None };
     for value in path {
         if !pass.activity.is_source(value) {
@@ -33,51 +33,80 @@ pub fn forward(
 #[derive(Clone, Copy)]
 struct Tangent {
     expr: Expr,
-    /// Whether it may be zero because an arm was not taken. Such a zero stays zero when multiplied by infinity.
+    kind: Kind,
+}
+
+/// Where a product with a tangent must take zero times infinity as zero.
+#[derive(Clone, Copy, Default)]
+struct Kind {
+    /// Whether it may be zero because an arm was not taken.
     gated: bool,
+    /// Whether it may be infinite although every value is finite.
+    steep: bool,
+}
+
+impl Kind {
+    const ZERO: Kind = Kind { gated: true, steep: false };
+
+    fn sum(self, other: Kind) -> Kind {
+        Kind { gated: self.gated && other.gated, steep: self.steep || other.steep }
+    }
+
+    fn either(self, other: Kind) -> Kind {
+        Kind { gated: self.gated || other.gated, steep: self.steep || other.steep }
+    }
+
+    fn gated_if(self, gated: bool) -> Kind {
+        Kind { gated: self.gated || gated, ..self }
+    }
 }
 
 struct Forward<'a> {
     tape: &'a mut Tape,
     activity: Activity,
-    /// The tangent of each value so far, and whether it is gated.
-    values: FxHashMap<Value, (Value, bool)>,
+    /// The tangent of each value so far.
+    values: FxHashMap<Value, (Value, Kind)>,
     exprs: FxHashMap<Expr, Option<Tangent>>,
-    /// The sweep whose tangent is being made.
-    sweep: Option<Value>,
+    /// The sweep whose tangent is being made, and the kind of that tangent's prior cells.
+    sweep: Option<(Value, Kind)>,
 }
 
 impl Forward<'_> {
     fn statement(&mut self, value: Value) {
         let statement = self.tape[value].clone();
-        let (def, gated) = match statement.def {
+        let (def, kind) = match statement.def {
             Def::Map(body) => {
                 let tangent = self.or_zero(body);
-                (Def::Map(tangent.expr), tangent.gated)
+                (Def::Map(tangent.expr), tangent.kind)
             }
             Def::Sweep { axis, reverse, body } => {
                 let (body, outer) = (unswept(self.tape, value, body), std::mem::take(&mut self.exprs));
-                self.sweep = Some(value);
-                let tangent = self.or_zero(body);
+                self.sweep = Some((value, Kind::ZERO));
+                let mut tangent = self.or_zero(body);
+                if tangent.kind.steep {
+                    (self.sweep, self.exprs) = (Some((value, tangent.kind.gated_if(true))), FxHashMap::default());
+                    tangent = self.or_zero(body);
+                }
                 (self.sweep, self.exprs) = (None, outer);
-                (Def::Sweep { axis, reverse, body: tangent.expr }, tangent.gated)
+                (Def::Sweep { axis, reverse, body: tangent.expr }, tangent.kind)
             }
             Def::Pack(cells) => {
                 let cells: Vec<Tangent> = cells.into_iter().map(|cell| self.or_zero(cell)).collect();
-                (Def::Pack(cells.iter().map(|cell| cell.expr).collect()), cells.iter().any(|cell| cell.gated))
+                let kind = cells.iter().fold(Kind::default(), |kind, cell| kind.either(cell.kind));
+                (Def::Pack(cells.iter().map(|cell| cell.expr).collect()), kind)
             }
             Def::Scatter { fold, subs } => {
                 let share = share_in_scatter(self.tape, value);
-                (Def::Scatter { fold: self.sum(&fold, share), subs }, true)
+                (Def::Scatter { fold: self.sum(&fold, share), subs }, self.or_zero(fold.term).kind.gated_if(true))
             }
             _ => unreachable!("what is given is a source or does not vary, and a routine is refused"),
         };
         let tangent = self.tape.define(statement.rule, &statement.shape, def);
-        self.values.insert(value, (tangent, gated));
+        self.values.insert(value, (tangent, kind));
     }
 
     fn or_zero(&mut self, expr: Expr) -> Tangent {
-        self.expr(expr).unwrap_or_else(|| Tangent { expr: self.tape.like(expr, 0.0), gated: true })
+        self.expr(expr).unwrap_or_else(|| Tangent { expr: self.tape.like(expr, 0.0), kind: Kind::ZERO })
     }
 
     fn expr(&mut self, expr: Expr) -> Option<Tangent> {
@@ -95,22 +124,22 @@ impl Forward<'_> {
     fn derive(&mut self, expr: Expr) -> Option<Tangent> {
         if let Some((condition, a, b)) = choice(self.tape, expr) {
             let (a, b) = (self.or_zero(a), self.or_zero(b));
-            return Some(Tangent { expr: self.tape.select(condition, a.expr, b.expr), gated: a.gated || b.gated });
+            return Some(Tangent { expr: self.tape.select(condition, a.expr, b.expr), kind: a.kind.either(b.kind) });
         }
         match self.tape[expr].clone() {
-            Node::Read(value, subs) if self.sweep == Some(value) => {
-                Some(Tangent { expr: self.tape.make(Node::Prior(self.tape.ty(expr), subs)), gated: true })
+            Node::Read(value, subs) if let Some((_, kind)) = self.sweep.filter(|&(sweep, _)| sweep == value) => {
+                Some(Tangent { expr: self.tape.make(Node::Prior(self.tape.ty(expr), subs)), kind })
             }
             Node::Read(value, subs) => {
-                let (tangent, gated) = self.values[&value];
+                let (tangent, kind) = self.values[&value];
                 let inside = self.tape.in_box(&subs, &self.tape[value].shape.clone());
-                Some(Tangent { expr: self.tape.read(tangent, &subs), gated: gated || !self.tape.is_true(inside) })
+                Some(Tangent { expr: self.tape.read(tangent, &subs), kind: kind.gated_if(!self.tape.is_true(inside)) })
             }
             Node::Fold(fold) => {
                 let share = share_in_fold(self.tape, &fold);
                 let sum = self.sum(&fold, share);
-                let gated = !self.tape.is_true(sum.filter) || self.or_zero(fold.term).gated;
-                Some(Tangent { expr: self.tape.fold(sum), gated })
+                let kind = self.or_zero(fold.term).kind.gated_if(!self.tape.is_true(sum.filter));
+                Some(Tangent { expr: self.tape.fold(sum), kind })
             }
             Node::Convert(ty, a) => self.expr(a).map(|a| Tangent { expr: self.tape.convert(ty, a.expr), ..a }),
             Node::Binary(BinaryOp::Div, a, b) if self.expr(a).is_some() && self.expr(b).is_some() => {
@@ -121,35 +150,30 @@ impl Forward<'_> {
     }
 
     fn smooth(&mut self, expr: Expr, operands: &[Expr]) -> Option<Tangent> {
-        let (mut terms, mut gated) = (Vec::new(), true);
+        let (mut terms, mut kind) = (Vec::new(), Kind { gated: true, steep: is_singular(self.tape, expr) });
         for (position, &operand) in operands.iter().enumerate() {
             let Some(tangent) = self.expr(operand) else { continue };
-            let term = scale(self.tape, expr, expr, position, tangent.expr);
-            let is_risky = is_singular(self.tape, expr) || tangent.gated && !is_bounded(self.tape, expr, position);
-            terms.push(if is_risky { self.zero_with(tangent.expr, term) } else { term });
-            gated &= tangent.gated;
+            let term = scale_safely(self.tape, expr, position, tangent.expr, tangent.kind.steep);
+            let is_risky = tangent.kind.gated && !is_bounded(self.tape, expr, position);
+            terms.push(if is_risky { zero_with(self.tape, tangent.expr, term) } else { term });
+            kind = kind.sum(tangent.kind);
         }
-        Some(Tangent { expr: self.tape.sum(&terms)?, gated })
+        Some(Tangent { expr: self.tape.sum(&terms)?, kind })
     }
 
     /// `(da - q * db) / b`, which divides once.
     fn quotient(&mut self, quotient: Expr, a: Expr, b: Expr) -> Tangent {
         let (da, db) = (self.or_zero(a), self.or_zero(b));
         let product = self.times(db, quotient);
-        let (top, gated) = (self.tape.sub(da.expr, product), da.gated && db.gated);
+        let (top, kind) = (self.tape.sub(da.expr, product), da.kind.sum(db.kind));
         let expr = self.tape.div(top, b);
-        Tangent { expr: if gated { self.zero_with(top, expr) } else { expr }, gated }
+        Tangent { expr: if kind.gated { zero_with(self.tape, top, expr) } else { expr }, kind }
     }
 
     fn times(&mut self, tangent: Tangent, factor: Expr) -> Expr {
         let product = self.tape.mul(tangent.expr, factor);
-        if tangent.gated { self.zero_with(tangent.expr, product) } else { product }
-    }
-
-    /// `term`, but zero wherever `tangent` is.
-    fn zero_with(&mut self, tangent: Expr, term: Expr) -> Expr {
-        let counts = self.tape.test(tangent, CompareOp::Ne, 0.0);
-        self.tape.mask(counts, term)
+        let product = if tangent.kind.gated { zero_with(self.tape, tangent.expr, product) } else { product };
+        if tangent.kind.steep { zero_with(self.tape, factor, product) } else { product }
     }
 
     fn sum(&mut self, fold: &Fold, share: Share) -> Fold {

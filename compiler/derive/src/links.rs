@@ -27,6 +27,8 @@ pub(crate) struct Link {
     pub gate: Expr,
     /// As [`Adjoint::region`].
     pub region: Expr,
+    /// As [`Adjoint::steep`].
+    pub steep: bool,
 }
 
 /// The links of one statement. `seed` gives the adjoint of a cell, in the statement's type.
@@ -96,8 +98,8 @@ impl<C: Context> Walk<'_, C> {
             match self.tape[leaf].clone() {
                 Node::Read(source, column) => {
                     let Scope { loops, rank, filter, row } = scope.clone();
-                    let (weight, gate, region) = (wide(self.tape, adjoint.value), adjoint.gate, adjoint.region);
-                    self.links.push(Link { loops, rank, filter, row, source, column, weight, gate, region });
+                    let (weight, Adjoint { gate, region, steep, .. }) = (wide(self.tape, adjoint.value), adjoint);
+                    self.links.push(Link { loops, rank, filter, row, source, column, weight, gate, region, steep });
                 }
                 Node::Fold(fold) => deep(|| self.fold(scope, &fold, adjoint)),
                 node => unreachable!("{node:?} is no leaf"),
@@ -112,7 +114,7 @@ impl<C: Context> Walk<'_, C> {
         if kept != adjoint.value {
             let make = if self.tape.is_true(adjoint.gate) { Adjoint::total } else { Adjoint::partial };
             seed = make(self.tape, kept);
-            seed.region = adjoint.region;
+            (seed.region, seed.steep) = (adjoint.region, adjoint.steep);
         }
         let fold = open(self.tape, fold, scope.loops.len());
         let share = share_in_fold(self.tape, &fold);

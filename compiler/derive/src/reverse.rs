@@ -13,7 +13,7 @@ use crate::invert::invert;
 use crate::links::{Link, links};
 use crate::loops::{Store, fold_over};
 use crate::rules::wide;
-use crate::transpose::Sum;
+use crate::transpose::{Kind, Sum};
 use esmc_tape::{CompareOp, Def, Expr, FoldOp, Node, Tape, Type, Value};
 use rustc_hash::FxHashMap;
 
@@ -38,11 +38,11 @@ pub fn reverse(
     }
     let mut found = FxHashMap::default();
     for value in path.into_iter().rev() {
-        let Some((adjoint, is_total)) = pass.adjoint(value) else { continue };
+        let Some((adjoint, kind)) = pass.adjoint(value) else { continue };
         if pass.activity.is_source(value) {
             found.insert(value, adjoint);
         } else {
-            pass.statement(value, adjoint, is_total);
+            pass.statement(value, adjoint, kind);
         }
     }
     Ok(sources.iter().map(|source| found.get(source).copied()).collect())
@@ -66,37 +66,41 @@ fn sum_of<'a>(sums: &'a mut FxHashMap<Value, Sum>, tape: &Tape, value: Value) ->
 }
 
 impl Reverse<'_> {
-    /// The adjoint of a value whose readers are all done, and whether every cell of the value is used.
-    fn adjoint(&mut self, value: Value) -> Option<(Value, bool)> {
+    /// The adjoint of a value whose readers are all done.
+    fn adjoint(&mut self, value: Value) -> Option<(Value, Kind)> {
         let (sum, statement) = (self.sums.remove(&value)?, self.tape[value].clone());
-        let is_total = sum.is_total;
+        let mut kind = sum.kind;
         let outside = sum.finish(self.tape)?;
         let adjoint = match (statement.def, &self.tape[outside]) {
             (Def::Sweep { axis, reverse, .. }, _) if !self.activity.is_source(value) => {
-                let body = self.recurrence(value, axis, outside, is_total);
+                let body = self.recurrence(value, axis, outside, &mut kind);
                 self.tape.define(statement.rule, &statement.shape, Def::Sweep { axis, reverse: !reverse, body })
             }
             _ => self.store.define(self.tape, statement.rule, &statement.shape, outside),
         };
-        Some((adjoint, is_total))
+        Some((adjoint, kind))
     }
 
     /// The adjoint of a cell of a sweep: what later statements give it, and what the later cells that read it do.
-    fn recurrence(&mut self, sweep: Value, axis: usize, outside: Expr, is_total: bool) -> Expr {
+    fn recurrence(&mut self, sweep: Value, axis: usize, outside: Expr, kind: &mut Kind) -> Expr {
         let (ty, shape, tape) = (self.tape[sweep].ty, self.tape[sweep].shape.clone(), &mut *self.tape);
         let unit = |tape: &mut Tape, _: &[Expr]| {
             let one = tape.literal(ty, 1.0);
             Adjoint::total(tape, one)
         };
         let mut total = outside;
-        for link in links(tape, &mut self.store, &mut self.activity, sweep, unit).iter().filter(|l| l.source == sweep) {
+        let mut links = links(tape, &mut self.store, &mut self.activity, sweep, unit);
+        links.retain(|link| link.source == sweep);
+        kind.is_steep |= links.iter().any(|link| link.steep);
+        for link in links {
+            let gates = [!kind.is_total || link.steep, !tape.is_true(link.gate) || kind.is_steep];
             for inverse in invert(tape, &link.loops, link.rank, &link.column, &shape) {
                 let moved = tape.substitute_all(&[link.filter, link.weight], &inverse.images);
                 let mut reader = tape.axes(&shape);
                 reader[axis] = inverse.images[axis];
                 let later = tape.make(Node::Prior(Type::F64, reader));
                 let (mut filter, term) = (tape.and(inverse.condition, moved[0]), tape.mul(later, moved[1]));
-                for (factor, is_gated) in [(later, !is_total), (moved[1], !tape.is_true(link.gate))] {
+                for (factor, is_gated) in [later, moved[1]].into_iter().zip(gates) {
                     let counts = if is_gated { tape.test(factor, CompareOp::Ne, 0.0) } else { tape.bool(true) };
                     filter = tape.and(filter, counts);
                 }
@@ -110,12 +114,14 @@ impl Reverse<'_> {
         total
     }
 
-    fn statement(&mut self, value: Value, adjoint: Value, is_total: bool) {
+    fn statement(&mut self, value: Value, adjoint: Value, kind: Kind) {
         let (ty, rule) = (self.tape[value].ty, self.tape[value].rule);
         let seed = |tape: &mut Tape, cell: &[Expr]| {
             let seed = tape.read(adjoint, cell);
             let seed = tape.convert(ty, seed);
-            if is_total { Adjoint::total(tape, seed) } else { Adjoint::partial(tape, seed) }
+            let mut seed = if kind.is_total { Adjoint::total(tape, seed) } else { Adjoint::partial(tape, seed) };
+            seed.steep = kind.is_steep;
+            seed
         };
         let mut links = links(self.tape, &mut self.store, &mut self.activity, value, seed);
         links.retain(|link| link.source != value);

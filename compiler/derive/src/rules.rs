@@ -40,14 +40,42 @@ pub(crate) fn is_bounded(tape: &Tape, expr: Expr, operand: usize) -> bool {
 /// Whether a partial can be infinite or NaN where the operation's own result is finite.
 pub(crate) fn is_singular(tape: &Tape, expr: Expr) -> bool {
     use {BinaryOp::*, UnaryOp::*};
-    matches!(tape[expr], Node::Unary(Sqrt | Asin | Acos | Acosh, _) | Node::Binary(Pow | Atan2, ..))
+    match tape[expr] {
+        Node::Binary(Pow, _, y) => !tape.as_float(y).is_some_and(|y| y >= 1.0),
+        ref node => matches!(node, Node::Unary(Sqrt | Asin | Acos | Acosh, _) | Node::Binary(Atan2, ..)),
+    }
 }
 
-/// `seed` times the partial of `expr` with respect to one operand. A conversion passes it on in its own type.
-///
-/// `result` equals `expr`, and may be cheaper.
-pub(crate) fn scale(tape: &mut Tape, expr: Expr, result: Expr, operand: usize, seed: Expr) -> Expr {
-    match (&tape[expr], operand) {
+/// `term`, but zero wherever `factor` is.
+pub(crate) fn zero_with(tape: &mut Tape, factor: Expr, term: Expr) -> Expr {
+    let counts = tape.test(factor, CompareOp::Ne, 0.0);
+    tape.mask(counts, term)
+}
+
+/// As [`scale`], and with zero times infinity as zero where the partial is singular or the seed is `steep`, which
+/// means that it has been through a singular partial. So `u * sqrt(u * u + v * v)` has its derivative at rest.
+pub(crate) fn scale_safely(tape: &mut Tape, expr: Expr, operand: usize, seed: Expr, steep: bool) -> Expr {
+    let mut term = scale(tape, expr, operand, seed);
+    if is_singular(tape, expr) {
+        term = zero_with(tape, seed, term);
+    }
+    let vanishes_with = match (&tape[expr], operand) {
+        _ if !steep => return term,
+        (&Node::Binary(BinaryOp::Mul, a, b) | &Node::Fma(a, b, _), 0 | 1) => [b, a][operand],
+        (Node::Binary(BinaryOp::Div, ..), 1) => expr,
+        (&Node::Unary(UnaryOp::Abs | UnaryOp::Cos | UnaryOp::Cosh, x), _) => x,
+        (Node::Binary(BinaryOp::Pow, ..), _) => {
+            let one = tape.like(expr, 1.0);
+            scale(tape, expr, operand, one)
+        }
+        _ => return term,
+    };
+    zero_with(tape, vanishes_with, term)
+}
+
+/// `seed` times the partial of an operation with respect to one operand. A conversion passes it on in its own type.
+fn scale(tape: &mut Tape, result: Expr, operand: usize, seed: Expr) -> Expr {
+    match (&tape[result], operand) {
         (&Node::Unary(op, x), _) => scale_unary(tape, op, x, result, seed),
         (Node::Convert(..) | Node::Binary(BinaryOp::Add, ..), _) => seed,
         (Node::Binary(BinaryOp::Sub, ..), 0) | (Node::Fma(..), 2) => seed,
@@ -144,8 +172,8 @@ fn by_base(tape: &mut Tape, x: Expr, y: Expr, power: Expr) -> Expr {
 /// `x^y * log x`, which tends to 0 where the power is 0.
 fn by_exponent(tape: &mut Tape, x: Expr, power: Expr) -> Expr {
     let log = tape.unary(UnaryOp::Log, x);
-    let (counts, product) = (tape.test(power, CompareOp::Ne, 0.0), tape.mul(power, log));
-    tape.mask(counts, product)
+    let product = tape.mul(power, log);
+    zero_with(tape, power, product)
 }
 
 /// A number in binary64.

@@ -24,24 +24,33 @@ pub(crate) struct Sum {
     terms: Vec<Expr>,
     /// Expressions without indices for single cells, by position.
     singles: BTreeMap<i64, (Subs, Vec<Expr>)>,
+    pub kind: Kind,
+}
+
+/// What the reverse walk of a statement must know about its adjoint.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Kind {
     /// Whether some link uses every cell.
     pub is_total: bool,
+    /// Whether some link is steep.
+    pub is_steep: bool,
 }
 
 impl Sum {
     pub fn new(rule: Rule, shape: &[Extent]) -> Sum {
-        Sum { rule, shape: shape.into(), terms: Vec::new(), singles: BTreeMap::new(), is_total: false }
+        Sum { rule, shape: shape.into(), terms: Vec::new(), singles: BTreeMap::new(), kind: Kind::default() }
     }
 
     /// Adds a binary64 expression over the box, which uses every cell.
     pub fn add_total(&mut self, term: Expr) {
         self.terms.push(term);
-        self.is_total = true;
+        self.kind.is_total = true;
     }
 
     /// Adds the weight at each point of a link to the cell that is read there.
     pub fn add_link(&mut self, tape: &mut Tape, store: &mut Store, link: &Link) {
         let mut link = link.clone();
+        self.kind.is_steep |= link.steep;
         if link.loops.len() > link.rank {
             link.weight = store.keep_folds(tape, self.rule, &link.loops, link.weight);
             link.filter = store.keep_folds(tape, self.rule, &link.loops, link.filter);
@@ -59,7 +68,8 @@ impl Sum {
             let term = gather(tape, store, self.rule, &self.shape, &link, &inverse);
             self.terms.extend((!tape.is_zero(term)).then_some(term));
             let is_run = inverse.loops.iter().all(|one| one.extent(tape).is_some_and(|extent| extent.max > 0));
-            self.is_total |= is_run && [link.gate, link.filter, inverse.condition].iter().all(|&c| tape.is_true(c));
+            self.kind.is_total |=
+                is_run && [link.gate, link.filter, inverse.condition].iter().all(|&c| tape.is_true(c));
         }
     }
 

@@ -23,18 +23,20 @@ pub(super) struct Band {
     pub weight: Expr,
     /// Whether the weight may be zero because an arm was not taken.
     pub gated: bool,
+    /// Whether the weight may be infinite although every value is finite.
+    pub steep: bool,
 }
 
 impl Band {
     /// The band of one link of `value`.
     pub fn new(tape: &mut Tape, store: &mut Store, structure: &Structure, value: Value, link: Link) -> Band {
-        let Link { loops, rank, filter, row, source, column, mut weight, gate, region } = link;
+        let Link { loops, rank, filter, row, source, column, mut weight, gate, region, steep } = link;
         let (known, mut gated) = (structure.of_filter(tape, filter), !tape.is_true(gate) && gate != region);
         if known != filter {
             (weight, gated) = (tape.mask(filter, weight), true);
         }
         let region = tape.and(region, known);
-        let mut band = Band { loops, rank, row, source, column, region, weight, gated };
+        let mut band = Band { loops, rank, row, source, column, region, weight, gated, steep };
         for (of, is_row) in [(value, true), (source, false)] {
             let (shape, mut subs) = (tape[of].shape.clone(), if is_row { &band.row } else { &band.column }.clone());
             subs.iter_mut().zip(&shape).for_each(|(sub, &extent)| *sub = band.widen(tape, *sub, extent));

@@ -4,7 +4,8 @@ use super::band::Band;
 use crate::algebra::Algebra;
 use crate::loops::{Loop, Store};
 use crate::pieces::{chain, pieces};
-use esmc_tape::{CompareOp, Def, Expr, Node, Subs, Tape, Value};
+use crate::rules::zero_with;
+use esmc_tape::{Def, Expr, Node, Subs, Tape, Value};
 use rustc_hash::FxHashMap;
 
 /// The most products of bands that the readers of one value may make. It keeps the code linear in the model.
@@ -98,13 +99,13 @@ fn product(tape: &mut Tape, store: &mut Store, outer: &Band, inner: &Band, is_sh
     let inner = inner.moved(tape, loops, &images);
     let mut weight = tape.mul(outer.weight, inner.weight);
     for (factor, other) in [(outer, &inner), (&inner, outer)] {
-        if factor.gated && !tape.is_literal(other.weight) {
-            let counts = tape.test(factor.weight, CompareOp::Ne, 0.0);
-            weight = tape.mask(counts, weight);
+        if other.steep || factor.gated && !tape.is_literal(other.weight) {
+            weight = zero_with(tape, factor.weight, weight);
         }
     }
-    let (region, gated) = (tape.and(outer.region, inner.region), outer.gated || inner.gated);
-    Band { rank: outer.rank, row: outer.row.clone(), region, weight, gated, ..inner }.sum_out(tape)
+    let (gated, steep) = (outer.gated || inner.gated, outer.steep || inner.steep);
+    let region = tape.and(outer.region, inner.region);
+    Band { rank: outer.rank, row: outer.row.clone(), region, weight, gated, steep, ..inner }.sum_out(tape)
 }
 
 /// The sum of bands at one place.
@@ -114,5 +115,5 @@ fn merge(tape: &mut Tape, parts: &[Band]) -> Band {
     let terms: Vec<Expr> = parts.iter().map(term).collect();
     let weight = tape.sum(&terms).expect("a place has a band");
     let gated = parts.iter().any(|part| part.gated) && parts.iter().all(|part| part.gated || part.region != region);
-    Band { region, weight, gated, ..parts[0].clone() }
+    Band { region, weight, gated, steep: parts.iter().any(|part| part.steep), ..parts[0].clone() }
 }

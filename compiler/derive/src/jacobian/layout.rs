@@ -130,7 +130,7 @@ fn place(tape: &mut Tape, model: &Model, activity: &Activity, composer: &Compose
 fn identity(tape: &mut Tape, source: Value) -> Band {
     let shape = tape[source].shape.clone();
     let (loops, row, region, weight) = (Loop::axes(tape, &shape), tape.axes(&shape), tape.bool(true), tape.float(1.0));
-    Band { rank: loops.len(), loops, column: row.clone(), row, source, region, weight, gated: false }
+    Band { rank: loops.len(), loops, column: row.clone(), row, source, region, weight, gated: false, steep: false }
 }
 
 /// Whether a band has the same terms in each of its rows, at columns that keep their order.

@@ -38,6 +38,20 @@ fn a_power_has_its_limit_at_zero() {
 }
 
 #[test]
+fn a_drag_law_has_its_derivative_at_rest() {
+    let square = "x[0] * x[0] + x[1] * x[1]";
+    for body in [
+        format!("def dx[2] = map x[i0] * (2.0 - k * sqrt({square}))"),
+        format!("def s = map {square}\ndef speed = map sqrt(s)\ndef dx[2] = map x[i0] * (2.0 - k * speed)"),
+        "def dx[2] = map x[i0] * (2.0 - pow(abs(x[i0]), k))".into(),
+        "def y[2] = map sqrt(x[i0])\ndef dx[2] = map 2.0 * x[i0] + y[1 - i0] * x[i0]".into(),
+    ] {
+        pair(&body, [0.0, 0.0]).assert_matrix([[2.0, 0.0], [0.0, 2.0]]);
+    }
+    assert_eq!(pair("def dx[2] = map sqrt(x[i0])", [0.0, 4.0]).rows(), [[(0, f64::INFINITY)], [(1, 0.25)]]);
+}
+
+#[test]
 fn a_product_with_zeros() {
     let body = "def dx[2] = map fold mul(i1 in 0..2: x[i1])";
     pair(body, [0.0, 3.0]).assert_matrix([[3.0, 0.0], [3.0, 0.0]]);
