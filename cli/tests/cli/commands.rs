@@ -69,6 +69,22 @@ fn a_state_without_a_default_must_come_from_the_point() {
 }
 
 #[test]
+fn an_initial_condition_follows_its_own_point_only() {
+    let folder = Folder::with(&[]);
+    folder.write(
+        "start.esm",
+        r#"{"esm": "2.5.0", "metadata": {"name": "start"}, "models": {"M": {
+            "variables": {"x": {"type": "unknown", "default": 1}, "y": {"type": "unknown"}},
+            "equations": [
+                {"lhs": {"op": "D", "args": ["x"], "wrt": "t"}, "rhs": 0},
+                {"lhs": {"op": "D", "args": ["y"], "wrt": "t"}, "rhs": "y"},
+                {"lhs": {"op": "ic", "args": ["y"]}, "rhs": {"op": "*", "args": [10, {"op": "ic", "args": ["x"]}]}}]}}}"#,
+    );
+    folder.write("points.json", r#"[{"u": {"x": 5}}, {}]"#);
+    assert_eq!(folder.run("esmc eval start.esm --at points.json | grep M.y"), "  D(M.y) = 50.0\n  D(M.y) = 10.0\n");
+}
+
+#[test]
 fn check_emit_and_report_describe_the_model() {
     let folder = Folder::with(&["probe.esm"]);
     assert_eq!(folder.run("esmc check probe.esm"), "probe.esm: ok (2 states, 2 inputs, 1 observed value)\n");

@@ -4,6 +4,7 @@
     character(:), allocatable :: answer
     character(kind=c_char), pointer :: letters(:)
     integer :: k
+    intrinsic :: size
     interface
       function strlen(text) bind(c, name="strlen")
         use, intrinsic :: iso_c_binding

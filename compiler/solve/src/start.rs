@@ -22,6 +22,12 @@ pub(crate) fn partial_initial_state(instance: &mut Instance, t: f64, given: &Blo
     let (interface, mut u) = (instance.interface().clone(), esmc_runtime::zeros(instance.state_count())?);
     if are_given(instance, given).contains(&false) {
         let name = |state: usize| esmc_lower::start_input(&interface.states[state].variable.name);
+        // What an earlier start was given must not reach this one.
+        for state in 0..interface.states.len() {
+            if let Ok(input) = instance.find_input(&name(state)) {
+                instance.fill_input(input, f64::NAN)?;
+            }
+        }
         let starts = given.iter().map(|(state, values)| (name(*state), &values[..]));
         for (name, values) in starts.chain([(esmc_lower::START_TIME.to_owned(), &[t][..])]) {
             if let Ok(input) = instance.find_input(&name) {
