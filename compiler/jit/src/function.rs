@@ -101,7 +101,7 @@ impl<'a> Translator<'a> {
                     let value = self.operation(self.body.kind(*reg), op);
                     self.definitions[reg.index()] = Some(Definition::Value(value));
                 }
-                Inst::Store { address, value, .. } => self.store(address, *value),
+                Inst::Store { address, value } => self.store(address, *value),
                 // Cranelift has no instruction for the hint.
                 Inst::Prefetch(_) => {}
                 Inst::Loop { index, start, end, step, carried, body } => {

@@ -38,7 +38,7 @@ impl std::error::Error for Error {}
 /// What the scheduler needs to know of this backend.
 pub fn target() -> Target {
     let registers = if cfg!(target_arch = "aarch64") { 32 } else { 16 };
-    Target { vector_bytes: 16, max_lanes: 2, registers, streaming: false }
+    Target { vector_bytes: 16, max_lanes: 2, registers }
 }
 
 /// Compiles a program for this CPU.

@@ -30,29 +30,17 @@ pub trait Translation: Sync {
     const PASSES: &str = "";
 
     /// A module that defines each body as a [`KernelFn`](esmc_plan::KernelFn) named `prefix` and then its name.
-    fn translate<'c>(
-        &self,
-        machine: &Machine,
-        context: &'c Context,
-        bodies: &[&Body],
-        prefix: &str,
-    ) -> Result<Module<'c>, Error>;
+    fn translate<'c>(&self, context: &'c Context, bodies: &[&Body], prefix: &str) -> Result<Module<'c>, Error>;
 }
 
 /// This crate's own translation.
 pub struct Direct;
 
 impl Translation for Direct {
-    fn translate<'c>(
-        &self,
-        machine: &Machine,
-        context: &'c Context,
-        bodies: &[&Body],
-        prefix: &str,
-    ) -> Result<Module<'c>, Error> {
+    fn translate<'c>(&self, context: &'c Context, bodies: &[&Body], prefix: &str) -> Result<Module<'c>, Error> {
         let module = context.create_module("esmc");
         for body in bodies {
-            function::define(machine, context, &module, prefix, body, |translator| translator.block(&body.block))?;
+            function::define(context, &module, prefix, body, |translator| translator.block(&body.block))?;
         }
         Ok(module)
     }
@@ -144,7 +132,7 @@ impl Machine {
         part: &Part,
         prefix: &str,
     ) -> Result<Module<'c>, Error> {
-        let module = translation.translate(self, context, &part.bodies, prefix)?;
+        let module = translation.translate(context, &part.bodies, prefix)?;
         module.set_triple(&generator.get_triple());
         module.set_data_layout(&generator.get_target_data().get_data_layout());
         for function in module.get_functions().filter(|function| function.count_basic_blocks() > 0) {

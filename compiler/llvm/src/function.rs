@@ -1,6 +1,6 @@
 //! Translates one function: its entry, its loops and its branches.
 
-use crate::{Error, Machine};
+use crate::Error;
 use esmc_loops::ir::{Base, Body, Carry, Inst, Kind, Reg};
 use esmc_plan::Type;
 use inkwell::attributes::{Attribute, AttributeLoc};
@@ -11,7 +11,7 @@ use inkwell::intrinsics::Intrinsic;
 use inkwell::module::{Linkage, Module};
 use inkwell::types::{BasicTypeEnum, FunctionType};
 use inkwell::values::{BasicValueEnum, CallSiteValue, FunctionValue, IntValue, PhiValue, PointerValue};
-use inkwell::{AddressSpace, AtomicOrdering, IntPredicate};
+use inkwell::{AddressSpace, IntPredicate};
 use std::collections::HashMap;
 
 pub(crate) type Value<'c> = BasicValueEnum<'c>;
@@ -38,7 +38,6 @@ pub(crate) fn signature(context: &Context) -> FunctionType<'_> {
 ///
 /// `arguments` gets the address of each memory, and gives what `callee` takes ahead of `begin` and `end`.
 pub fn forward<'c>(
-    machine: &Machine,
     context: &'c Context,
     module: &Module<'c>,
     prefix: &str,
@@ -49,7 +48,7 @@ pub fn forward<'c>(
     callee.set_linkage(Linkage::Internal);
     let inline = context.create_enum_attribute(Attribute::get_named_enum_kind_id("alwaysinline"), 0);
     callee.add_attribute(AttributeLoc::Function, inline);
-    define(machine, context, module, prefix, body, |translator| {
+    define(context, module, prefix, body, |translator| {
         let mut arguments = arguments(&|base| translator.base(base).into());
         arguments.extend([translator.parameter(2), translator.parameter(3)]);
         translator.call(callee, &arguments).map(drop)
@@ -58,7 +57,6 @@ pub fn forward<'c>(
 
 /// Defines the function of a body, in which `fill` writes what comes between the entry and the exit.
 pub(crate) fn define<'c>(
-    machine: &Machine,
     context: &'c Context,
     module: &Module<'c>,
     prefix: &str,
@@ -74,11 +72,6 @@ pub(crate) fn define<'c>(
     translator.open();
     translator.load_bases()?;
     fill(&mut translator)?;
-    if body.streams() && machine.is_x86() {
-        translator.intrinsic("llvm.x86.sse.sfence", &[], &[])?;
-    } else if body.streams() {
-        translator.builder.build_fence(AtomicOrdering::Release, false, "")?;
-    }
     translator.builder.build_return(None)?;
     Ok(())
 }
@@ -157,7 +150,7 @@ impl<'c> Translator<'_, 'c> {
     pub fn block(&mut self, block: &[Inst]) -> Result<(), Error> {
         block.iter().try_for_each(|inst| match inst {
             Inst::Let(reg, op) => self.operation(self.body.kind(*reg), op).map(|value| self.set(*reg, value)),
-            Inst::Store { address, value, stream } => self.store(address, *value, *stream),
+            Inst::Store { address, value } => self.store(address, *value),
             Inst::Prefetch(address) => self.prefetch(address),
             Inst::Loop { index, start, end, step, carried, body } => {
                 self.repeat(*index, [*start, *end], *step, carried, body)

@@ -50,7 +50,7 @@ impl Machine {
             Level::Avx512 => (64, 32),
             Level::Neon => (16, 32),
         };
-        esmc_loops::Target { vector_bytes, max_lanes: 64, registers, streaming: self.is_x86() }
+        esmc_loops::Target { vector_bytes, max_lanes: 64, registers }
     }
 
     /// Its target triple.

@@ -60,7 +60,7 @@ impl<'c> Translator<'_, 'c> {
         Ok(call.try_as_basic_value().unwrap_basic())
     }
 
-    pub fn store(&self, address: &Address, value: Reg, stream: bool) -> Result<(), Error> {
+    pub fn store(&self, address: &Address, value: Reg) -> Result<(), Error> {
         let (lanes, element, at) = (self.body.kind(value).lanes, address.element, self.address(address));
         let (ty, mut value) = (self.stored(element, lanes), self.value(value));
         if element == Element::I32 {
@@ -71,13 +71,7 @@ impl<'c> Translator<'_, 'c> {
             self.align_argument(self.intrinsic("llvm.masked.scatter", &[ty, at.get_type()], &arguments)?, 1, element);
             return Ok(());
         }
-        let store = self.builder.build_store(at.into_pointer_value(), value)?;
-        if !stream {
-            return align(store, element.bytes());
-        }
-        let one = self.context.metadata_node(&[self.context.i32_type().const_int(1, false).into()]);
-        store.set_metadata(one, self.context.get_kind_id("nontemporal")).map_err(|why| Error::Bug(why.to_string()))?;
-        align(store, (element.bytes() * lanes as i64).min(64))
+        align(self.builder.build_store(at.into_pointer_value(), value)?, element.bytes())
     }
 
     pub fn prefetch(&self, address: &Address) -> Result<(), Error> {

@@ -107,7 +107,7 @@ impl<'a> Assembler<'a> {
     }
 
     fn section(&mut self, section: &Section, results: Results) -> Steps {
-        let Fused { groups, dissolved } = fuse::fuse(&mut self.tape, section, self.options);
+        let Fused { groups, dissolved } = fuse::fuse(&mut self.tape, section, &self.options.tuning);
         let (mut writers, mut needs) = (FxHashMap::<Value, usize>::default(), Vec::new());
         let mut spans = FxHashMap::<Value, (usize, usize)>::default();
         for (step, group) in groups.iter().enumerate() {

@@ -112,9 +112,6 @@ pub enum Inst {
         address: Address,
         /// What.
         value: Reg,
-        /// Whether to bypass the caches. The lanes are then consecutive and aligned to the lesser of their total
-        /// size and 64 bytes, and the backend ends the function with a store fence.
-        stream: bool,
     },
     /// A hint that the line at an address with a scalar index will be read soon. It may be any address at all.
     Prefetch(Address),

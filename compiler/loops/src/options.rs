@@ -36,8 +36,8 @@ pub struct Tuning {
     pub part_size: usize,
     /// The least cost of an arm that is worth a branch.
     pub branch_cost: i64,
-    /// The fewest bytes that a call must write for its stores to bypass the caches.
-    pub stream_bytes: i64,
+    /// The fewest vectors in a row for which a loop over the host's arrays is aligned with them.
+    pub aligned_vectors: i64,
     /// The fewest bytes of an array whose lines are asked for ahead of their loads.
     pub prefetch_bytes: i64,
     /// How many bytes ahead.
@@ -53,7 +53,7 @@ impl Default for Tuning {
             block_bytes: 256 << 10,
             part_size: 500,
             branch_cost: 24,
-            stream_bytes: 24 << 20,
+            aligned_vectors: 12,
             prefetch_bytes: 2 << 20,
             prefetch_distance: 4096,
         }

@@ -103,9 +103,7 @@ impl Body {
         };
         block.iter().try_for_each(|inst| match inst {
             Inst::Let(reg, op) => writeln!(f, "{indent}{} = {op}", self.typed(*reg)),
-            Inst::Store { address, value, stream } => {
-                writeln!(f, "{indent}{} {address}, {value}", if *stream { "stream" } else { "store" })
-            }
+            Inst::Store { address, value } => writeln!(f, "{indent}store {address}, {value}"),
             Inst::Prefetch(address) => writeln!(f, "{indent}prefetch {address}"),
             Inst::Loop { index, start, end, step, carried, body } => {
                 let results = self.targets(carried.iter().map(|carry| carry.result));

@@ -47,7 +47,6 @@ fn show_box(tape: &Tape, shape: &[Extent]) -> String {
 fn vectors(member: &Member, lanes: usize, hot: bool) -> String {
     let stage = &member.stage;
     let reason = match (stage.vector_axis(), &stage.work) {
-        (_, Work::Stream(_)) => return "copied out past the caches".to_owned(),
         (Some(axis), _) if lanes > 1 => return format!("{lanes} lanes along axis {}", axis + 1),
         (_, Work::Scatter(..)) => "its terms may meet in one cell",
         (None, _) if stage.sweep.is_some() => "a sweep has no other axis",

@@ -3,7 +3,7 @@
 //! What a hot call needs and does not change on every call is computed once and kept. Everything else is computed
 //! by each call that needs it.
 
-use esmc_tape::{Cadence, Def, Output, Tape, Value};
+use esmc_tape::{Cadence, Def, Tape, Value};
 use rustc_hash::FxHashSet;
 
 /// Statements that run together.
@@ -14,8 +14,6 @@ pub struct Section {
     pub members: Vec<Value>,
     /// The members that must reach memory, for the host or for another section.
     pub results: FxHashSet<Value>,
-    /// The results that go to the host.
-    pub outputs: Vec<Output>,
     /// Whether its code is worth tuning.
     pub hot: bool,
 }
@@ -40,7 +38,7 @@ pub fn divide(tape: &mut Tape) -> Sections {
         let (name, entry) = (tape.interface.entries[k].name.clone(), &tape.entries[k]);
         let results = entry.roots().collect();
         let members = gather(tape, &results, |value| !kept.contains(&value), wanted);
-        Section { name, members, results, outputs: entry.outputs.clone(), hot: entry.hot }
+        Section { name, members, results, hot: entry.hot }
     };
     let hot_call = |k: usize| tape.entries[k].hot.then(|| call(k, &early, &mut wanted));
     let hot_calls: Vec<Option<Section>> = (0..tape.entries.len()).map(hot_call).collect();
@@ -48,7 +46,7 @@ pub fn divide(tape: &mut Tape) -> Sections {
         let is_own = |value: Value| tape[value].cadence == cadence;
         let results: FxHashSet<Value> = wanted.iter().copied().filter(|&value| is_own(value)).collect();
         let members = gather(tape, &results, is_own, &mut wanted);
-        Section { name: name.to_owned(), members, results, outputs: Vec::new(), hot: cadence == Cadence::Segment }
+        Section { name: name.to_owned(), members, results, hot: cadence == Cadence::Segment }
     });
 
     // The other sections use what is kept anyway, and make nothing more be kept.
@@ -57,7 +55,7 @@ pub fn divide(tape: &mut Tape) -> Sections {
     let entries = hot_calls.into_iter().enumerate().map(or_cold).collect();
     let results = tape.observed.iter().flat_map(|observed| observed.roots()).collect();
     let members = gather(tape, &results, |value| !kept.contains(&value), &mut wanted);
-    let observe = Section { name: "observe".to_owned(), members, results, outputs: Vec::new(), hot: false };
+    let observe = Section { name: "observe".to_owned(), members, results, hot: false };
     Sections { constant, segment, entries, observe }
 }
 

@@ -47,11 +47,6 @@ impl Body {
         self.instructions().filter_map(slot).collect::<std::collections::BTreeSet<_>>().into_iter().collect()
     }
 
-    /// Whether any store bypasses the caches.
-    pub fn streams(&self) -> bool {
-        self.instructions().any(|inst| matches!(inst, Inst::Store { stream: true, .. }))
-    }
-
     /// Its name and its rules, as lines of a comment that start with `mark`. No name can break out of its line.
     pub fn comment(&self, mark: &str) -> String {
         let rules = self.rules.iter().map(|rule| format!("{mark}   {}\n", rule.escape_debug()));

@@ -10,6 +10,4 @@ pub struct Target {
     pub max_lanes: usize,
     /// The number of vector registers.
     pub registers: usize,
-    /// Whether the backend has stores that bypass the caches.
-    pub streaming: bool,
 }

@@ -3,7 +3,7 @@
 //! 1. Function names are distinct C identifiers, and the plan calls only functions that exist.
 //! 2. A register has a power of two of lanes, is defined once, and is used only where it is visible.
 //! 3. Operands and results have the types and the lanes that their operation states.
-//! 4. A loop's step is positive, and a streaming store has consecutive lanes.
+//! 4. A loop's step is positive.
 
 use crate::ir::{Address, Binary, Body, Carry, Inst, Kind, Op, Program, Reg, Unary};
 use esmc_plan::{Step, Type};
@@ -84,8 +84,9 @@ impl Scope<'_> {
                     self.operation(self.declared(*reg)?, op).map_err(|why| format!("{reg} = {op}: {why}"))?;
                     own.push(*reg);
                 }
-                Inst::Store { address, value, stream } => {
-                    self.store(address, *value, *stream).map_err(|why| format!("store {address}, {value}: {why}"))?;
+                Inst::Store { address, value } => {
+                    self.address(address, self.kind(*value)?)
+                        .map_err(|why| format!("store {address}, {value}: {why}"))?;
                 }
                 Inst::Prefetch(address) => address.index.map_or(Ok(()), |index| self.expect(index, INT))?,
                 Inst::Loop { index, start, end, step, carried, body } => {
@@ -124,17 +125,10 @@ impl Scope<'_> {
         Ok(())
     }
 
-    fn store(&self, address: &Address, value: Reg, stream: bool) -> Checked {
-        let scattered = self.address(address, self.kind(value)?)?;
-        require(!(stream && scattered), "a streaming store is scattered")
-    }
-
-    /// Whether each lane has its own index.
-    fn address(&self, address: &Address, kind: Kind) -> Checked<bool> {
+    fn address(&self, address: &Address, kind: Kind) -> Checked {
         require(kind.ty == address.element.ty(), "the element is of another type")?;
         let index = address.index.map_or(Ok(INT), |index| self.kind(index))?;
-        require(index.ty == Type::Int && [1, kind.lanes].contains(&index.lanes), "the index is of the wrong kind")?;
-        Ok(index.lanes > 1)
+        require(index.ty == Type::Int && [1, kind.lanes].contains(&index.lanes), "the index is of the wrong kind")
     }
 
     fn operation(&self, kind: Kind, op: &Op) -> Checked {

@@ -140,7 +140,7 @@ impl<'c> Translator<'_, 'c> {
     fn instruction(&mut self, inst: &Inst) -> Result<()> {
         match inst {
             Inst::Let(reg, op) => self.operation(self.body.kind(*reg), op).map(|value| self.define([*reg], [value])),
-            Inst::Store { address, value, stream } => self.store(address, *value, *stream),
+            Inst::Store { address, value } => self.store(address, *value),
             Inst::Prefetch(address) => self.prefetch(address),
             Inst::Loop { index, start, end, step, carried, body } => {
                 self.repeat(*index, [*start, *end], *step, carried, body)

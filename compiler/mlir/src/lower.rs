@@ -2,7 +2,7 @@
 
 use crate::memory::buffers;
 use crate::session::Session;
-use esmc_llvm::{Error, Machine, Translation};
+use esmc_llvm::{Error, Translation};
 use esmc_loops::ir::Body;
 use inkwell::context::Context;
 use inkwell::module::Module;
@@ -12,20 +12,14 @@ use melior::utility::{parse_pass_pipeline, register_all_llvm_translations, regis
 const PIPELINE: &str =
     "builtin.module(convert-scf-to-cf,convert-vector-to-llvm,convert-to-llvm,reconcile-unrealized-casts)";
 
-/// The way from loops to LLVM IR through MLIR, for [`Machine::objects_through`].
+/// The way from loops to LLVM IR through MLIR, for [`esmc_llvm::Machine::objects_through`].
 pub struct Mlir;
 
 impl Translation for Mlir {
     /// These undo what the detour adds: a call, the descriptors of memrefs, and loops that test at their start.
     const PASSES: &str = "always-inline,function(early-cse,simplifycfg,loop(loop-rotate))";
 
-    fn translate<'c>(
-        &self,
-        machine: &Machine,
-        context: &'c Context,
-        bodies: &[&Body],
-        prefix: &str,
-    ) -> Result<Module<'c>, Error> {
+    fn translate<'c>(&self, context: &'c Context, bodies: &[&Body], prefix: &str) -> Result<Module<'c>, Error> {
         let inner = |body: &Body| format!("{}.memrefs", body.name);
         let module = lower(context, bodies, inner)?;
         let int = |value: i64| context.i64_type().const_int(value.cast_unsigned(), false).into();
@@ -33,7 +27,7 @@ impl Translation for Mlir {
             let callee =
                 module.get_function(&inner(body)).ok_or_else(|| Error::Bug(format!("{} is lost", body.name)))?;
             // A memref arrives as its allocation, its data, an offset, a length and a stride. Nothing reads the length.
-            esmc_llvm::forward(machine, context, &module, prefix, body, callee, |base| {
+            esmc_llvm::forward(context, &module, prefix, body, callee, |base| {
                 let descriptor = |&(memory, _): &_| [base(memory), base(memory), int(0), int(i64::MAX), int(1)];
                 buffers(body).iter().flat_map(descriptor).collect()
             })?;

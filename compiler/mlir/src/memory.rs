@@ -92,7 +92,7 @@ impl<'c> Translator<'_, 'c> {
         self.effect("memref.prefetch", &self.address(address)?, &hints)
     }
 
-    pub fn store(&self, address: &Address, value: Reg, stream: bool) -> Result<()> {
+    pub fn store(&self, address: &Address, value: Reg) -> Result<()> {
         let (at, lanes, mut value) = (self.address(address)?, self.body.kind(value).lanes, self.value(value));
         if address.element == Element::I32 {
             value = self.op("arith.trunci", &[value], &[], &widened("i32", lanes))?;
@@ -100,9 +100,7 @@ impl<'c> Translator<'_, 'c> {
         if at.len() == 3 {
             return self.effect("vector.scatter", &[&at[..], &[self.every_lane(lanes)?, value]].concat(), &[]);
         }
-        let alignment = format!("{} : i64", (address.element.bytes() * lanes as i64).min(64));
-        let streaming = [("nontemporal", "true"), ("alignment", &alignment)];
         let name = if lanes == 1 { "memref.store" } else { "vector.store" };
-        self.effect(name, &[&[value], &at[..]].concat(), if stream { &streaming } else { &[] })
+        self.effect(name, &[&[value], &at[..]].concat(), &[])
     }
 }

@@ -15,7 +15,7 @@ pub struct Choices {
 }
 
 impl Choices {
-    /// Any vector width, and thresholds so low that small arrays are blocked, rolled, outlined and streamed.
+    /// Any vector width, and thresholds so low that small arrays are blocked, rolled, outlined and aligned.
     fn random(seed: u64, most: Target) -> Choices {
         let mut rng = Rng::with_seed(!seed);
         let mut pick = |choices: &[i64]| choices[rng.usize(..choices.len())];
@@ -32,7 +32,7 @@ impl Choices {
             block_bytes: pick(&[64, 512, 4096, 256 << 10]),
             part_size: pick(&[4, 12, 40, 500, 500]) as usize,
             branch_cost: pick(&[0, 3, 24]),
-            stream_bytes: pick(&[0, 24 << 20]),
+            aligned_vectors: pick(&[1, 1, 12]),
             prefetch_bytes: pick(&[0, 1 << 40]),
             ..Tuning::default()
         };
@@ -51,7 +51,7 @@ pub enum Native {
 
 impl Native {
     pub fn choices(self, seed: u64) -> Choices {
-        let widest = Target { max_lanes: 32, streaming: true, ..esmc_jit::target() };
+        let widest = Target { max_lanes: 32, ..esmc_jit::target() };
         Choices::random(seed, if self == Native::Jit { esmc_jit::target() } else { widest })
     }
 

@@ -44,7 +44,7 @@ impl Writer {
     }
 
     pub fn store(&mut self, address: Address, value: Reg) {
-        self.block.push(Inst::Store { address, value, stream: false });
+        self.block.push(Inst::Store { address, value });
     }
 
     /// What `write` writes, as a block of its own.

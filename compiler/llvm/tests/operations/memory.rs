@@ -96,11 +96,11 @@ fn masked_lanes_give_zero_and_touch_nothing() {
 }
 
 #[test]
-fn streaming_stores_between_the_arenas() {
+fn a_copy_between_the_arenas() {
     let copy = |w: &mut Writer, element, cell| {
         let value = w.load(Address { base: Base::Kept, ..port(0, element, Some(cell)) });
         let address = Address { base: Base::Slab, ..port(0, element, Some(cell)) };
-        w.block.push(Inst::Store { address, value, stream: true });
+        w.block.push(Inst::Store { address, value });
     };
     check(copy, |k, _| (k < CELLS).then_some(k));
 }

@@ -4,7 +4,6 @@
 //! 2. [`stages`]: statements over one box that read one another cell by cell share a loop nest.
 //! 3. [`groups`]: loop nests advance together along an axis, through blocks or rolling rows.
 //! 4. [`outline`]: a body that has grown too long is cut into parts again.
-//! 5. [`stream`]: very large outputs go through scratch and then past the caches.
 
 mod groups;
 mod inline;
@@ -12,12 +11,11 @@ mod outline;
 mod shift;
 mod siblings;
 mod stages;
-mod stream;
 
 pub use groups::{Frame, Group, Member};
 pub use stages::{Stage, Work, Write};
 
-use crate::Options;
+use crate::Tuning;
 use crate::sections::Section;
 use esmc_tape::{Tape, Value};
 
@@ -29,8 +27,7 @@ pub struct Fused {
     pub dissolved: Vec<Value>,
 }
 
-pub fn fuse(tape: &mut Tape, section: &Section, options: &Options) -> Fused {
-    let tuning = &options.tuning;
+pub fn fuse(tape: &mut Tape, section: &Section, tuning: &Tuning) -> Fused {
     let siblings = siblings::find(tape, section);
     let items = inline::inline(tape, section, &siblings, tuning);
     let stages = stages::form(tape, items, &section.results, &siblings);
@@ -39,9 +36,6 @@ pub fn fuse(tape: &mut Tape, section: &Section, options: &Options) -> Fused {
     let mut groups = groups::form(tape, stages, section, tuning);
     for group in &mut groups {
         outline::outline(tape, group, tuning);
-    }
-    if section.hot {
-        stream::stream(tape, &mut groups, &section.outputs, options);
     }
     Fused { groups, dissolved }
 }

@@ -23,8 +23,6 @@ pub struct Stage {
 pub enum Work {
     /// Stores, in order.
     Writes(Vec<Write>),
-    /// Copies from scratch to the host, past the caches.
-    Stream(Vec<Write>),
     /// Adds terms to a value that an earlier stage has filled with the identity. The box is a single cell.
     Scatter(Value, Fold, Subs),
     /// Runs a routine for a value, on others. The box is a single cell.
@@ -43,7 +41,7 @@ impl Stage {
     /// The values that it writes.
     pub fn values(&self) -> Vec<Value> {
         let mut values: Vec<Value> = match &self.work {
-            Work::Writes(writes) | Work::Stream(writes) => writes.iter().map(|write| write.value).collect(),
+            Work::Writes(writes) => writes.iter().map(|write| write.value).collect(),
             Work::Scatter(value, ..) | Work::Routine(value, ..) => vec![*value],
         };
         values.sort_unstable();
@@ -54,7 +52,7 @@ impl Stage {
     /// The expressions that it computes.
     pub fn roots(&self) -> Vec<Expr> {
         match &self.work {
-            Work::Writes(writes) | Work::Stream(writes) => writes.iter().map(|write| write.body).collect(),
+            Work::Writes(writes) => writes.iter().map(|write| write.body).collect(),
             Work::Scatter(_, fold, subs) => fold.operands().chain(subs.iter().copied()).collect(),
             Work::Routine(..) => Vec::new(),
         }

@@ -105,7 +105,7 @@ impl Lowering<'_> {
     /// A read that gives 0 out of range. A row that is out of range as a whole is loaded from the nearest one and
     /// then dropped, so that only lanes need masks.
     pub(super) fn load(&mut self, value: Value, subs: &[Expr]) -> Reg {
-        if let Some(reg) = self.load_either(value, subs) {
+        if let Some(reg) = self.load_either(value, subs).or_else(|| self.load_neighbour(value, subs)) {
             return reg;
         }
         let (shape, always) = (self.tape[value].shape.clone(), self.tape.bool(true));
@@ -216,12 +216,12 @@ impl Lowering<'_> {
     pub(super) fn store(&mut self, value: Value, subs: &[Expr], cells: Reg) {
         let Location { address, index, .. } = self.locate(value, subs);
         match index {
-            Lanes::Uniform(_) | Lanes::Affine(_, 1) => self.out.store(address, cells, false),
+            Lanes::Uniform(_) | Lanes::Affine(_, 1) => self.out.store(address, cells),
             Lanes::Affine(_, step) => self.store_in_tile(address, step * address.element.bytes(), cells),
             Lanes::Varying(_) => {
                 for (lane, address) in self.each_lane(address, index).into_iter().enumerate() {
                     let cell = self.out.extract(cells, lane);
-                    self.out.store(address, cell, false);
+                    self.out.store(address, cell);
                 }
             }
         }

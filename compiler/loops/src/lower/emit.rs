@@ -113,8 +113,8 @@ impl Emitter {
     }
 
     /// Stores at the current point.
-    pub fn store(&mut self, address: Address, value: Reg, stream: bool) {
-        let store = Inst::Store { address, value, stream };
+    pub fn store(&mut self, address: Address, value: Reg) {
+        let store = Inst::Store { address, value };
         match &mut self.held {
             Some(held) => held.push(store),
             None => self.push(self.innermost(), store),

@@ -101,7 +101,7 @@ impl Lowering<'_> {
                     _ if width == self.lanes => rows,
                     _ => self.shuffle(rows, rows, (first..first + width).collect()),
                 };
-                self.out.store(Address { offset: address.offset + lane as i64 * step, ..address }, row, false);
+                self.out.store(Address { offset: address.offset + lane as i64 * step, ..address }, row);
             }
         }
     }

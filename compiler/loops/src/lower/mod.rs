@@ -75,6 +75,8 @@ struct Lowering<'a> {
     known: FxHashMap<Expr, Lanes>,
     /// No load moves out of this block.
     load_floor: Block,
+    /// Whether the current loop is aligned with the host's arrays.
+    is_aligned: bool,
     regions: Regions,
     interleaved: Interleaved,
     /// For each array that the current body reads along its row, the load that is furthest ahead.
@@ -85,7 +87,7 @@ pub fn lower(tape: &mut Tape, places: &Places, options: &Options, job: &Job) -> 
     let rules = report::rule_names(tape, &job.member.stage.values());
     let mut out = Emitter::new();
     let (span, load_floor) = (out.span(), out.innermost());
-    let (scopes, known, regions, interleaved, leading) = Default::default();
+    let (scopes, known, is_aligned, regions, interleaved, leading) = Default::default();
     let mut lowering = Lowering {
         tape,
         places,
@@ -97,6 +99,7 @@ pub fn lower(tape: &mut Tape, places: &Places, options: &Options, job: &Job) -> 
         scopes,
         known,
         load_floor,
+        is_aligned,
         regions,
         interleaved,
         leading,

@@ -10,7 +10,7 @@ use crate::cost;
 use crate::fuse::{Frame, Stage, Work, Write};
 use crate::ir::{Binary, Compare, Inst, Reg};
 use crate::split::{self, Goal, Run};
-use esmc_tape::{Expr, Range};
+use esmc_tape::{Expr, Range, Value};
 
 /// A body of up to this many operations is split thoroughly.
 const SHORT_BODY: usize = 150;
@@ -34,7 +34,7 @@ impl<'a> Lowering<'a> {
         let stage = self.stage();
         match &stage.work {
             Work::Writes(_) if stage.shape.iter().any(|extent| extent.max == 0) => {}
-            Work::Writes(writes) | Work::Stream(writes) => {
+            Work::Writes(writes) => {
                 let outer: Vec<usize> =
                     (0..stage.shape.len()).filter(|&axis| Some(axis) != stage.vector_axis()).collect();
                 if self.job.frame == Frame::Strips {
@@ -103,10 +103,6 @@ impl<'a> Lowering<'a> {
 
     /// The interior's version of a row and the general one, if they differ.
     fn versions(&mut self, outer: &[usize], writes: &[Write]) {
-        if let Work::Stream(_) = self.stage().work {
-            let stretch = self.stretch(0);
-            return writes.iter().for_each(|copy| self.stream(copy, stretch));
-        }
         if !self.job.hot {
             return self.row(writes, 0);
         }
@@ -153,7 +149,7 @@ impl<'a> Lowering<'a> {
         if extent.size.is_some() {
             return self.row_of_any_length(writes, axis, (start, end));
         }
-        let deciders =
+        let mut deciders =
             if depth > 0 { split::deciders(self.tape, &bodies(writes), Goal::BranchesAndWraps) } else { Vec::new() };
         let (whole, width) = (Run { start: 0, end: extent.max }, lanes as i64);
         let vectors = (extent.max + width - 1) / width;
@@ -161,22 +157,45 @@ impl<'a> Lowering<'a> {
         if is_short && depth > 0 && vectors <= SHORT_ROW_VECTORS && self.frame_axis() != Some(axis) {
             return self.short_row(writes, axis, vectors);
         }
+        let array = if depth > 1 { self.array_to_align_with(writes) } else { None };
+        if array.is_some() && !deciders.is_empty() && self.fills_lines() {
+            // The interior keeps a whole vector away from both ends, so that it can load its neighbours' vectors.
+            let index = self.tape.axis(axis, extent);
+            let beside = [-width, width].map(|by| self.tape.offset(index, by));
+            deciders.push(self.tape.in_box(&beside, &[extent; 2]));
+        }
         for run in split::runs(self.tape, &deciders, axis, whole, width, depth) {
             let narrowed = if run == whole { writes.to_vec() } else { self.narrowed(writes, axis, run.cells(width)) };
-            let mut span = (self.out.int(run.start), self.out.int(run.end));
-            let last = self.out.int(run.end - width);
-            if self.frame_axis() == Some(axis) {
-                span = (self.out.max(span.0, start), self.out.min(span.1, end));
-            } else if run.end - run.start <= width {
-                self.vector_at(&narrowed, axis, lanes, last);
-                continue;
-            }
-            self.vector_loop(&narrowed, axis, lanes, span, |this, step| match run.end % width {
-                _ if run.end - run.start <= width => last,
+            self.run(&narrowed, axis, run, array.filter(|_| 2 * (run.end - run.start) > extent.max));
+        }
+    }
+
+    /// The vectors of one run that this call covers, aligned with an array if one is given.
+    fn run(&mut self, writes: &[Write], axis: usize, run: Run, array: Option<Value>) {
+        let (lanes, width) = (self.job.lanes, self.job.lanes as i64);
+        let (mut start, mut end) = (self.out.int(run.start), self.out.int(run.end));
+        let (last, is_single) = (self.out.int(run.end - width), run.end - run.start <= width);
+        if self.frame_axis() == Some(axis) {
+            (start, end) = (self.out.max(start, self.span.0), self.out.min(end, self.span.1));
+        } else if is_single {
+            return self.vector_at(writes, axis, lanes, last);
+        }
+        let Some(array) = array.filter(|_| !is_single) else {
+            return self.vector_loop(writes, axis, lanes, (start, end), |this, step| match run.end % width {
+                _ if is_single => last,
                 0 => step,
                 _ => this.out.min(step, last),
             });
-        }
+        };
+        // The first and the last vector move back inside the span.
+        let (early, last) =
+            (self.aligned_start(array, &writes[0].subs, (start, end)), self.out.with(Binary::Sub, end, width));
+        self.is_aligned = true;
+        self.vector_loop(writes, axis, lanes, (early, end), |this, step| {
+            let first = this.out.max(step, start);
+            this.out.min(first, last)
+        });
+        self.is_aligned = false;
     }
 
     /// A row of a few vectors, written out. Its stores come last: a load that follows a store at the same offset

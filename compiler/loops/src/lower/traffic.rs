@@ -1,4 +1,4 @@
-//! Helps the memory system with arrays that are larger than a core's caches.
+//! Helps the memory system: aligned vectors, and prefetches of arrays that are larger than a core's caches.
 
 use super::emit::INT;
 use super::{Lanes, Lowering};
@@ -6,9 +6,7 @@ use crate::cost;
 use crate::fuse::{Frame, Write};
 use crate::ir::{Address, Base, Binary, Compare, Inst, Op, Reg};
 use esmc_plan::ALIGN;
-use esmc_tape::Value;
-
-const LINE: i64 = ALIGN as i64;
+use esmc_tape::{Expr, Value};
 
 impl Lowering<'_> {
     /// Notes a contiguous load of the body being lowered. Of a stencil's loads, the furthest meets new memory first.
@@ -46,34 +44,58 @@ impl Lowering<'_> {
         }
     }
 
-    /// Copies a stretch of the first axis: whole lines past the caches, and the cells before and after as usual.
-    pub(super) fn stream(&mut self, copy: &Write, (start, end): (Reg, Reg)) {
-        self.load_floor = self.out.innermost();
+    /// The host's array that a loop should be aligned with, if a short body works on such arrays alone. They start
+    /// anywhere, and a vector that straddles two cache lines costs two accesses.
+    pub(super) fn array_to_align_with(&self, writes: &[Write]) -> Option<Value> {
+        let (stage, roots) = (&self.job.member.stage, Vec::from_iter(writes.iter().map(|write| write.body)));
+        let is_hosts = |value: Value| {
+            let place = &self.places[&value];
+            let fills_register = place.element.bytes() as usize * self.job.lanes == self.options.target.vector_bytes;
+            matches!(place.base, Base::Port(_)) && place.view.strides[0].fixed() == Some(1) && fills_register
+        };
+        let mut arrays = self.tape.values_read(&roots);
+        arrays.retain(|&value| !self.tape[value].shape.is_empty());
+        arrays.extend(writes.iter().map(|write| write.value));
+        let is_long = stage.shape[0].max >= self.options.tuning.aligned_vectors.saturating_mul(self.job.lanes as i64);
+        let suits = is_long && stage.vector_axis() == Some(0) && arrays.iter().all(|&value| is_hosts(value));
+        arrays.into_iter().find(|&value| suits && self.tape[value].shape == stage.shape)
+    }
+
+    /// Where a loop over a span of the first axis starts, up to a vector early, so that its vectors are aligned.
+    pub(super) fn aligned_start(&mut self, array: Value, subs: &[Expr], (start, end): (Reg, Reg)) -> Reg {
         self.bind(0, Lanes::Uniform(start));
-        let first = self.address_of(copy.value, &copy.subs);
+        let mut subs = subs.to_vec();
+        subs[0] = self.tape.axis(0, self.tape[array].shape[0]);
+        let first = self.address_of(array, &subs);
         self.scopes.pop();
         let (size, base) = (first.element.bytes(), self.out.emit(Op::AddressOf(first.base), INT));
-        let terms = [(base, -1), (first.index.expect("a location has an index"), -size)];
-        let gap = self.sum(terms.map(|(reg, scale)| (Lanes::Uniform(reg), scale)).into(), -first.offset).reg();
-        let (gap, odd, zero) =
-            (self.out.with(Binary::And, gap, LINE - 1), self.out.with(Binary::And, gap, size - 1), self.out.int(0));
-        let (head, can_align) = (self.out.with(Binary::Div, gap, size), self.out.compare(Compare::Eq, odd, zero));
-        let from = self.out.binary(Binary::Add, start, head);
-        let from = self.out.select(can_align, from, end);
-        let from = self.out.min(from, end);
-        let rest = self.out.binary(Binary::Sub, end, from);
-        let lines = self.out.with(Binary::And, rest, -(LINE / size));
-        let to = self.out.binary(Binary::Add, from, lines);
-        for (span, lanes) in [((start, from), 1), ((from, to), LINE / size), ((to, end), 1)] {
-            let opened = self.out.open(self.out.innermost());
-            let index = self.out.fresh(INT, opened.block);
-            self.lanes = lanes as usize;
-            self.bind(0, if lanes == 1 { Lanes::Uniform(index) } else { Lanes::Affine(index, 1) });
-            let (cells, address) = (self.reg(copy.body, lanes > 1), self.address_of(copy.value, &copy.subs));
-            self.out.store(address, cells, lanes > 1);
-            self.scopes.pop();
-            self.out.close_loop(opened, index, span, lanes, Vec::new());
+        let base = self.out.with(Binary::Shr, base, size.ilog2().into());
+        let terms = first.index.into_iter().chain([base]).map(|reg| (Lanes::Uniform(reg), 1)).collect();
+        let element = self.sum(terms, first.offset / size).reg();
+        let excess = self.out.with(Binary::And, element, self.job.lanes as i64 - 1);
+        let (early, has_cells) =
+            (self.out.binary(Binary::Sub, start, excess), self.out.compare(Compare::Lt, start, end));
+        self.out.select(has_cells, early, end)
+    }
+
+    /// In an aligned loop whose vectors fill a line, a neighbour along the row comes from two aligned loads.
+    pub(super) fn load_neighbour(&mut self, value: Value, subs: &[Expr]) -> Option<Reg> {
+        let (lanes, &sub) = (self.lanes as i64, subs.first().filter(|_| self.is_aligned && self.fills_lines())?);
+        let (terms, shift) = self.tape.as_affine(sub);
+        let [(index, 1)] = terms[..] else { return None };
+        let is_along_row =
+            matches!(self.value(index), Lanes::Affine(_, 1)) && !subs[1..].iter().any(|&sub| self.varies(sub));
+        let lane = shift.rem_euclid(lanes);
+        let halves = [shift - lane, shift - lane + lanes].map(|by| self.tape.offset(index, by));
+        let inside = self.tape.in_box(&halves, &[self.tape[value].shape[0]; 2]);
+        if lane == 0 || !is_along_row || self.tape.as_bool(inside) != Some(true) {
+            return None;
         }
-        self.lanes = 1;
+        let [low, high] = halves.map(|half| self.load(value, &[&[half], &subs[1..]].concat()));
+        Some(self.shuffle(low, high, (lane as usize..).take(self.lanes).collect()))
+    }
+
+    pub(super) fn fills_lines(&self) -> bool {
+        self.options.target.vector_bytes == ALIGN
     }
 }
