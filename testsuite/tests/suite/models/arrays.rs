@@ -2,9 +2,11 @@
 
 use super::Document;
 
+type Function = fn(f64) -> f64;
+
 #[test]
 fn operators_work_cell_by_cell() {
-    let functions: [(&str, fn(f64) -> f64); 16] = [
+    let functions: [(&str, Function); 16] = [
         ("exp", f64::exp),
         ("log", f64::ln),
         ("log10", f64::log10),
