@@ -2,10 +2,12 @@
 //!
 //! This library depends on no backend, so any crate may use it in its own tests.
 
+mod model;
 mod random;
 mod shrink;
 mod transcript;
 
+pub use model::random_model;
 pub use random::{Feature, random_tape};
 pub use shrink::shrink;
 pub use transcript::{Transcript, transcript};

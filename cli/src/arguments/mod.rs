@@ -2,6 +2,7 @@
 
 pub mod integrating;
 pub mod settings;
+mod tiles;
 
 use crate::terminal;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -119,6 +120,8 @@ pub struct Generating {
     /// Allow contraction, reciprocals and reordered sums, which change the last bits
     #[arg(long)]
     fast_math: bool,
+    #[command(flatten)]
+    sizing: tiles::Sizing,
 }
 
 impl Generating {
@@ -126,6 +129,7 @@ impl Generating {
         let mut options = BuildOptions::default();
         (options.cpus, options.target) = (self.cpus.clone(), self.target.clone());
         (options.derivatives, options.fast_math) = (self.derivatives, self.fast_math);
+        self.sizing.apply(&mut options);
         options
     }
 }

@@ -56,6 +56,9 @@ impl Build {
         options.runtime = self.runtime;
         let model = crate::circuit::load_either(&self.file, &self.reading, &options)?;
         let files = model.build(&self.output, &options)?;
+        esmc::internal::tile_notes(&model, &options)?
+            .iter()
+            .for_each(|note| terminal::note(&terminal::printable(note)));
         terminal::note(&format!("wrote {} and {}", files[0].display(), files[1].display()));
         if let count @ 1.. = model.tape().interface.events.len() {
             let message = format!("the model has {}, which the host must fire", counted(count as u64, "event"));

@@ -20,7 +20,9 @@ impl Report {
     pub fn run(self) -> Outcome {
         let options = self.generating.options();
         let model = crate::circuit::load_either(&self.file, &self.reading, &options)?;
-        let text = esmc::internal::report(&model, &options)?;
+        let notes: String =
+            esmc::internal::tile_notes(&model, &options)?.iter().map(|note| terminal::printable(note) + "\n").collect();
+        let text = notes + &esmc::internal::report(&model, &options)?;
         terminal::print(|out| out.write_all(text.as_bytes()))
     }
 }

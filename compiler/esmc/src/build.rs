@@ -24,14 +24,14 @@ impl Model {
             runtime: options.runtime.clone(),
         };
         self.refuse_events()?;
-        let passes = options.passes();
-        let tape = pipeline::prepare(self, &passes, &mut Timings::default())?;
+        let (passes, shaped) = (options.passes(), self.shaped(options)?);
+        let tape = pipeline::prepare(&shaped.model, &passes, &mut Timings::default())?;
         let library = Library {
             name,
             interface: &tape.interface,
             variants: variants(&tape, &machines, &passes)?,
-            api: self.api(&tape.interface),
-            provenance: self.provenance(options),
+            api: shaped.api(self.api(&tape.interface), &tape.interface),
+            provenance: shaped.describe(self.provenance(options)),
         };
         let mut files = library.files(&toolchain)?;
         if let Some(path) = &options.depfile {

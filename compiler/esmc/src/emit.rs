@@ -42,7 +42,7 @@ pub fn emit(model: &Model, form: Form, options: &BuildOptions) -> Result<String,
     if form == Form::Stablehlo {
         passes.derivatives = esmc_derive::Wanted { products: options.derivatives, ..Default::default() };
     }
-    let tape = pipeline::prepare(model, &passes, &mut Timings::default())?;
+    let tape = pipeline::prepare(&model.shaped(options)?.model, &passes, &mut Timings::default())?;
     let program = |target| pipeline::schedule(&tape, target, &passes, &mut Timings::default()).map(|done| done.program);
     Ok(match form {
         Form::Tape => tape.to_string(),

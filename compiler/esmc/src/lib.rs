@@ -30,6 +30,7 @@ mod model;
 mod options;
 mod pipeline;
 mod report;
+mod tiles;
 
 pub use compile::Compiled;
 pub use derivatives::Pattern;
@@ -37,6 +38,7 @@ pub use error::{Error, ErrorKind};
 pub use instance::Instance;
 pub use model::{Model, Variable};
 pub use options::{Backend, BuildOptions, CompileOptions, LoadOptions, Precision};
+pub use tiles::{Cells, Tiles};
 
 /// What the command line and the tests need. It is no part of the stable interface.
 #[doc(hidden)]
@@ -44,5 +46,6 @@ pub mod internal {
     pub use crate::emit::{Form, emit};
     pub use crate::options::Passes;
     pub use crate::report::report;
+    pub use crate::tiles::tile_notes;
     pub use esmc_link::CMAKE_MODULE;
 }

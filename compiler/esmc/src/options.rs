@@ -80,6 +80,10 @@ pub struct BuildOptions {
     pub depfile: Option<PathBuf>,
     /// The C compiler that links. By default `cc`, or for another target its GNU cross compiler.
     pub cc: Option<PathBuf>,
+    /// Makes a library that computes any tile of the domain.
+    pub tiles: Option<crate::Tiles>,
+    /// Makes a library that computes any number of independent cells.
+    pub cells: Option<crate::Cells>,
     /// Takes the loops to LLVM through MLIR. It needs the cargo feature `mlir`.
     pub mlir: bool,
     /// The runtime of this version of esmc, as a static library for another target. Without it, such a target gets

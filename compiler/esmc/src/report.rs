@@ -4,6 +4,7 @@ use crate::{BuildOptions, Error, Model, build, pipeline};
 
 /// The scheduler's account of each rule and of memory, and then the time of each pass.
 pub fn report(model: &Model, options: &BuildOptions) -> Result<String, Error> {
+    let model = &model.shaped(options)?.model;
     let (machine, passes, mut timings) = (&build::machines(options)?[0], options.passes(), model.timings.clone());
     let tape = pipeline::prepare(model, &passes, &mut timings)?;
     let schedule = pipeline::schedule(&tape, machine.target(), &passes, &mut timings)?;

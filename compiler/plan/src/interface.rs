@@ -97,6 +97,7 @@ pub struct InputDecl {
     /// `Const` for a parameter, `Segment` for a forcing.
     pub cadence: Cadence,
     /// One value for all cells, or one for each. Without any, a call that needs the input faults until it is set.
+    /// It is empty where the tape itself supplies the values.
     pub default: Option<Vec<f64>>,
 }
 

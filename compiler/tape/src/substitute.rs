@@ -13,6 +13,8 @@ struct Scope {
     /// The levels that this scope's own fold binds. Expressions without any of them belong to an outer scope.
     own: u64,
     known: FxHashMap<Expr, Expr>,
+    /// In the outermost scope: the lowest level for every fold, if there is one.
+    floor: Option<usize>,
 }
 
 impl Tape {
@@ -35,23 +37,32 @@ impl Tape {
 
     /// [`Tape::substitute_all`], where a level without an image stays.
     pub fn substitute_some(&mut self, exprs: &[Expr], images: Vec<Option<Expr>>) -> Vec<Expr> {
+        self.substitute_from(exprs, images, None)
+    }
+
+    /// [`Tape::substitute_some`], which also makes every fold again, with its loops at `floor` or above.
+    pub fn substitute_above(&mut self, exprs: &[Expr], images: Vec<Option<Expr>>, floor: usize) -> Vec<Expr> {
+        self.substitute_from(exprs, images, Some(floor))
+    }
+
+    fn substitute_from(&mut self, exprs: &[Expr], images: Vec<Option<Expr>>, floor: Option<usize>) -> Vec<Expr> {
         let mapped =
             images.iter().enumerate().fold(0, |mask, (level, image)| mask | u64::from(image.is_some()) << level);
-        let mut scopes = vec![Scope { images, mapped, ..Scope::default() }];
+        let mut scopes = vec![Scope { images, mapped, floor, ..Scope::default() }];
         exprs.iter().map(|&expr| self.image(expr, &mut scopes)).collect()
     }
 
     fn image(&mut self, expr: Expr, scopes: &mut Vec<Scope>) -> Expr {
         let levels = self.facts(expr).levels;
         let home = scopes.iter().rposition(|scope| scope.own & levels != 0).unwrap_or(0);
-        if levels & scopes[home].mapped == 0 {
+        if levels & scopes[home].mapped == 0 && scopes[0].floor.is_none() {
             return expr;
         }
         if let Some(&known) = scopes[home].known.get(&expr) {
             return known;
         }
         let image = deep(|| match self[expr].clone() {
-            Node::Index { level, .. } => scopes[home].images[usize::from(level)].unwrap_or(expr),
+            Node::Index { level, .. } => scopes[home].images.get(usize::from(level)).copied().flatten().unwrap_or(expr),
             Node::Fold(fold) => self.fold_image(&fold, levels, scopes),
             node => {
                 let node = node.map(|operand| self.image(operand, scopes));
@@ -73,6 +84,7 @@ impl Tape {
         let free_after = (0..64).filter(|level| free >> level & 1 == 1).map(image_levels).fold(0, |a, b| a | b);
         // What is earlier in a sweep depends on the sweep's own index, which a fold must therefore not shadow.
         let least = if fold.operands().any(|operand| self.facts(operand).prior) { fold.level.into() } else { 0 };
+        let least = scopes[0].floor.unwrap_or(least);
         let (first, depth) = ((64 - free_after.leading_zeros() as usize).max(least), scopes.len());
         let mut bounds = smallvec::SmallVec::new();
         for (k, &(start, end)) in fold.bounds.iter().enumerate() {
@@ -82,7 +94,7 @@ impl Tape {
             images.resize(images.len().max(level + 1), None);
             images[level] = Some(self.counter(first + k, start, end));
             mapped |= 1 << level;
-            scopes.push(Scope { images: images.clone(), mapped, own: 1 << level, known: FxHashMap::default() });
+            scopes.push(Scope { images: images.clone(), mapped, own: 1 << level, ..Scope::default() });
         }
         let (filter, term) = (self.image(fold.filter, scopes), self.image(fold.term, scopes));
         scopes.truncate(depth);

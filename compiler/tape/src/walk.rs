@@ -1,7 +1,7 @@
 //! Traversals that do not depend on the depth of the stack.
 
 use crate::{Def, Expr, Node, Tape, Value};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// Runs one level of a recursion over expressions, on a new piece of stack if this one is nearly used up.
 #[inline]
@@ -28,6 +28,21 @@ impl Tape {
             }
         }
         order
+    }
+
+    /// The roots with each expression that reads offered to `hook`, operands first. It gets the old expression, and
+    /// its node with the new operands.
+    pub fn rewrite_reads(
+        &mut self,
+        roots: &[Expr],
+        mut hook: impl FnMut(&mut Tape, Expr, &Node) -> Option<Expr>,
+    ) -> Vec<Expr> {
+        let mut images: FxHashMap<Expr, Expr> = FxHashMap::default();
+        for old in self.postorder_where(roots, |expr| self.facts(expr).reads) {
+            let node = self[old].map(|operand| images.get(&operand).copied().unwrap_or(operand));
+            images.insert(old, hook(self, old, &node).unwrap_or_else(|| self.make(node)));
+        }
+        roots.iter().map(|root| images.get(root).copied().unwrap_or(*root)).collect()
     }
 
     /// The values that some expressions read, in order and once each.

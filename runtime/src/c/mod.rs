@@ -8,6 +8,7 @@ mod circuit;
 mod cpu;
 mod derivatives;
 mod events;
+mod tiles;
 mod variables;
 
 pub use bridge::{Bridge, Loaded};

@@ -6,7 +6,9 @@ use esmc_tape::{
 };
 
 fn variable(name: String, axes: &[Axis]) -> Variable {
-    Variable { name, shape: shape(axes), ..Variable::default() }
+    let set =
+        |axis: &Axis| axis.direction.map_or(String::new(), |direction| format!("d{direction}_{}", axis.extent.max));
+    Variable { name, shape: shape(axes), axes: axes.iter().map(set).collect(), ..Variable::default() }
 }
 
 impl Generator {

@@ -1,7 +1,7 @@
 //! Running a tape on a native backend, with the scheduler's choices drawn from a seed.
 
 use esmc_loops::{Options, Schedule, Target, Tuning};
-use esmc_runtime::{Code, Instance, Engine};
+use esmc_runtime::{Code, Engine, Instance};
 use esmc_tape::Tape;
 use esmc_tape::passes::{faults, optimise};
 use fastrand::Rng;

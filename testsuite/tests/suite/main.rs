@@ -4,12 +4,16 @@
 mod aarch64;
 mod backends;
 mod builder;
+mod cells;
 mod derivatives;
+mod files;
 mod interpreter;
 mod models;
 mod passes;
 mod random_tapes;
+mod reroll;
 mod text;
+mod tiles;
 mod verifier;
 
 use esmc_tape::{Tape, passes::faults};
@@ -23,4 +27,10 @@ fn parse(body: &str) -> Tape {
 /// What the interpreter answers.
 fn interpreted(tape: &Tape, seed: u64) -> Transcript {
     transcript(&mut esmc_interp::instance(faults(tape)).unwrap(), seed)
+}
+
+/// The tape of a document.
+fn lowered(document: &str) -> Tape {
+    let model = esmc::Model::parse(document, &Default::default());
+    model.unwrap_or_else(|error| panic!("{error}\n{document}")).tape().clone()
 }

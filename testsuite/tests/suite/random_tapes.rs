@@ -1,18 +1,19 @@
-//! Random tapes give the same bits and the same faults on every backend.
+//! Random tapes and models give the same bits and the same faults on every backend.
 
 use crate::backends::{Native, scheduled};
 use crate::interpreted;
 use esmc_tape::Tape;
-use esmc_testsuite::{Feature, random_tape, seeds, shrink, transcript};
+use esmc_testsuite::{Feature, random_model, random_tape, seeds, shrink, transcript};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 /// How a backend goes wrong on a tape, if it does.
 fn failure(tape: &Tape, seed: u64, backend: Native) -> Option<String> {
     let expected = interpreted(tape, seed);
-    catch_unwind(AssertUnwindSafe(|| expected.difference(&transcript(&mut backend.instance(tape, seed), seed)))).unwrap_or_else(|panic| {
-        let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-        Some(format!("panic: {}", message.unwrap_or_default().lines().next().unwrap_or_default()))
-    })
+    catch_unwind(AssertUnwindSafe(|| expected.difference(&transcript(&mut backend.instance(tape, seed), seed))))
+        .unwrap_or_else(|panic| {
+            let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+            Some(format!("panic: {}", message.unwrap_or_default().lines().next().unwrap_or_default()))
+        })
 }
 
 /// Tries every seed, and shrinks the first tape that fails. Each seed is printed first, in case it crashes.
@@ -43,4 +44,14 @@ fn the_shared_object_agrees_with_the_interpreter() {
 #[test]
 fn mlir_agrees_with_the_interpreter() {
     agree(12, |seed| random_tape(seed, Feature::ALL), Native::Mlir);
+}
+
+#[test]
+fn random_models_agree_on_the_jit() {
+    agree(40, |seed| crate::lowered(&random_model(seed)), Native::Jit);
+}
+
+#[test]
+fn random_models_agree_in_a_shared_object() {
+    agree(5, |seed| crate::lowered(&random_model(seed)), Native::SharedObject);
 }

@@ -3,11 +3,12 @@
 //! To add a function, give its C prototype to [`Api::forward`], [`Api::entry`] or [`Api::define`]. It then appears in the
 //! header, the Fortran module, the manifest and the list of exported symbols.
 
-mod events;
-mod derivatives;
 mod circuit;
+mod derivatives;
+mod events;
 mod model;
 mod prototype;
+mod tiles;
 
 pub(crate) use prototype::Prototype;
 

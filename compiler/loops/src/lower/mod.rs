@@ -7,6 +7,7 @@ mod expr;
 mod fold;
 mod interleave;
 mod nest;
+mod placed;
 mod regions;
 mod tidy;
 mod traffic;

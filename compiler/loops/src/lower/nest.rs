@@ -219,13 +219,13 @@ impl<'a> Lowering<'a> {
             let last = self.out.with(Binary::Sub, end, lanes as i64);
             let has_room = self.out.compare(Compare::Le, start, last);
             let vector_end = self.out.select(has_room, end, start);
-            self.vector_loop(writes, axis, lanes, (start, vector_end), |this, step| this.out.min(step, last));
+            self.placed_row(writes, axis, (start, vector_end), last);
             scalar_end = self.out.select(has_room, start, end);
         }
         self.vector_loop(writes, axis, 1, (start, scalar_end), |_, step| step);
     }
 
-    fn vector_loop(
+    pub(super) fn vector_loop(
         &mut self,
         writes: &[Write],
         axis: usize,

@@ -5,7 +5,7 @@
 //! come first, then rules in the order of their declaration.
 
 use super::sites;
-use crate::{BinaryOp, Copier, Def, Expr, Node, Rewrite, Tape, Value};
+use crate::{BinaryOp, Copier, Def, Expr, Node, Rewrite, Shape, Subs, Tape, Value};
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
 
@@ -15,11 +15,25 @@ const MAX_KEYS: usize = 16;
 /// Scalars of the new tape, in order, whose minimum is a status.
 type Keys = Rc<[Value]>;
 
+/// Where the cells of a statement lie in a larger box of its rank.
+#[derive(Clone, Debug)]
+pub struct Window {
+    /// The larger box.
+    pub shape: Shape,
+    /// The subscripts in it, from the statement's indices. They are in range wherever a cell faults.
+    pub subs: Subs,
+}
+
 /// The tape without any [`Statement::fault`](crate::Statement::fault) or [`Entry::watched`](crate::Entry::watched).
 ///
 /// It may run again: statuses and sites that exist are kept and added to. The faults that an earlier run took are no
 /// longer tied to their values, so a call that is added in between starts from the status of the call it extends.
 pub fn faults(tape: &Tape) -> Tape {
+    faults_in_windows(tape, &FxHashMap::default())
+}
+
+/// [`faults`], where some statements report the cells of a larger box.
+pub fn faults_in_windows(tape: &Tape, windows: &FxHashMap<Value, Window>) -> Tape {
     let live = tape.live_values();
     let mut copier = Copier::new(tape);
     for &old in &live {
@@ -27,7 +41,7 @@ pub fn faults(tape: &Tape) -> Tape {
         let new = copier.to.define(tape[old].rule, &tape[old].shape, def);
         copier.bind(old, new);
     }
-    let own = own_keys(&mut copier, &live);
+    let own = own_keys(&mut copier, &live, windows);
     let mut statuses = Statuses::new(tape, own);
     let calls: Vec<_> = tape.entries.iter().map(|entry| statuses.of_call(&mut copier, entry)).collect();
     statuses.gather(&mut copier.to, &live);
@@ -41,7 +55,7 @@ pub fn faults(tape: &Tape) -> Tape {
 }
 
 /// The key of each old value that can fault by itself.
-fn own_keys(copier: &mut Copier, live: &[Value]) -> FxHashMap<Value, Value> {
+fn own_keys(copier: &mut Copier, live: &[Value], windows: &FxHashMap<Value, Window>) -> FxHashMap<Value, Value> {
     let (tape, unset) = (copier.from, sites::declare_inputs(&mut copier.to));
     let mut in_rule_order = live.to_vec();
     in_rule_order.sort_by_key(|&value| tape[value].rule);
@@ -50,7 +64,12 @@ fn own_keys(copier: &mut Copier, live: &[Value]) -> FxHashMap<Value, Value> {
         let key = match (&tape[old].def, tape[old].fault) {
             (def, Some(cause)) => {
                 let cause = copier.expr(cause);
-                sites::statement_key(&mut copier.to, new, def, cause)?
+                let copy = |Window { shape, subs }: &Window| Window {
+                    shape: shape.clone(),
+                    subs: subs.iter().map(|&sub| copier.expr(sub)).collect(),
+                };
+                let window = windows.get(&old).map(copy);
+                sites::statement_key(&mut copier.to, new, def, cause, window)?
             }
             (&Def::Input(input), None) => sites::input_key(&mut copier.to, new, input, *unset.get(&input)?),
             _ => return None,

@@ -2,15 +2,19 @@
 
 mod faults;
 mod number;
+mod reroll;
 mod sites;
 
-pub use faults::faults;
+pub use faults::{Window, faults, faults_in_windows};
 pub use sites::declare as declare_site;
 pub(crate) use sites::span;
 
 use crate::Tape;
 
-/// Numbers statements, folds constants across them and drops what nothing needs.
+/// Numbers statements, folds constants across them and drops what nothing needs, and puts repeated scalar rules in
+/// lanes.
 pub fn optimise(tape: &Tape) -> Tape {
-    number::prune(&number::number(tape)).verified_after("number", tape)
+    let numbered = number::prune(&number::number(tape)).verified_after("number", tape);
+    let Some(rolled) = reroll::reroll(&numbered) else { return numbered };
+    number::prune(&number::number(&rolled)).verified_after("reroll", &numbered)
 }

@@ -1,5 +1,6 @@
 //! The key of one fault site: a scalar that is the site's first fault, or [`NO_FAULT`].
 
+use super::Window;
 use crate::{
     BinaryOp, CompareOp, Def, Expr, Extent, FaultSite, Fold, FoldOp, Input, NO_CAUSE, NO_FAULT, Node, Tape, Value,
 };
@@ -51,7 +52,13 @@ pub(super) fn input_key(tape: &mut Tape, value: Value, input: Input, status: i64
 
 /// Declares the site of `value`, whose cells fault with `cause`, and defines its key. `def` is its definition before
 /// any simplification.
-pub(super) fn statement_key(tape: &mut Tape, value: Value, def: &Def, cause: Expr) -> Option<Value> {
+pub(super) fn statement_key(
+    tape: &mut Tape,
+    value: Value,
+    def: &Def,
+    cause: Expr,
+    window: Option<Window>,
+) -> Option<Value> {
     let (rule, mut shape) = (tape[value].rule, tape[value].shape.to_vec());
     let sweep = if let &Def::Sweep { axis, reverse, .. } = def { Some((axis, reverse)) } else { None };
     if !matches!(def, Def::Map(_) | Def::Sweep { .. }) {
@@ -61,9 +68,11 @@ pub(super) fn statement_key(tape: &mut Tape, value: Value, def: &Def, cause: Exp
     let (codes, faulted, position) = number_causes(tape, cause)?;
     let causes = codes.iter().map(|&code| tape.causes[code as usize].clone()).collect();
     let name = tape.rules[rule.index()].name.clone();
-    let at = declare(tape, FaultSite { first: 0, rule: name, shape: shape.clone(), sweep, causes });
+    let window = window.filter(|_| !shape.is_empty());
+    let window = window.unwrap_or_else(|| Window { shape: shape[..].into(), subs: tape.axes(&shape) });
+    let at = declare(tape, FaultSite { first: 0, rule: name, shape: window.shape.to_vec(), sweep, causes });
     let site = tape.interface.faults[at].clone();
-    let status = status_of(tape, &site, position);
+    let status = status_of(tape, &site, &window.subs, position);
     let key = least_over(tape, &shape, faulted, status);
     (tape.as_int(key) != Some(NO_FAULT)).then(|| tape.define(rule, &[], Def::Map(key)))
 }
@@ -71,19 +80,13 @@ pub(super) fn statement_key(tape: &mut Tape, value: Value, def: &Def, cause: Exp
 /// `expr` with each read of a sweep's own cells turned into a read of the finished `value`.
 fn read_finished(tape: &mut Tape, value: Value, (axis, reverse): (usize, bool), expr: Expr) -> Expr {
     let here = tape.axis(axis, tape[value].shape[axis]);
-    let mut images: FxHashMap<Expr, Expr> = FxHashMap::default();
-    for old in tape.postorder_where(&[expr], |expr| tape.facts(expr).prior) {
-        let new = match tape[old].map(|operand| images.get(&operand).copied().unwrap_or(operand)) {
-            Node::Prior(ty, subs) => {
-                let earlier = tape.compare(if reverse { CompareOp::Gt } else { CompareOp::Lt }, subs[axis], here);
-                let (cell, zero) = (tape.read(value, &subs), tape.literal(ty, 0.0));
-                tape.select(earlier, cell, zero)
-            }
-            node => tape.make(node),
-        };
-        images.insert(old, new);
-    }
-    images.get(&expr).copied().unwrap_or(expr)
+    let finished = |tape: &mut Tape, _, node: &Node| {
+        let Node::Prior(ty, subs) = node else { return None };
+        let earlier = tape.compare(if reverse { CompareOp::Gt } else { CompareOp::Lt }, subs[axis], here);
+        let (cell, zero) = (tape.read(value, subs), tape.literal(*ty, 0.0));
+        Some(tape.select(earlier, cell, zero))
+    };
+    tape.rewrite_reads(&[expr], finished)[0]
 }
 
 /// The codes that a cause can take, in order, if it is made of literals alone.
@@ -123,10 +126,10 @@ fn number_causes(tape: &mut Tape, cause: Expr) -> Option<(Vec<i64>, Expr, Expr)>
 }
 
 /// The status of a cell's fault, as [`FaultSite`] defines it.
-fn status_of(tape: &mut Tape, site: &FaultSite, position: Expr) -> Expr {
-    let (axes, swept) = (tape.axes(&site.shape), site.sweep.map(|(axis, _)| axis));
+fn status_of(tape: &mut Tape, site: &FaultSite, axes: &[Expr], position: Expr) -> Expr {
+    let swept = site.sweep.map(|(axis, _)| axis);
     let (mut terms, mut first, mut stride) = (vec![(position, 1)], site.first, site.causes.len() as i64);
-    for axis in (0..axes.len()).filter(|&axis| Some(axis) != swept).chain(swept) {
+    for axis in (0..site.shape.len()).filter(|&axis| Some(axis) != swept).chain(swept) {
         let len = site.shape[axis].max.max(1);
         if site.sweep == Some((axis, true)) {
             first -= stride;

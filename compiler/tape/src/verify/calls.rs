@@ -25,7 +25,7 @@ impl Tape {
         for input in &interface.inputs {
             let name = &input.variable.name;
             require!(input.cadence != Cadence::Continuous, "the input `{name}` is continuous");
-            let fits = |len: usize| len == 1 || cells(&input.variable.shape).fixed() == Some(len as i64);
+            let fits = |len: usize| len <= 1 || cells(&input.variable.shape).fixed() == Some(len as i64);
             require!(
                 input.default.as_ref().is_none_or(|values| fits(values.len())),
                 "the default of `{name}` does not fit"
@@ -107,7 +107,11 @@ impl Tape {
         let (decl, outputs) =
             (&self.interface.ports[port.index()], outputs.iter().filter(|output| output.port == port));
         let written = outputs.clone().fold(Poly::from(0), |sum, output| sum + cells(&self[output.value].shape));
-        require!(written == decl.len, "its outputs do not have as many cells as `{}`", decl.name);
+        require!(
+            written == decl.len || decl.len.fixed().is_none(),
+            "its outputs do not have as many cells as `{}`",
+            decl.name
+        );
         for sizes in self.trial_sizes().filter(|sizes| (1..=MAX_PAINTED).contains(&decl.len.at(sizes))) {
             let mut painted = vec![false; decl.len.at(&sizes) as usize];
             for output in outputs.clone() {

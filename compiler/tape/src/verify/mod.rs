@@ -15,7 +15,8 @@
 //! 9. A fault is an integer, on a statement that is computed from expressions.
 //!
 //! Calls
-//! 10. The outputs of a call cover each of its result ports exactly once, with values of the port's type.
+//! 10. The outputs of a call cover each of its result ports exactly once, with values of the port's type. A port of
+//!     run-time length may have gaps, as the halos of a tile are.
 //! 11. A call reads only its own argument ports, and an observed value only those of `rhs`.
 //! 12. A status is a scalar integer, and fault sites ascend without overlapping.
 //!

@@ -1,0 +1,140 @@
+//! Splits a row whose conditions depend on where a tile lies.
+//!
+//! In a tile, an edge or a seam is a comparison of `index + origin` with a literal, where the origin is a size. Over
+//! the longest stretch of the domain all of them are decided. The cells of a row that lie there get a loop without
+//! them, and only the rest pay for masks.
+
+use super::Lowering;
+use crate::fuse::Write;
+use crate::ir::{Binary, Compare, Reg};
+use esmc_tape::{CompareOp, Expr, Node, Range, Size, Tape, scalar};
+use rustc_hash::FxHashMap;
+
+/// How many times decided conditions may reveal further conditions.
+const ROUNDS: usize = 4;
+/// Further than any index reaches.
+const FAR: i64 = 1 << 40;
+
+/// The stretch of one axis on which its conditions are decided.
+struct Interior {
+    axis: usize,
+    origin: Size,
+    /// The values of `index + origin`.
+    range: Range,
+}
+
+/// A comparison of `index + origin` with a literal: the origin, the literal, and whether the literal is on the left.
+fn placed(tape: &Tape, expr: Expr, axis: usize) -> Option<(Size, CompareOp, i64, bool)> {
+    let Node::Compare(op, a, b) = tape[expr] else { return None };
+    let (sum, bound, is_left) = tape.as_int(b).map(|k| (a, k, false)).or_else(|| Some((b, tape.as_int(a)?, true)))?;
+    let Node::Affine(ref terms, 0) = tape[sum] else { return None };
+    let [(first, 1), (second, 1)] = terms[..] else { return None };
+    [(first, second), (second, first)].into_iter().find_map(|(index, origin)| match (&tape[index], &tape[origin]) {
+        (&Node::Index { level, .. }, &Node::Size(origin))
+            if usize::from(level) == axis && bound.unsigned_abs() < FAR as u64 =>
+        {
+            Some((origin, op, bound, is_left))
+        }
+        _ => None,
+    })
+}
+
+impl Interior {
+    /// Decides the conditions of one axis in `bodies`, if it has any.
+    fn of(tape: &mut Tape, bodies: &mut [Expr], axis: usize) -> Option<Interior> {
+        let mut found: Option<Interior> = None;
+        for _ in 0..ROUNDS {
+            let order = tape.postorder_where(bodies, |expr| tape.facts(expr).levels >> axis & 1 == 1);
+            let conditions: Vec<_> = order.iter().filter_map(|&expr| Some((expr, placed(tape, expr, axis)?))).collect();
+            let Some(&(_, (origin, ..))) = conditions.first() else { break };
+            let interior = found.get_or_insert(Interior { axis, origin, range: Range { lo: -FAR, hi: FAR } });
+            let conditions: Vec<_> =
+                conditions.into_iter().filter(|(_, condition)| condition.0 == interior.origin).collect();
+            interior.narrow(
+                tape,
+                conditions.iter().flat_map(|&(_, (_, op, bound, is_left))| {
+                    let is_order = op == CompareOp::Le;
+                    [(!is_order || is_left).then_some(bound), (!is_order || !is_left).then_some(bound + 1)]
+                        .into_iter()
+                        .flatten()
+                }),
+            );
+            let mut images = FxHashMap::default();
+            for (expr, (_, op, bound, is_left)) in conditions {
+                let (a, b) = if is_left { (bound, interior.range.lo) } else { (interior.range.lo, bound) };
+                images.insert(expr, tape.bool(scalar::compare(op, a, b)));
+            }
+            for expr in order {
+                let node = tape[expr].map(|operand| images.get(&operand).copied().unwrap_or(operand));
+                images.entry(expr).or_insert_with(|| tape.make(node));
+            }
+            bodies.iter_mut().for_each(|body| *body = images.get(body).copied().unwrap_or(*body));
+        }
+        found
+    }
+
+    /// Keeps the stretch between two `cuts` that holds the most of the domain. A cut is the first value of a stretch.
+    fn narrow(&mut self, tape: &Tape, cuts: impl Iterator<Item = i64>) {
+        let (Range { lo, hi }, len) = (self.range, tape.interface.sizes[self.origin.index()].max);
+        let mut cuts: Vec<i64> = cuts.filter(|&cut| lo < cut && cut <= hi).chain([lo, hi + 1]).collect();
+        cuts.sort_unstable();
+        cuts.dedup();
+        let longest = cuts.windows(2).max_by_key(|pair| pair[1].min(len) - pair[0].max(0));
+        self.range = longest.map_or(self.range, |pair| Range { lo: pair[0], hi: pair[1] - 1 });
+    }
+}
+
+impl Lowering<'_> {
+    /// The vectors of a row of run-time length. `last` is the start of its last vector, and `span` is empty if it has
+    /// room for none.
+    pub(super) fn placed_row(&mut self, writes: &[Write], axis: usize, (start, end): (Reg, Reg), last: Reg) {
+        let (lanes, shape) = (self.job.lanes, &self.job.member.stage.shape);
+        let mut bodies: Vec<Expr> = writes.iter().map(|write| write.body).collect();
+        let interiors: Vec<Interior> =
+            (0..shape.len()).filter_map(|axis| Interior::of(self.tape, &mut bodies, axis)).collect();
+        if interiors.is_empty() {
+            return self.vector_loop(writes, axis, lanes, (start, end), |this, step| this.out.min(step, last));
+        }
+        let (from, to) = self.interior_of_row(&interiors, axis, (start, end));
+        // One loop takes the cells on both sides, and jumps over the interior.
+        let before = self.out.binary(Binary::Sub, from, start);
+        let before = self.out.with(Binary::Add, before, lanes as i64 - 1);
+        let before = self.out.with(Binary::And, before, -(lanes as i64));
+        let seam = self.out.binary(Binary::Add, start, before);
+        let jump = self.out.binary(Binary::Sub, to, seam);
+        let steps = self.out.binary(Binary::Sub, end, jump);
+        self.vector_loop(writes, axis, lanes, (start, steps), |this, step| {
+            let (is_before, after) =
+                (this.out.compare(Compare::Lt, step, seam), this.out.binary(Binary::Add, step, jump));
+            let first = this.out.select(is_before, step, after);
+            this.out.min(first, last)
+        });
+        let inner: Vec<Write> =
+            writes.iter().zip(bodies).map(|(write, body)| Write { body, ..write.clone() }).collect();
+        let last = self.out.with(Binary::Sub, to, lanes as i64);
+        self.vector_loop(&inner, axis, lanes, (from, to), |this, step| this.out.min(step, last));
+    }
+
+    /// The cells of the present row that lie in every interior; none, at its end, if they do not fill a vector.
+    fn interior_of_row(&mut self, interiors: &[Interior], along: usize, (start, end): (Reg, Reg)) -> (Reg, Reg) {
+        let (mut from, mut to) = (start, end);
+        for &Interior { axis, origin, range } in interiors {
+            let origin = self.tape.make(Node::Size(origin));
+            let [lo, hi] = [range.lo, range.hi + 1].map(|bound| self.tape.affine(&[(origin, -1)], bound));
+            if axis == along {
+                let (lo, hi) = (self.value(lo).reg(), self.value(hi).reg());
+                (from, to) = (self.out.max(from, lo), self.out.min(to, hi));
+            } else {
+                let index = self.tape.axis(axis, self.job.member.stage.shape[axis]);
+                let (low, high) =
+                    (self.tape.compare(CompareOp::Le, lo, index), self.tape.compare(CompareOp::Lt, index, hi));
+                let inside = self.tape.and(low, high);
+                let inside = self.value(inside).reg();
+                to = self.out.select(inside, to, start);
+            }
+        }
+        let last = self.out.with(Binary::Sub, to, self.job.lanes as i64);
+        let has_room = self.out.compare(Compare::Le, from, last);
+        (self.out.select(has_room, from, end), self.out.select(has_room, to, end))
+    }
+}

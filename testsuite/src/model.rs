@@ -1,0 +1,214 @@
+//! Seeded random `.esm` documents, which reach the tape by way of the frontend.
+
+use fastrand::Rng;
+
+const INDICES: [&str; 4] = ["i", "j", "k", "l"];
+
+/// An axis of a variable: its direction and its length.
+type Axis = (usize, i64);
+
+struct Writer {
+    rng: Rng,
+    grid: Vec<Axis>,
+    /// Whether every rule stays near its own cell in the first direction.
+    is_local: bool,
+    /// What may be read.
+    known: Vec<(String, Vec<Axis>)>,
+    /// The name of the index that runs in each direction.
+    scope: Vec<(usize, String)>,
+    variables: Vec<String>,
+    equations: Vec<String>,
+}
+
+fn op(name: &str, arguments: &[String]) -> String {
+    format!(r#"{{"op": "{name}", "args": [{}]}}"#, arguments.join(", "))
+}
+
+fn quoted(name: &str) -> String {
+    format!("\"{name}\"")
+}
+
+fn set((direction, len): Axis) -> String {
+    format!("\"d{direction}_{len}\"")
+}
+
+fn list(items: impl Iterator<Item = String>) -> String {
+    items.collect::<Vec<_>>().join(", ")
+}
+
+fn indices(axes: &[Axis]) -> Vec<String> {
+    axes.iter().map(|axis| quoted(INDICES[axis.0])).collect()
+}
+
+/// A `faq` over some axes. `ranges` and `fields` are further JSON, each opening with a comma.
+fn faq(axes: &[Axis], body: &str, ranges: &str, fields: &str) -> String {
+    let own = list(axes.iter().map(|&axis| format!(r#""{}": {{"from": {}}}"#, INDICES[axis.0], set(axis))));
+    let ranges = format!("{own}{ranges}");
+    let (outputs, ranges) = (indices(axes).join(", "), ranges.trim_start_matches(','));
+    format!(r#"{{"op": "faq", "args": [], "output_idx": [{outputs}], "ranges": {{{ranges}}}, "expr": {body}{fields}}}"#)
+}
+
+/// A valid document with states, parameters and observed values on a grid of rank 0 to 4. Its index sets are called
+/// `dDIRECTION_LENGTH`. With an even seed it has only stencils and regions in the first direction.
+pub fn random_model(seed: u64) -> String {
+    let mut rng = Rng::with_seed(seed.wrapping_mul(0x2545_f491_4f6c_dd1d));
+    let longest: &[i64] = [&[][..], &[40], &[40], &[21, 11], &[21, 11], &[13, 5, 4], &[9, 3, 3, 2]][rng.usize(..7)];
+    let length =
+        |(direction, &most): (usize, &i64)| (direction, if rng.u8(..8) == 0 { 1 } else { rng.i64(most / 2..=most) });
+    let grid: Vec<Axis> = longest.iter().enumerate().map(length).collect();
+    let domain = if rng.u8(..5) == 0 { r#""domain": {"element_type": "Float32"}, "# } else { "" };
+    let sets = grid.iter().flat_map(|&(direction, len)| [(direction, len), (direction, len + 1)]);
+    let sets = list(sets.map(|axis| format!(r#"{}: {{"kind": "interval", "size": {}}}"#, set(axis), axis.1)));
+    let mut writer =
+        Writer { rng, grid, is_local: seed.is_multiple_of(2), known: Vec::new(), scope: Vec::new(), variables: Vec::new(), equations: Vec::new() };
+    writer.model();
+    format!(
+        r#"{{"esm": "1.3.0", "metadata": {{"name": "random"}}, {domain}"index_sets": {{{sets}}},
+"models": {{"M": {{"variables": {{
+{}}}, "equations": [
+{}]}}}}}}"#,
+        writer.variables.join(",\n"),
+        writer.equations.join(",\n")
+    )
+}
+
+impl Writer {
+    fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
+        choices[self.rng.usize(..choices.len())]
+    }
+
+    fn model(&mut self) {
+        for at in 0..self.rng.usize(..3) {
+            let axes = if self.rng.bool() { Vec::new() } else { self.axes() };
+            self.declare(&format!("p{at}"), "parameter", &axes, r#", "default": 0.75"#);
+        }
+        let states: Vec<_> = (0..self.rng.usize(1..3)).map(|at| (format!("x{at}"), self.axes())).collect();
+        states.iter().for_each(|(name, axes)| self.declare(name, "unknown", axes, r#", "default": 1.5"#));
+        for at in 0..self.rng.usize(..5) {
+            let (name, axes) = (format!("y{at}"), self.axes());
+            let rhs = self.array(&axes, Some(&name));
+            self.equations.push(format!(r#"{{"lhs": "{name}", "rhs": {rhs}}}"#));
+            self.declare(&name, "unknown", &axes, "");
+        }
+        for (name, axes) in states {
+            let rhs = self.array(&axes, None);
+            self.equations.push(format!(r#"{{"lhs": {{"op": "D", "args": ["{name}"], "wrt": "t"}}, "rhs": {rhs}}}"#));
+        }
+    }
+
+    fn declare(&mut self, name: &str, kind: &str, axes: &[Axis], fields: &str) {
+        let shape = if axes.is_empty() {
+            String::new()
+        } else {
+            format!(r#", "shape": [{}]"#, list(axes.iter().copied().map(set)))
+        };
+        self.variables.push(format!(r#""{name}": {{"type": "{kind}"{shape}{fields}}}"#));
+        self.known.push((name.to_owned(), axes.to_vec()));
+    }
+
+    fn axes(&mut self) -> Vec<Axis> {
+        let axis = |&(direction, len): &Axis| {
+            (self.rng.u8(..12) > 0 || self.is_local && direction == 0).then(|| (direction, len + i64::from(self.rng.u8(..6) == 0)))
+        };
+        self.grid.iter().filter_map(axis).collect()
+    }
+
+    /// A map, a contraction, a scan, a recurrence of the observed `name`, or an array of regions.
+    fn array(&mut self, axes: &[Axis], name: Option<&str>) -> String {
+        self.scope = axes.iter().map(|axis| (axis.0, quoted(INDICES[axis.0]))).collect();
+        let Some(&along) = axes.last().filter(|_| self.rng.bool()).or(axes.first()) else { return self.number(3) };
+        let (index, is_free) = (quoted(INDICES[along.0]), along.0 > 0 || !self.is_local);
+        match (self.rng.u8(..10), name) {
+            (0..2, _) if is_free => {
+                self.scope.push((along.0, quoted("m")));
+                let filter = self.pick(&[None, Some("<="), Some(">"), Some("!=")]);
+                let filter =
+                    filter.map_or(String::new(), |test| format!(r#", "filter": {}"#, op(test, &[quoted("m"), index])));
+                let fields = format!(r#", "reduce": "{}"{filter}"#, self.pick(&["+", "+", "max", "min"]));
+                faq(axes, &self.number(2), &format!(r#", "m": {{"from": {}}}"#, set(along)), &fields)
+            }
+            (2, Some(name)) if is_free => {
+                let mut cell = [vec![quoted(name)], indices(axes)].concat();
+                cell.iter_mut()
+                    .filter(|sub| **sub == index)
+                    .for_each(|sub| *sub = op("-", &[index.clone(), "1".into()]));
+                let later = op("+", &[op("*", &["0.5".into(), op("index", &cell)]), self.number(2)]);
+                faq(axes, &op("ifelse", &[op("<=", &[index, "1".into()]), self.number(1), later]), "", "")
+            }
+            (3..5, _) if along.1 > 2 => self.regions(axes, along),
+            _ => faq(axes, &self.number(3), "", ""),
+        }
+    }
+
+    /// An interior, and a slab at each end of one axis.
+    fn regions(&mut self, axes: &[Axis], along: Axis) -> String {
+        let (mut regions, mut values) = (Vec::new(), Vec::new());
+        for (first, last) in [(2, along.1 - 1), (1, 1), (along.1, along.1)] {
+            let span =
+                |axis: &Axis| if *axis == along { format!("[{first}, {last}]") } else { format!("[1, {}]", axis.1) };
+            regions.push(format!("[{}]", list(axes.iter().map(span))));
+            let whole = format!(r#""{}": {{"from": {}}}"#, INDICES[along.0], set(along));
+            values.push(faq(axes, &self.number(2), "", "").replacen(
+                &whole,
+                &format!(r#""{}": [{first}, {last}]"#, INDICES[along.0]),
+                1,
+            ));
+        }
+        format!(
+            r#"{{"op": "makearray", "args": [], "regions": [{}], "values": [{}]}}"#,
+            regions.join(", "),
+            values.join(", ")
+        )
+    }
+
+    fn number(&mut self, depth: usize) -> String {
+        let Some(less) = depth.checked_sub(1) else { return self.leaf() };
+        let (a, b) = (self.number(less), self.number(less));
+        let positive = op("+", &[op("^", &[b.clone(), "2".into()]), "0.5".into()]);
+        match self.rng.u8(..12) {
+            0 => op(self.pick(&["min", "max"]), &[a, b]),
+            1 => op("/", &[a, positive]),
+            2 => op("*", &[a, op(self.pick(&["sqrt", "log", "log10", "tanh"]), &[positive])]),
+            3 => op(self.pick(&["abs", "sign", "floor", "sin", "-"]), &[a]),
+            4 => op("ifelse", &[op(self.pick(&["<", ">=", "=="]), &[self.leaf(), self.leaf()]), a, b]),
+            _ => op(self.pick(&["+", "-", "*"]), &[a, b]),
+        }
+    }
+
+    fn leaf(&mut self) -> String {
+        match self.rng.u8(..12) {
+            0 => format!("{:?}", f64::from(self.rng.i8(-8..16)) / 4.0),
+            1 => self.rng.choice(&self.scope).map_or(quoted("t"), |(_, index)| index.clone()),
+            _ => {
+                let reach = self.known.len().min(self.pick(&[1, 2, 99]));
+                let (name, axes) = self.known[self.rng.usize(self.known.len() - reach..self.known.len())].clone();
+                let subs = axes.iter().map(|&axis| self.subscript(axis));
+                if axes.is_empty() {
+                    quoted(&name)
+                } else {
+                    op("index", &[vec![quoted(&name)], subs.collect()].concat())
+                }
+            }
+        }
+    }
+
+    /// An index in the axis's direction, perhaps shifted, with a zero, wrapped, clamped or mirrored edge.
+    fn subscript(&mut self, (direction, len): Axis) -> String {
+        let Some((_, index)) = self.scope.iter().rfind(|(own, _)| *own == direction).cloned() else {
+            return self.rng.i64(1..=len).to_string();
+        };
+        let (by, [one, last]) = (self.pick(&[0, 0, 0, 1, -1, 2]), [1, len].map(|end| end.to_string()));
+        let moved = op("+", &[index.clone(), by.to_string()]);
+        let beyond = |below: String, above: String| {
+            let upper = op("ifelse", &[op(">", &[moved.clone(), last.clone()]), above, moved.clone()]);
+            op("ifelse", &[op("<", &[moved.clone(), one.clone()]), below, upper])
+        };
+        match (self.grid[direction].1 + self.grid[0].1 / 2) % 4 {
+            _ if by == 0 => index,
+            0 => moved,
+            1 => beyond(op("+", &[moved.clone(), last.clone()]), op("-", &[moved.clone(), last.clone()])),
+            2 => op("max", &[one, op("min", &[last, moved])]),
+            _ => beyond(op("-", &[one.clone(), moved.clone()]), op("-", &[(2 * len + 1).to_string(), moved.clone()])),
+        }
+    }
+}

@@ -1,0 +1,298 @@
+//! The owned cells of any tile have the bits of the whole domain.
+
+use crate::backends::Native;
+use crate::parse;
+use esmc_runtime::Instance;
+use esmc_tape::{Input, Tape, Variable, passes::faults};
+use esmc_testsuite::{Feature, random_model, random_tape, seeds};
+use esmc_tile::{Cut, Tiling, tile};
+use fastrand::Rng;
+
+/// A tile of a model, beside the whole of it.
+struct Pair {
+    whole: Instance,
+    tile: Instance,
+    tiling: Tiling,
+    /// For each cut, the first owned cell and the number of owned cells.
+    boxes: Vec<[i64; 2]>,
+}
+
+impl Pair {
+    /// For each cell that the tile holds of a variable, where it lies in the whole if it does, and whether it is owned.
+    fn cells(&self, whole: &Variable, has_halo: bool) -> Vec<(Option<usize>, bool)> {
+        let halo = self.tiling.halos.iter().find(|(name, _)| has_halo && *name == whole.name);
+        whole.shape.iter().zip(&whole.axes).rev().fold(vec![(Some(0), true)], |outer, (extent, set)| {
+            let along: Vec<(i64, bool)> = match self.tiling.cuts.iter().position(|(cut, _)| cut.sets.contains(set)) {
+                None => (0..extent.max).map(|index| (index, true)).collect(),
+                Some(at) => {
+                    let ((cut, len), [start, count]) = (&self.tiling.cuts[at], self.boxes[at]);
+                    let [below, above] = halo.and_then(|(_, widths)| widths[at]).unwrap_or_default();
+                    let end = start + count + (extent.max - len).max(0);
+                    let wrapped =
+                        |index: i64| if cut.periodic && extent.max <= *len { index.rem_euclid(*len) } else { index };
+                    (start - below..end + above).map(|index| (wrapped(index), (start..end).contains(&index))).collect()
+                }
+            };
+            let cell = |&(at, owned): &(Option<usize>, bool), &(index, here): &(i64, bool)| {
+                let at = at.filter(|_| (0..extent.max).contains(&index));
+                (at.map(|at| at * extent.max as usize + index as usize), owned && here)
+            };
+            outer.iter().flat_map(|outer| along.iter().map(|index| cell(outer, index))).collect()
+        })
+    }
+
+    /// The same for the flat state.
+    fn state_cells(&self) -> Vec<(Option<usize>, bool)> {
+        let block = |state: &esmc_tape::State| {
+            let offset = state.offset.constant() as usize;
+            self.cells(&state.variable, true).into_iter().map(move |(at, owned)| (at.map(|at| at + offset), owned))
+        };
+        self.whole.interface().states.iter().flat_map(block).collect()
+    }
+
+    /// Compares one random tile on random data. Halo cells outside the domain hold NaN.
+    fn check(&mut self, rng: &mut Rng) {
+        let place = |&(_, len): &(Cut, i64)| {
+            let start = if rng.bool() { 0 } else { rng.i64(0..len) };
+            [start, if rng.bool() { len - start } else { rng.i64(1..=len - start) }]
+        };
+        self.boxes = self.tiling.cuts.iter().map(place).collect();
+        self.tile.set_sizes(self.boxes.as_flattened()).unwrap();
+        let mut numbers = |count: usize| (0..count).map(|_| rng.f64() * 3.0 - 0.5).collect::<Vec<f64>>();
+        let held = |cells: &[(Option<usize>, bool)], whole: &[f64]| -> Vec<f64> {
+            cells.iter().map(|(at, _)| at.map_or(f64::NAN, |at| whole[at])).collect()
+        };
+        let (interface, cells, u) =
+            (self.whole.interface().clone(), self.state_cells(), numbers(self.whole.state_count()));
+        for round in ["defaults", "inputs"] {
+            for (at, input) in
+                interface.inputs.iter().enumerate().filter(|(_, input)| round == "inputs" || input.default.is_none())
+            {
+                let values = numbers(self.whole.count(&input.variable));
+                self.whole.set_input_at(Input::new(at), &values).unwrap();
+                self.tile.set_input_at(Input::new(at), &held(&self.cells(&input.variable, true), &values)).unwrap();
+            }
+            self.compare_calls(&cells, &u, &held(&cells, &u));
+        }
+        for (at, input) in interface.inputs.iter().enumerate() {
+            // Changing the tile brings back the defaults of the inputs that are cut.
+            let Some(default) = &input.default else { continue };
+            let values: Vec<f64> = default.iter().copied().cycle().take(self.whole.count(&input.variable)).collect();
+            self.whole.set_input_at(Input::new(at), &values).unwrap();
+            self.tile.set_input_at(Input::new(at), &held(&self.cells(&input.variable, true), &values)).unwrap();
+        }
+    }
+
+    fn compare_calls(&mut self, cells: &[(Option<usize>, bool)], u: &[f64], local: &[f64]) {
+        let (mut expected, mut found) = (vec![0.0; u.len()], vec![UNTOUCHED; local.len()]);
+        _ = (self.whole.partial_initial_state(&mut expected), self.tile.partial_initial_state(&mut found));
+        self.compare("initial", cells, &expected, &found);
+        let (whole, tile) = (self.whole.rhs(0.5, u, &mut expected), self.tile.rhs(0.5, local, &mut found));
+        assert!(whole.is_err() || tile.is_ok(), "only the tile has a fault: {tile:?}");
+        self.compare("rhs", cells, &expected, &found);
+        for name in self.tile.interface().clone().observed.iter().map(|variable| &variable.name) {
+            let variable = self.whole.interface().observed[self.whole.find_observed(name).unwrap()].clone();
+            let cells = self.cells(&variable, false);
+            let (mut expected, mut found) = (vec![0.0; self.whole.count(&variable)], vec![0.0; cells.len()]);
+            _ = (self.whole.observe(0.5, u, name, &mut expected), self.tile.observe(0.5, local, name, &mut found));
+            self.compare(name, &cells, &expected, &found);
+        }
+    }
+
+    fn compare(&self, what: &str, cells: &[(Option<usize>, bool)], whole: &[f64], tile: &[f64]) {
+        for (local, (&cell, &found)) in cells.iter().zip(tile).enumerate() {
+            let expected = match cell {
+                (Some(at), true) => whole[at],
+                (None, true) => found,
+                (_, false) => UNTOUCHED,
+            };
+            let same = found.to_bits() == expected.to_bits() || found.is_nan() && expected.is_nan();
+            assert!(same, "{what}[{local}] of {:?} is {found:?}, not {expected:?}: {:?}", self.boxes, self.tiling);
+        }
+    }
+}
+
+const UNTOUCHED: f64 = -777.0;
+
+/// Compares a few tiles of a tape, on the JIT for one seed in three, and gives its tiling.
+fn compare(tape: &Tape, cuts: &[Cut], halo: Option<i64>, seed: u64) -> Result<Tiling, String> {
+    let (tiled, tiling) = tile(tape, cuts, halo).map_err(|finding| finding.message().to_owned())?;
+    tiled.verify("tile").unwrap_or_else(|error| panic!("{error}\n{tiled}"));
+    let tile =
+        if seed.is_multiple_of(3) { Native::Jit.instance(&tiled, seed) } else { esmc_interp::instance(tiled).unwrap() };
+    let mut pair = Pair { whole: esmc_interp::instance(faults(tape)).unwrap(), tile, tiling, boxes: Vec::new() };
+    let mut rng = Rng::with_seed(seed);
+    (0..3).for_each(|_| pair.check(&mut rng));
+    Ok(pair.tiling)
+}
+
+/// Cuts some directions of a generated tape, whose index sets are called `dDIRECTION_LENGTH`.
+fn cut_at_random(tape: &Tape, seed: u64) -> bool {
+    let mut rng = Rng::with_seed(seed);
+    let interface = &tape.interface;
+    let variables = interface.states.iter().map(|x| &x.variable).chain(interface.inputs.iter().map(|x| &x.variable));
+    let mut sets: Vec<(i64, &String)> =
+        variables.flat_map(|x| x.shape.iter().map(|extent| extent.max).zip(&x.axes)).collect();
+    sets.sort();
+    sets.dedup();
+    let cut = |direction| {
+        let sets: Vec<String> = sets.iter().map(|set| set.1.clone()).filter(|set| set.starts_with(direction)).collect();
+        (!sets.is_empty() && (direction == "d0" || rng.u8(..3) == 0)).then(|| Cut { sets, periodic: rng.bool() })
+    };
+    let cuts: Vec<Cut> = ["d0", "d1", "d2"].into_iter().filter_map(cut).collect();
+    // A halo as wide as the domain lets through whatever has a bounded reach.
+    let halo = (cuts.len() == 1 && rng.bool()).then_some(200);
+    println!("seed {seed}: {cuts:?} {halo:?}");
+    !cuts.is_empty() && compare(tape, &cuts, halo, seed).inspect_err(|why| println!("refused: {why}")).is_ok()
+}
+
+#[test]
+fn a_random_tape_is_refused_or_has_the_same_bits_in_tiles() {
+    let features: Vec<_> =
+        Feature::ALL.iter().copied().filter(|f| ![Feature::Sizes, Feature::Views].contains(f)).collect();
+    let accepted = seeds(80).filter(|&seed| cut_at_random(&random_tape(seed, &features), seed)).count();
+    assert!(accepted >= seeds(80).count() / 5, "only {accepted} tapes were cut");
+}
+
+#[test]
+fn a_random_model_is_refused_or_has_the_same_bits_in_tiles() {
+    let accepted = seeds(40).filter(|&seed| cut_at_random(&crate::lowered(&random_model(seed)), seed)).count();
+    assert!(accepted >= seeds(40).count() / 8, "only {accepted} models were cut");
+}
+
+/// A model of one state on 40 by 6 cells, whose rate is `rate`.
+fn model(statements: &str) -> Tape {
+    parse(&format!(
+        "port t f64[1]  port u f64[240]  port du f64[240]  port u0 f64[240]  state h[40, 6] axes [x, y] at 0
+        def h[40, 6] = argument u  def start[40, 6] = map f64(i0 + 100 * i1)  {statements}
+        entry initial() -> (u0) write start to u0  entry rhs(t, u) -> (du) hot write rate to du"
+    ))
+}
+
+fn along_x(periodic: bool) -> [Cut; 1] {
+    [Cut { sets: vec!["x".into()], periodic }]
+}
+
+#[test]
+fn halos_are_as_narrow_as_the_rules_allow() {
+    let rate = |body: &str| format!("def rate[40, 6] = map {body}");
+    let cases = [
+        (rate("h[i0, 5 - i1] * fold add(i2 in 0..6: h[i0, i2])"), false, [0, 0]),
+        (
+            "def f[41, 6] = map h[i0 - 3, i1] * h[i0 + 1, i1]".to_owned() + &rate("f[i0 + 1, i1] - f[i0, i1]"),
+            false,
+            [3, 2],
+        ),
+        (rate("h[max(i0 - 2, 0), i1] + h[min(i0 + 1, 39), i1]"), false, [2, 1]),
+        (rate("select(i0 == 0, h[2, i1] - h[0, i1], h[i0 - 1, i1])"), false, [1, 2]),
+        (rate("select(i0 == 0, h[39, i1], h[i0 - 1, i1])"), true, [1, 0]),
+        (rate("fold add(i2 in -2..2: h[mod(i0 + i2, 40), i1])"), true, [2, 1]),
+        ("def w[40, 6] = map fold max(i2 in i0 - 1..i0 + 3: h[i2, i1])".to_owned() + &rate("w[i0, i1]"), false, [1, 2]),
+        (
+            "def edge[6] = map h[38, i0] * h[39, i0]".to_owned() + &rate("select(i0 == 39, edge[i1], 0.0)"),
+            false,
+            [1, 0],
+        ),
+        ("def east[40] = map f64(mod(i0 + 1, 40))".to_owned() + &rate("h[int(east[i0]), i1]"), true, [0, 1]),
+        ("def slab[2, 6] = map h[i0 + 37, i1]".to_owned() + &rate("slab[i0 - 38, i1]"), false, [1, 0]),
+        (
+            "def f[41, 6] = map h[mod(i0 - 1, 40), i1] * f64(i0)".to_owned() + &rate("f[i0 + 1, i1] - f[i0, i1]"),
+            true,
+            [1, 0],
+        ),
+        (
+            "def f[41, 6] = map h[mod(i0, 40), i1] * f64(i0)  def g[40, 6] = map f[i0 + 1, i1]".to_owned()
+                + &rate("g[mod(i0 - 2, 40), i1]"),
+            true,
+            [1, 0],
+        ),
+        (
+            "def far[40] = sweep up 0: prior f64[i0 - 1] + sqrt(f64(i0))".to_owned() + &rate("h[i0, i1] * far[i0]"),
+            false,
+            [0, 0],
+        ),
+        (
+            "def column[40, 6] = sweep down 1: prior f64[i0, i1 + 1] + h[i0 + 1, i1]".to_owned()
+                + &rate("column[i0, 0]"),
+            false,
+            [0, 1],
+        ),
+    ];
+    for (statements, periodic, widths) in cases {
+        for seed in 0..2 {
+            let tiling = compare(&model(&statements), &along_x(periodic), None, seed).expect(&statements);
+            assert_eq!(tiling.halos, [("h".to_owned(), vec![Some(widths)])], "{statements}");
+        }
+    }
+}
+
+#[test]
+fn a_refusal_names_its_rule() {
+    let cases = [
+        ("def a[6] = map fold add(i1 in 0..40: h[i1, i0])", "a[i1]", None, "`a` has a fold along `x`, which is cut"),
+        ("def a[40, 6] = map h[int(h[i0, i1]), i1]", "a[i0, i1]", None, "`a` takes a subscript from data along `x`"),
+        (
+            "def a[40, 6] = sweep up 0: prior f64[i0 - 1, i1] + h[i0, i1]",
+            "a[i0, i1]",
+            None,
+            "`a` is a scan or a recurrence",
+        ),
+        (
+            "def a[40] = scatter add(i0 in 0..40: h[i0, 0] to [i0 / 2])",
+            "a[i0]",
+            None,
+            "`a` scatters its terms along `x`",
+        ),
+        ("def a[40, 6] = map h[39 - i0, i1]", "a[i0, i1]", None, "`a` reads cells at no fixed distance along `x`"),
+        ("def a[40, 6] = map h[i1, i1]", "a[i0, i1]", None, "reads cells that do not follow its own along `x`"),
+        (
+            "def a[40, 6] = map h[i0 + 2, i1]",
+            "a[i0 + 1, i1]",
+            Some(2),
+            "`a` needs `h` from 3 cells away along `x`, and the halo is 2",
+        ),
+        ("def a[40, 6] = map h[mod(i0 + 1, 40), i1]", "a[i0, i1]", None, "`a` needs `h` from 39 cells away along `x`"),
+    ];
+    for (statement, rate, halo, message) in cases {
+        let tape = model(&format!("{statement}  def rate[40, 6] = map {rate}"));
+        let refusal = compare(&tape, &along_x(false), halo, 1).unwrap_err();
+        assert!(refusal.contains(message), "{statement}: {refusal}");
+    }
+}
+
+#[test]
+fn an_observed_value_never_widens_a_halo() {
+    let tape = model(
+        "def rate[40, 6] = map h[i0 - 1, i1]  def total = map fold add(i0 in 0..40: h[i0, 0])
+        def ahead[40, 6] = map h[i0 + 1, i1]  observed total = total  observed ahead[40, 6] axes [x, y] = ahead
+        observed rate[40, 6] axes [x, y] = rate",
+    );
+    let reasons = ["`total` has a fold along `x`, which is cut", "it needs `h` from beyond its halo"];
+    let left_out = |halo| {
+        compare(&tape, &along_x(false), halo, 0).unwrap().left_out.into_iter().map(|(_, why)| why).collect::<Vec<_>>()
+    };
+    assert_eq!(left_out(None), reasons);
+    assert_eq!(left_out(Some(1)), reasons[..1]);
+}
+
+#[test]
+fn a_fault_names_its_global_cell_and_temporaries_follow_the_tile() {
+    let tape = model(
+        "def a[40, 6] = map guard(h[i0, i1] < 1.0, big, exp(h[i0, i1]))  def rate[40, 6] = map a[i0 - 1, i1] + a[i0, i1]",
+    );
+    let (tiled, _) = tile(&tape, &along_x(false), None).unwrap();
+    assert!(
+        tiled.values().all(|value| tiled[value].shape.first().is_none_or(|extent| extent.size.is_some())),
+        "{tiled}"
+    );
+    let (mut instance, mut u, mut du) = (Native::Jit.instance(&tiled, 0), [0.0; 24], [0.0; 24]);
+    let message = |instance: &mut Instance, u: &[f64], du: &mut [f64]| {
+        instance.rhs(0.0, u, du).map_err(|error| error.to_string())
+    };
+    assert_eq!(message(&mut instance, &u[..6], &mut du[..6]), Err("fault in `tile`: no tile has been set".into()));
+    u[2 * 4] = 5.0;
+    instance.set_sizes(&[20, 3]).unwrap();
+    assert_eq!(message(&mut instance, &u, &mut du), Err("fault in `a` at cell [20, 3]: big".into()));
+    instance.set_sizes(&[0, 3]).unwrap();
+    assert_eq!(message(&mut instance, &u, &mut du), Ok(()));
+}
