@@ -59,8 +59,15 @@ pub fn random_model(seed: u64) -> String {
     let domain = if rng.u8(..5) == 0 { r#""domain": {"element_type": "Float32"}, "# } else { "" };
     let sets = grid.iter().flat_map(|&(direction, len)| [(direction, len), (direction, len + 1)]);
     let sets = list(sets.map(|axis| format!(r#"{}: {{"kind": "interval", "size": {}}}"#, set(axis), axis.1)));
-    let mut writer =
-        Writer { rng, grid, is_local: seed.is_multiple_of(2), known: Vec::new(), scope: Vec::new(), variables: Vec::new(), equations: Vec::new() };
+    let mut writer = Writer {
+        rng,
+        grid,
+        is_local: seed.is_multiple_of(2),
+        known: Vec::new(),
+        scope: Vec::new(),
+        variables: Vec::new(),
+        equations: Vec::new(),
+    };
     writer.model();
     format!(
         r#"{{"esm": "1.3.0", "metadata": {{"name": "random"}}, {domain}"index_sets": {{{sets}}},
@@ -108,7 +115,8 @@ impl Writer {
 
     fn axes(&mut self) -> Vec<Axis> {
         let axis = |&(direction, len): &Axis| {
-            (self.rng.u8(..12) > 0 || self.is_local && direction == 0).then(|| (direction, len + i64::from(self.rng.u8(..6) == 0)))
+            (self.rng.u8(..12) > 0 || self.is_local && direction == 0)
+                .then(|| (direction, len + i64::from(self.rng.u8(..6) == 0)))
         };
         self.grid.iter().filter_map(axis).collect()
     }

@@ -6,6 +6,7 @@ mod forms;
 mod library;
 mod packaging;
 mod solving;
+mod tiles;
 
 use std::path::PathBuf;
 use std::process::{Command, Output};
