@@ -9,6 +9,8 @@ const TYPICAL_EXTENT: i64 = 1024;
 const TYPICAL_ROW: i64 = 8;
 /// The cost of a scalar call for each lane of a vector.
 pub const CALL: i64 = 200;
+/// The least cost of a term that is better computed ahead, in vectors, than within a loop that has one lane.
+pub const SERIAL_TERM: i64 = 10;
 
 /// The length of an axis, or a typical one.
 pub fn nominal(extent: Extent) -> i64 {

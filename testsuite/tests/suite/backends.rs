@@ -57,14 +57,18 @@ impl Native {
 
     pub fn instance(self, tape: &Tape, seed: u64) -> Instance {
         let Choices { options, threads } = self.choices(seed);
-        let mut instance = match self {
+        let mut instance = self.compiled(tape, options);
+        instance.set_threads(threads).unwrap();
+        instance
+    }
+
+    pub fn compiled(self, tape: &Tape, options: Options) -> Instance {
+        match self {
             Native::Jit => jit(tape, &options),
             Native::SharedObject => shared_object(tape, options, esmc::Backend::Llvm),
             #[cfg(feature = "mlir")]
             Native::Mlir => shared_object(tape, options, esmc::Backend::Mlir),
-        };
-        instance.set_threads(threads).unwrap();
-        instance
+        }
     }
 }
 

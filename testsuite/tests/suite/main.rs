@@ -12,6 +12,7 @@ mod models;
 mod passes;
 mod random_tapes;
 mod reroll;
+mod stencils;
 mod text;
 mod tiles;
 mod verifier;

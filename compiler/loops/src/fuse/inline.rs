@@ -34,6 +34,8 @@ struct Demand {
     chain: usize,
     /// Whether it is read at subscripts from data, which would turn each of its own loads into a gather.
     gathered: bool,
+    /// Whether it is read by a loop that has one lane and one thread.
+    serial: bool,
     /// Whether it must be in memory.
     pinned: bool,
 }
@@ -69,15 +71,17 @@ fn choose(tape: &mut Tape, section: &Section, siblings: &Siblings, tuning: &Tuni
             }
             Def::Pack(_) => own = Demand { sites: 1, reads: 1.0, ..Demand::default() },
             Def::Scatter { ref fold, .. } => {
-                own = Demand { sites: 1, reads: cost::trips(tape, fold) as f64, ..Demand::default() }
+                own = Demand { sites: 1, reads: cost::trips(tape, fold) as f64, serial: true, ..Demand::default() }
             }
-            _ => own = Demand { sites: 1, reads: cells, ..Demand::default() },
+            Def::Sweep { .. } => own = Demand { sites: 1, reads: cells, serial: axes.len() == 1, ..Demand::default() },
+            _ => own = Demand { sites: 1, reads: cells, serial: cells <= 1.0, ..Demand::default() },
         }
         for site in reads::sites(tape, &statement.def.roots(), axes.len()) {
             let demand = demands.entry(site.value).or_default();
             demand.sites = demand.sites.saturating_add(own.sites);
             demand.reads += own.reads * site.repeats as f64;
             demand.chain = demand.chain.max(own.chain + usize::from(site.subs != axes || own.chain > 0));
+            demand.serial |= own.serial && section.hot;
             demand.gathered |= own.gathered || site.subs.iter().any(|&sub| tape.facts(sub).reads);
         }
     }
@@ -93,5 +97,6 @@ fn pays(tape: &Tape, body: Expr, cells: f64, demand: Demand, tuning: &Tuning) ->
     let loads = if cells > 1.0 { 1.0 } else { 0.0 };
     let extra = demand.reads / cells.max(1.0) * (cost - loads) - cost - STORE;
     let is_small = (demand.sites.max(1) - 1).saturating_mul(size) <= GROWTH || cost <= loads && size <= GROWTH / 8;
-    extra <= tuning.recompute_cost as f64 && is_small && (!demand.gathered || cost <= 2.0)
+    let loses_vectors = demand.serial && demand.reads > 1.0 && cells > 1.0 && cost >= cost::SERIAL_TERM as f64;
+    extra <= tuning.recompute_cost as f64 && is_small && !loses_vectors && (!demand.gathered || cost <= 2.0)
 }

@@ -3,6 +3,9 @@
 //! `exp(-E / R) * u[i]` becomes a const scalar and a product. A subscript from constant data becomes a 32-bit table,
 //! and a constant array that is read across its rows gets a copy in the order of its reader. A part is left where
 //! it is if loading it would cost as much as computing it, or if it has more cells than what it is made from.
+//!
+//! Two kinds of part move out without changing cadence: a costly scalar out of a loop, and the costly terms of a
+//! scalar fold, which can then be computed in vectors. Neither leaves an arm that a branch might skip.
 
 use crate::cost::{self, TreeCosts};
 use crate::reads;
@@ -30,7 +33,7 @@ pub fn hoist(tape: &Tape) -> Tape {
         if hot[value.index()] {
             let cells = cost::nominal_cells(&statement.shape);
             let (rule, cadence) = (statement.rule, statement.cadence);
-            let mut site = Hoist { tape: &mut copier.to, memory: &mut memory, rule, cadence, cells };
+            let mut site = Hoist { tape: &mut copier.to, memory: &mut memory, rule, cadence, cells, in_arm: false };
             def = def.map(|root| site.lighten(root));
         }
         let new = copier.to.define(statement.rule, &statement.shape, def);
@@ -50,8 +53,8 @@ fn in_own_memory(tape: &mut Tape, value: Value) -> Value {
 #[derive(Default)]
 struct Memory {
     costs: TreeCosts,
-    /// What an expression becomes in a statement of some cadence, with or without loops.
-    lightened: FxHashMap<(Expr, Cadence, bool), Expr>,
+    /// What an expression becomes in a statement of some cadence, with or without loops, and within an arm or not.
+    lightened: FxHashMap<(Expr, Cadence, [bool; 2]), Expr>,
     /// The statement for a part, by its own body and shape.
     hoisted: FxHashMap<(Expr, Shape), Value>,
 }
@@ -63,11 +66,13 @@ struct Hoist<'a> {
     rule: Rule,
     cadence: Cadence,
     cells: i64,
+    /// Whether the current part is in an arm of a condition that holds for all cells or for none.
+    in_arm: bool,
 }
 
 impl Hoist<'_> {
     fn lighten(&mut self, expr: Expr) -> Expr {
-        let key = (expr, self.cadence, self.cells > 1);
+        let key = (expr, self.cadence, [self.cells > 1, self.in_arm]);
         if let Some(&known) = self.memory.lightened.get(&key) {
             return known;
         }
@@ -81,6 +86,13 @@ impl Hoist<'_> {
             Node::Read(value, subs) => {
                 let shape = self.tape[value].shape.clone();
                 Node::Read(value, subs.iter().zip(shape).map(|(&sub, extent)| self.subscript(sub, extent)).collect())
+            }
+            Node::Select(condition, a, b) if self.tape.facts(condition).levels == 0 => {
+                let condition = self.lighten(condition);
+                let outside = std::mem::replace(&mut self.in_arm, true);
+                let (a, b) = (self.lighten(a), self.lighten(b));
+                self.in_arm = outside;
+                Node::Select(condition, a, b)
             }
             node => node.map(|operand| self.lighten(operand)),
         };
@@ -116,13 +128,15 @@ impl Hoist<'_> {
     fn is_worth_taking_out(&mut self, expr: Expr) -> bool {
         let facts = *self.tape.facts(expr);
         let is_earlier = facts.cadence < self.cadence;
-        if facts.ty == Type::Bool || facts.prior || !(is_earlier || facts.levels == 0 && self.cells > 1) {
+        let changes_lanes = !self.in_arm && (facts.levels == 0) == (self.cells > 1);
+        if facts.ty == Type::Bool || facts.prior || !(is_earlier || changes_lanes) {
             return false;
         }
         let cost = self.memory.costs.of(self.tape, expr);
         match &self.tape[expr] {
             Node::Read(_, subs) if cost <= 1 => is_earlier && self.runs_across_rows(subs),
-            _ if !is_earlier => cost >= SCALAR_COST,
+            _ if !is_earlier && facts.levels == 0 => cost >= SCALAR_COST,
+            _ if !is_earlier => facts.ty.is_float() && cost::total(self.tape, &[expr]) >= cost::SERIAL_TERM,
             _ if facts.levels == 0 => cost >= 1,
             _ => cost >= ARRAY_COST,
         }
@@ -141,6 +155,9 @@ impl Hoist<'_> {
         let indices = free_indices(self.tape, expr);
         let shape = indices.iter().map(|index| index.extent(self.tape)).collect::<Option<Shape>>()?;
         let cells = cost::nominal_cells(&shape);
+        if cells <= 1 && !shape.is_empty() {
+            return None;
+        }
         let affords = |value: &Value| cells <= cost::nominal_cells(&self.tape[*value].shape);
         if cells > self.cells.max(FEW_CELLS) && !self.tape.values_read(&[expr]).iter().any(affords) {
             return None;
@@ -161,7 +178,7 @@ impl Hoist<'_> {
             return known;
         }
         let (rule, cadence, cells) = (self.rule, self.tape.facts(body).cadence, cost::nominal_cells(&shape));
-        let lighter = Hoist { tape: self.tape, memory: self.memory, rule, cadence, cells }.rebuilt(body);
+        let lighter = Hoist { tape: self.tape, memory: self.memory, rule, cadence, cells, in_arm: false }.rebuilt(body);
         let value = self.tape.define(rule, &shape, Def::Map(lighter));
         self.memory.hoisted.insert((body, shape), value);
         value
