@@ -136,7 +136,7 @@ impl Hoist<'_> {
         match &self.tape[expr] {
             Node::Read(_, subs) if cost <= 1 => is_earlier && self.runs_across_rows(subs),
             _ if !is_earlier && facts.levels == 0 => cost >= SCALAR_COST,
-            _ if !is_earlier => facts.ty.is_float() && cost::total(self.tape, &[expr]) >= cost::SERIAL_TERM,
+            _ if !is_earlier => facts.ty.is_float() && cost >= cost::SERIAL_TERM,
             _ if facts.levels == 0 => cost >= 1,
             _ => cost >= ARRAY_COST,
         }
