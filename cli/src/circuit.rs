@@ -4,22 +4,13 @@ use crate::arguments::{Reading, Running, choice};
 use crate::terminal::{self, Outcome};
 use esmc::circuit::{BitRule, Circuit, GradientOptions, IndexRule};
 use esmc::{BuildOptions, Error, Model};
-use esmc_circuit::{MAGIC, csv};
+use esmc_circuit::{csv, is_circuit};
 use esmc_source::Diagnostic;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 const BIT_RULES: &[(&str, BitRule)] = &[("refuse", BitRule::Refuse), ("straight-through", BitRule::StraightThrough)];
 const INDEX_RULES: &[(&str, IndexRule)] =
     &[("refuse", IndexRule::Refuse), ("zero", IndexRule::Zero), ("backward-difference", IndexRule::BackwardDifference)];
-
-/// Whether a file is named as a circuit or starts as one. A pipe is left unread.
-pub fn is_circuit(file: &Path) -> bool {
-    let mut start = [0; MAGIC.len()];
-    let mut read = || std::fs::File::open(file)?.read_exact(&mut start);
-    file.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("hwc"))
-        || (file.is_file() && read().is_ok() && start == *MAGIC)
-}
 
 fn refusal(message: impl Into<String>) -> Error {
     Diagnostic::invalid("request", message).into()

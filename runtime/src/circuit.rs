@@ -1,9 +1,9 @@
-//! Runs a circuit on any number of records, and puts its faults into words.
+//! Runs a circuit on any number of records, and puts its verdicts into words.
 
 use crate::instance::check_count;
 use crate::native::float_mode::Standard;
 use crate::{Buffer, BufferMut, Engine, Error, Instance};
-use esmc_plan::circuit::{BitRule, Domain, GRADIENT, INVALID_RECORD, IndexRule, MAX_RECORDS, RUN};
+use esmc_plan::circuit::{BitRule, Domain, GRADIENT, IndexRule, MAX_RECORDS, RUN, Verdict};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -29,6 +29,7 @@ pub struct Gradient<'a> {
 pub struct Runner {
     domain: Arc<Domain>,
     outputs: usize,
+    verdicts: Vec<f32>,
     ones: Vec<f32>,
     slopes: Vec<f32>,
 }
@@ -36,7 +37,7 @@ pub struct Runner {
 impl Runner {
     /// For a circuit with this domain and this many outputs.
     pub fn new(domain: Arc<Domain>, outputs: usize) -> Self {
-        Runner { domain, outputs, ones: Vec::new(), slopes: Vec::new() }
+        Runner { domain, outputs, verdicts: Vec::new(), ones: Vec::new(), slopes: Vec::new() }
     }
 
     /// The cells in a record of inputs, and in one of outputs.
@@ -46,7 +47,7 @@ impl Runner {
 
     /// Computes the outputs of each record. After a failure they mean nothing.
     pub fn run(
-        &self,
+        &mut self,
         instance: &mut Instance<impl Engine>,
         inputs: &[f32],
         outputs: &mut [f32],
@@ -55,11 +56,13 @@ impl Runner {
         let (entry, (width, output_width)) = (instance.find_entry(RUN)?, self.widths());
         check_count("`inputs`", records.saturating_mul(width), inputs.len())?;
         check_count("`outputs`", records.saturating_mul(output_width), outputs.len())?;
+        fill(&mut self.verdicts, MAX_RECORDS, 0.0)?;
         for part in parts(records, MAX_RECORDS) {
             instance.set_sizes(&[part.len() as i64])?;
             let arguments = [Buffer::F32(&inputs[cells(&part, width)])];
-            let results = &mut [BufferMut::F32(&mut outputs[cells(&part, output_width)])];
-            instance.call(entry, &arguments, results).map_err(|error| self.explain(error, inputs, part.start))?;
+            let results = [&mut outputs[cells(&part, output_width)], &mut self.verdicts[..part.len()]];
+            instance.call(entry, &arguments, &mut results.map(BufferMut::F32))?;
+            self.judge(inputs, part)?;
         }
         Ok(())
     }
@@ -84,6 +87,7 @@ impl Runner {
             )));
         }
         let at_once = (SLOPES_AT_ONCE / width.max(1)).max(LEAST_RECORDS_AT_ONCE);
+        fill(&mut self.verdicts, MAX_RECORDS, 0.0)?;
         fill(&mut self.ones, at_once, 1.0)?;
         fill(&mut self.slopes, at_once * width, 0.0)?;
         let settings = [wanted.output as f64, f64::from(wanted.bits as u8), f64::from(wanted.indices as u8)];
@@ -94,8 +98,9 @@ impl Runner {
             let weights = wanted.weights.map_or(&self.ones[..part.len()], |weights| &weights[part.clone()]);
             let arguments = [Buffer::F32(&inputs[cells(&part, width)]), Buffer::F32(weights), Buffer::F64(&settings)];
             let len = part.len() * width;
-            let outcome = instance.call(entry, &arguments, &mut [BufferMut::F32(&mut self.slopes[..len])]);
-            outcome.map_err(|error| self.explain(error, inputs, part.start))?;
+            let results = [&mut self.slopes[..len], &mut self.verdicts[..part.len()]];
+            instance.call(entry, &arguments, &mut results.map(BufferMut::F32))?;
+            self.judge(inputs, part)?;
             for slopes in self.slopes[..len].chunks_exact(width.max(1)) {
                 sums.iter_mut().zip(slopes).for_each(|(sum, &slope)| *sum += f64::from(slope));
             }
@@ -103,16 +108,28 @@ impl Runner {
         Ok(())
     }
 
-    /// Names the record, and for invalid input the cell, of a fault in the call that began at record `first`.
-    fn explain(&self, error: Error, inputs: &[f32], first: usize) -> Error {
-        let Error::Fault(fault) = error else { return error };
-        let record = first + fault.cell.first().map_or(0, |&cell| cell as usize - 1);
-        if fault.cause != INVALID_RECORD {
-            return Error::Invalid(format!("record {record} (counted from 0): {}", fault.cause));
+    /// Fails at the first of these records, just computed, whose verdict is against it.
+    fn judge(&self, inputs: &[f32], part: Range<usize>) -> Result<(), Error> {
+        let verdicts = &self.verdicts[..part.len()];
+        // A search that may stop early does not vectorise, so it waits until there is something to find.
+        if verdicts.iter().fold(0, |bits, verdict| bits | verdict.to_bits()) == 0 {
+            return Ok(());
         }
         let _mode = Standard::enter();
+        let against = part.zip(verdicts).find(|&(_, &verdict)| verdict != Verdict::Sound.code());
+        against.map_or(Ok(()), |(record, &verdict)| Err(self.explain(inputs, record, verdict)))
+    }
+
+    fn explain(&self, inputs: &[f32], record: usize, verdict: f32) -> Error {
+        let reaches = |what| Error::Invalid(format!("record {record} (counted from 0): a gradient reaches {what}"));
         match self.domain.check(&inputs[cells(&(record..record + 1), self.widths().0)], record) {
             Err(violation) => Error::Invalid(violation.to_string()),
+            Ok(()) if verdict == Verdict::ReachesBit.code() => {
+                reaches("a bit, which has no slope; straight-through would let it pass")
+            }
+            Ok(()) if verdict == Verdict::ReachesIndex.code() => {
+                reaches("a table read, whose index has no slope; choose zero or backward difference for indices")
+            }
             Ok(()) => Error::Bug(format!("record {record} was refused, though it is valid")),
         }
     }
@@ -140,7 +157,7 @@ fn cells(records: &Range<usize>, width: usize) -> Range<usize> {
 
 /// Gives a buffer its length, once.
 fn fill(buffer: &mut Vec<f32>, len: usize, value: f32) -> Result<(), Error> {
-    let no_room = |_| Error::Exhausted(format!("no memory for {len} values of a gradient"));
+    let no_room = |_| Error::Exhausted(format!("no memory for {len} values"));
     buffer.try_reserve_exact(len - buffer.len()).map_err(no_room)?;
     buffer.resize(len, value);
     Ok(())

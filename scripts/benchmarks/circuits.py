@@ -1,13 +1,14 @@
 """Races NAME_run, input checks included, against handwired-rs's BatchExecutor on one thread.
 
-Both sides get the same 65,536 records and must give the same bits. Each time is the fastest of nine
-runs. Then the build of one circuit is timed at three sizes.
+Both sides get the same 65,536 records and must give the same bits. Each time is the least CPU time
+of nine runs. Then the build of one circuit is timed at three sizes, in CPU-seconds.
 """
 
 from __future__ import annotations
 
 import argparse
 import ctypes
+import resource
 import statistics
 import struct
 import subprocess
@@ -28,15 +29,22 @@ def run_peer(folder: Path) -> dict[str, float]:
     cargo = ["cargo", "run", "--quiet", "--release", "--target-dir", str(TARGET / "circuit-peer")]
     manifest = ["--manifest-path", str(HERE / "circuit-peer" / "Cargo.toml")]
     printed = subprocess.check_output([*cargo, *manifest, "--", str(folder)], text=True)
-    return {name: float(time) for name, time in map(str.split, printed.splitlines())}
+    return {name: float(figure) for name, figure in map(str.split, printed.splitlines())}
+
+
+def children_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
 
 def build(esmc: list[str], folder: Path, name: str) -> float:
-    """Builds one circuit, and returns the seconds that took."""
-    start = time.perf_counter()
+    """Builds one circuit, and returns the CPU-seconds that took."""
+    start = children_seconds()
     command = [*esmc, str(folder / f"{name}.hwc"), "-o", str(folder), "--name", name]
-    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-    return time.perf_counter() - start
+    done = subprocess.run(command, check=False, capture_output=True, text=True)
+    if done.returncode != 0:
+        raise SystemExit(done.stderr)
+    return children_seconds() - start
 
 
 def race(folder: Path, name: str) -> float:
@@ -49,9 +57,9 @@ def race(folder: Path, name: str) -> float:
     outputs = ctypes.create_string_buffer(len(expected))
     times = []
     for _ in range(RUNS):
-        start = time.perf_counter_ns()
+        start = time.thread_time_ns()
         status = run(instance, inputs, outputs, ctypes.c_size_t(RECORDS))
-        times.append(time.perf_counter_ns() - start)
+        times.append(time.thread_time_ns() - start)
         if status != 0 or outputs.raw != expected:
             raise SystemExit(f"{name}: the library disagrees with handwired-rs (status {status})")
     destroy(instance)
@@ -70,6 +78,7 @@ def main(argv: list[str]) -> int:
     parser = argparse.ArgumentParser(prog="bench circuits", description=__doc__)
     parser.add_argument("--esmc", default=str(TARGET / "release" / "esmc"))
     parser.add_argument("--cpu", help="build for this CPU, such as x86-64-v3")
+    parser.add_argument("--no-builds", action="store_true", help="skip the timing of builds")
     args = parser.parse_args(argv)
     esmc = [args.esmc, "build", *(["--cpu", args.cpu] if args.cpu else [])]
     with tempfile.TemporaryDirectory() as scratch:
@@ -81,6 +90,8 @@ def main(argv: list[str]) -> int:
             ratios.append(theirs / ours)
             print(f"{name:<14}{theirs:>14.1f}{ours:>10.2f}{ratios[-1]:>10.1f}", flush=True)
         print(f"{'geometric mean':<38}{statistics.geometric_mean(ratios):>10.1f}")
+        if args.no_builds:
+            return 0
         print(f"\n{'operations':>10}{'build, s':>10}{'ms per 1,000':>14}")
         for name in SIZES:
             count = operations(folder / f"{name}.hwc")

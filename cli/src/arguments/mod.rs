@@ -59,10 +59,6 @@ impl Reading {
 
     /// Loads a file and prints its warnings.
     pub fn load(&self, file: &Path) -> Result<Model, Error> {
-        if crate::circuit::is_circuit(file) {
-            let why = format!("`{}` is a circuit, and this command takes a model", file.display());
-            return Err(esmc_source::Diagnostic::invalid("request", why).into());
-        }
         let model = Model::load(file, &self.options())?;
         terminal::tell(&model.warning_report());
         Ok(model)

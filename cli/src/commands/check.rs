@@ -16,7 +16,7 @@ pub struct Check {
 
 impl Check {
     pub fn run(self) -> Outcome {
-        if crate::circuit::is_circuit(&self.file) {
+        if esmc_circuit::is_circuit(&self.file) {
             return crate::circuit::check(&self.file, &self.reading);
         }
         let model = self.reading.load(&self.file)?;

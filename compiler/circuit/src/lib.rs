@@ -11,6 +11,6 @@ mod lower;
 mod sample;
 
 pub use graph::{Circuit, Intent};
-pub use hwc::{DecodeError, MAGIC, checksum, decode};
+pub use hwc::{DecodeError, checksum, decode, is_circuit};
 pub use lower::{Calls, lower};
 pub use sample::{first_difference, sample};

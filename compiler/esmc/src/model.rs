@@ -36,6 +36,10 @@ impl Model {
     /// Reads the document at `path`, with everything that it mounts and imports.
     pub fn load(path: impl AsRef<Path>, options: &LoadOptions) -> Result<Model, Error> {
         let path = path.as_ref();
+        if esmc_circuit::is_circuit(path) {
+            let why = format!("`{}` is a circuit, and a model is needed here", path.display());
+            return Err(esmc_source::Diagnostic::invalid("request", why).into());
+        }
         let mut model = Model::read(options, |loader| esmc_esm::load(path, loader))?;
         model.origin.stem = path.file_stem().map(|stem| stem.to_string_lossy().into_owned());
         Ok(model)

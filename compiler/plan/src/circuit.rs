@@ -2,18 +2,37 @@
 
 use std::fmt;
 
-/// The call `run(inputs) -> outputs`. Each port holds binary32 records, one after another.
+/// The call `run(inputs) -> (outputs, verdicts)`. Each port holds binary32 records, one after another.
 pub const RUN: &str = "run";
 
-/// The call `gradient(inputs, weights, settings) -> slopes`. `slopes` is shaped like `inputs`, and holds each record's
-/// gradient times its weight. `settings` holds three binary64 numbers: the output, a [`BitRule`] and an [`IndexRule`].
+/// The call `gradient(inputs, weights, settings) -> (slopes, verdicts)`. `slopes` is shaped like `inputs`, and holds
+/// each record's gradient times its weight. `settings` holds three binary64 numbers: the output, a [`BitRule`] and an
+/// [`IndexRule`].
 pub const GRADIENT: &str = "gradient";
 
 /// The most records in one call. A circuit's only size is the number of records.
-pub const MAX_RECORDS: usize = 1 << 20;
+pub const MAX_RECORDS: usize = 1 << 17;
 
-/// The cause of a fault at a record outside the [`Domain`].
-pub const INVALID_RECORD: &str = "the record is not one that the circuit accepts";
+/// What a call says of each record. It is a result and not a fault, so that it is worked out in the same loop as the
+/// others, from cells that are already in their lanes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    /// Its results hold.
+    Sound = 0,
+    /// It is outside the [`Domain`].
+    Invalid = 1,
+    /// Its gradient reaches a bit, under [`BitRule::Refuse`].
+    ReachesBit = 2,
+    /// Its gradient reaches a table read, under [`IndexRule::Refuse`].
+    ReachesIndex = 3,
+}
+
+impl Verdict {
+    /// The number that stands for it in the port.
+    pub fn code(self) -> f32 {
+        f32::from(self as u8)
+    }
+}
 
 /// What a gradient does where a score is rounded to a bit.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -57,7 +57,7 @@ struct Mismatch {
 
 impl Verify {
     pub fn run(self) -> Outcome {
-        let verdict = if crate::circuit::is_circuit(&self.file) { self.circuit()? } else { self.model()? };
+        let verdict = if esmc_circuit::is_circuit(&self.file) { self.circuit()? } else { self.model()? };
         let mismatch = match verdict {
             Verdict::Differed(mismatch) => mismatch,
             Verdict::Agreed(what) => {

@@ -8,12 +8,14 @@ mod layer;
 mod reader;
 
 use std::fmt;
+use std::io::Read;
+use std::path::Path;
 
 use crate::graph::{Circuit, Node, NodeId};
 use reader::Reader;
 
 /// The bytes that every circuit file starts with.
-pub const MAGIC: &[u8; 8] = b"HWCIRC\0\0";
+const MAGIC: &[u8; 8] = b"HWCIRC\0\0";
 const NEWEST_VERSION: u32 = 3;
 
 /// Why bytes are not a circuit.
@@ -58,6 +60,14 @@ impl fmt::Display for DecodeError {
 }
 
 impl std::error::Error for DecodeError {}
+
+/// Whether a file is named as a circuit or starts as one. A pipe is left unread.
+pub fn is_circuit(file: &Path) -> bool {
+    let mut start = [0; MAGIC.len()];
+    let mut read = || std::fs::File::open(file)?.read_exact(&mut start);
+    file.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("hwc"))
+        || (file.is_file() && read().is_ok() && start == *MAGIC)
+}
 
 /// The format's checksum: 32-bit FNV-1a.
 pub fn checksum(bytes: &[u8]) -> u32 {

@@ -9,15 +9,11 @@
 use super::Lowering;
 use super::table::Index;
 use crate::graph::{Intent, Node, NodeId, Table};
-use esmc_plan::circuit::{BitRule, GRADIENT, IndexRule};
+use esmc_plan::circuit::{BitRule, GRADIENT, IndexRule, Verdict};
 use esmc_tape::{BinaryOp, CompareOp, Def, Expr, Extent, Type, UnaryOp, Value, View};
 
-const REACHES_BIT: &str = "a gradient reaches a bit, which has no slope; straight-through would let it pass";
-const REACHES_INDEX: &str =
-    "a gradient reaches a table read, whose index has no slope; choose zero or backward difference for indices";
-
 impl Lowering<'_> {
-    pub(super) fn add_gradient(&mut self, mut watched: Vec<Value>) {
+    pub(super) fn add_gradient(&mut self, valid: Expr) {
         let mut argument = |name, ty, extent: Extent| {
             let port = self.tape.port(name, ty, extent.poly());
             (port, self.tape.define(self.rule, &[extent], Def::Argument(port, View::dense(0.into(), &[extent]))))
@@ -45,8 +41,9 @@ impl Lowering<'_> {
 
         let bits_pass = self.passes(bits, bit_rule, BitRule::Refuse as u8);
         let reads_pass = self.passes(reads, index_rule, IndexRule::Refuse as u8);
-        watched.push(self.watch("gradient", [(bits_pass, REACHES_BIT), (reads_pass, REACHES_INDEX)]));
-        self.add_call(GRADIENT, vec![self.port, weights_port, settings_port], ("slopes", slopes), watched);
+        let demands =
+            [(valid, Verdict::Invalid), (bits_pass, Verdict::ReachesBit), (reads_pass, Verdict::ReachesIndex)];
+        self.add_call(GRADIENT, vec![self.port, weights_port, settings_port], ("slopes", slopes), &demands);
     }
 
     /// The condition that `rule` does not refuse, or that all these adjoints are zero.

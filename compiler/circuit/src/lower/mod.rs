@@ -1,6 +1,6 @@
 //! Lowers a circuit to a tape whose statements run over records.
 //!
-//! The calls are named in [`esmc_plan::circuit`]. Both read the records in place, and fault on one that is invalid.
+//! The calls are named in [`esmc_plan::circuit`]. Both read the records in place, and give a verdict on each.
 
 mod check;
 mod gradient;
@@ -9,7 +9,7 @@ mod value;
 
 use crate::bounds::Analysis;
 use crate::graph::{Circuit, NodeId};
-use esmc_plan::circuit::{INVALID_RECORD, MAX_RECORDS, RUN};
+use esmc_plan::circuit::{MAX_RECORDS, RUN, Verdict};
 use esmc_tape::{
     BinaryOp, CompareOp, Def, Entry, Expr, Extent, Output, Poly, Port, Rule, Signature, Tape, Type, Value, View,
 };
@@ -30,13 +30,13 @@ pub struct Calls {
 pub fn lower(circuit: &Circuit, name: &str, calls: Calls) -> Tape {
     let mut lowering = Lowering::new(circuit, name);
     lowering.compute_nodes();
-    let watched: Vec<_> = calls.check.then(|| lowering.watch_inputs()).into_iter().collect();
+    let valid = if calls.check { lowering.record_is_valid() } else { lowering.tape.bool(true) };
     if calls.run {
         let cells: Vec<_> = circuit.outputs.iter().map(|&node| lowering.expr(node)).collect();
-        lowering.add_call(RUN, vec![lowering.port], ("outputs", &cells), watched.clone());
+        lowering.add_call(RUN, vec![lowering.port], ("outputs", &cells), &[(valid, Verdict::Invalid)]);
     }
     if calls.gradient {
-        lowering.add_gradient(watched);
+        lowering.add_gradient(valid);
     }
     lowering.tape
 }
@@ -74,34 +74,37 @@ impl<'a> Lowering<'a> {
         Lowering { circuit, bounds, tape, rule, records, record, port, inputs, exprs, groups, tables }
     }
 
-    /// A statement that faults at each invalid record.
-    fn watch_inputs(&mut self) -> Value {
-        let valid = self.record_is_valid();
-        self.watch("inputs", [(valid, INVALID_RECORD)])
+    /// Adds a call that writes a record of `cells` for each record that it reads, and the verdict of the first of
+    /// `demands` that does not hold.
+    fn add_call(
+        &mut self,
+        name: &str,
+        arguments: Vec<Port>,
+        (result, cells): (&str, &[Expr]),
+        demands: &[(Expr, Verdict)],
+    ) {
+        let sound = self.number(Verdict::Sound.code());
+        let verdict = demands.iter().rev().fold(sound, |otherwise, &(holds, verdict)| {
+            let verdict = self.number(verdict.code());
+            self.tape.select(holds, otherwise, verdict)
+        });
+        let (verdicts, mut outputs) = self.results("verdicts", &[verdict]);
+        let (port, cells) = self.results(result, cells);
+        outputs.extend(cells);
+        let signature = Signature { name: name.to_owned(), arguments, results: vec![port, verdicts] };
+        self.tape.add_entry(signature, Entry { outputs, hot: true, ..Entry::default() });
     }
 
-    /// A statement that faults with a cause wherever its condition does not hold.
-    fn watch<const N: usize>(&mut self, name: &str, conditions: [(Expr, &str); N]) -> Value {
-        let mut body = self.number(0.0);
-        for (ok, cause) in conditions.into_iter().rev() {
-            let cause = self.tape.cause(cause);
-            body = self.tape.guard(ok, cause, body);
-        }
-        let rule = self.tape.rule(name, "");
-        self.tape.define(rule, &[self.records], Def::Map(body))
-    }
-
-    /// Adds a call that writes one record of `cells` to a new port for each record that it reads.
-    fn add_call(&mut self, name: &str, arguments: Vec<Port>, (result, cells): (&str, &[Expr]), watched: Vec<Value>) {
+    /// A new port, and the statements that fill it with records of `cells`.
+    fn results(&mut self, name: &str, cells: &[Expr]) -> (Port, Vec<Output>) {
         let width = Poly::from(cells.len() as i64);
-        let port = self.tape.port(result, Type::F32, self.records.poly() * width.clone());
+        let port = self.tape.port(name, Type::F32, self.records.poly() * width.clone());
         let output = |(offset, &cell): (i64, &Expr)| Output {
             value: self.tape.define(self.rule, &[self.records], Def::Map(cell)),
             port,
             view: View { offset: offset.into(), strides: vec![width.clone()] },
         };
-        let entry = Entry { outputs: (0..).zip(cells).map(output).collect(), watched, status: None, hot: true };
-        self.tape.add_entry(Signature { name: name.to_owned(), arguments, results: vec![port] }, entry);
+        (port, (0..).zip(cells).map(output).collect())
     }
 
     fn expr(&self, node: NodeId) -> Expr {

@@ -4,7 +4,7 @@
 #include <assert.h>
 #include <string.h>
 
-enum { MANY = (1 << 20) + 37 };
+enum { MANY = (1 << 17) + 37 };
 static float inputs[MANY][snowpack_INPUTS], outputs[MANY][snowpack_OUTPUTS];
 
 int main(void) {
@@ -20,7 +20,7 @@ int main(void) {
     assert(snowpack_set_threads(it, 3) == snowpack_OK);
     inputs[MANY - 9][1] = inputs[MANY - 2][0] = -31;
     assert(snowpack_run(it, *inputs, *outputs, MANY) == snowpack_INVALID);
-    assert(strstr(snowpack_error(it), "record 1048604, cell 1"));
+    assert(strstr(snowpack_error(it), "record 131100, cell 1"));
     inputs[MANY - 9][1] = 0;
     outputs[MANY - 2][0] = 7;
     assert(snowpack_run(it, *inputs, *outputs, MANY - 2) == snowpack_OK && outputs[MANY - 2][0] == 7);
