@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 /// What the runtime is made of, from the root of the workspace.
-const SOURCES: [&str; 4] = ["runtime/Cargo.toml", "runtime/src", "compiler/plan/src", "compiler/math/src"];
+const SOURCES: [&str; 6] =
+    ["Cargo.lock", "Cargo.toml", "runtime/Cargo.toml", "runtime/src", "compiler/plan/src", "compiler/math/src"];
 
 /// The settings of this build, which must not reach the runtime's.
 const NOT_INHERITED: [&str; 3] = ["RUSTC_WORKSPACE_WRAPPER", "RUSTFLAGS", "CARGO_BUILD_TARGET"];
