@@ -40,7 +40,7 @@ impl System {
             (size, passes[0].counts[0] as usize, passes[0].counts[1] as usize);
         let terms = pass_len.saturating_mul(count);
         if terms.max(rows.max(columns).saturating_add(intermediates)) >= u32::MAX as usize {
-            return Err(Error::Exhausted("the Jacobian has more than 2^32 terms".into()));
+            return Err(too_many());
         }
         reserve(&mut passes, count)?;
         for pass in 1..count {
@@ -53,7 +53,8 @@ impl System {
         let mut starts = filled(rows + intermediates + 2, 0)?;
         for_each_term(&mut |row, _| starts[row + 2] += 1);
         (1..starts.len()).for_each(|row| starts[row] += starts[row - 1]);
-        let mut edges = filled(starts.pop().unwrap_or(0), Edge::default())?;
+        let count = starts.pop().filter(|&count| count < u32::MAX as usize).ok_or_else(too_many)?;
+        let mut edges = filled(count, Edge::default())?;
         for_each_term(&mut |row, edge| {
             edges[starts[row + 1]] = edge;
             starts[row + 1] += 1;
@@ -71,6 +72,10 @@ impl System {
     pub fn target(&self, edge: Edge) -> Option<usize> {
         (edge.column as usize).checked_sub(self.columns).map(|intermediate| self.rows + intermediate)
     }
+}
+
+fn too_many() -> Error {
+    Error::Exhausted("the Jacobian has 2^32 terms or more".into())
 }
 
 impl Tables {

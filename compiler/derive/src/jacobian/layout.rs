@@ -77,7 +77,8 @@ pub(super) fn add_entries(tape: &mut Tape, model: &Model, activity: &Activity, c
     } else {
         placed.iter().for_each(|one| if one.shape.is_some() { writer.planar(one) } else { writer.ragged(one) });
     }
-    if writer.terms.len.fixed().is_some_and(|count| count >= u32::MAX.into()) {
+    let sizes = placed.iter().filter_map(|one| cells(one.shape.as_ref()?).fixed());
+    if sizes.fold(0, i64::saturating_add) >= u32::MAX.into() {
         let widest = placed.iter().max_by_key(|one| one.shape.as_ref().map(|shape| cells(shape).constant()));
         add_failing_entries(tape, model, pass, widest.map_or(model.rule, |one| one.rule));
     } else {
@@ -209,14 +210,16 @@ impl<'a> Writer<'a> {
         }
     }
 
-    /// A band as a block of its own. Bands with equal terms share it.
+    /// A band as a block of its own. Bands with equal terms share it, and a uniform band has a single term.
     fn planar(&mut self, one: &Placed) {
         let shape = one.shape.as_ref().expect("the band is a box");
         let is_by_row = levels(self.tape, &one.band.row) & !below(one.band.rank) == 0;
         let rank = if is_by_row { one.band.rank } else { shape.len() };
-        let value = self.store.define(self.tape, one.rule, shape, one.band.weight);
+        let is_uniform = self.tape.facts(one.band.weight).levels == 0;
+        let value = self.store.define(self.tape, one.rule, if is_uniform { &[] } else { shape }, one.band.weight);
+        let (down, across) = if is_uniform { Default::default() } else { (1.into(), cells(&shape[..rank])) };
         let first = self.terms.append(self.tape, value);
-        self.boxed_record(one, rank, [first, 1.into(), cells(&shape[..rank])]);
+        self.boxed_record(one, rank, [first, down, across]);
     }
 
     /// The row depends on the first `rank` axes only.
