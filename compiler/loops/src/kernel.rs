@@ -10,6 +10,8 @@ use rustc_hash::FxHashMap;
 
 /// Beyond this many cells along a vector axis, a longer block gains nothing.
 const LONGEST_BLOCK: i64 = 1024;
+/// The most cells of a rolling row that is held at its greatest length.
+const LONGEST_FIXED_ROW: i64 = 8192;
 /// The fewest blocks that an axis is cut into, so that threads get even shares.
 const FEWEST_BLOCKS: i64 = 8;
 /// The vector operations that a core completes in a nanosecond.
@@ -126,6 +128,10 @@ impl Local {
             shape.fill(Extent::fixed(1));
         }
         shape[self.axis] = Extent::fixed(len);
+        // A few rows of run-time length are given their longest, so that they too start on cache lines.
+        if matches!(window, Window::Rolling { .. }) && shape.len() == 2 && shape[0].max <= LONGEST_FIXED_ROW {
+            shape[0].size = None;
+        }
         if shape[0].size.is_none() && shape[0].max > 8 {
             shape[0].max = (shape[0].max + 7) / 8 * 8;
         }

@@ -2,6 +2,7 @@
 
 use crate::demand::{Demand, Key, Part, Reach};
 use crate::domain::{Cuts, Direction, Domain, Named};
+use crate::widen::held_cells;
 use esmc_tape::passes::Window;
 use esmc_tape::{
     BinaryOp, CompareOp, Def, Expr, Extent, Input, MAX_EXTENT, NO_CAUSE, Node, Range, Shape, Subs, Tape, Value, View,
@@ -54,10 +55,10 @@ type Made = FxHashMap<Key, (Value, Held)>;
 impl Emitter<'_> {
     /// Defines the parts of a demand, and gives what its roots have become.
     pub fn emit(&mut self, demand: &Demand, roots: &[Key]) -> Vec<Value> {
-        let mut made = Made::default();
+        let stored = |key: &Key| self.domain.named(key.0).map(|named| self.storage[&named].clone());
+        let (cells, mut made) = (held_cells(self.tape, demand, roots, stored), Made::default());
         for part in &demand.parts {
-            let stored = self.domain.named(part.key.0).map(|named| self.storage[&named].clone());
-            let held = stored.unwrap_or_else(|| part.needs.iter().map(|need| Some(need.as_ref()?.cells)).collect());
+            let held = cells[&part.key].clone();
             made.insert(part.key.clone(), (self.part(part, &held, &made), held));
         }
         roots.iter().map(|root| made[root].0).collect()

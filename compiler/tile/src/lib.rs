@@ -10,7 +10,7 @@
 //! | `localise` | writes out what hides a short distance: window sums, and slices at a boundary |
 //! | `spans` | works out where along an axis a read matters, and how far it reaches there |
 //! | `demand` | adds up the reach, from the results to the variables |
-//! | `emit` | defines each value over the cells that are needed |
+//! | `widen`, `emit` | define each value over the cells that are needed |
 //! | `layout` | chooses the halos, and rebuilds the interface |
 //! | `repeat` | gives every state a leading axis of cells |
 
@@ -21,6 +21,7 @@ mod layout;
 mod localise;
 mod repeat;
 mod spans;
+mod widen;
 
 use domain::{Domain, Site};
 use esmc_source::Diagnostic;
