@@ -123,7 +123,7 @@ impl Lowering<'_> {
         }
         let location = self.locate(value, &safe);
         if let Lanes::Affine(_, 1) = location.index {
-            self.note_load(value, location.address);
+            self.note_load(value, &safe, location.address);
         }
         let mask = (mask != always).then(|| self.value(mask));
         let loaded = self.load_lanes(location, mask);

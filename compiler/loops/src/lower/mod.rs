@@ -80,8 +80,8 @@ struct Lowering<'a> {
     is_aligned: bool,
     regions: Regions,
     interleaved: Interleaved,
-    /// For each array that the current body reads along its row, the load that is furthest ahead.
-    leading: Vec<(Value, Address)>,
+    /// For each array that the current body reads along its row, the load that is furthest ahead, and how far.
+    leading: Vec<(Value, i64, Address)>,
 }
 
 pub fn lower(tape: &mut Tape, places: &Places, options: &Options, job: &Job) -> Body {

@@ -93,7 +93,7 @@ impl Lowering<'_> {
         let interiors: Vec<Interior> =
             (0..shape.len()).filter_map(|axis| Interior::of(self.tape, &mut bodies, axis)).collect();
         if interiors.is_empty() {
-            return self.vector_loop(writes, axis, lanes, (start, end), |this, step| this.out.min(step, last));
+            return self.vectors_between(writes, axis, (start, end));
         }
         let (from, to) = self.interior_of_row(&interiors, axis, (start, end));
         // One loop takes the cells on both sides, and jumps over the interior.
@@ -111,8 +111,18 @@ impl Lowering<'_> {
         });
         let inner: Vec<Write> =
             writes.iter().zip(bodies).map(|(write, body)| Write { body, ..write.clone() }).collect();
-        let last = self.out.with(Binary::Sub, to, lanes as i64);
-        self.vector_loop(&inner, axis, lanes, (from, to), |this, step| this.out.min(step, last));
+        self.vectors_between(&inner, axis, (from, to));
+    }
+
+    /// The vectors of a span that is empty or has room for one. The first and the last move back inside it.
+    fn vectors_between(&mut self, writes: &[Write], axis: usize, (start, end): (Reg, Reg)) {
+        let (lanes, array) = (self.job.lanes, self.array_to_align_with(writes));
+        let early = array.map(|array| self.aligned_start(array, &writes[0].subs, (start, end)));
+        let last = self.out.with(Binary::Sub, end, lanes as i64);
+        self.vector_loop(writes, axis, lanes, (early.unwrap_or(start), end), |this, step| {
+            let first = early.map_or(step, |_| this.out.max(step, start));
+            this.out.min(first, last)
+        });
     }
 
     /// The cells of the present row that lie in every interior; none, at its end, if they do not fill a vector.

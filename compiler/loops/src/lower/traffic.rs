@@ -10,15 +10,20 @@ use esmc_tape::{Expr, Value};
 
 impl Lowering<'_> {
     /// Notes a contiguous load of the body being lowered. Of a stencil's loads, the furthest meets new memory first.
-    pub(super) fn note_load(&mut self, value: Value, address: Address) {
+    pub(super) fn note_load(&mut self, value: Value, subs: &[Expr], address: Address) {
         let is_in_row = address.index.is_some_and(|index| self.out.home(index) == self.out.innermost());
         if address.base == Base::Scratch || !is_in_row || self.scopes.len() > self.job.member.stage.shape.len() {
             return;
         }
-        match self.leading.iter_mut().find(|(known, _)| *known == value) {
-            Some((_, known)) if known.offset < address.offset => *known = address,
+        // Steps of run-time length are not part of the offset, so they are taken at their longest.
+        let longest: Vec<i64> = self.tape.interface.sizes.iter().map(|size| size.max).collect();
+        let steps = subs.iter().zip(&self.places[&value].view.strides).filter(|(_, stride)| stride.fixed().is_none());
+        let further = steps.map(|(&sub, stride)| self.tape.as_affine(sub).1.saturating_mul(stride.at(&longest)));
+        let ahead = further.fold(address.offset / address.element.bytes(), i64::saturating_add);
+        match self.leading.iter_mut().find(|(known, ..)| *known == value) {
+            Some(known) if known.1 < ahead => *known = (value, ahead, address),
             Some(_) => {}
-            None => self.leading.push((value, address)),
+            None => self.leading.push((value, ahead, address)),
         }
     }
 
@@ -26,7 +31,7 @@ impl Lowering<'_> {
     pub(super) fn prefetch(&mut self) {
         let (stage, tuning) = (&self.job.member.stage, &self.options.tuning);
         let is_in_blocks = self.job.frame == Frame::Blocks && stage.vector_axis() == Some(self.job.member.track.axis);
-        for (value, address) in std::mem::take(&mut self.leading) {
+        for (value, _, address) in std::mem::take(&mut self.leading) {
             let size = address.element.bytes();
             let bytes = cost::nominal_cells(&self.tape[value].shape).saturating_mul(size);
             let ahead = if is_in_blocks { self.job.layout.unit * size } else { tuning.prefetch_distance };
