@@ -152,9 +152,14 @@ impl Lowerer<'_> {
     pub fn own_precision<'a>(&self, ids: &[ExprId], at: At<'a>) -> At<'a> {
         match ids.iter().find_map(|&id| self.traits[id].witness) {
             Some(variable) => At { ty: self.precision(variable), owner: Some(variable), ..at },
-            None if ids.iter().all(|&id| self.traits[id].integral) => At { ty: Type::F64, owner: None, ..at },
+            None if self.is_index_arithmetic(ids) => At { ty: Type::F64, owner: None, ..at },
             None => at,
         }
+    }
+
+    /// Whole literals are integers only beside a loop index. Alone, they round as any other number does.
+    fn is_index_arithmetic(&self, ids: &[ExprId]) -> bool {
+        ids.iter().all(|&id| self.traits[id].integral) && ids.iter().any(|&id| !self.traits[id].free.is_empty())
     }
 
     /// A cell in the precision of its own variables, or else in binary64.

@@ -3,7 +3,7 @@
 use crate::analysis;
 use crate::context::{Lowered, Lowerer};
 use crate::place::{At, Binding, Scope, axes_of, extents, lookup, positions};
-use esmc_esm::model::{ExprId, Faq, Node, Op, Symbol, VarId};
+use esmc_esm::model::{ExprId, Node, Op, Symbol, VarId};
 use esmc_tape::{CompareOp, Def, Expr, Value, deep};
 use rustc_hash::FxHashMap;
 
@@ -20,16 +20,15 @@ pub struct Sweep {
 }
 
 impl Lowerer<'_> {
-    /// The array that a `faq` defines over `frame`, where its body reads `variable` itself.
+    /// The array over `frame` whose cells `body` gives, which may read `variable` itself.
     pub fn recurrence(
         &mut self,
         variable: VarId,
-        (id, faq): (ExprId, &Faq),
         frame: &[Binding],
-        at: At,
+        body: impl FnOnce(&mut Self) -> Lowered<Expr>,
     ) -> Lowered<Value> {
         self.site.sweep = Some(Sweep { variable, frame: frame.into(), axis: None });
-        let body = self.reduce(id, faq, frame, at);
+        let body = body(self);
         let (axis, body) = (self.site.sweep.take().and_then(|sweep| sweep.axis), body?);
         let def = axis.map_or(Def::Map(body), |axis| Def::Sweep { axis, reverse: false, body });
         Ok(self.tape.define(self.site.rule, &extents(&axes_of(frame)), def))

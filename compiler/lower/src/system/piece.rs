@@ -142,23 +142,29 @@ impl Lowerer<'_> {
         self.cell(piece.rhs, at.within(frame).cell_of(&axes_of(frame), &positions(frame)))
     }
 
-    /// A variable whose one equation reads the variable itself.
-    pub(super) fn recurrent(&mut self, variable: VarId, piece: &Piece, faq: &Faq) -> Lowered<Value> {
+    /// A variable whose one equation reads the variable itself. With no `faq` on the right, the left gives the frame.
+    pub(super) fn recurrent(&mut self, variable: VarId, piece: &Piece, faq: Option<&Faq>) -> Lowered<Value> {
         let axes = self.checked_shape(variable)?;
         let cell = self.tape.axes(&extents(&axes));
-        let frame = match self.place(piece, &axes, false)? {
-            None => Some(self.output_bindings(piece.rhs, faq, &cell)?),
-            Some(placed) if shared_frame(faq, &placed.frame).is_some() && placed.cell == cell => {
+        let frame = match (self.place(piece, &axes, false)?, faq) {
+            (None, Some(faq)) => Some(self.output_bindings(piece.rhs, faq, &cell)?),
+            (Some(placed), Some(faq)) if shared_frame(faq, &placed.frame).is_some() && placed.cell == cell => {
                 Some(self.over_own_sets(piece, faq, &placed.frame)?)
             }
-            Some(_) => None,
+            (Some(placed), None) if placed.cell == cell => Some(placed.frame),
+            _ => None,
         };
-        let fits = |frame: &Scope| extents(&axes_of(frame)) == extents(&axes) && faq.output.len() == axes.len();
+        let fits = |frame: &Scope| {
+            extents(&axes_of(frame)) == extents(&axes) && faq.is_none_or(|faq| faq.output.len() == axes.len())
+        };
         let Some(frame) = frame.filter(fits) else {
             let text =
                 format!("a recurrence must be a `faq` over the whole of its variable, of shape {}", self.show(&axes));
             return Err(self.invalid(piece.rhs, "recurrence_unsupported_form", text));
         };
-        self.recurrence(variable, (piece.rhs, faq), &frame, self.top(variable))
+        self.recurrence(variable, &frame, |this| match faq {
+            Some(faq) => this.reduce(piece.rhs, faq, &frame, this.top(variable)),
+            None => this.right_side(variable, piece, &frame),
+        })
     }
 }

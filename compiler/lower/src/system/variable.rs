@@ -44,8 +44,12 @@ impl Lowerer<'_> {
             let text = "subscripts on the left must be the output indices of a `faq` round them or on the right";
             return Err(self.in_piece(piece, |this| this.invalid(None, "indexed_definition_unsupported_form", text)));
         }
-        if let (&[piece], Node::Faq(faq)) = (&pieces[..], &model.exprs[first.rhs])
-            && !faq.output.is_empty()
+        let faq = match &model.exprs[first.rhs] {
+            Node::Faq(faq) if !faq.output.is_empty() => Some(&**faq),
+            _ => None,
+        };
+        if let [piece] = pieces[..]
+            && (faq.is_some() || piece.domain.is_some())
             && subscripts(model, &self.traits, piece.rhs, variable)
         {
             return self.in_piece(&piece, |this| this.recurrent(variable, &piece, faq));

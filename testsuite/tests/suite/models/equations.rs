@@ -108,3 +108,12 @@ fn a_faq_that_is_too_short_fills_the_first_cells_with_a_warning() {
     assert_says(&model.warnings().concat(), &["D(M.u)", "only the first cells"]);
     assert_eq!(rate(&mut instance(&model, Backend::Interp), "u").unwrap(), [2.0, 3.0, 0.0, 0.0]);
 }
+
+#[test]
+fn whole_literals_round_in_binary32_unless_they_meet_an_index() {
+    Document::new("x 2")
+        .with("domain", "{element_type Float32}")
+        .gives("", "(> (+ 16777216 1) 16777216)", &[0])
+        .gives("x", "(faq [i] {i x} (> (+ 16777216 i) 16777216))", &[1, 1])
+        .check();
+}

@@ -85,6 +85,9 @@ fn recurrences_read_their_earlier_cells() {
             "(faq [k] {k x} (at wrapped k))",
             "(faq [k] {k x} (ifelse (> k 1) (+ k (at wrapped (- k 1))) (at u 1)))",
         )
+        .declare("unknown", "framed x", "")
+        .equation("(faq [k] {k x} (at framed k))", "(ifelse (> k 1) (* k (at framed (- k 1))) (at u 1))")
+        .gives("x", "framed", &[1, 2, 6, 24, 120])
         .gives("x", "fibonacci", &[1, 1, 2, 3, 5])
         .gives("y x", "rows", &[1, 3, 2, 6, 4, 12, 8, 24, 16, 48])
         .gives("x", "late", &[1, 2, 10, 20, 100])
