@@ -2,6 +2,7 @@
 //!
 //! Everything that is compiled is checked where it is read.
 
+use crate::findings::all;
 use crate::json::{Entry, Json};
 use crate::model::Precision;
 use crate::version::{self, Version};
@@ -24,7 +25,7 @@ pub fn check_document(document: &Json) {
     document.map("enums").iter().for_each(|members| check_enum(&members.value));
     if let Some(domain) = document.get("domain") {
         domain.fields(&["independent_variable", "temporal", "element_type", "array_type"]);
-        domain.get("temporal").as_ref().and_then(|temporal| temporal.fields(&["start", "end", "reference_time"]));
+        domain.get("temporal").inspect(check_temporal);
     }
     if let Some(span) = document.key("solver") {
         version::since(document, Version(1, 1), "solver_version_too_old", "the `solver` block", span);
@@ -53,6 +54,38 @@ fn check_kind(document: &Json) {
     for (key, span) in foreign.into_iter().filter_map(|key| Some((key, document.key(key)?))) {
         document.findings().add(Diagnostic::invalid(code, format!("a library cannot also hold `{key}`")).at(span));
     }
+}
+
+fn check_temporal(temporal: &Json) {
+    let keys = ["start", "end", "reference_time"];
+    temporal.fields(&keys);
+    // An empty reference time stands for none.
+    let times = keys.iter().filter_map(|key| temporal.get(key));
+    for time in times.filter(|time| time.as_text().is_none_or(|text| !text.is_empty())) {
+        crate::time::Instant::read(&time);
+    }
+}
+
+pub fn check_distribution(law: &Json) -> Option<()> {
+    let laws = [("normal", ["mean", "std"]), ("lognormal", ["mu", "sigma"]), ("uniform", ["low", "high"])];
+    let [first, second] = law.need("kind")?.choice(&laws)?;
+    let numbers = |key, read: fn(&Json) -> Option<f64>| {
+        let field = law.need(key)?;
+        all(if field.is_array() { field.some_items() } else { vec![field] }.iter().map(read))
+    };
+    let firsts = numbers(first, Json::number)?;
+    if first == "low" {
+        law.fields(&["kind", first, second])?;
+        let ascends = firsts.iter().zip(numbers(second, Json::number)?).all(|(&low, high)| low <= high);
+        return law.check(ascends, "schema", "`low` is above `high`");
+    }
+    law.fields(&["kind", first, second, "cov"])?;
+    let Some(covariance) = law.get("cov") else { return numbers(second, Json::positive).map(drop) };
+    law.check(!law.has(second), "schema", &format!("give `{second}` or `cov`, not both"))?;
+    let (matrix, side) = (covariance.array()?, firsts.len());
+    let fits = matches!(matrix.shape[..], [rows, columns] if rows == columns && (side == 1 || rows == side));
+    let message = format!("a covariance is square, with a row for each value of `{first}`");
+    covariance.check(fits, "distribution_covariance_invalid", &message)
 }
 
 fn check_metadata(metadata: &Json) {

@@ -10,7 +10,7 @@ use crate::model::{ComponentId, ExprId, Kind, Node, Op, Trigger, VarId, Variable
 use crate::schema;
 use crate::version::{self, Version};
 use esmc_source::{Diagnostic, Span};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::rc::Rc;
 
 /// The component that each role of a coupling library is bound to.
@@ -51,6 +51,22 @@ impl Edge {
     }
 }
 
+fn library_edges(library: &Json, roles: Option<&Roles>) -> Option<Vec<Edge>> {
+    let listed = library.need("coupling")?.some_items();
+    let edges = all(listed.iter().map(|json| {
+        let edge = Edge::read(json.clone(), roles.cloned())?;
+        json.check(
+            edge.kind != "coupling_import",
+            "coupling_library_nested_import",
+            "a library cannot import another",
+        )?;
+        let is_plain = edge.kind != "callback" && version::imports(json).is_none();
+        let message = "a library cannot hold a callback or import templates";
+        json.check(is_plain, "coupling_library_illegal_payload", message).map(|()| edge)
+    }))?;
+    super::roles::check(library, &listed).map(|()| edges)
+}
+
 /// A name with its first segment replaced, if that is a role.
 pub fn bind_role(name: &str, roles: &Roles) -> Option<Text> {
     let role = name.split('.').next()?;
@@ -60,11 +76,12 @@ pub fn bind_role(name: &str, roles: &Roles) -> Option<Text> {
 impl Flattener<'_, '_> {
     /// Says whether there were any couplings.
     pub(super) fn couple(&mut self) -> bool {
-        let listed = self.root().list("coupling").into_iter().filter_map(|json| Edge::read(json, None));
+        if self.root().has("coupling_roles") {
+            library_edges(&self.root(), None);
+            return false;
+        }
         let mut edges: Vec<Edge> = Vec::new();
-        for edge in
-            listed.filter(|_| !self.assembly.instances[crate::compose::Assembly::ROOT].document.has("coupling_roles"))
-        {
+        for edge in self.root().list("coupling").into_iter().filter_map(|json| Edge::read(json, None)) {
             if edge.kind == "coupling_import" {
                 edges.extend(self.import(&edge.json).unwrap_or_default())
             } else {
@@ -116,21 +133,7 @@ impl Flattener<'_, '_> {
             json.check(is_bound, "coupling_import_role_unbound", &format!("the role `{}` is not bound", role.name))
         }))?;
         let roles: Roles = Rc::new(roles?.into_iter().collect());
-        all(library.need("coupling")?.some_items().into_iter().map(|json| {
-            let edge = Edge::read(json, Some(roles.clone()))?;
-            edge.json.check(
-                edge.kind != "coupling_import",
-                "coupling_library_nested_import",
-                "a library cannot import another",
-            )?;
-            let is_plain = edge.kind != "callback" && version::imports(&edge.json).is_none();
-            edge.json.check(
-                is_plain,
-                "coupling_library_illegal_payload",
-                "a library cannot hold a callback or import templates",
-            )?;
-            Some(edge)
-        }))
+        library_edges(&library, Some(&roles))
     }
 
     fn component_named(&self, name: &str, span: Span, code: &'static str) -> Option<ComponentId> {
@@ -267,6 +270,7 @@ impl Flattener<'_, '_> {
         let source = from.map(|from| self.add(Node::Var(from), span));
         let value = self.transform(json, source, to)?;
         let (from, to) = (from?, to?);
+        self.check_reads_source(json, value, from)?;
         let value = if edge.averages() { self.mean(value, span) } else { value };
         if self.aliases.get(&to).is_some_and(|alias| Some(value) == source && alias.0 == from) {
             return Some(());
@@ -305,6 +309,15 @@ impl Flattener<'_, '_> {
         let lhs = self.add(Node::Var(to), span);
         self.push_draft(self.draft(lhs, Some(value), component, span));
         Some(())
+    }
+
+    /// A transform may name its source itself, or reach it through a template.
+    fn check_reads_source(&self, json: &Json, value: ExprId, from: VarId) -> Option<()> {
+        let (transform, name) = (json.get("transform")?, json.string_at("from")?);
+        let reads = !transform.is_object()
+            || transform.mentions(&name)
+            || self.path_to(&[value], |variable| variable == from, &mut FxHashSet::default()).is_some();
+        transform.check(reads, "variable_map_source_unused", &format!("this does not read its source `{name}`"))
     }
 
     fn bypass_state(&mut self, target: VarId, span: Span) {

@@ -91,7 +91,8 @@ impl Flattener<'_, '_> {
         if json.has("default") && json.has("distribution") {
             self.findings.add(refuse("schema", "cannot have both a `default` and a `distribution`"));
         }
-        json.get("distribution").and_then(|law| law.need("kind")?.keyword(&["normal", "lognormal", "uniform"]));
+        json.get("distribution").as_ref().and_then(schema::check_distribution);
+        schema::strings(json, &["location"]);
         let name = format!("{}.{}", part.component.name, entry.name);
         if let Some(&other) = self.variables.get(&name) {
             let finding = refuse("duplicate_name", "is declared twice");

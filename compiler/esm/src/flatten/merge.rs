@@ -18,12 +18,13 @@ pub struct Generic {
     component: ComponentId,
     /// For an event, whether it is continuous.
     event: Option<bool>,
-    is_used: bool,
+    /// The states that it has been read for.
+    served: FxHashSet<VarId>,
 }
 
 impl Generic {
     pub fn equation(json: &Json, component: ComponentId) -> Self {
-        Self { json: json.clone(), component, event: None, is_used: false }
+        Self { json: json.clone(), component, event: None, served: FxHashSet::default() }
     }
 
     pub fn event(json: &Json, component: ComponentId, is_continuous: bool) -> Self {
@@ -42,7 +43,7 @@ impl Flattener<'_, '_> {
     }
 
     pub(super) fn warn_of_unused_generics(&self) {
-        for generic in self.generic.iter().filter(|generic| !generic.is_used) {
+        for generic in self.generic.iter().filter(|generic| generic.served.is_empty()) {
             let message = format!("no `operator_compose` gives `{PLACEHOLDER}` a state, so this has no effect");
             self.findings.add(Diagnostic::warning("unused_placeholder", message).at(generic.json.span()));
         }
@@ -123,13 +124,15 @@ impl Flattener<'_, '_> {
         for position in 0..self.generic.len() {
             let Generic { json, component, event, .. } = self.generic[position].clone();
             for &state in if self.is_within(component, system) { &states[..] } else { &[] } {
-                self.generic[position].is_used = true;
+                count += usize::from(event.is_none());
+                if !self.generic[position].served.insert(state) {
+                    continue;
+                }
                 let scope = Scope::of(component).standing_for(state);
                 if let Some(is_continuous) = event {
                     self.read_event(&json, is_continuous, scope);
                     continue;
                 }
-                count += 1;
                 let Some(sides) = self.read_equation(&json, scope) else { break };
                 let draft = self.draft(sides.lhs, Some(sides.rhs), component, json.span());
                 if !sides.is_initial && draft.target == Some(Target { variable: state, is_tendency: true }) {

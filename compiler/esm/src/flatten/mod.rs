@@ -21,6 +21,7 @@ mod merge;
 mod names;
 mod reactions;
 mod resolve;
+mod roles;
 mod settings;
 mod tables;
 

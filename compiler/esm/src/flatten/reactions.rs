@@ -78,7 +78,8 @@ impl Flattener<'_, '_> {
         if reaction.key(key).is_none() {
             return reaction.fail("schema", format!("a reaction needs `{key}`, which is `null` if there are none"));
         }
-        all(reaction.list(key).iter().map(|entry| {
+        let entries = reaction.get(key).map(|side| side.some_items()).unwrap_or_default();
+        all(entries.iter().map(|entry| {
             let field = entry.fields(&["species", "stoichiometry"])?.need("species")?;
             let (name, amount) = (field.text()?, entry.need("stoichiometry")?.positive());
             let Some(variable) = self.lookup(&name, Some(component)).filter(|variable| species.contains_key(variable))

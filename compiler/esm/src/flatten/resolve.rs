@@ -245,7 +245,7 @@ impl<'a> Flattener<'a, '_> {
             "true" | "false" => self
                 .operands(id, operation, scope, 0..=0)
                 .map(|_| Node::Number(Real(f64::from(&*operation.op == "true"))))?,
-            "const" => self.constant(id, operation)?,
+            "const" => self.operands(id, operation, scope, 0..=0).and(self.constant(id, operation))?,
             "enum" => {
                 let file = &self.assembly.instances[self.instance(scope)].document;
                 Node::Number(Real(enum_value(operation, self.span(id), file, &self.session.terms)?))

@@ -42,7 +42,7 @@ impl Reader<'_> {
     fn expression(&mut self, json: &Json) -> Option<TermId> {
         match json.value() {
             Value::Object => deep(|| self.operation(json)),
-            Value::Array | Value::Null => json.mistyped("a number, a name or an operator"),
+            Value::Array | Value::Null | Value::Flag(_) => json.mistyped("a number, a name or an operator"),
             _ => self.structure(json),
         }
     }

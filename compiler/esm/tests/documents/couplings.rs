@@ -174,3 +174,34 @@ fn a_state_that_is_mapped_onto_keeps_its_place() {
     assert_eq!(start(&model), (vec![3.0, 5.0, 7.0, 0.0], vec![-6.0, 6.0, 0.0, 3.0]));
     assert_eq!(warnings(&model), ["variable_map_onto_state"]);
 }
+
+#[test]
+fn a_repeated_composition_adds_its_terms_once() {
+    let dilution = json!({"Op": model("", "r=10", &["(D _var) = (* r _var)"])});
+    assert_eq!(rates(&load(&coupled(dilution, &COMPOSE.repeat(2)), &[])), [24.0, 56.0]);
+}
+
+#[test]
+fn a_transform_must_read_its_source() {
+    let edge = "{type variable_map from Met.T to Chem.k transform (* 2 Met.p)}";
+    let document = coupled(json!({"Met": model("", "T=7 p=1", &[])}), edge);
+    assert_eq!(refusal(&document, &[]), ["variable_map_source_unused"]);
+}
+
+#[test]
+fn a_coupling_library_is_held_to_its_roles_whether_or_not_it_is_imported() {
+    let library =
+        |edge: &str| document("1.3.0", json!({"coupling_roles": {"Air": {}, "Box": {}}, "coupling": [x(edge)]}));
+    let importer =
+        coupled(json!({"Met": model("", "T=7", &[])}), "{type coupling_import ref wiring.esm bind {Air Met Box Chem}}");
+    load(&library("{type operator_compose systems [Air Box]}"), &[]);
+    for (edge, code) in [
+        ("{type variable_map from Air.T to Box.k transform (* Air.T Met.T)}", "coupling_edge_unknown_role"),
+        ("{type variable_map from Box.A to Box.k transform identity}", "coupling_role_unused"),
+        ("{type coupling_import ref other.esm bind {}}", "coupling_library_nested_import"),
+        ("{type callback callback_id a}", "coupling_library_illegal_payload"),
+    ] {
+        assert_eq!(refusal(&library(edge), &[]), [code]);
+        assert_eq!(refusal(&importer, &[("wiring.esm", library(edge))]), [code]);
+    }
+}

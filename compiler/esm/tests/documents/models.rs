@@ -196,3 +196,28 @@ fn the_loop_of_a_left_side_binds_its_index_on_the_right() {
     let document = with(single(model("u[x]=[1,2,4]", "", &[equation])), sets(&[("x", json!(3))]));
     assert_eq!(rates(&load(&document, &[])), [1.0, 4.0, 12.0]);
 }
+
+#[test]
+fn fields_that_change_no_number_are_still_held_to_the_schema() {
+    let declaring = |fields: &str| {
+        let variables = json!({"variables": {"p": x(&format!("{{type parameter {fields}}}"))}});
+        single(with(model("u=1", "", &["(D u) = 1"]), variables))
+    };
+    load(&declaring("distribution {kind normal mean [0 0] cov [[1 0] [0 1]]}"), &[]);
+    for (document, code) in [
+        (declaring("distribution {kind normal mean 0 std -1}"), "schema"),
+        (declaring("distribution {kind normal mean 0 std 1 cov [[1]]}"), "schema"),
+        (declaring("distribution {kind lognormal mean 0 sigma 1}"), "schema"),
+        (declaring("distribution {kind uniform low 2 high 1}"), "schema"),
+        (declaring("distribution {kind normal mean [0 0] cov [[1]]}"), "distribution_covariance_invalid"),
+        (declaring("location 3"), "schema"),
+        (with(declaring(""), x("{domain {temporal {start noon}}}")), "schema"),
+        (single(model("u=1", "", &["(D u) = true"])), "schema"),
+        (single(model("u=1", "", &["(D u) = (const u :value 1)"])), "operator_arity"),
+    ] {
+        assert_eq!(refusal(&document, &[])[0], code, "{document}");
+    }
+    let mut system = reactions("A=1", "", &["-> A : 1"]);
+    system["reactions"][0]["substrates"] = json!([]);
+    assert_eq!(refusal(&document("1.3.0", json!({"reaction_systems": {"R": system}})), &[]), ["schema"]);
+}
