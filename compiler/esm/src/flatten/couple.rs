@@ -77,7 +77,7 @@ impl Flattener<'_, '_> {
     /// Says whether there were any couplings.
     pub(super) fn couple(&mut self) -> bool {
         if self.root().has("coupling_roles") {
-            library_edges(&self.root(), None);
+            library_edges(self.root(), None);
             return false;
         }
         let mut edges: Vec<Edge> = Vec::new();
