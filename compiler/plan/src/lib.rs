@@ -2,9 +2,9 @@
 //!
 //! This crate is plain data, shared by both sides. It knows nothing of expressions or of any backend.
 
+pub mod circuit;
 pub mod derivative;
 mod event;
-pub mod circuit;
 mod interface;
 mod kernel;
 mod plan;
