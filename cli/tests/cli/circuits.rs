@@ -36,6 +36,7 @@ fn a_refusal_names_the_file_and_the_cause() {
     assert_has(&folder.fails(1, "esmc eval snowpack.hwc"), "--records");
     assert_has(&folder.fails(1, "esmc check snowpack.hwc -D NX=3"), "apply to models");
     assert_has(&folder.fails(1, "esmc run snowpack.hwc"), "is a circuit");
+    assert_has(&folder.fails(1, "esmc test snowpack.hwc 1>&2"), "is a circuit");
     assert_has(&folder.fails(2, "esmc eval snowpack.hwc --records days.csv --set x=1"), "cannot be used with");
 }
 

@@ -44,6 +44,7 @@ pub use tiles::{Cells, Tiles};
 #[doc(hidden)]
 pub mod internal {
     pub use crate::emit::{Form, emit};
+    pub use crate::model::refuse_circuit;
     pub use crate::options::Passes;
     pub use crate::report::report;
     pub use crate::tiles::tile_notes;

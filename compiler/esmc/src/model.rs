@@ -32,14 +32,20 @@ pub(crate) struct Origin {
 #[derive(Clone, Copy, Debug)]
 pub struct Variable<'a>(&'a esmc_plan::Variable);
 
+/// Keeps a circuit from being read as a document, which would only complain of its bytes.
+pub fn refuse_circuit(path: &Path) -> Result<(), Error> {
+    if esmc_circuit::is_circuit(path) {
+        let why = format!("`{}` is a circuit, and a model is needed here", path.display());
+        return Err(esmc_source::Diagnostic::invalid("request", why).into());
+    }
+    Ok(())
+}
+
 impl Model {
     /// Reads the document at `path`, with everything that it mounts and imports.
     pub fn load(path: impl AsRef<Path>, options: &LoadOptions) -> Result<Model, Error> {
         let path = path.as_ref();
-        if esmc_circuit::is_circuit(path) {
-            let why = format!("`{}` is a circuit, and a model is needed here", path.display());
-            return Err(esmc_source::Diagnostic::invalid("request", why).into());
-        }
+        refuse_circuit(path)?;
         let mut model = Model::read(options, |loader| esmc_esm::load(path, loader))?;
         model.origin.stem = path.file_stem().map(|stem| stem.to_string_lossy().into_owned());
         Ok(model)

@@ -75,6 +75,7 @@ fn names(list: &str) -> impl Iterator<Item = String> {
 
 impl Run {
     pub fn run(self) -> Outcome {
+        esmc::internal::refuse_circuit(&self.file)?;
         let model = esmc_esm::load(&self.file, &self.reading.options().for_loader())?;
         self.outputs.check(&model.files)?;
         let run = esmc_solve::Run::new(model, self.request(), &self.running.target())?;

@@ -78,6 +78,7 @@ struct Sources {
 
 /// Runs the tests of the document at `path`, and gives their verdicts in the document's order.
 pub fn test_file(path: &Path, options: &TestOptions) -> Result<Vec<Verdict>, Error> {
+    esmc::internal::refuse_circuit(path)?;
     let whole = esmc_esm::load(path, &options.load)?;
     let chosen = (0..whole.tests.len()).filter(|&test| name(&whole, &whole.tests[test]).contains(&options.filter));
     let chosen: Vec<_> = chosen.collect();
