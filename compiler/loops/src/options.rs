@@ -38,7 +38,7 @@ pub struct Tuning {
     pub branch_cost: i64,
     /// The fewest vectors in a row for which a loop over the host's arrays is aligned with them.
     pub aligned_vectors: i64,
-    /// The fewest bytes of an array whose lines are asked for ahead of their loads.
+    /// The fewest bytes of an array whose lines are asked for ahead of their use.
     pub prefetch_bytes: i64,
     /// How many bytes ahead.
     pub prefetch_distance: i64,

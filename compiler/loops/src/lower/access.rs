@@ -123,7 +123,7 @@ impl Lowering<'_> {
         }
         let location = self.locate(value, &safe);
         if let Lanes::Affine(_, 1) = location.index {
-            self.note_load(value, &safe, location.address);
+            self.note_access(value, &safe, location.address);
         }
         let mask = (mask != always).then(|| self.value(mask));
         let loaded = self.load_lanes(location, mask);
@@ -215,6 +215,9 @@ impl Lowering<'_> {
     /// A store to cells that are in range.
     pub(super) fn store(&mut self, value: Value, subs: &[Expr], cells: Reg) {
         let Location { address, index, .. } = self.locate(value, subs);
+        if let Lanes::Affine(_, 1) = index {
+            self.note_access(value, subs, address);
+        }
         match index {
             Lanes::Uniform(_) | Lanes::Affine(_, 1) => self.out.store(address, cells),
             Lanes::Affine(_, step) => self.store_in_tile(address, step * address.element.bytes(), cells),

@@ -80,7 +80,7 @@ struct Lowering<'a> {
     is_aligned: bool,
     regions: Regions,
     interleaved: Interleaved,
-    /// For each array that the current body reads along its row, the load that is furthest ahead, and how far.
+    /// For each array that the current body uses along its row, the access that is furthest ahead, and how far.
     leading: Vec<(Value, i64, Address)>,
 }
 

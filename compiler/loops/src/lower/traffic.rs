@@ -9,8 +9,8 @@ use esmc_plan::ALIGN;
 use esmc_tape::{Expr, Value};
 
 impl Lowering<'_> {
-    /// Notes a contiguous load of the body being lowered. Of a stencil's loads, the furthest meets new memory first.
-    pub(super) fn note_load(&mut self, value: Value, subs: &[Expr], address: Address) {
+    /// Notes a contiguous access of the body being lowered. Of a stencil's loads, the furthest meets new memory first.
+    pub(super) fn note_access(&mut self, value: Value, subs: &[Expr], address: Address) {
         let is_in_row = address.index.is_some_and(|index| self.out.home(index) == self.out.innermost());
         if address.base == Base::Scratch || !is_in_row || self.scopes.len() > self.job.member.stage.shape.len() {
             return;
@@ -27,7 +27,7 @@ impl Lowering<'_> {
         }
     }
 
-    /// Asks for the lines that the body's loads will reach soon: further along the row, or in the next block.
+    /// Asks for the lines that the body will reach soon: further along the row, or in the next block.
     pub(super) fn prefetch(&mut self) {
         let (stage, tuning) = (&self.job.member.stage, &self.options.tuning);
         let is_in_blocks = self.job.frame == Frame::Blocks && stage.vector_axis() == Some(self.job.member.track.axis);
