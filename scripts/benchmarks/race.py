@@ -31,16 +31,12 @@ def build(esmc: Path, document: Path, *options: str) -> Path:
 
 
 def measure(document: Path, libraries: tuple[Path, Path], args: argparse.Namespace) -> Row:
-    def race(threads: int) -> Row:
-        times: Row = json.loads(run(document.parent / "race", *libraries, threads))
-        if not times["error"] <= TOLERANCE:
-            raise SystemExit(f"{document.stem} differs from the C loops by {times['error']:.1e}")
-        return times
-
-    times = race(1)
+    times: Row = json.loads(run(document.parent / "race", *libraries, args.threads))
+    if not times["error"] <= TOLERANCE:
+        raise SystemExit(f"{document.stem} differs from the C loops by {times['error']:.1e}")
     row = {"µs a call": times["esmc_s"] * 1e6, "against C": times["c_s"] / times["esmc_s"]}
     if args.threads > 1:
-        row[f"{args.threads} threads over 1"] = times["esmc_s"] / race(args.threads)["esmc_s"]
+        row[f"{args.threads} threads over 1"] = times["esmc_s"] / times["threads_s"]
     if args.peer:
         answer = run(args.peer, "time", document, env=os.environ | {"RAYON_NUM_THREADS": "1"})
         row["against earthsci-ast"] = json.loads(answer)["rhs_s"] / times["esmc_s"]
