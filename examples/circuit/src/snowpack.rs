@@ -5,7 +5,7 @@
 pub fn snowpack(
     #[range(0.0, 500.0)] depth: f32,
     #[range(-30.0, 30.0)] celsius: f32,
-    #[range(0.0, 40.0)] rain: f32,
+    #[range(0.0, 60.0)] rain: f32,
     #[range(0.0, 8.0)] melt_rate: f32,
 ) -> (f32, f32) {
     let snow = if celsius < 1.0 { rain } else { 0.0 };

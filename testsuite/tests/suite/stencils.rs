@@ -2,6 +2,7 @@
 
 use crate::backends::{Native, scheduled};
 use crate::parse;
+use esmc_loops::ir::{Inst, Op};
 use esmc_loops::{Options, Target};
 use esmc_runtime::Instance;
 use esmc_tape::{Tape, passes::faults};
@@ -83,4 +84,17 @@ fn fast_math_changes_only_the_last_bits() {
     let fast = rate(&mut Native::Jit.compiled(&tape, options), [0, 0]);
     assert_ne!(fast, exact);
     assert!(fast.iter().zip(&exact).all(|(a, b)| a.abs_diff(*b) <= 64));
+}
+
+#[test]
+fn a_costly_arm_under_a_uniform_condition_is_skipped() {
+    let tape = stencil(&[40], "def r BOX = map x[i0] + select(x[3] < 0.0, sin(x[i0]), x[i0])");
+    let program = scheduled(&tape, &Options::new(AVX512)).program;
+    let calls = |block: &[Inst]| block.iter().filter(|inst| matches!(inst, Inst::Let(_, Op::Call(..)))).count();
+    let branches = program.functions[0].instructions().filter_map(|inst| match inst {
+        Inst::If { arms, .. } => Some([calls(&arms[0]), calls(&arms[1])]),
+        _ => None,
+    });
+    assert_eq!(branches.collect::<Vec<_>>(), [[8, 0]]);
+    agrees(&tape);
 }
