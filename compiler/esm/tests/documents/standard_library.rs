@@ -135,6 +135,14 @@ fn the_sun_stands_over_the_tropic_at_the_june_solstice() {
 }
 
 #[test]
+fn the_sun_moves_within_a_second() {
+    // On the equator at an equinox, it climbs a degree in four minutes.
+    const MORNING: f64 = 1_616_229_030.0;
+    let climb = zenith(MORNING, 0.0, 0.0) - zenith(MORNING + 0.25, 0.0, 0.0);
+    assert!((climb / (0.25 / 240.0) - 1.0).abs() < 1e-3, "{climb}");
+}
+
+#[test]
 fn another_folder_can_stand_in_for_the_library() {
     let folder = tempfile::tempdir().unwrap();
     let library = document("2.4.0", json!({"operators": x("{year {params [t] body 1066}}")}));
