@@ -1,8 +1,12 @@
 //! The `esmc` command.
 
+mod appends;
 mod arguments;
 mod circuit;
 mod commands;
+mod keeper;
+mod progress;
+mod signals;
 mod terminal;
 
 use clap::{Parser, Subcommand};
@@ -43,6 +47,17 @@ enum Command {
 }
 
 impl Command {
+    /// What the progress line says until the command says otherwise.
+    fn first_phase(&self) -> &'static str {
+        match self {
+            Command::Check(_) => "checking",
+            Command::Eval(_) => "compiling and evaluating",
+            Command::Report(_) => "compiling",
+            Command::Verify(_) => "compiling and comparing",
+            _ => "reading",
+        }
+    }
+
     fn run(self) -> Outcome {
         match self {
             Command::Build(command) => command.run(),
@@ -59,6 +74,12 @@ impl Command {
 }
 
 fn main() -> ExitCode {
+    if std::env::args_os().skip(1).eq([keeper::ARGUMENT]) {
+        return keeper::serve().map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
+    }
     let command = Arguments::parse().command;
+    signals::watch();
+    progress::phase(command.first_phase());
+    progress::start();
     terminal::conclude(|| command.run())
 }

@@ -1,8 +1,10 @@
 //! How a command speaks and ends: results on standard output, findings on standard error, and an exit status.
 
+use crate::appends::{Appends, Lines};
+use crate::{progress, signals};
 use esmc::{Error, ErrorKind};
 use esmc_source::{Diagnostic, Report};
-use std::io::{self, BufWriter, IsTerminal, Write};
+use std::io::{self, IsTerminal, Write};
 use std::panic::{self, AssertUnwindSafe};
 use std::process::ExitCode;
 
@@ -25,7 +27,10 @@ pub fn conclude(command: impl FnOnce() -> Outcome) -> ExitCode {
         }
         tell(&finding.into());
     }));
-    match panic::catch_unwind(AssertUnwindSafe(command)) {
+    let outcome = panic::catch_unwind(AssertUnwindSafe(command));
+    signals::give_way();
+    progress::finish();
+    match outcome {
         Ok(Ok(status)) => status,
         Ok(Err(error)) => {
             tell(error.report());
@@ -45,13 +50,17 @@ pub fn tell(report: &Report) {
 
 /// Prints a line on standard error. If that is closed, nobody is listening.
 pub fn note(line: &str) {
-    let _ = writeln!(io::stderr(), "{line}");
+    let _ = progress::aside(|| writeln!(io::stderr(), "{line}"));
 }
 
 /// Prints results. A reader that has seen enough, such as `head`, is no failure.
 pub fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Outcome {
-    let mut out = BufWriter::new(io::stdout().lock());
-    match write(&mut out).and_then(|()| out.flush()) {
+    let printed = progress::aside(|| {
+        let mut out = Lines::new(Appends::standard_output()?);
+        write(&mut out)?;
+        out.flush()
+    });
+    match printed {
         Err(why) if why.kind() != io::ErrorKind::BrokenPipe => {
             Err(Diagnostic::invalid("output", format!("cannot write to standard output: {why}")).into())
         }

@@ -55,6 +55,7 @@ impl Build {
         (options.depfile, options.cc, options.mlir) = (self.depfile, self.cc, self.backend == Backend::Mlir);
         options.runtime = self.runtime;
         let model = crate::circuit::load_either(&self.file, &self.reading, &options)?;
+        crate::progress::phase("compiling and linking");
         let files = model.build(&self.output, &options)?;
         esmc::internal::tile_notes(&model, &options)?
             .iter()

@@ -59,7 +59,10 @@ impl Test {
             let before = summary.rows.len();
             for file in documents(path) {
                 match file {
-                    Ok(file) => summary.add(&file, test_file(&file, &options))?,
+                    Ok(file) => {
+                        crate::progress::phase(&format!("testing {}", file.display()));
+                        summary.add(&file, test_file(&file, &options))?;
+                    }
                     Err(why) => summary.add(path, Err(Diagnostic::invalid("read", why.to_string()).into()))?,
                 }
             }

@@ -81,7 +81,7 @@ fn shared_object(tape: &Tape, passes: &Passes) -> Result<libloading::Library, Er
         let finding = Diagnostic::invalid("load", format!("cannot load a temporary library: {why}"));
         finding.advise("set TMPDIR to a folder from which programs may run, or use `--backend jit`")
     };
-    let folder = tempfile::Builder::new().prefix("esmc").tempdir().map_err(|why| unusable(why.to_string()))?;
+    let folder = esmc_files::Scratch::new().map_err(|why| unusable(why.to_string()))?;
     let paths = esmc_link::install(folder.path(), &[file])?;
     // SAFETY: the library was made just now, and runs no code of ours when it loads.
     Ok(unsafe { libloading::Library::new(&paths[0]) }.map_err(|why| unusable(why.to_string()))?)

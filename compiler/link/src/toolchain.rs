@@ -5,12 +5,12 @@
 use crate::output::{File, Kind, failure};
 use crate::text::shim;
 use crate::{Library, Name};
+use esmc_files::Scratch;
 use esmc_source::Diagnostic;
 use std::borrow::Cow;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use tempfile::TempDir;
 
 /// The target that esmc itself runs on.
 const HOST: &str = env!("ESMC_HOST");
@@ -97,14 +97,14 @@ impl Toolchain {
 
 /// A temporary folder, and the compiler that works in it.
 struct Workshop {
-    folder: TempDir,
+    folder: Scratch,
     cc: OsString,
 }
 
 impl Workshop {
     fn new(cc: OsString) -> Result<Self, Diagnostic> {
-        let folder = tempfile::Builder::new().prefix("esmc").tempdir();
-        Ok(Workshop { folder: folder.map_err(|why| failure(&std::env::temp_dir(), why))?, cc })
+        let folder = Scratch::new().map_err(|why| failure(&std::env::temp_dir(), why))?;
+        Ok(Workshop { folder, cc })
     }
 
     fn write(&self, name: &str, bytes: &[u8]) -> Result<String, Diagnostic> {
@@ -148,15 +148,15 @@ impl Workshop {
     }
 
     fn command(&self, program: &OsStr) -> Command {
-        let mut command = Command::new(program);
-        command.current_dir(self.folder.path()).env_remove("LD_RUN_PATH");
+        let mut command = self.folder.command(program);
+        command.env_remove("LD_RUN_PATH");
         command
     }
 }
 
 fn run(command: &mut Command) -> Result<String, Diagnostic> {
     let program = Path::new(command.get_program()).display().to_string();
-    let output = command.output().map_err(|why| {
+    let output = Scratch::run(command).map_err(|why| {
         Diagnostic::invalid("link", format!("cannot run `{program}`, which links the library: {why}"))
             .advise("install a C compiler and binutils for the target, or name a compiler with `--cc`")
     })?;

@@ -1,40 +1,87 @@
 //! CSV: a header, then a row for each time with a column for each cell. Every number reads back to the same bits.
 
-use crate::{Layout, Writer, cell_name};
-use std::io::{self, BufWriter, Write};
+use crate::{Layout, Variable, Writer, cell_name, names};
+use std::collections::HashSet;
+use std::io::{self, Write};
 
-/// Writes CSV. Each row reaches the file as it is computed.
-pub struct Csv<W: Write>(BufWriter<W>);
+/// Writes CSV. Each row goes out as it is computed, in one call of `write_all`, so that it can be kept whole.
+pub struct Csv<W: Write> {
+    to: W,
+    row: Vec<u8>,
+}
 
 impl<W: Write> Csv<W> {
     /// Writes the header.
     pub fn new(to: W, layout: &Layout) -> io::Result<Self> {
-        let mut to = BufWriter::new(to);
-        write!(to, "{}", quoted(&layout.time))?;
-        for variable in &layout.variables {
+        let mut csv = Csv { to, row: Vec::new() };
+        let names = names(layout);
+        write!(csv.row, "{}", quoted(&names[0]))?;
+        for (variable, name) in layout.variables.iter().zip(&names[1..]) {
             let extents = || variable.axes.iter().map(|axis| axis.len);
             for cell in 0..extents().product() {
-                write!(to, ",{}", quoted(&cell_name(&variable.name, extents(), cell)))?;
+                write!(csv.row, ",{}", quoted(&cell_name(name, extents(), cell)))?;
             }
         }
-        writeln!(to)?;
-        Ok(Csv(to))
+        csv.end_row()?;
+        Ok(csv)
+    }
+
+    fn end_row(&mut self) -> io::Result<()> {
+        self.row.push(b'\n');
+        let written = self.to.write_all(&self.row);
+        self.row.clear();
+        written
     }
 }
 
 impl<W: Write> Writer for Csv<W> {
     fn record(&mut self, t: f64, values: &[Vec<f64>]) -> io::Result<()> {
-        write!(self.0, "{t:?}")?;
-        values.iter().flatten().try_for_each(|value| write!(self.0, ",{value:?}"))?;
-        writeln!(self.0)?;
-        self.0.flush()
+        write!(self.row, "{t:?}")?;
+        values.iter().flatten().try_for_each(|value| write!(self.row, ",{value:?}"))?;
+        self.end_row()
     }
 
     fn finish(&mut self, _: Option<&str>) -> io::Result<()> {
-        self.0.flush()
+        self.to.flush()
     }
+}
+
+/// The name of the time and of each variable, such that no two columns are named alike.
+fn names(layout: &Layout) -> Vec<String> {
+    let is_array = |variable: &&Variable| !variable.axes.is_empty();
+    let arrays: HashSet<String> = layout.variables.iter().filter(is_array).map(|array| legal(&array.name)).collect();
+    let apart_from_cells = |name: &str| {
+        let name = legal(name);
+        let array = name.strip_suffix(']').and_then(|rest| rest.rsplit_once('[')).map(|(array, _)| array);
+        if array.is_some_and(|array| arrays.contains(array)) { name + "_2" } else { name }
+    };
+    let mut wanted = vec![layout.time.as_str()];
+    wanted.extend(layout.variables.iter().map(|variable| variable.name.as_str()));
+    names::distinct(&wanted, usize::MAX, apart_from_cells)
+}
+
+/// A name must neither steer a terminal nor be a formula in a spreadsheet. Quotes take care of a line break.
+fn legal(name: &str) -> String {
+    let name = name.replace(|c: char| c.is_control() && !matches!(c, '\t' | '\n' | '\r'), "\u{FFFD}");
+    if name.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{name}") } else { name }
 }
 
 fn quoted(name: &str) -> String {
     if name.contains([',', '"', '\n', '\r']) { format!("\"{}\"", name.replace('"', "\"\"")) } else { name.to_owned() }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Axis;
+
+    #[test]
+    fn every_column_has_a_harmless_name_of_its_own() {
+        let scalar = |name: &str| Variable { name: name.into(), ..Variable::default() };
+        let array = Variable { axes: vec![Axis { len: 1, ..Axis::default() }], ..scalar("u") };
+        let mut variables = ["a\0", "a\x1b", "\"b\",\n", "=1+1", "t", "u[1]"].map(scalar).to_vec();
+        variables.push(array);
+        let csv = Csv::new(Vec::new(), &Layout { time: "t".into(), variables, ..Layout::default() }).unwrap();
+        assert_eq!(String::from_utf8(csv.to).unwrap(), "t,a�,a�_2,\"\"\"b\"\",\n\",'=1+1,t_2,u[1]_2,u[1]\n");
+    }
 }

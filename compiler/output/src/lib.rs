@@ -3,15 +3,15 @@
 //! A [`Writer`] takes one record at a time, so a run that fails keeps what it had computed.
 
 mod csv;
-#[cfg(feature = "netcdf")]
+mod names;
 mod netcdf;
 mod plot;
 
 pub use csv::Csv;
+pub use netcdf::NetCdf;
 pub use plot::{Image, Plot};
 
 use std::io;
-use std::path::Path;
 
 /// The version of the layout of a NetCDF file and of a plot, which each records.
 pub const VERSION: i32 = 1;
@@ -75,24 +75,6 @@ pub trait Writer {
 
     /// Completes the file. `failure` is why the run ended early, if it did.
     fn finish(&mut self, failure: Option<&str>) -> io::Result<()>;
-}
-
-/// Whether this build writes NetCDF.
-pub const HAS_NETCDF: bool = cfg!(feature = "netcdf");
-
-/// What to say if it does not.
-pub const NO_NETCDF: &str = "this esmc was built without NetCDF; install it again with `--features netcdf`";
-
-/// Creates a NetCDF file that follows the CF conventions.
-#[cfg(feature = "netcdf")]
-pub fn create_netcdf(path: &Path, layout: &Layout) -> io::Result<Box<dyn Writer>> {
-    Ok(Box::new(netcdf::NetCdf::create(path, layout).map_err(io::Error::other)?))
-}
-
-/// Fails, since this build does not write NetCDF.
-#[cfg(not(feature = "netcdf"))]
-pub fn create_netcdf(_: &Path, _: &Layout) -> io::Result<Box<dyn Writer>> {
-    Err(io::Error::other(NO_NETCDF))
 }
 
 impl Layout {

@@ -18,6 +18,8 @@ const PANELS: usize = 6;
 const SIZES: [(u32, u32); 2] = [(880, 480), (640, 400)];
 /// An image is drawn in whole pixels, this many times too large, and then shrunk, which smooths its lines.
 const OVERSAMPLING: u32 = 3;
+/// The most characters of a title, or of the name of an axis.
+const LONGEST_LABEL: usize = 60;
 const FONT: &str = "sans-serif";
 const INK: RGBColor = RGBColor(40, 40, 40);
 
@@ -136,7 +138,8 @@ impl<W: Write> Writer for Plot<W> {
     fn finish(&mut self, failure: Option<&str>) -> io::Result<()> {
         plotters::style::register_font(FONT, FontStyle::Normal, dejavu::sans::regular())
             .map_err(|_| io::Error::other("the built-in font cannot be read"))?;
-        let title = format!("{}{}", self.data.layout.title, if failure.is_some() { " (ended early)" } else { "" });
+        let ending = if failure.is_some() { " (ended early)" } else { "" };
+        let title = legible(&self.data.layout.title, LONGEST_LABEL) + ending;
         let drawn = if self.image == Image::Svg { self.svg(&title) } else { self.png(&title) };
         drawn.map_err(io::Error::other)?;
         self.to.flush()
@@ -184,11 +187,28 @@ impl Data {
 
 /// `name (units)`, or the one of them that there is.
 fn labelled(name: &str, units: &str) -> String {
-    match (name, units) {
+    let label = match (name, units) {
         (_, "" | "1") => name.to_owned(),
         ("", _) => units.to_owned(),
         _ => format!("{name} ({units})"),
+    };
+    legible(&label, LONGEST_LABEL)
+}
+
+/// A document's text without the characters that XML cannot hold, and without its middle if it is too long.
+fn legible(text: &str, longest: usize) -> String {
+    let spell = |c: char| match c {
+        _ if c.is_whitespace() => ' ',
+        _ if c.is_control() || matches!(c, '\u{FFFE}' | '\u{FFFF}') => '\u{FFFD}',
+        _ => c,
+    };
+    let mut letters: Vec<char> = text.chars().map(spell).collect();
+    if letters.len() > longest {
+        let head = longest / 2;
+        let tail = longest - head - 1;
+        letters.splice(head..letters.len() - tail, ['…']);
     }
+    letters.into_iter().collect()
 }
 
 /// Averages squares of `zoom` pixels a side, in an RGB image that is then `width` pixels wide.

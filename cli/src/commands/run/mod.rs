@@ -1,19 +1,21 @@
 //! `esmc run`.
 
+mod open;
 mod outputs;
-mod progress;
 
 use crate::arguments::integrating::{Integrating, finite, positive};
 use crate::arguments::settings::Settings;
 use crate::arguments::{Reading, Running};
 use crate::terminal::{self, Outcome, counted};
+use crate::{progress, signals};
 use clap::value_parser;
 use esmc_solve::{Request, Times, Work};
 use esmc_source::Diagnostic;
+use open::{Closed, Open};
 use outputs::Outputs;
-use progress::Progress;
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::Arc;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -78,32 +80,33 @@ impl Run {
         esmc::internal::refuse_circuit(&self.file)?;
         let model = esmc_esm::load(&self.file, &self.reading.options().for_loader())?;
         self.outputs.check(&model.files)?;
+        progress::phase("compiling");
         let run = esmc_solve::Run::new(model, self.request(), &self.running.target())?;
         terminal::tell(&run.warnings());
         let prepare = |instance: &mut _| self.settings.apply(instance);
         let started = run.start(&prepare)?;
-        let mut progress = Progress::new(run.span(), !self.outputs.fill_terminal());
-        let mut open = self.outputs.open(&started.layout)?;
-        let outcome = started.finish(&mut open, &mut |t| progress.reach(t));
-        let signal = progress.finish();
+
+        progress::phase("opening the outputs");
+        let open = self.outputs.open(&started.layout, run.span()[0])?;
+        progress::integrating(run.span());
+        close_on_signal(open.clone());
+        let outcome = started.finish(&mut &*open, &mut |t| {
+            signals::give_way();
+            progress::reach(t);
+            Ok(())
+        });
         if open.is_unwanted() {
             return Ok(ExitCode::SUCCESS);
         }
-        let stop = outcome.stop.map(|stop| stop.to_string());
-        let closed = open.close(stop.as_deref());
-        let Some(stop) = stop else {
-            closed?;
-            terminal::note(&summary(open.records(), outcome.work, outcome.firings));
-            return Ok(ExitCode::SUCCESS);
-        };
-        let finding = Diagnostic::invalid("integration", format!("the run {stop}"));
-        let finding = match closed {
-            Ok(()) => finding.note(format!("the output holds {}", counted(open.records(), "record"))),
-            Err(failure) if stop.ends_with(failure.message()) => finding,
-            Err(failure) => finding.note(failure.message()),
-        };
-        terminal::tell(&finding.into());
-        Ok(signal.map_or(ExitCode::FAILURE, |signal| ExitCode::from(128 + signal)))
+
+        progress::phase("closing the outputs");
+        let closed = open.close(outcome.stop.map(|stop| stop.to_string()));
+        signals::give_way();
+        if report_trouble(&closed) {
+            return Ok(ExitCode::FAILURE);
+        }
+        terminal::note(&summary(closed.records, outcome.work, outcome.firings));
+        Ok(ExitCode::SUCCESS)
     }
 
     fn request(&self) -> Request {
@@ -116,6 +119,33 @@ impl Run {
         let variables = self.vars.iter().flat_map(|list| names(list)).collect();
         Request { span: self.span, times, variables, observed: self.observed, settings: self.integrating.settings() }
     }
+}
+
+fn close_on_signal(open: Arc<Open>) {
+    signals::before_ending(move |deadline| {
+        let stop = format!("stopped at t = {:?}: it was interrupted", progress::reached());
+        report_trouble(&open.interrupt(stop, deadline));
+    });
+}
+
+/// Says why the run ended early, and what could not be written. Gives whether there was anything to say.
+fn report_trouble(closed: &Closed) -> bool {
+    let Some(stop) = &closed.stop else {
+        closed.failures.iter().for_each(|failure| terminal::tell(&Diagnostic::invalid("output", failure).into()));
+        return !closed.failures.is_empty();
+    };
+    let mut finding = Diagnostic::invalid("integration", format!("the run {stop}"));
+    if closed.failures.is_empty() && closed.spared.is_empty() {
+        finding = finding.note(format!("the output holds {}", counted(closed.records, "record")));
+    }
+    for output in &closed.spared {
+        finding = finding.note(format!("{} is as it was, since it got no record beyond the start", output.name()));
+    }
+    for failure in closed.failures.iter().filter(|failure| !stop.ends_with(*failure)) {
+        finding = finding.note(failure);
+    }
+    terminal::tell(&finding.into());
+    true
 }
 
 fn summary(records: u64, work: Work, firings: u64) -> String {

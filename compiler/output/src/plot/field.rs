@@ -39,7 +39,7 @@ impl Side {
         let monotonic = |values: &[f64]| values.is_sorted_by(|a, b| a < b) || values.is_sorted_by(|a, b| a > b);
         match data.layout.positions(axis).filter(|coordinate| monotonic(&coordinate.values)) {
             Some(found) => Side::new(labelled(&found.variable.name, &found.variable.units), &found.values),
-            None => Side::new(axis.name.clone(), &(1..=axis.len).map(|cell| cell as f64).collect::<Vec<_>>()),
+            None => Side::new(labelled(&axis.name, ""), &(1..=axis.len).map(|cell| cell as f64).collect::<Vec<_>>()),
         }
     }
 }
@@ -47,12 +47,13 @@ impl Side {
 pub fn draw<B: DrawingBackend<ErrorType: 'static>>(canvas: &Canvas<B>, data: &Data, index: usize) -> Drawn {
     let (variable, values) = (&data.layout.variables[index], &data.values[index]);
     let (first, mut title) = (&variable.axes[0], labelled(&variable.name, &variable.units));
+    let time = labelled(&data.layout.time, "");
     let (x, y, strides, shown) = if let [_, second, others @ ..] = &variable.axes[..] {
-        title += &format!(" at {} = {}", data.layout.time, short(data.times[data.times.len() - 1]));
-        others.iter().for_each(|axis| title += &format!(", {} = 1", axis.name));
+        title += &format!(" at {time} = {}", short(data.times[data.times.len() - 1]));
+        others.iter().for_each(|axis| title += &format!(", {} = 1", labelled(&axis.name, "")));
         (Side::along(data, first), Side::along(data, second), [1, first.len], &values[..first.len * second.len])
     } else {
-        (Side::new(data.layout.time.clone(), &data.times), Side::along(data, first), [first.len, 1], &values[..])
+        (Side::new(time, &data.times), Side::along(data, first), [first.len, 1], &values[..])
     };
     let colours = Scale::linear(shown.iter().copied());
     let longest = colours.ticks().iter().map(|(_, label)| label.len()).max().unwrap_or(0) as i32;

@@ -1,7 +1,7 @@
 //! A panel of time series, with a legend beside it.
 
 use super::scale::{Frame, Scale};
-use super::{Canvas, Data, Drawn, labelled};
+use super::{Canvas, Data, Drawn, labelled, legible};
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
@@ -21,11 +21,13 @@ pub const COLOURS: [RGBColor; 10] = [
 const GRID: RGBColor = RGBColor(232, 232, 232);
 /// Series whose peaks differ by more than this factor get a logarithmic axis, unless some are clearly negative.
 const WIDE: f64 = 1e3;
+/// The most characters of a name in the legend.
+const LONGEST_ENTRY: usize = 28;
 
 pub fn draw<B: DrawingBackend<ErrorType: 'static>>(canvas: &Canvas<B>, data: &Data, members: &[usize]) -> Drawn {
     let series: Vec<_> = members.iter().map(|&index| &data.values[index][..]).collect();
     let (x, y, names) = (Scale::linear(data.times.iter().copied()), vertical(&series), names(data, members));
-    let longest = names.iter().map(|name| name.chars().count()).max().unwrap_or(0).min(24) as i32;
+    let longest = names.iter().map(|name| name.chars().count()).max().unwrap_or(0).min(LONGEST_ENTRY) as i32;
     let frame = Frame::within(canvas, &y, if names.len() > 1 { 30 + 9 * longest } else { 0 });
     for (place, _) in y.ticks() {
         let ends = [frame.pixel(0.0, place), frame.pixel(1.0, place)];
@@ -41,7 +43,8 @@ pub fn draw<B: DrawingBackend<ErrorType: 'static>>(canvas: &Canvas<B>, data: &Da
         legend(canvas, &frame, &names)?;
     }
     let name = if let [only] = names[..] { only } else { "" };
-    frame.draw(canvas, [(&x, &data.layout.time), (&y, &labelled(name, &data.layout.variables[members[0]].units))])
+    let units = &data.layout.variables[members[0]].units;
+    frame.draw(canvas, [(&x, &labelled(&data.layout.time, "")), (&y, &labelled(name, units))])
 }
 
 fn vertical(series: &[&[f64]]) -> Scale {
@@ -62,7 +65,15 @@ fn names<'a>(data: &'a Data, members: &[usize]) -> Vec<&'a str> {
     full.iter().map(|name| if together { parts(name).1 } else { name }).collect()
 }
 
-fn line<B: DrawingBackend<ErrorType: 'static>>(canvas: &Canvas<B>, mut at: Vec<(i32, i32)>, colour: RGBColor) -> Drawn {
+fn line<B: DrawingBackend<ErrorType: 'static>>(canvas: &Canvas<B>, all: Vec<(i32, i32)>, colour: RGBColor) -> Drawn {
+    // Of the points in one column of pixels only four show, so a long run costs no more to draw than a short one.
+    let mut at = Vec::new();
+    for column in all.chunk_by(|a, b| a.0 == b.0) {
+        let extremes = [column.iter().min(), column.iter().max()].into_iter().flatten();
+        at.push(column[0]);
+        at.extend(extremes.filter(|_| column.len() > 2));
+        at.push(column[column.len() - 1]);
+    }
     at.dedup();
     match at[..] {
         [] => Ok(()),
@@ -73,6 +84,7 @@ fn line<B: DrawingBackend<ErrorType: 'static>>(canvas: &Canvas<B>, mut at: Vec<(
 
 fn legend<B: DrawingBackend<ErrorType: 'static>>(canvas: &Canvas<B>, frame: &Frame, names: &[&str]) -> Drawn {
     let (zoom, font) = (canvas.zoom as i32, canvas.font(15).pos(Pos::new(HPos::Left, VPos::Center)));
+    let names = crate::names::distinct(names, usize::MAX, |name| legible(name, LONGEST_ENTRY));
     for ((name, colour), row) in names.iter().zip(COLOURS).zip(0..) {
         let y = frame.top + (10 + 20 * row) * zoom;
         line(canvas, vec![(frame.right + 12 * zoom, y), (frame.right + 32 * zoom, y)], colour)?;

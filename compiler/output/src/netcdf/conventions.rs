@@ -1,0 +1,200 @@
+//! A trajectory's layout as a dataset by the CF conventions.
+//!
+//! Time is the first dimension, and a variable's first index is its last dimension.
+
+use super::classic::{Attribute, Cells, Dataset, Dimension, Variable};
+use crate::{Axis, Coordinate, Layout, VERSION, names};
+use std::collections::HashMap;
+use unicode_normalization::UnicodeNormalization;
+
+/// In bytes. The NetCDF library's buffers hold one more.
+const LONGEST_NAME: usize = 255;
+/// The position of the time among the dimensions, and among the variables.
+const TIME: usize = 0;
+
+pub fn dataset(layout: &Layout) -> Dataset {
+    let mut builder = Builder { layout, dimensions: Vec::new(), variables: Vec::new(), axes: HashMap::new() };
+    builder.add_time();
+    let auxiliary = builder.add_coordinates();
+    let recorded = builder.add_recorded();
+    builder.settle_names();
+    for (variable, position) in recorded {
+        let applies = |found: &&Added| found.0.axes.iter().all(|axis| variable.axes.contains(axis));
+        let names: Vec<&str> =
+            auxiliary.iter().filter(applies).map(|found| &*builder.variables[found.1].name).collect();
+        let listed = texts([("coordinates", &names.join(" "))]);
+        builder.variables[position].attributes.extend(listed);
+    }
+    Dataset {
+        title: layout.title.clone(),
+        attributes: vec![
+            Attribute::Text("Conventions", "CF-1.11".into()),
+            Attribute::Int("esmc_output_version", VERSION),
+        ],
+        dimensions: builder.dimensions.into_iter().map(|(dimension, _)| dimension).collect(),
+        variables: builder.variables,
+    }
+}
+
+/// One of the layout's arrays, and its position among the dataset's variables.
+type Added<'a> = (&'a crate::Variable, usize);
+
+/// Until they are settled, names are as the document has them.
+struct Builder<'a> {
+    layout: &'a Layout,
+    /// Each with the variable that labels it, and shares its name. A dimension of characters has none.
+    dimensions: Vec<(Dimension, Option<usize>)>,
+    variables: Vec<Variable>,
+    /// The dimension of an axis, by its name, its length, and how often it comes earlier in the same array.
+    axes: HashMap<(&'a str, usize, usize), usize>,
+}
+
+impl<'a> Builder<'a> {
+    fn add_time(&mut self) {
+        let mut attributes = texts([("long_name", "time"), ("axis", "T")]);
+        attributes.extend(match &self.layout.origin {
+            Some(origin) => texts([
+                ("standard_name", "time"),
+                ("calendar", "proleptic_gregorian"),
+                ("units", &format!("seconds since {}", origin.to_uppercase())),
+            ]),
+            None => texts([("units", "s")]),
+        });
+        let name = self.layout.time.clone();
+        self.dimensions.push((Dimension { name: name.clone(), len: 0 }, Some(TIME)));
+        self.add(Variable { name, dimensions: vec![TIME], attributes, cells: Cells::Recorded });
+    }
+
+    /// Gives the auxiliary coordinates. The others come with their dimensions.
+    fn add_coordinates(&mut self) -> Vec<Added<'a>> {
+        let mut auxiliary = Vec::new();
+        for coordinate in self.layout.coordinates.iter().filter(|found| has_cells(&found.variable)) {
+            let dimensions = self.dimensions_of(&coordinate.variable);
+            let labels_its_axis = match &coordinate.variable.axes[..] {
+                [axis] => self.layout.positions(axis).is_some_and(|positions| std::ptr::eq(positions, coordinate)),
+                _ => false,
+            };
+            if !labels_its_axis {
+                let position = self.add(coordinate_variable(&coordinate.variable.name, dimensions, coordinate));
+                auxiliary.push((&coordinate.variable, position));
+            }
+        }
+        auxiliary
+    }
+
+    fn add_recorded(&mut self) -> Vec<Added<'a>> {
+        let mut recorded = Vec::new();
+        for variable in self.layout.variables.iter().filter(|variable| has_cells(variable)) {
+            let mut dimensions = vec![TIME];
+            dimensions.extend(self.dimensions_of(variable));
+            let name = variable.name.clone();
+            let position =
+                self.add(Variable { name, dimensions, attributes: described(variable), cells: Cells::Recorded });
+            recorded.push((variable, position));
+        }
+        recorded
+    }
+
+    fn add(&mut self, variable: Variable) -> usize {
+        self.variables.push(variable);
+        self.variables.len() - 1
+    }
+
+    /// An array's dimensions, slowest first. Readers need them to differ, so an axis that repeats gets another.
+    fn dimensions_of(&mut self, array: &'a crate::Variable) -> Vec<usize> {
+        let mut dimensions = Vec::new();
+        for (position, axis) in array.axes.iter().enumerate().rev() {
+            let repeats = array.axes[..position].iter().filter(|earlier| earlier.name == axis.name).count();
+            let key = (axis.name.as_str(), axis.len, repeats);
+            if !self.axes.contains_key(&key) {
+                let dimension = self.add_axis(axis, repeats);
+                self.axes.insert(key, dimension);
+            }
+            dimensions.push(self.axes[&key]);
+        }
+        dimensions
+    }
+
+    fn add_axis(&mut self, axis: &Axis, repeats: usize) -> usize {
+        let is_taken = repeats > 0 || axis.name == self.layout.time;
+        let name = if is_taken { format!("{}_{}", axis.name, repeats + 1) } else { axis.name.clone() };
+        let dimension = self.dimensions.len();
+        self.dimensions.push((Dimension { name: name.clone(), len: axis.len }, Some(self.variables.len())));
+        let labels = match self.layout.positions(axis) {
+            Some(coordinate) => coordinate_variable(&name, vec![dimension], coordinate),
+            None if axis.members.is_empty() => {
+                let cells = Cells::Ints((1..=axis.len as i32).collect());
+                Variable { name, dimensions: vec![dimension], attributes: Vec::new(), cells }
+            }
+            None => self.member_names(name, dimension, &axis.members),
+        };
+        self.add(labels);
+        dimension
+    }
+
+    /// The format has no strings, so these are rows of characters. `_Encoding` has readers make strings of them.
+    fn member_names(&mut self, name: String, dimension: usize, members: &[String]) -> Variable {
+        let width = members.iter().map(String::len).fold(1, usize::max);
+        let mut rows = vec![0; width * members.len()];
+        for (row, member) in rows.chunks_mut(width).zip(members) {
+            row[..member.len()].copy_from_slice(member.replace('\0', " ").as_bytes());
+        }
+        let dimensions = vec![dimension, self.dimensions.len()];
+        self.dimensions.push((Dimension { name: format!("{name}_strlen"), len: width }, None));
+        Variable { name, dimensions, attributes: texts([("_Encoding", "utf-8")]), cells: Cells::Chars(rows) }
+    }
+
+    /// Makes all names legal and distinct. A variable whose name changes has the document's in `esmc_name`.
+    fn settle_names(&mut self) {
+        let unlabelled = self.dimensions.iter().filter(|(_, labels)| labels.is_none());
+        let mut wanted: Vec<&str> = self.variables.iter().map(|variable| &*variable.name).collect();
+        wanted.extend(unlabelled.map(|(dimension, _)| &*dimension.name));
+        let mut names = names::distinct(&wanted, LONGEST_NAME, legal).into_iter();
+
+        for (variable, name) in self.variables.iter_mut().zip(&mut names) {
+            if variable.name != name {
+                let original = std::mem::replace(&mut variable.name, name);
+                variable.attributes.push(Attribute::Text("esmc_name", original));
+            }
+        }
+        for (dimension, labels) in &mut self.dimensions {
+            dimension.name = match labels {
+                Some(variable) => self.variables[*variable].name.clone(),
+                None => names.next().expect("each dimension without labels asked for a name"),
+            };
+        }
+    }
+}
+
+/// Only the time can have the length 0, so an array without cells is left out.
+fn has_cells(array: &crate::Variable) -> bool {
+    array.axes.iter().all(|axis| axis.len > 0)
+}
+
+fn coordinate_variable(name: &str, dimensions: Vec<usize>, coordinate: &Coordinate) -> Variable {
+    let mut attributes = described(&coordinate.variable);
+    attributes.extend(texts([
+        ("standard_name", coordinate.standard_name.as_deref().unwrap_or_default()),
+        ("axis", coordinate.axis.as_deref().unwrap_or_default()),
+    ]));
+    Variable { name: name.to_owned(), dimensions, attributes, cells: Cells::Doubles(coordinate.values.clone()) }
+}
+
+fn described(array: &crate::Variable) -> Vec<Attribute> {
+    let long_name = if array.description.is_empty() { &array.name } else { &array.description };
+    texts([("units", &array.units), ("long_name", long_name)])
+}
+
+/// An attribute for each text that is not empty.
+fn texts<const N: usize>(pairs: [(&'static str, &str); N]) -> Vec<Attribute> {
+    let given = pairs.into_iter().filter(|(_, text)| !text.is_empty());
+    given.map(|(name, text)| Attribute::Text(name, text.to_owned())).collect()
+}
+
+/// NetCDF keeps the slash for groups, CF separates names by spaces, and a name starts with no punctuation. The library
+/// finds a name only in Unicode's composed form.
+fn legal(name: &str) -> String {
+    let name: String = name.nfc().collect();
+    let prefix = if name.starts_with(|c: char| c.is_alphanumeric() || c == '_') { "" } else { "_" };
+    format!("{prefix}{}", name.replace(|c: char| c == '/' || c.is_whitespace() || c.is_control(), "_"))
+}
