@@ -5,7 +5,9 @@ mod commands;
 mod derivatives;
 mod forms;
 mod library;
+mod outputs;
 mod packaging;
+mod signals;
 mod solving;
 mod tiles;
 
