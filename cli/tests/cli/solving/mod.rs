@@ -2,7 +2,6 @@
 
 mod events;
 mod inline_tests;
-#[cfg(feature = "netcdf")]
 mod netcdf;
 mod run;
 

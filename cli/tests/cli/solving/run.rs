@@ -166,9 +166,3 @@ fn series_and_fields_are_drawn() {
     case.esmc("run case.esm -D N=8 --span 0.5 --vars u --plot a.svg").expect(0, &[]);
     assert!(["Brusselator.u at t = 0.5", "east (m)", "north (m)"].iter().all(|part| case.read("a.svg").contains(part)));
 }
-
-#[cfg(not(feature = "netcdf"))]
-#[test]
-fn a_build_without_netcdf_says_how_to_get_it() {
-    Case::new(&decay()).esmc("run case.esm --span 1 -o out.nc").expect(1, &["--features netcdf"]);
-}
