@@ -18,7 +18,7 @@ fn refusal(message: impl Into<String>) -> Error {
 
 /// Loads a circuit, to which no option for reading a model applies.
 pub fn load(file: &Path, reading: &Reading) -> Result<Circuit, Error> {
-    if !reading.words().is_empty() {
+    if reading.changes_model() {
         return Err(refusal(format!("`{}` is a circuit, and the options for reading apply to models", file.display())));
     }
     Circuit::load(file)

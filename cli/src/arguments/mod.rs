@@ -7,12 +7,13 @@ mod tiles;
 use crate::terminal;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, value_parser};
-use esmc::{Backend, BuildOptions, CompileOptions, Error, LoadOptions, Model, Precision};
+use esmc::{Backend, BuildOptions, CompileOptions, Error, LoadOptions, Model, Precision, UnitErrors};
 use std::path::{Path, PathBuf};
 
 pub const BACKENDS: &[(&str, Backend)] =
     &[("interp", Backend::Interp), ("jit", Backend::Jit), ("llvm", Backend::Llvm), ("mlir", Backend::Mlir)];
 const PRECISIONS: &[(&str, Precision)] = &[("float32", Precision::Float32), ("float64", Precision::Float64)];
+const UNIT_ERRORS: &[(&str, UnitErrors)] = &[("error", UnitErrors::Refuse), ("warn", UnitErrors::Warn)];
 
 /// A parser for one of a table's names, in any case.
 pub fn choice<T: Copy + Send + Sync>(table: &'static [(&str, T)]) -> impl TypedValueParser<Value = T> {
@@ -36,6 +37,9 @@ pub struct Reading {
     /// Take the standard library from this folder
     #[arg(long, value_name = "DIR")]
     std_dir: Option<PathBuf>,
+    /// What a mistake in units is; with warn, the numbers are used as they stand
+    #[arg(long, env = "ESMC_UNITS", default_value = "error", value_parser = choice(UNIT_ERRORS))]
+    units: UnitErrors,
 }
 
 impl Reading {
@@ -43,7 +47,13 @@ impl Reading {
         let mut options = LoadOptions::default();
         (options.metaparameters, options.only) = (self.metaparameters.clone(), self.only.clone());
         (options.precision, options.std_dir) = (self.precision, self.std_dir.clone());
+        options.units = self.units;
         options
+    }
+
+    /// Whether any choice would change a model. `--units` does not, and the environment may set it for every file.
+    pub fn changes_model(&self) -> bool {
+        !self.metaparameters.is_empty() || !self.only.is_empty() || self.precision.is_some() || self.std_dir.is_some()
     }
 
     /// The same choices, as arguments.
@@ -54,15 +64,27 @@ impl Reading {
             .chain(self.only.iter().map(|component| format!("--only={component}")))
             .chain(precision.map(|row| format!("--precision={}", row.0)))
             .chain(self.std_dir.iter().map(|folder| format!("--std-dir={}", folder.display())))
+            .chain((self.units == UnitErrors::Warn).then(|| "--units=warn".to_owned()))
             .collect()
     }
 
     /// Loads a file and prints its warnings.
     pub fn load(&self, file: &Path) -> Result<Model, Error> {
-        let model = Model::load(file, &self.options())?;
-        terminal::tell(&model.warning_report());
-        Ok(model)
+        load(file, &self.options())
     }
+
+    /// The same, with the warnings that only the document's author can act on.
+    pub fn load_to_check(&self, file: &Path) -> Result<Model, Error> {
+        let mut options = self.options();
+        options.literal_warnings = true;
+        load(file, &options)
+    }
+}
+
+fn load(file: &Path, options: &LoadOptions) -> Result<Model, Error> {
+    let model = Model::load(file, options)?;
+    terminal::tell(&model.warning_report());
+    Ok(model)
 }
 
 fn metaparameter(text: &str) -> Result<(String, i64), String> {

@@ -19,7 +19,7 @@ impl Check {
         if esmc_circuit::is_circuit(&self.file) {
             return crate::circuit::check(&self.file, &self.reading);
         }
-        let model = self.reading.load(&self.file)?;
+        let model = self.reading.load_to_check(&self.file)?;
         let counts = [
             (model.states().len(), "state"),
             (model.inputs().len(), "input"),

@@ -10,6 +10,7 @@ mod packaging;
 mod signals;
 mod solving;
 mod tiles;
+mod units;
 
 use std::path::PathBuf;
 use std::process::{Command, Output};

@@ -2,7 +2,8 @@
 //!
 //! A file is parsed into `json` values that know their place and their file's `version`. `compose` follows its
 //! mounts and imports and gathers the templates of each component. `flatten` then reads each expression as a `term`,
-//! rewrites it, resolves its names, and applies the couplings. Nothing here knows how a model is evaluated.
+//! rewrites it, resolves its names, applies the couplings and checks the `units`. Nothing here knows how a model is
+//! evaluated.
 
 mod compose;
 mod findings;
@@ -19,7 +20,8 @@ mod units;
 mod version;
 
 pub use model::Model;
-pub use options::Options;
+pub use options::{Options, UnitErrors};
+pub use units::for_udunits;
 
 use compose::Session;
 use esmc_source::{Diagnostic, Report};

@@ -20,4 +20,18 @@ pub struct Options {
     /// Flattens for the test at this position in [`Model::tests`](crate::Model::tests), with the templates that it
     /// brings. The result lists the same tests in the same order.
     pub test: Option<usize>,
+    /// What an error about units does.
+    pub units: UnitErrors,
+    /// Also warns where a bare number stands for one with units, which a later version of the format will refuse.
+    pub literal_warnings: bool,
+}
+
+/// What an error about units does.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum UnitErrors {
+    /// It stops the load.
+    #[default]
+    Refuse,
+    /// It becomes a warning, and the numbers are used as they stand.
+    Warn,
 }

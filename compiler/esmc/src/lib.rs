@@ -37,7 +37,7 @@ pub use derivatives::Pattern;
 pub use error::{Error, ErrorKind};
 pub use instance::Instance;
 pub use model::{Model, Variable};
-pub use options::{Backend, BuildOptions, CompileOptions, LoadOptions, Precision};
+pub use options::{Backend, BuildOptions, CompileOptions, LoadOptions, Precision, UnitErrors};
 pub use tiles::{Cells, Tiles};
 
 /// What the command line and the tests need. It is no part of the stable interface.

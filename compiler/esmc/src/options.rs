@@ -15,6 +15,21 @@ pub struct LoadOptions {
     pub std_dir: Option<PathBuf>,
     /// The precision of a document that declares none.
     pub precision: Option<Precision>,
+    /// What an error about units does.
+    pub units: UnitErrors,
+    /// Also warns where a bare number stands for one with units, as `esmc check` does.
+    pub literal_warnings: bool,
+}
+
+/// What an error about units does.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum UnitErrors {
+    /// The document is refused.
+    #[default]
+    Refuse,
+    /// It becomes a warning, and the numbers are used as they stand: for a document that is not yours to mend.
+    Warn,
 }
 
 /// The format in which a model computes.
@@ -118,6 +133,11 @@ impl LoadOptions {
             only: self.only.clone(),
             std_dir: self.std_dir.clone(),
             precision: self.precision.map(precision),
+            units: match self.units {
+                UnitErrors::Refuse => esmc_esm::UnitErrors::Refuse,
+                UnitErrors::Warn => esmc_esm::UnitErrors::Warn,
+            },
+            literal_warnings: self.literal_warnings,
             ..Default::default()
         }
     }

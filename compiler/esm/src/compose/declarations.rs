@@ -211,5 +211,6 @@ fn read_template(entry: &Entry, is_operator: bool, terms: &mut Terms) -> Option<
         return json.findings().fail(Diagnostic::invalid("operator_defines_core_op", message).at(entry.span));
     }
     let priority = json.get("priority").and_then(|priority| priority.integer()).unwrap_or(0);
-    Some(Template { params, body: body?, pattern, shapes, priority, defines, reference_only })
+    let body = if is_operator { super::unit_expression::declare(body?, json, pattern, terms)? } else { body? };
+    Some(Template { params, body, pattern, shapes, priority, defines, reference_only })
 }

@@ -8,6 +8,7 @@ mod import;
 mod mount;
 mod rewrite;
 mod rules;
+mod unit_expression;
 
 pub use declarations::{Declared, SetDefinition};
 pub use files::Files;

@@ -13,7 +13,7 @@ use super::rules::{Rules, reference};
 use crate::findings::Findings;
 use crate::json::Text;
 use crate::limits::MAX_TEMPLATE_DEPTH;
-use crate::term::{ARGUMENT, Operation, REFERENCE, Role, Term, TermId, Terms, is_core, scalar_operator};
+use crate::term::{ARGUMENT, DECLARED, Operation, REFERENCE, Role, Term, TermId, Terms, is_core, scalar_operator};
 
 use esmc_source::{Diagnostic, Span};
 use rustc_hash::FxHashMap;
@@ -341,6 +341,7 @@ fn mark(
         && operation.field("output_idx").and_then(|axes| terms.items(axes)).is_some_and(|axes| axes.is_empty());
     let operands = (0..operation.args.len()).map(|position| match op {
         "index" => (position > 0).then_some(true),
+        DECLARED => (position == 0).then_some(inside),
         _ => (matches!(op, "broadcast" | "fn") || scalar_operator(op, 2).is_some()).then_some(inside),
     });
     let fields =

@@ -55,6 +55,10 @@ impl Flattener<'_, '_> {
 
     /// `None` leaves the node as it is.
     fn rewrite_at_cell(&mut self, id: ExprId, position: Position, walk: &mut Walk) -> Option<ExprId> {
+        if let Some((Marker::Like(pattern), body)) = Marker::of(id, &self.model.exprs) {
+            let node = Marker::Like(pattern).around(self.at_cell(body, position, walk), &mut self.model.exprs);
+            return Some(self.add(node, self.model.exprs.span(id)));
+        }
         if let Some((marker, inner)) = Marker::of(id, &self.model.exprs) {
             let is_read = marker == Marker::Argument && position != Position::Outside;
             return is_read.then(|| self.at_cell(inner, Position::Argument, walk));

@@ -4,6 +4,7 @@
 use super::Flattener;
 use super::events::{CONTINUOUS_FIELDS, EVENT_FIELDS};
 use super::resolve::Scope;
+use super::units::Claim;
 use crate::findings::all;
 use crate::json::{Entry, Json, Text};
 use crate::model::{ComponentId, ExprId, Kind, Node, Op, Trigger, VarId, Variable};
@@ -237,6 +238,7 @@ impl Flattener<'_, '_> {
             _ if tendencies.is_empty() && !definitions.is_empty() => self.add(Node::Var(to), span),
             _ => self.tendency_of(to, span),
         };
+        self.claim(Claim::Feeds { target: lhs, value }, author, span);
         let draft = self.draft(lhs, Some(value), author, span);
         if transform == "additive" && !definitions.is_empty() {
             return self.add_to(to, draft, 1.0, |_| true);
@@ -256,6 +258,7 @@ impl Flattener<'_, '_> {
         )?;
         for &position in tendencies {
             let mut draft = self.drafts[position];
+            self.claim(Claim::Scales(factor), draft.system, json.span());
             for side in [&mut draft.rhs, &mut draft.kept].into_iter().flatten() {
                 *side = self.apply(Op::Mul, [*side, factor], json.span());
             }
@@ -271,6 +274,7 @@ impl Flattener<'_, '_> {
         let value = self.transform(json, source, to)?;
         let (from, to) = (from?, to?);
         self.check_reads_source(json, value, from)?;
+        self.claim_feeds(to, value, span);
         let value = if edge.averages() { self.mean(value, span) } else { value };
         if self.aliases.get(&to).is_some_and(|alias| Some(value) == source && alias.0 == from) {
             return Some(());

@@ -7,9 +7,9 @@ use crate::findings::all;
 use crate::json::{Entry, Json, Text};
 use crate::limits::MAX_RANK;
 use crate::model::{Array, ComponentId, ExprId, IndexSet, Kind, SetId, SetKind, VarId, Variable};
+use crate::schema;
 use crate::term::PLACEHOLDER;
 use crate::version::time_name;
-use crate::{schema, units};
 use esmc_source::{Diagnostic, Span};
 
 const COMMON_FIELDS: [&str; 4] = ["units", "default", "default_units", "description"];
@@ -92,7 +92,7 @@ impl Flattener<'_, '_> {
             self.findings.add(refuse("schema", "cannot have both a `default` and a `distribution`"));
         }
         json.get("distribution").as_ref().and_then(schema::check_distribution);
-        schema::strings(json, &["location"]);
+        schema::strings(json, &["location", "default_units"]);
         let name = format!("{}.{}", part.component.name, entry.name);
         if let Some(&other) = self.variables.get(&name) {
             let finding = refuse("duplicate_name", "is declared twice");
@@ -257,15 +257,5 @@ impl Flattener<'_, '_> {
 
 fn read_default(json: &Json) -> Option<Array> {
     let field = json.get("default")?;
-    let mut default = if field.is_array() { field.array()? } else { Array::scalar(field.number()?) };
-    if let Some((from, to)) =
-        json.string_at("default_units").zip(json.string_at("units")).filter(|(from, to)| from != to)
-    {
-        let Some(convert) = units::conversion(&from, &to) else {
-            return field
-                .fail("unit_inconsistency", format!("a value in `{from}` cannot be turned into one in `{to}`"));
-        };
-        default.values.iter_mut().for_each(|value| *value = convert(*value));
-    }
-    Some(default)
+    if field.is_array() { field.array() } else { field.number().map(Array::scalar) }
 }

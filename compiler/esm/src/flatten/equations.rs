@@ -5,6 +5,7 @@ use super::initial::Initial;
 use super::marker::unmarked;
 use super::merge::Generic;
 use super::resolve::{Place, Scope};
+use super::units::Claim;
 use crate::json::Json;
 use crate::model::{ComponentId, Equation, ExprId, Node, VarId};
 use crate::term::Term;
@@ -98,7 +99,9 @@ impl Flattener<'_, '_> {
         };
         let scope = self.resolved.enter(scope, indices.into_iter().flatten());
         self.site = left_span;
-        Some(Sides { lhs: self.resolve(left, scope)?, rhs: rhs?, is_initial })
+        let sides = Sides { lhs: self.resolve(left, scope)?, rhs: rhs?, is_initial };
+        self.claim(Claim::Equation { lhs: sides.lhs, rhs: sides.rhs }, scope.component?, json.span());
+        Some(sides)
     }
 
     pub(super) fn add_equation(&mut self, sides: &Sides, component: ComponentId, json: &Json) {

@@ -1,8 +1,8 @@
 //! Copies what is kept into the final model, with variables and sets in order and every alias replaced.
 
 use super::Flattener;
-use super::angles::Units;
 use super::marker::Marker;
+use super::units::Conversions;
 use crate::model::{ComponentId, Equation, ExprId, Exprs, Ids, Kind, Model, Node, Op, Real, SetId, VarId};
 use esmc_source::Diagnostic;
 use rustc_hash::FxHashSet;
@@ -59,7 +59,7 @@ struct Reached {
 }
 
 impl Flattener<'_, '_> {
-    pub(super) fn finish(&mut self, chosen: Option<ComponentId>) -> Model {
+    pub(super) fn finish(&mut self, chosen: Option<ComponentId>, conversions: &Conversions) -> Model {
         for position in 0..self.drafts.len() {
             let draft = self.drafts[position];
             if !draft.absorbed {
@@ -80,7 +80,7 @@ impl Flattener<'_, '_> {
             variables: self.model.variables.ids().map(|variable| own_ids[self.current(variable).index()]).collect(),
             sets: positions(&sets, self.model.sets.len()),
         };
-        let exprs = self.copy_exprs(&reached, &mut ids);
+        let exprs = self.copy_exprs(&reached, conversions, &mut ids);
         let aliases = self.describe_aliases(&variables);
         let mut model = std::mem::take(&mut self.model);
         model.exprs = exprs;
@@ -96,7 +96,7 @@ impl Flattener<'_, '_> {
         model
     }
 
-    fn top(&self, component: ComponentId) -> ComponentId {
+    pub(super) fn top(&self, component: ComponentId) -> ComponentId {
         self.assembly.ancestry(component).last().unwrap_or(component)
     }
 
@@ -192,12 +192,9 @@ impl Flattener<'_, '_> {
         }
     }
 
-    fn copy_exprs(&self, reached: &Reached, ids: &mut Renumbering) -> Exprs {
+    /// Drops the markers, and turns each angle into radians where it enters a circular function.
+    fn copy_exprs(&self, reached: &Reached, conversions: &Conversions, ids: &mut Renumbering) -> Exprs {
         let (old, mut new) = (&self.model.exprs, self.model.exprs.emptied());
-        let units = Units::of(&self.model, |variable| {
-            let declared = |variable: VarId| self.model.variables[variable].units.as_deref();
-            declared(self.current(variable)).or(declared(variable))
-        });
         for (id, &is_reached) in
             reached.exprs.iter().enumerate().map(|(position, is_reached)| (ExprId::new(position), is_reached))
         {
@@ -207,7 +204,7 @@ impl Flattener<'_, '_> {
                 None => {
                     let (mut node, span) = (old[id].clone(), old.span(id));
                     node.visit_ids(ids);
-                    if let (Some(factor), Node::Apply(_, operands)) = (units.to_radians(&old[id]), &mut node) {
+                    if let (Some(&factor), Node::Apply(_, operands)) = (conversions.get(&id), &mut node) {
                         let factor = new.add(Node::Number(Real(factor)), span);
                         operands[0] = new.add(Node::Apply(Op::Mul, vec![operands[0], factor]), span);
                     }

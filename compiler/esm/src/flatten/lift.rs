@@ -184,7 +184,11 @@ impl Flattener<'_, '_> {
     /// The axes of the arguments that a subscript or a reduction reads as numbers.
     pub(super) fn argument_axes(&self, id: ExprId, known: &mut Known) -> Axes {
         if let Some((marker, inner)) = Marker::of(id, &self.model.exprs) {
-            return if marker == Marker::Argument { self.axes_of(inner, known) } else { Axes::new() };
+            return match marker {
+                Marker::Argument => self.axes_of(inner, known),
+                Marker::Like(_) => deep(|| self.argument_axes(inner, known)),
+                _ => Axes::new(),
+            };
         }
         if let Some(axes) = known.arguments.get(&id) {
             return axes.clone();

@@ -13,9 +13,13 @@ pub enum Marker<'a> {
     Argument,
     /// The value at the start of a run: `ic`.
     Start,
+    /// The body of a definition, which declares that it has the unit of this expression. That is never evaluated, so
+    /// it is no operand.
+    Like(ExprId),
 }
 
 const UNITS: &str = "in ";
+const LIKE: &str = "like ";
 const START: &str = "at start";
 
 impl<'a> Marker<'a> {
@@ -24,6 +28,7 @@ impl<'a> Marker<'a> {
             Marker::Units(units) => exprs.symbol(&format!("{UNITS}{units}")),
             Marker::Argument => exprs.symbol(ARGUMENT),
             Marker::Start => exprs.symbol(START),
+            Marker::Like(pattern) => exprs.symbol(&format!("{LIKE}{}", pattern.index())),
         };
         Node::Unlowered(name, vec![inner])
     }
@@ -34,7 +39,10 @@ impl<'a> Marker<'a> {
         let marker = match exprs.name(*name) {
             ARGUMENT => Marker::Argument,
             START => Marker::Start,
-            name => Marker::Units(name.strip_prefix(UNITS)?),
+            name => match name.strip_prefix(LIKE) {
+                Some(pattern) => Marker::Like(ExprId::new(pattern.parse().ok()?)),
+                None => Marker::Units(name.strip_prefix(UNITS)?),
+            },
         };
         Some((marker, operands[0]))
     }

@@ -77,6 +77,7 @@ impl Flattener<'_, '_> {
                 }
             };
             self.drafts[draft].absorbed = true;
+            self.claim_merges(target.variable, variable, factor, json.span());
             self.make_alias(target.variable, variable, json.span());
             self.add_to(variable, self.drafts[draft], factor, |found| own.iter().any(|(own, _)| *own == found));
             merged += 1;
@@ -159,6 +160,7 @@ impl Flattener<'_, '_> {
             _ => (namesake, draft, target.variable),
         };
         self.drafts[absorbed].absorbed = true;
+        self.claim_merges(other, survivor, 1.0, json.span());
         self.make_alias(other, survivor, json.span());
         self.add_to(survivor, self.drafts[absorbed], 1.0, |_| true)
     }

@@ -1,10 +1,9 @@
 //! Turns a tree of components into one [`Model`].
 //!
 //! The steps, in order: declare every variable and index set; read each component's equations, reactions and events;
-//! apply the couplings; give shapes to the scalars that a coupling made into fields; read the tests; and copy what
-//! is kept into the final model, converting angles on the way.
+//! apply the couplings; give shapes to the scalars that a coupling made into fields; read the tests; check the
+//! units; and copy what is kept into the final model, converting angles on the way.
 
-mod angles;
 mod arrays;
 mod cellwise;
 mod checks;
@@ -24,6 +23,7 @@ mod resolve;
 mod roles;
 mod settings;
 mod tables;
+mod units;
 
 use crate::compose::{Assembly, InstanceId, Rewriter, Session};
 use crate::findings::Findings;
@@ -68,6 +68,8 @@ struct Flattener<'a, 'o> {
     roles: Option<couple::Roles>,
     /// The components whose terms are kept, or none if all are.
     only: Vec<ComponentId>,
+    /// What the equations, reactions and couplings that have been read claim about units.
+    sites: Vec<units::Site>,
 }
 
 pub fn flatten(session: &mut Session, assembly: &Assembly) -> Option<Model> {
@@ -92,6 +94,7 @@ pub fn flatten(session: &mut Session, assembly: &Assembly) -> Option<Model> {
         bypassed: FxHashSet::default(),
         roles: None,
         only: Vec::new(),
+        sites: Vec::new(),
     };
     flattener.run()
 }
@@ -122,7 +125,8 @@ impl<'a> Flattener<'a, '_> {
         }
         self.check_key_precision();
         self.read_tests();
-        (self.findings.errors() == 0).then(|| self.finish(chosen))
+        let conversions = self.check_units(&declared);
+        (self.findings.errors() == 0).then(|| self.finish(chosen, &conversions))
     }
 
     /// The component that an option names, in full or by the end of its name.

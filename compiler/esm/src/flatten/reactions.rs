@@ -2,6 +2,7 @@
 
 use super::Flattener;
 use super::resolve::{Place, Scope};
+use super::units::Claim;
 use crate::findings::{all, deep};
 use crate::json::Json;
 use crate::model::{ComponentId, ExprId, Kind, Node, Op, VarId};
@@ -46,15 +47,20 @@ impl Flattener<'_, '_> {
             "null_reaction",
             "this reaction has no substrate and no product",
         )?;
-        let speed = self.mass_action(rate?, &substrates, span);
+        let rate = rate?;
+        let speed = self.mass_action(rate, &substrates, span);
         let mut changes: Vec<(VarId, f64)> = Vec::new();
-        for (species, amount) in substrates.into_iter().map(|(species, amount)| (species, -amount)).chain(products) {
+        for (species, amount) in substrates.iter().map(|&(species, amount)| (species, -amount)).chain(products) {
             match changes.iter_mut().find(|(known, _)| *known == species) {
                 Some((_, net)) => *net += amount,
                 None => changes.push((species, amount)),
             }
         }
-        for (species, net) in changes.into_iter().filter(|(_, net)| *net != 0.0) {
+        changes.retain(|(_, net)| *net != 0.0);
+        let is_evolving = |species: &VarId| self.model.variables[*species].kind == Kind::Unknown;
+        let changed = changes.iter().map(|(species, _)| *species).filter(is_evolving).collect();
+        self.claim(Claim::Reaction { rate, substrates, changed }, component, span);
+        for (species, net) in changes {
             let term = match net {
                 1.0 => speed,
                 -1.0 => self.apply(Op::Neg, [speed], span),

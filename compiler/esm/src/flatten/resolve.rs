@@ -7,7 +7,7 @@ use crate::compose::{Assembly, HasShape, InstanceId, Rewriter, enum_value, refer
 use crate::findings::{all, deep};
 use crate::json::{Json, Text};
 use crate::model::{ComponentId, ExprId, Function, Manifold, Node, Op, Real, VarId};
-use crate::term::{Operation, REFERENCE, Role, STRUCTURAL, Term, TermId, scalar_operator};
+use crate::term::{DECLARED, Operation, REFERENCE, Role, STRUCTURAL, Term, TermId, scalar_operator};
 use esmc_source::{Diagnostic, Span};
 use rustc_hash::FxHashMap;
 use std::ops::RangeInclusive;
@@ -279,6 +279,10 @@ impl<'a> Flattener<'a, '_> {
                 } else {
                     Node::IntersectionArea(manifold, pair)
                 }
+            }
+            DECLARED => {
+                let operands = self.resolve_all(&operation.args, scope)?;
+                Marker::Like(operands[1]).around(operands[0], &mut self.model.exprs)
             }
             REFERENCE => return self.dangling_reference(id, scope),
             op if STRUCTURAL.contains(&op) => self.array_operation(id, operation, scope)?,

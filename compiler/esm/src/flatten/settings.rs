@@ -19,7 +19,10 @@ impl Flattener<'_, '_> {
 
         model.domain.time_name = version::time_name(root);
         let temporal = root.get("domain").and_then(|domain| domain.get("temporal"));
-        let origin = temporal.and_then(|temporal| temporal.get("reference_time").or_else(|| temporal.get("start")));
+        let origin = temporal.and_then(|temporal| {
+            let is_given = |time: &Json| time.as_text().is_none_or(|text| !text.is_empty());
+            ["reference_time", "start"].into_iter().filter_map(|key| temporal.get(key)).find(is_given)
+        });
         model.domain.origin = origin.as_ref().and_then(Json::text).map(|text| text.to_string());
         model.solver = root.get("solver").and_then(|solver| read_solver(&solver, origin.as_ref())).unwrap_or_default();
     }

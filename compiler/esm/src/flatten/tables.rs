@@ -110,5 +110,7 @@ fn read_table(entry: &Entry) -> Option<(FunctionTable, Vec<Text>, Vec<Text>)> {
     let samples =
         data.values.chunks(shape.iter().product()).map(|values| Array { shape: shape.clone(), values: values.into() });
     let (name, nearest) = (entry.name.to_string(), method == "nearest");
-    Some((FunctionTable { name, outputs: samples.collect(), axes, nearest, strict, span: entry.span }, names, outputs))
+    let axis_units = listed.items().iter().map(|axis| axis.string_at("units")).collect();
+    let table = FunctionTable { name, outputs: samples.collect(), axes, axis_units, nearest, strict, span: entry.span };
+    Some((table, names, outputs))
 }

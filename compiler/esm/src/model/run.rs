@@ -53,6 +53,8 @@ pub struct Affect {
 pub struct Domain {
     /// Its name, which is usually `t`.
     pub time_name: String,
+    /// Its units, where the units of the tendencies agree on them.
+    pub time_units: Option<String>,
     /// The instant at which it is 0, as the document writes it (RFC 3339).
     pub origin: Option<String>,
 }

@@ -156,6 +156,8 @@ pub struct FunctionTable {
     pub name: String,
     /// The knots along each axis.
     pub axes: Vec<Vec<f64>>,
+    /// The units of each axis, as written.
+    pub axis_units: Vec<Option<String>>,
     /// Whether to take the nearest knot (one axis only) and not to interpolate linearly along each axis.
     pub nearest: bool,
     /// Whether an input beyond the knots is a fault and is not clamped.

@@ -27,6 +27,9 @@ pub const REFERENCE: &str = "apply_operator";
 /// The marker around an argument that its template reads as one number. No document can spell it.
 pub const ARGUMENT: &str = "at each cell";
 
+/// The marker around the body of a definition, beside the expression whose unit it declares. No document can spell it.
+pub const DECLARED: &str = "with the unit of";
+
 /// The name that stands for each state of the system that an operator is composed with.
 pub const PLACEHOLDER: &str = "_var";
 
@@ -163,7 +166,8 @@ impl Terms {
         if let Term::Op(Operation { op, fields, .. }) = &term {
             (contains.reference, contains.enumeration) = (&**op == REFERENCE, &**op == "enum");
             contains.initial = &**op == "ic";
-            contains.target = !(is_core(op) || &**op == ARGUMENT) || matches!(&**op, "D" | "enum" | "table_lookup");
+            contains.target = !(is_core(op) || matches!(&**op, ARGUMENT | DECLARED))
+                || matches!(&**op, "D" | "enum" | "table_lookup");
             contains.target |= crate::version::is_reused(op) && fields.is_empty();
         }
         let mut depth = 0;

@@ -10,3 +10,4 @@ mod mounts;
 mod standard_library;
 mod support;
 mod templates;
+mod units;

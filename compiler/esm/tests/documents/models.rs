@@ -1,4 +1,4 @@
-//! One file: declarations, expressions, reactions, units, tables, events and tests.
+//! One file: declarations, expressions, reactions, tables, events and tests.
 
 use crate::support::*;
 use esmc_esm::model::{Kind, Stiffness, Tolerance, When};
@@ -99,38 +99,6 @@ fn a_rate_that_divides_by_its_substrate_is_finite_without_it() {
     }
     assert_eq!(rates(&load(&chemistry(reactions("A=0", "k=2", &["2A -> : (/ k (^ A 2))"])), &[])), [-4.0]);
     assert_eq!(rates(&load(&chemistry(reactions("A=1", "k=2", &["A -> : (/ k (+ A 1))"])), &[])), [-1.0]);
-}
-
-#[test]
-fn degrees_become_radians_where_they_enter_a_circular_function() {
-    let rate = |rhs: &str| {
-        let units = json!({"a": {"units": "deg"}, "w": {"units": "deg/h"}, "s": {"units": "min"}, "r": {"units": "rad"}, "c": {"units": "rad/deg"}, "v": {"units": "degrees"}});
-        let variables =
-            model("u=0", "a=90 w=90 s=60 r=90 c=0.017453292519943295 v[x]=[0,90]", &[&format!("(D u) = {rhs}")]);
-        rates(&load(&with(single(with(variables, json!({"variables": units}))), sets(&[("x", json!(2))])), &[]))[0]
-    };
-    for rhs in [
-        "(sin a)",
-        "(sin (+ a 0))",
-        "(sin (* w s))",
-        "(sin (index v 2))",
-        "(sin (const :value 90 :units deg))",
-        "(sin (* a c))",
-        "(sin (* a 0.017453292519943295))",
-    ] {
-        assert_eq!(rate(rhs), 1.0, "{rhs}");
-    }
-    assert!((rate("(sin r)") - 0.893_996_663_600_557_9).abs() < 1e-15);
-}
-
-#[test]
-fn a_default_in_other_units_is_converted_and_a_mismatch_of_dimensions_stops_nothing() {
-    let declared = |units: &str| {
-        let variables = json!({"u": {"units": "kg"}, "T": {"units": "K", "default_units": units}});
-        single(with(model("u=0", "T=25", &["(D u) = T"]), json!({"variables": variables})))
-    };
-    assert_eq!(rates(&load(&declared("degC"), &[])), [298.15]);
-    assert_eq!(refusal(&declared("m"), &[]), ["unit_inconsistency"]);
 }
 
 #[test]

@@ -154,3 +154,10 @@ fn another_folder_can_stand_in_for_the_library() {
     let model: Model = load_with(&root, &[], &Options { std_dir: Some(folder.path().into()), ..Options::default() });
     assert_eq!(equations(&model), ["M.y = 1066"]);
 }
+
+#[test]
+fn the_sun_and_the_calendar_leave_no_unit_to_a_bare_number() {
+    let sun = document("2.5.0", json!({"models": {"Sun": {"ref": "esm:std/solar.esm"}}}));
+    let options = esmc_esm::Options { literal_warnings: true, ..Default::default() };
+    assert_eq!(warnings(&load_with(&sun, &[], &options)), [""; 0]);
+}
