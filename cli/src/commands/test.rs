@@ -61,7 +61,7 @@ impl Test {
                 match file {
                     Ok(file) => {
                         crate::progress::phase(&format!("testing {}", file.display()));
-                        summary.add(&file, test_file(&file, &options))?;
+                        summary.add(&file, test_file(&file, &options, terminal::tell))?;
                     }
                     Err(why) => summary.add(path, Err(Diagnostic::invalid("read", why.to_string()).into()))?,
                 }

@@ -77,9 +77,12 @@ struct Sources {
 }
 
 /// Runs the tests of the document at `path`, and gives their verdicts in the document's order.
-pub fn test_file(path: &Path, options: &TestOptions) -> Result<Vec<Verdict>, Error> {
+///
+/// `warn` is given the errors about units that the options made warnings of, since tests may pass in spite of them.
+pub fn test_file(path: &Path, options: &TestOptions, warn: fn(&Report)) -> Result<Vec<Verdict>, Error> {
     esmc::internal::refuse_circuit(path)?;
     let whole = esmc_esm::load(path, &options.load)?;
+    warn(&whole.report(whole.warnings.iter().filter(|warning| warning.code().contains("unit")).cloned()));
     let chosen = (0..whole.tests.len()).filter(|&test| name(&whole, &whole.tests[test]).contains(&options.filter));
     let chosen: Vec<_> = chosen.collect();
     let together = |&a: &usize, &b: &usize| {
