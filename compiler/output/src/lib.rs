@@ -23,6 +23,8 @@ pub struct Layout {
     pub title: String,
     /// The name of the independent variable.
     pub time: String,
+    /// Its unit as UDUNITS spells it, if the model tells. Otherwise it is the second.
+    pub time_units: Option<String>,
     /// The instant at which the time is 0 (RFC 3339), if the model says.
     pub origin: Option<String>,
     /// What each record holds.
@@ -38,6 +40,8 @@ pub struct Variable {
     pub name: String,
     /// The units, or nothing.
     pub units: String,
+    /// The same as UDUNITS spells them, or nothing if it cannot.
+    pub udunits: String,
     /// The description, or nothing.
     pub description: String,
     /// None for a scalar.

@@ -32,6 +32,24 @@ assert data.esmc_output_version == 1 and data.esmc_status == 'complete'",
 }
 
 #[test]
+fn units_are_spelled_for_udunits_and_time_is_in_the_unit_of_the_tendencies() {
+    let mut document = document("n=0 noise=0", "source=1", "(D n) = source; (D noise) = 0");
+    for (name, units) in [("n", "molec/cm³"), ("source", "molec/(cm^3*h)"), ("noise", "1/s^0.5")] {
+        document["models"]["M"]["variables"][name]["units"] = units.into();
+    }
+    document["domain"] = json!({"temporal": {"reference_time": "", "start": "2020-03-01T00:00:00Z"}});
+    let case = Case::new(&document);
+    case.esmc("run case.esm --span 2 --points 3 -o out.nc").expect(0, &[]);
+    check_with_xarray(
+        &case,
+        "n, noise = data['M.n'], data['M.noise']
+assert n.units == 'count cm-3' and n.esmc_units == 'molec/cm³', n
+assert 'units' not in noise.attrs and noise.esmc_units == '1/s^0.5', noise
+assert abs(n.sel(t='2020-03-01T02:00') - 2) < 1e-9, n",
+    );
+}
+
+#[test]
 fn a_failed_run_leaves_a_readable_file_that_says_so() {
     let case = Case::new(&document("c=1", "", "(D c) = (* c c)"));
     case.esmc("run case.esm --span 2 --every 0.4 -o out.nc").expect(1, &[]);

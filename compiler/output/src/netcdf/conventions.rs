@@ -11,6 +11,8 @@ use unicode_normalization::UnicodeNormalization;
 const LONGEST_NAME: usize = 255;
 /// The position of the time among the dimensions, and among the variables.
 const TIME: usize = 0;
+/// The units of time that readers make dates of, and what they call them.
+const DATED_UNITS: [(&str, &str); 4] = [("s", "seconds"), ("min", "minutes"), ("h", "hours"), ("day", "days")];
 
 pub fn dataset(layout: &Layout) -> Dataset {
     let mut builder = Builder { layout, dimensions: Vec::new(), variables: Vec::new(), axes: HashMap::new() };
@@ -52,13 +54,15 @@ struct Builder<'a> {
 impl<'a> Builder<'a> {
     fn add_time(&mut self) {
         let mut attributes = texts([("long_name", "time"), ("axis", "T")]);
-        attributes.extend(match &self.layout.origin {
-            Some(origin) => texts([
+        let units = self.layout.time_units.as_deref().unwrap_or("s");
+        let counted = DATED_UNITS.iter().find(|(symbol, _)| *symbol == units);
+        attributes.extend(match self.layout.origin.as_ref().zip(counted) {
+            Some((origin, (_, counted))) => texts([
                 ("standard_name", "time"),
                 ("calendar", "proleptic_gregorian"),
-                ("units", &format!("seconds since {}", origin.to_uppercase())),
+                ("units", &format!("{counted} since {}", origin.to_uppercase())),
             ]),
-            None => texts([("units", "s")]),
+            None => texts([("units", units)]),
         });
         let name = self.layout.time.clone();
         self.dimensions.push((Dimension { name: name.clone(), len: 0 }, Some(TIME)));
@@ -182,7 +186,8 @@ fn coordinate_variable(name: &str, dimensions: Vec<usize>, coordinate: &Coordina
 
 fn described(array: &crate::Variable) -> Vec<Attribute> {
     let long_name = if array.description.is_empty() { &array.name } else { &array.description };
-    texts([("units", &array.units), ("long_name", long_name)])
+    let as_written = if array.units == array.udunits { "" } else { &array.units };
+    texts([("units", &array.udunits), ("esmc_units", as_written), ("long_name", long_name)])
 }
 
 /// An attribute for each text that is not empty.

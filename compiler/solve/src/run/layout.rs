@@ -3,8 +3,8 @@
 use super::selection::{Column, Selection};
 use crate::probe::{Probe, read};
 use crate::session::extents;
-use esmc_esm::Model;
 use esmc_esm::model::{self, Member, SetKind};
+use esmc_esm::{Model, for_udunits};
 use esmc_output::{Axis, Coordinate, Layout, Variable};
 use esmc_runtime::{Error, Instance};
 
@@ -38,19 +38,31 @@ pub fn describe(
             }
         };
         variable.units = declared.units.clone().unwrap_or(variable.units);
+        variable.udunits = for_udunits(&variable.units).unwrap_or_default();
         let (standard_name, axis) = (declared.standard_name.clone(), declared.axis.clone());
         coordinates.push(Coordinate { variable, values, standard_name, axis });
     }
-    let (time, origin) = (model.domain.time_name.clone(), model.domain.origin.clone());
-    Ok(Layout { title: model.name.clone(), time, origin, variables: columns.iter().map(column).collect(), coordinates })
+    Ok(Layout {
+        title: model.name.clone(),
+        time: model.domain.time_name.clone(),
+        time_units: model.domain.time_units.as_deref().and_then(for_udunits),
+        origin: model.domain.origin.clone(),
+        variables: columns.iter().map(column).collect(),
+        coordinates,
+    })
 }
 
 fn variable(model: &Model, name: &str, declared: &esmc_plan::Variable) -> Variable {
     let axes = extents(declared).into_iter().zip(&declared.axes).enumerate().map(|(position, (len, set))| {
         if set.is_empty() { axis(model, &format!("{name}_axis{}", position + 1), len) } else { axis(model, set, len) }
     });
-    let (units, description) = (declared.units.clone(), declared.description.clone());
-    Variable { name: name.to_owned(), units, description, axes: axes.collect() }
+    Variable {
+        name: name.to_owned(),
+        units: declared.units.clone(),
+        udunits: for_udunits(&declared.units).unwrap_or_default(),
+        description: declared.description.clone(),
+        axes: axes.collect(),
+    }
 }
 
 fn axis(model: &Model, name: &str, len: usize) -> Axis {
