@@ -1,7 +1,7 @@
 //! Runs a circuit on any number of records, and puts its verdicts into words.
 
+use crate::FloatMode;
 use crate::instance::check_count;
-use crate::native::float_mode::Standard;
 use crate::{Buffer, BufferMut, Engine, Error, Instance};
 use esmc_plan::circuit::{BitRule, Domain, GRADIENT, IndexRule, MAX_RECORDS, RUN, Verdict};
 use std::ops::Range;
@@ -92,7 +92,7 @@ impl Runner {
         fill(&mut self.slopes, at_once * width, 0.0)?;
         let settings = [wanted.output as f64, f64::from(wanted.bits as u8), f64::from(wanted.indices as u8)];
         sums.fill(0.0);
-        let _mode = Standard::enter();
+        let _mode = FloatMode::STANDARD.enter();
         for part in parts(records, at_once) {
             instance.set_sizes(&[part.len() as i64])?;
             let weights = wanted.weights.map_or(&self.ones[..part.len()], |weights| &weights[part.clone()]);
@@ -115,7 +115,7 @@ impl Runner {
         if verdicts.iter().fold(0, |bits, verdict| bits | verdict.to_bits()) == 0 {
             return Ok(());
         }
-        let _mode = Standard::enter();
+        let _mode = FloatMode::STANDARD.enter();
         let against = part.zip(verdicts).find(|&(_, &verdict)| verdict != Verdict::Sound.code());
         against.map_or(Ok(()), |(record, &verdict)| Err(self.explain(inputs, record, verdict)))
     }

@@ -21,7 +21,7 @@ pub use events::{Events, Fired, Moment};
 pub use instance::{Instance, MAX_THREADS, check_threads, is_sized};
 pub use jacobian::Pattern;
 pub use names::Names;
-pub use native::{Code, Native, ParallelForFn, TaskFn};
+pub use native::{Code, FloatMode, HostLoop, Native, ParallelForFn, TaskFn};
 
 /// `len` zeros, or an error if there is no memory for them.
 pub fn zeros(len: usize) -> Result<Vec<f64>, Error> {

@@ -61,6 +61,9 @@ impl Build {
             .iter()
             .for_each(|note| terminal::note(&terminal::printable(note)));
         terminal::note(&format!("wrote {} and {}", files[0].display(), files[1].display()));
+        if options.name.is_none() && files[1].file_stem() != self.file.file_stem() {
+            terminal::note("the file's own name cannot name a library; `--name` chooses another");
+        }
         if let count @ 1.. = model.tape().interface.events.len() {
             let message = format!("the model has {}, which the host must fire", counted(count as u64, "event"));
             terminal::tell(&Diagnostic::warning("events", message).advise("see `event_count` in the header").into());

@@ -4,6 +4,7 @@ mod circuits;
 mod commands;
 mod derivatives;
 mod forms;
+mod hosts;
 mod library;
 mod outputs;
 mod packaging;

@@ -8,6 +8,7 @@ mod api;
 mod escape;
 mod name;
 mod output;
+mod reserved;
 mod text;
 mod toolchain;
 

@@ -1,12 +1,13 @@
 //! The name of a library: safe in a file name, and as a prefix in C and in Fortran.
 
+use crate::reserved::clash;
 use esmc_source::Diagnostic;
 use std::fmt;
 
 /// Fortran allows 63 characters, and the longest suffix takes the rest.
 const LONGEST: usize = 40;
 
-/// An ASCII letter, and then letters, digits and underscores.
+/// An ASCII letter, and then letters, digits and underscores, which name nothing of the system's.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Name(String);
 
@@ -17,9 +18,9 @@ impl Name {
         if safe.0 == text {
             return Ok(safe);
         }
+        let form = || format!("a name is an ASCII letter and then letters, digits or `_`, at most {LONGEST} in all");
         Err(Diagnostic::invalid("library_name", format!("{text:?} cannot name a library"))
-            .note(format!("a name is an ASCII letter and then letters, digits or `_`, at most {LONGEST} in all"))
-            .note("`esmc`, and names that start with `esmc_`, are reserved")
+            .note(clash(text).unwrap_or_else(form))
             .advise(format!("`{safe}` would do")))
     }
 
@@ -28,7 +29,7 @@ impl Name {
         let mut name = text.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
         if !name.contains(|c: char| c.is_ascii_alphanumeric()) {
             name = "model".into();
-        } else if !name.starts_with(|c: char| c.is_ascii_alphabetic()) || name.split('_').next() == Some("esmc") {
+        } else if !name.starts_with(|c: char| c.is_ascii_alphabetic()) || clash(&name).is_some() {
             name = format!("model_{}", name.trim_start_matches('_'));
         }
         name.truncate(LONGEST);
@@ -60,6 +61,11 @@ mod tests {
             ("τ", "model"),
             ("../x", "model_x"),
             ("esmc", "model_esmc"),
+            ("m", "model_m"),
+            ("time", "model_time"),
+            ("timer", "model_timer"),
+            ("C-Int", "model_C_Int"),
+            ("c-cycle", "c_cycle"),
         ];
         for (text, safe) in pairs.into_iter().chain([("", "model"), (&long, &long[..LONGEST])]) {
             assert_eq!(Name::suggested_by(text), Name::new(safe).unwrap());

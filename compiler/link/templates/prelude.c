@@ -12,6 +12,12 @@ const char *esmc_error(const struct esmc_library *library, const NAME_instance *
 int esmc_call(NAME_instance *instance, size_t entry, const void *const *arguments, const void *const *results);
 int esmc_set_sizes(NAME_instance *instance, const int64_t *sizes);
 
+/* The standard floating-point mode, until the enclosing function returns. The host's waits in `esmc_host_mode`. */
+uint64_t esmc_enter_standard_mode(void);
+void esmc_restore_mode(const uint64_t *mode);
+#define ESMC_STANDARD_MODE \
+    const uint64_t esmc_host_mode __attribute__((cleanup(esmc_restore_mode))) = esmc_enter_standard_mode()
+
 #define ESMC_BLOB(name) \
     __asm__(".pushsection .rodata\n.balign 8\n" #name ":\n.incbin \"" #name ".bin\"\n.popsection"); \
     extern const unsigned char name[] __attribute__((visibility("hidden")))

@@ -3,7 +3,7 @@
 use super::{Handle, Status, buffer, guarded, text};
 use crate::{Buffer, BufferMut, Error, Instance, Native};
 use esmc_plan::{Port, Type};
-use std::ffi::{c_char, c_void};
+use std::ffi::{c_char, c_int, c_void};
 use std::slice::{from_raw_parts, from_raw_parts_mut};
 
 /// The most arguments, and the most results, of one entry.
@@ -46,6 +46,11 @@ impl Raw {
         Ok(all)
     }
 
+    /// A buffer of C's `int`, which has the size and the alignment of a binary32. Only [`Raw::elements`] may read it.
+    pub fn of_ints(what: &str, start: *const c_int, len: usize) -> Result<Raw, Error> {
+        Raw::new(what, start.cast(), Type::F32, len)
+    }
+
     /// The elements, which must be of type `T`.
     pub fn elements<T>(self) -> *mut [T] {
         std::ptr::slice_from_raw_parts_mut(self.start.cast(), self.len)
@@ -58,6 +63,16 @@ impl Raw {
     fn overlaps(self, other: Raw) -> bool {
         let end = |raw: Raw| raw.start.addr().saturating_add(raw.bytes());
         self.start.addr().max(other.start.addr()) < end(self).min(end(other))
+    }
+
+    /// There is no right answer for two results in one place.
+    pub fn check_apart(results: &[Raw]) -> Result<(), Error> {
+        let overlaps_earlier = |later: usize| results[..later].iter().any(|earlier| earlier.overlaps(results[later]));
+        if (1..results.len()).any(overlaps_earlier) {
+            Err(Error::Invalid("two results overlap".into()))
+        } else {
+            Ok(())
+        }
     }
 
     /// Moves an argument that one of `results` would overwrite into `spare`.
@@ -120,9 +135,7 @@ impl Handle {
         let (mut arguments, results) = unsafe {
             (Raw::all(instance, &signature.arguments, arguments)?, Raw::all(instance, &signature.results, results)?)
         };
-        if (1..writes).any(|later| results[..later].iter().any(|earlier| earlier.overlaps(results[later]))) {
-            return Err(Error::Invalid("two results overlap".into()));
-        }
+        Raw::check_apart(&results[..writes])?;
         // SAFETY: the caller's promise, and once the arguments are protected no result overlaps anything.
         unsafe {
             for (argument, spare) in arguments[..reads].iter_mut().zip(&mut self.spare) {
@@ -165,11 +178,13 @@ unsafe extern "C" fn esmc_observe(
     guarded(handle, |Handle { instance, spare, .. }| {
         let mut u = Raw::new("u", u.cast(), Type::F64, instance.state_count())?;
         let values = Raw::new("values", values.cast(), Type::F64, count)?;
-        // SAFETY: the header asks for a state, a string and room for `count` values; `u` is moved out of their way.
+        // SAFETY: the header asks for a string. It is not used again, so the values may overwrite it.
+        let index = instance.find_observed(unsafe { text(name) }?)?;
+        // SAFETY: the header asks for a state and room for `count` values; `u` is moved out of their way.
         unsafe {
             u.protect(&[values], &mut spare[1])?;
             let (u, values) = (from_raw_parts(u.start.cast(), u.len), from_raw_parts_mut(values.start.cast(), count));
-            instance.observe(t, u, text(name)?, values)
+            instance.observe_at(t, u, index, values)
         }
     })
 }

@@ -1,7 +1,7 @@
 //! The C functions for gradients and the Jacobian. The four products are plain entries, and need none of their own.
 
 use super::call::Raw;
-use super::{Handle, Status, buffer, guarded, text};
+use super::{Handle, Status, guarded, text};
 use crate::{Buffer, BufferMut};
 use esmc_plan::Type;
 use std::ffi::c_char;
@@ -37,12 +37,15 @@ unsafe extern "C" fn esmc_jacobian_pattern(
 ) -> Status {
     guarded(handle, |Handle { instance, .. }| {
         let pattern = instance.jacobian_pattern()?;
-        let row_start = buffer("row_start", row_start, pattern.starts().len())?;
-        let columns = buffer("columns", columns, pattern.nonzeros())?;
-        // SAFETY: the header asks for a start for each row and one more. The two buffers are used one after the other.
-        unsafe { &mut *row_start }.iter_mut().zip(pattern.starts()).for_each(|(to, &start)| *to = start as i64);
+        let row_start = Raw::new("row_start", row_start.cast(), Type::Int, pattern.starts().len())?;
+        let columns = Raw::new("columns", columns.cast(), Type::Int, pattern.nonzeros())?;
+        Raw::check_apart(&[row_start, columns])?;
+        // SAFETY: the header asks for a start for each row and one more.
+        let row_start: &mut [i64] = unsafe { &mut *row_start.elements() };
         // SAFETY: the header asks for a column for each nonzero.
-        unsafe { &mut *columns }.iter_mut().zip(pattern.columns()).for_each(|(to, &column)| *to = column.into());
+        let columns: &mut [i64] = unsafe { &mut *columns.elements() };
+        row_start.iter_mut().zip(pattern.starts()).for_each(|(to, &start)| *to = start as i64);
+        columns.iter_mut().zip(pattern.columns()).for_each(|(to, &column)| *to = column.into());
         Ok(())
     })
 }

@@ -1,7 +1,9 @@
 //! The C functions by which a host's integrator finds and fires events.
 
+use super::call::Raw;
 use super::{Handle, Status, buffer, guarded};
-use crate::Moment;
+use crate::{Error, Moment};
+use esmc_plan::Type;
 use std::ffi::c_int;
 
 #[unsafe(no_mangle)]
@@ -11,11 +13,14 @@ extern "C" fn esmc_root_count(handle: Option<&Handle>) -> usize {
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn esmc_roots(handle: Option<&mut Handle>, t: f64, u: *const f64, g: *mut f64) -> Status {
-    guarded(handle, |Handle { instance, events, .. }| {
-        let (u, g) = (buffer("u", u, instance.state_count())?, buffer("g", g, events.root_events(instance).count())?);
-        // SAFETY: the header asks for the state and for one value for each root function, apart from each other.
-        let (u, g) = unsafe { (&*u, &mut *g) };
-        events.roots(instance, t, u, g)
+    guarded(handle, |Handle { instance, events, spare, .. }| {
+        let mut u = Raw::new("u", u.cast(), Type::F64, instance.state_count())?;
+        let g = Raw::new("g", g.cast(), Type::F64, events.root_events(instance).count())?;
+        // SAFETY: the header asks for the state and for one value for each root function; `u` is moved out of their way.
+        unsafe {
+            u.protect(&[g], &mut spare[1])?;
+            events.roots(instance, t, &*u.elements(), &mut *g.elements())
+        }
     })
 }
 
@@ -31,14 +36,20 @@ unsafe extern "C" fn esmc_next_stop(handle: Option<&mut Handle>, t: f64, u: *con
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn esmc_fire_at_start(handle: Option<&mut Handle>, t: f64, u: *mut f64, fired: *mut c_int) -> Status {
-    // SAFETY: the header's demands are those of `fire`.
-    guarded(handle, |handle| unsafe { handle.fire(t, u, Moment::Start, fired) })
+    guarded(handle, |handle| {
+        let results = handle.firing_results(u, fired)?;
+        // SAFETY: the header's demands are those of `fire`.
+        unsafe { handle.fire(t, Moment::Start, results) }
+    })
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn esmc_fire_at_step(handle: Option<&mut Handle>, t: f64, u: *mut f64, fired: *mut c_int) -> Status {
-    // SAFETY: the header's demands are those of `fire`.
-    guarded(handle, |handle| unsafe { handle.fire(t, u, Moment::Step, fired) })
+    guarded(handle, |handle| {
+        let results = handle.firing_results(u, fired)?;
+        // SAFETY: the header's demands are those of `fire`.
+        unsafe { handle.fire(t, Moment::Step, results) }
+    })
 }
 
 #[unsafe(no_mangle)]
@@ -50,22 +61,35 @@ unsafe extern "C" fn esmc_fire_at_root(
     fired: *mut c_int,
 ) -> Status {
     guarded(handle, |handle| {
-        let signs = buffer("signs", signs, handle.events.root_events(&handle.instance).count())?;
-        // SAFETY: the header asks for one sign for each root function, and its other demands are those of `fire`.
-        unsafe { handle.fire(t, u, Moment::Root(&*signs), fired) }
+        let results = handle.firing_results(u, fired)?;
+        let mut signs = Raw::of_ints("signs", signs, handle.events.root_events(&handle.instance).count())?;
+        // SAFETY: the header asks for one sign for each root function, and its other demands are those of `fire`. The
+        // signs are moved out of the results' way, to a spare buffer that firing does not touch.
+        unsafe {
+            signs.protect(&results, &mut handle.spare[0])?;
+            handle.fire(t, Moment::Root(&*signs.elements()), results)
+        }
     })
 }
 
 impl Handle {
+    /// What firing writes: the state, and what became of each event.
+    fn firing_results(&self, u: *mut f64, fired: *mut c_int) -> Result<[Raw; 2], Error> {
+        let results = [
+            Raw::new("u", u.cast(), Type::F64, self.instance.state_count())?,
+            Raw::of_ints("fired", fired, self.instance.interface().events.len())?,
+        ];
+        Raw::check_apart(&results).map(|()| results)
+    }
+
     /// # Safety
-    /// Unless it is null, `u` is the state and `fired` has room for one result for each event.
-    unsafe fn fire(&mut self, t: f64, u: *mut f64, moment: Moment, fired: *mut c_int) -> Result<(), crate::Error> {
-        let u = buffer("u", u, self.instance.state_count())?;
-        let fired = buffer("fired", fired, self.instance.interface().events.len())?;
+    /// The results come from [`Handle::firing_results`], are writable, and overlap nothing that `moment` holds.
+    unsafe fn fire(&mut self, t: f64, moment: Moment, [u, fired]: [Raw; 2]) -> Result<(), Error> {
         // SAFETY: the caller's promise.
-        let results = self.events.fire(&mut self.instance, t, unsafe { &mut *u }, moment)?;
+        let outcomes = self.events.fire(&mut self.instance, t, unsafe { &mut *u.elements() }, moment)?;
         // SAFETY: the caller's promise.
-        unsafe { &mut *fired }.iter_mut().zip(results).for_each(|(slot, result)| *slot = *result as c_int);
+        let fired: &mut [c_int] = unsafe { &mut *fired.elements() };
+        fired.iter_mut().zip(outcomes).for_each(|(slot, outcome)| *slot = *outcome as c_int);
         Ok(())
     }
 }

@@ -13,7 +13,7 @@ mod variables;
 
 pub use bridge::{Bridge, Loaded};
 
-use crate::{Code, Error, Events, Instance, Native, ParallelForFn};
+use crate::{Code, Error, Events, FloatMode, HostLoop, Instance, Native, ParallelForFn};
 use esmc_plan::{Interface, KernelFn, Plan, Wire};
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -155,6 +155,17 @@ pub fn buffer<T>(what: &str, start: *const T, len: usize) -> Result<*mut [T], Er
     Err(Error::Invalid(format!("`{what}` {problem}")))
 }
 
+/// The generated C calls this at the start of every exported function, and the next at its end.
+#[unsafe(no_mangle)]
+extern "C" fn esmc_enter_standard_mode() -> FloatMode {
+    FloatMode::STANDARD.set()
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn esmc_restore_mode(host: &FloatMode) {
+    host.set();
+}
+
 /// The version in its symbol keeps a model from linking with the runtime of another release.
 #[unsafe(export_name = concat!("esmc_create.", env!("CARGO_PKG_VERSION")))]
 extern "C" fn esmc_create(library: &Library) -> Option<Box<Handle>> {
@@ -185,11 +196,12 @@ unsafe extern "C" fn esmc_set_parallel_for(
     tasks: c_int,
     parallel_for: Option<ParallelForFn>,
     context: *mut c_void,
+    mode: FloatMode,
 ) -> Status {
     guarded(handle, |handle| {
-        let parallel_for = parallel_for.ok_or_else(|| Error::Invalid("`parallel_for` is a null pointer".into()))?;
+        let function = parallel_for.ok_or_else(|| Error::Invalid("`parallel_for` is a null pointer".into()))?;
         // SAFETY: the header states what the function must do.
-        unsafe { handle.instance.engine_mut().set_parallel_for(tasks as usize, parallel_for, context) }
+        unsafe { handle.instance.engine_mut().set_parallel_for(tasks as usize, HostLoop { function, context, mode }) }
     })
 }
 

@@ -1,31 +1,46 @@
-//! Keeps the host's floating-point settings out of the kernels.
+//! Keeps the host's floating-point settings out of the model.
 //!
 //! A host may flush subnormals to zero, round another way, or trap on a NaN. The first two would change a model's bits,
 //! and the last would stop the program in a lane whose result is never used.
+//!
+//! The generated C switches around every exported function. An engine does so too, for hosts that call it from Rust,
+//! and so does each thread that joins a kernel.
 
 use std::arch::asm;
 
-/// While it lives, this thread rounds to nearest, keeps subnormals and traps on nothing.
-pub(crate) struct Standard {
-    /// The host's settings, if they differ.
-    host: Option<Mode>,
-}
+/// A thread's floating-point settings. To the generated C it is a `uint64_t`.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct FloatMode(u64);
 
-impl Standard {
-    pub fn enter() -> Self {
-        let host = Some(read()).filter(|mode| mode & !STICKY_FLAGS != STANDARD);
-        if host.is_some() {
-            write(STANDARD);
+impl FloatMode {
+    /// Rounds to nearest, keeps subnormals and traps on nothing.
+    pub(crate) const STANDARD: FloatMode = FloatMode(STANDARD as _);
+
+    /// Gives this thread these settings, and returns those that it had.
+    pub(crate) fn set(self) -> FloatMode {
+        let earlier = read();
+        let wanted = self.0 as Mode;
+        // Reading is cheap and writing is not, and most hosts are in the standard mode already.
+        if (earlier ^ wanted) & !STICKY_FLAGS != 0 {
+            write(wanted);
         }
-        Standard { host }
+        FloatMode(earlier as _)
+    }
+
+    /// Gives this thread these settings for as long as the result lives.
+    pub(crate) fn enter(self) -> Entered {
+        Entered { earlier: self.set() }
     }
 }
 
-impl Drop for Standard {
+pub(crate) struct Entered {
+    earlier: FloatMode,
+}
+
+impl Drop for Entered {
     fn drop(&mut self) {
-        if let Some(mode) = self.host {
-            write(mode);
-        }
+        self.earlier.set();
     }
 }
 

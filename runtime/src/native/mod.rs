@@ -1,22 +1,21 @@
 //! The engine that follows a [`Plan`] through a table of compiled functions.
 
 mod arena;
-pub(crate) mod float_mode;
+mod float_mode;
 mod kept;
 mod observe;
 mod pool;
 mod team;
 
-pub use team::{ParallelForFn, TaskFn};
+pub use float_mode::FloatMode;
+pub use team::{HostLoop, ParallelForFn, TaskFn};
 
 use crate::instance::check_threads;
 use crate::{Buffer, BufferMut, Engine, Error, Wanted, routine};
 use arena::Arena;
 use esmc_plan::{Cadence, Extent, Input, Interface, KEPT, KernelFn, NO_FAULT, PORTS, Place, Plan, Port, SLAB, Step};
-use float_mode::Standard;
 use kept::Kept;
 use pool::Pool;
-use std::ffi::c_void;
 use std::sync::Arc;
 use team::{Crew, Frame, Team};
 
@@ -84,15 +83,10 @@ impl Native {
     /// Runs later calls as at most `tasks` tasks of the host's, and stops the engine's own threads.
     ///
     /// # Safety
-    /// `parallel_for` does what [`ParallelForFn`] says, with this `context`, until it is replaced.
-    pub unsafe fn set_parallel_for(
-        &mut self,
-        tasks: usize,
-        parallel_for: ParallelForFn,
-        context: *mut c_void,
-    ) -> Result<(), Error> {
+    /// The loop's function does what [`ParallelForFn`] says, with its context, until it is replaced.
+    pub unsafe fn set_parallel_for(&mut self, tasks: usize, host: HostLoop) -> Result<(), Error> {
         check_threads(tasks)?;
-        self.set_crew(Crew::Host(parallel_for, context), tasks)
+        self.set_crew(Crew::Host(host), tasks)
     }
 
     fn set_crew(&mut self, crew: Crew, threads: usize) -> Result<(), Error> {
@@ -142,7 +136,7 @@ impl Engine for Native {
     }
 
     fn call(&mut self, entry: usize, arguments: &[Buffer], results: &mut [BufferMut]) -> Result<i64, Error> {
-        let _mode = Standard::enter();
+        let _mode = FloatMode::STANDARD.enter();
         self.refresh();
         let (code, machine) = (&*self.code, &mut self.machine);
         let (signature, plan) = (&code.interface.entries[entry], &code.plan.entries[entry]);
@@ -157,7 +151,7 @@ impl Engine for Native {
     }
 
     fn observe(&mut self, arguments: &[Buffer], wanted: &mut [Wanted]) -> Result<(), Error> {
-        let _mode = Standard::enter();
+        let _mode = FloatMode::STANDARD.enter();
         self.refresh();
         let rhs = self.code.interface.entries.iter().find(|entry| entry.name == "rhs");
         self.machine.bind_arguments(&self.code, rhs.map_or(&[], |rhs| &rhs.arguments), arguments);

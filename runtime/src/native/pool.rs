@@ -2,6 +2,8 @@
 //!
 //! The caller opens a job, works on it too, closes it, and waits for the workers that joined in time. It never waits
 //! for one to wake, so a sleeping or preempted worker costs only the help that it would have given.
+//!
+//! For the same reason a pool works in a child of `fork`, where it has no workers at all.
 
 use crate::Error;
 use std::cell::UnsafeCell;
@@ -31,6 +33,8 @@ pub(crate) type Task<'a> = &'a (dyn Fn(usize) + Sync);
 pub(crate) struct Pool {
     shared: Arc<Shared>,
     workers: Vec<JoinHandle<()>>,
+    /// The process in which the workers run.
+    process: u32,
     /// When the last job ended.
     ended: Instant,
     /// The work since the last pause in which workers fell asleep.
@@ -50,14 +54,24 @@ impl Pool {
     /// Starts `threads - 1` workers.
     pub fn new(threads: usize) -> Result<Self, Error> {
         let shared = Shared { gate: AtomicU64::new(0), task: UnsafeCell::new(&|_| ()), stop: AtomicBool::new(false) };
-        let mut pool =
-            Pool { shared: Arc::new(shared), workers: Vec::new(), ended: Instant::now(), burst: Duration::ZERO };
+        let mut pool = Pool {
+            shared: Arc::new(shared),
+            workers: Vec::new(),
+            process: std::process::id(),
+            ended: Instant::now(),
+            burst: Duration::ZERO,
+        };
         for number in 1..threads {
             let (shared, builder) = (pool.shared.clone(), thread::Builder::new().stack_size(STACK_BYTES));
             let worker = builder.name("esmc".into()).spawn(move || shared.serve(number));
             pool.workers.push(worker.map_err(|why| Error::Exhausted(format!("cannot start a thread: {why}")))?);
         }
         Ok(pool)
+    }
+
+    /// Whether the workers exist. `fork` copies only the thread that calls it.
+    pub fn has_workers(&self) -> bool {
+        self.process == std::process::id()
     }
 
     /// Runs `task` here, and on as many of the first `threads - 1` workers as arrive before it returns. Other workers
@@ -136,6 +150,11 @@ fn wait(ready: impl Fn() -> bool, rest: fn(Duration)) {
 
 impl Drop for Pool {
     fn drop(&mut self) {
+        if !self.has_workers() {
+            // The C library gives their descriptors to new threads, so to join or even detach one would hit another.
+            self.workers.drain(..).for_each(std::mem::forget);
+            return;
+        }
         self.shared.stop.store(true, Release);
         self.workers.iter().for_each(|worker| worker.thread().unpark());
         self.workers.drain(..).for_each(|worker| drop(worker.join()));

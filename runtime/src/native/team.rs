@@ -4,7 +4,7 @@
 //! at a time, and then helps with the other shares. Any one thread therefore finishes the kernel if no other arrives.
 
 use super::arena::Arena;
-use super::float_mode::Standard;
+use super::float_mode::FloatMode;
 use super::pool::{Pool, Task};
 use crate::Error;
 use esmc_plan::{Advance, Kernel, KernelFn, WORK_PER_NANOSECOND};
@@ -30,11 +30,22 @@ pub type ParallelForFn = unsafe extern "C" fn(context: *mut c_void, count: c_int
 /// One task of a [`ParallelForFn`].
 pub type TaskFn = unsafe extern "C" fn(data: *mut c_void, index: c_int);
 
+/// A parallel loop that the host lends.
+#[derive(Clone, Copy)]
+pub struct HostLoop {
+    /// The loop.
+    pub function: ParallelForFn,
+    /// Its first argument.
+    pub context: *mut c_void,
+    /// The mode in which it is called. Threads that it starts inherit that, and go on to run the host's own code.
+    pub mode: FloatMode,
+}
+
 /// Where threads come from.
 pub(crate) enum Crew {
     Alone,
     Own(Pool),
-    Host(ParallelForFn, *mut c_void),
+    Host(HostLoop),
 }
 
 /// The threads of one instance, with their scratch.
@@ -81,7 +92,12 @@ impl Team {
 
     /// Whether these are `threads` threads of the instance's own.
     pub fn owns(&self, threads: usize) -> bool {
-        !matches!(self.crew, Crew::Host(..)) && self.cursors.len() == threads
+        let is_own = match &self.crew {
+            Crew::Alone => true,
+            Crew::Own(pool) => pool.has_workers(),
+            Crew::Host(_) => false,
+        };
+        is_own && self.cursors.len() == threads
     }
 
     /// Makes sure that each thread has this much scratch.
@@ -119,9 +135,10 @@ impl Team {
             Crew::Own(ref mut pool) => {
                 pool.run(threads, Duration::from_nanos((work / WORK_PER_NANOSECOND) as u64), task)
             }
-            Crew::Host(parallel_for, context) => {
+            Crew::Host(host) => {
+                let _mode = host.mode.enter();
                 // SAFETY: the host promised a function that has finished with its tasks when it returns.
-                unsafe { parallel_for(context, threads as c_int, host_task, (&raw mut task).cast()) };
+                unsafe { (host.function)(host.context, threads as c_int, host_task, (&raw mut task).cast()) };
                 // Should the host have left its tasks out, the result is still right.
                 task(0);
             }
@@ -155,7 +172,7 @@ impl Job<'_> {
     fn join(&self, thread: usize) {
         let threads = self.cursors.len();
         if thread < threads {
-            let _mode = Standard::enter();
+            let _mode = FloatMode::STANDARD.enter();
             for share in (thread..threads).chain(0..thread) {
                 while let Some(units) = self.take(share) {
                     self.run(thread, units);

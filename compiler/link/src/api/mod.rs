@@ -72,9 +72,11 @@ impl Api {
             "Lets calls use this many threads, the caller's included: 1 at first. Results do not depend on it.",
             "int NAME_set_threads(NAME_instance *instance, int threads)",
         );
-        api.forward(
+        api.define(
             "Runs calls as at most `tasks` tasks on the host's threads, until NAME_set_threads is called.",
             "int NAME_set_parallel_for(NAME_instance *instance, int tasks, NAME_parallel_for parallel_for, void *context)",
+            "extern int esmc_set_parallel_for(NAME_instance *, int, NAME_parallel_for, void *, uint64_t);\n\
+             return esmc_set_parallel_for(instance, tasks, parallel_for, context, esmc_host_mode);",
         );
         api
     }

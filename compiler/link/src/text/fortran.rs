@@ -70,8 +70,11 @@ fn wrapper(prototype: &Prototype) -> String {
         ),
         ty => (format!("{} :: answer", scalar(ty)), format!("answer = {call}")),
     };
+    // Unless it is declared, an intrinsic function is hidden by a module of the same name.
     let interface = indent(2, &binding(prototype, "raw"));
-    let body = format!("{declarations}{result}\ninterface\n{interface}end interface\n{statements}{last}\n");
+    let body = format!(
+        "intrinsic :: len, len_trim, null\n{declarations}{result}\ninterface\n{interface}end interface\n{statements}{last}\n"
+    );
     format!("{}\n{}end function\n", opening(prototype, &prototype.name), indent(2, &body))
 }
 

@@ -2,6 +2,7 @@
 
 use super::header::declarations;
 use crate::Library;
+use crate::api::Function;
 use crate::escape::c_string;
 use esmc_plan::Wire;
 
@@ -14,9 +15,14 @@ pub fn sources(library: &Library) -> Vec<(String, Vec<u8>)> {
     text += &name.fill(include_str!("../../templates/prelude.c")).replace("@VERSION@", super::VERSION);
     text.extend(blobs.iter().map(|(blob, _)| format!("ESMC_BLOB({blob});\n")));
     text += &(tables + &api.support);
-    text.extend(api.functions.iter().map(|one| name.fill(&format!("{} {{\n{}\n}}\n", one.prototype, one.body))));
+    text.extend(api.functions.iter().map(|function| name.fill(&definition(function))));
     let blobs = blobs.into_iter().map(|(blob, bytes)| (format!("{blob}.bin"), bytes));
     blobs.chain([("entry.c".to_owned(), text.into_bytes())]).collect()
+}
+
+/// Every exported function is defined here, so none can run in the host's floating-point mode.
+fn definition(function: &Function) -> String {
+    format!("{} {{\nESMC_STANDARD_MODE;\n{}\n}}\n", function.prototype, function.body)
 }
 
 /// Defines `esmc_library`, and adds the blobs that it points to.
