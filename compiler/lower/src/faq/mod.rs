@@ -120,14 +120,17 @@ impl Lowerer<'_> {
         };
         let mut nest = self.nest(id, faq, metric)?;
         let term = self.cell(faq.body, metric.within(&nest.scope))?;
-        let is_best = self.tape.compare(CompareOp::Eq, term, best);
+        let is_equal = self.tape.compare(CompareOp::Eq, term, best);
+        // One NaN makes the best NaN, so the first NaN wins.
+        let is_nan = self.tape.compare(CompareOp::Ne, term, term);
+        let is_best = self.tape.binary(esmc_tape::BinaryOp::Or, is_equal, is_nan);
         nest.filter = self.and_then(nest.filter, is_best);
         let candidate = self.binding(symbol, &nest.scope, Some(id))?.value(&mut self.tape);
         let candidate = self.tape.convert(Type::F64, candidate);
         let (least, none) = (self.fold(&nest, FoldOp::Min, candidate), self.tape.float(f64::INFINITY));
         let is_found = self.tape.compare(CompareOp::Lt, least, none);
         let name = if op == FoldOp::Min { "argmin" } else { "argmax" };
-        let least = self.guard(is_found, |_| format!("`{name}` has no candidate that is a number"), least);
+        let least = self.guard(is_found, |_| format!("`{name}` has no candidate"), least);
         let least = self.guard_derived_ranges(faq, least);
         Ok(self.tape.convert(at.ty, least))
     }

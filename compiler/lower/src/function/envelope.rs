@@ -45,7 +45,12 @@ impl Lowerer<'_> {
                 for (k, side) in sides.iter_mut().enumerate() {
                     let cell = [position, vertex, self.tape.int(k as i64 % 2)];
                     let coordinate = self.variable_cell(factors[0], &cell)?;
-                    *side = self.fold(&nest, if k < 2 { FoldOp::Min } else { FoldOp::Max }, coordinate);
+                    // A box of NaN would meet nothing, and so hide the NaN from the sum.
+                    let op = if k < 2 { FoldOp::Min } else { FoldOp::Max };
+                    let is_number = self.tape.compare(CompareOp::Eq, coordinate, coordinate);
+                    let neutral = self.tape.identity(op, self.tape.ty(coordinate));
+                    let term = self.tape.select(is_number, coordinate, neutral);
+                    *side = self.fold(&nest, op, term);
                 }
             }
             _ => {
