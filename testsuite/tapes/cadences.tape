@@ -1,5 +1,5 @@
 // Each part of one expression runs at its own cadence.
-tape 1 cadences
+tape 2 cadences
 
 port t f64[1]
 port u f64[33]

@@ -1,5 +1,5 @@
 // Sweeps down and up and a fold, along columns, run in blocks with their lanes across the columns.
-tape 1 columns
+tape 2 columns
 
 port t f64[1]
 port u f64[1050]

@@ -1,5 +1,5 @@
 // Zero, clamped and one-sided edges are split off, so that the interior has no branch.
-tape 1 edges
+tape 2 edges
 
 port t f64[1]
 port u f64[315]

@@ -1,5 +1,5 @@
 // The first fault in document order is the one reported, and an arm that is not taken has none.
-tape 1 faults
+tape 2 faults
 
 port t f64[1]
 port u f64[23]

@@ -1,5 +1,5 @@
 // Costly fluxes on a periodic grid pass through rolling rows, in one kernel.
-tape 1 fluxes
+tape 2 fluxes
 
 port t f64[1]
 port u f64[777]

@@ -1,5 +1,5 @@
 // Ragged rows through a table, and a scatter back.
-tape 1 mesh
+tape 2 mesh
 
 port t f64[1]
 port u f64[7]

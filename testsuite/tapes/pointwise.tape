@@ -1,5 +1,5 @@
 // A chain of pointwise rules is one loop, and what depends on a parameter alone leaves it.
-tape 1 pointwise
+tape 2 pointwise
 
 port t f64[1]
 port u f64[101]

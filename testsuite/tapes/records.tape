@@ -1,5 +1,5 @@
 // Binary32 records, one after another, whose number is given at run time.
-tape 1 records
+tape 2 records
 
 size n max 1000
 port inputs f32[3*n]

@@ -53,6 +53,10 @@ impl<'c> Translator<'_, 'c> {
                 self.shuffle(self.value(a).into_vector_value(), self.value(b).into_vector_value(), picks)?
             }
             Op::Unary(op, a) => self.unary(op, self.value(a))?,
+            Op::Binary(op @ (Binary::And | Binary::Or), a, b) if kind.ty.is_float() => {
+                let bits = builder.build_binop(opcode(op, false), self.bits(a)?, self.bits(b)?, "")?;
+                builder.build_bit_cast(bits, self.ty(kind), "")?
+            }
             Op::Binary(op, a, b) => {
                 builder.build_binop(opcode(op, kind.ty.is_float()), self.value(a), self.value(b), "")?
             }
@@ -73,6 +77,16 @@ impl<'c> Translator<'_, 'c> {
 
     pub fn truth(&self, value: bool, lanes: usize) -> Value<'c> {
         constant(lanes, |_| self.context.bool_type().const_int(value.into(), false).into())
+    }
+
+    /// A float as an integer of its own width.
+    fn bits(&self, reg: Reg) -> Result<Value<'c>, Error> {
+        let kind = self.body.kind(reg);
+        let lane = if kind.ty == Type::F32 { self.context.i32_type() } else { self.context.i64_type() };
+        Ok(match kind.lanes {
+            1 => self.builder.build_bit_cast(self.value(reg), lane, "")?,
+            lanes => self.builder.build_bit_cast(self.value(reg), lane.vec_type(lanes as u32), "")?,
+        })
     }
 
     /// A vector whose first lanes are these scalars.

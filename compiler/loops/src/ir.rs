@@ -227,9 +227,9 @@ pub enum Binary {
     Mul,
     /// Of floats; or of an integer that is not negative by a positive one, rounded down.
     Div,
-    /// Of integers or conditions.
+    /// Of conditions, or of the bits of integers or floats.
     And,
-    /// Of integers or conditions.
+    /// Likewise.
     Or,
     /// Of an integer, by the same count from 0 to 63 in every lane.
     Shl,

@@ -151,7 +151,7 @@ impl Scope<'_> {
             Op::Unary(op, _) => all(kind).map(|()| if op == Unary::Not { bool } else { float })?,
             Op::Binary(op, ..) => all(kind).map(|()| match op {
                 Binary::Add | Binary::Sub | Binary::Mul | Binary::Div => !bool,
-                Binary::And | Binary::Or => !float,
+                Binary::And | Binary::Or => true,
                 Binary::Shl | Binary::Shr => int,
             })?,
             Op::Fma(..) => all(kind).map(|()| float)?,

@@ -53,6 +53,12 @@ impl<'c> Translator<'_, 'c> {
             Op::Unary(Unary::Sqrt, _) => plain("math.sqrt"),
             Op::Unary(Unary::Floor, _) => plain("math.floor"),
             Op::Unary(Unary::Ceil, _) => plain("math.ceil"),
+            Op::Binary(op @ (Binary::And | Binary::Or), ..) if kind.ty.is_float() => {
+                let integers = &ty.replace('f', "i");
+                let [a, b] = [0, 1].map(|position| self.op("arith.bitcast", &[operands[position]], &[], integers));
+                let bits = self.op(binary(op, false), &[a?, b?], &[], integers)?;
+                self.op("arith.bitcast", &[bits], &[], ty)
+            }
             Op::Binary(op, ..) => plain(binary(op, kind.ty.is_float())),
             Op::Fma(..) => plain("math.fma"),
             Op::Compare(op, a, _) => {

@@ -111,13 +111,6 @@ impl Writer {
                     (self.compare_with("LT", &rest, 0.0), self.with_int("subtract", &quotient, 1));
                 return self.select(&rounded_up, &below, &quotient);
             }
-            // StableHLO's own give NaN for a NaN.
-            BinaryOp::Min | BinaryOp::Max if a.ty.is_float() => {
-                let beyond = self.compare(if op == BinaryOp::Min { "LT" } else { "GT" }, b, a);
-                let is_nan = self.compare("NE", a, a);
-                let second = self.apply("or", &[&beyond, &is_nan]);
-                return self.select(&second, b, a);
-            }
             BinaryOp::Pow | BinaryOp::Atan2 => {
                 let [x, y] = [a, b].map(|operand| self.convert(operand, Type::F64));
                 let result = self.apply(if op == BinaryOp::Pow { "power" } else { "atan2" }, &[&x, &y]);

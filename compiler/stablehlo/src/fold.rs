@@ -73,14 +73,11 @@ impl<'e> Emitter<'e> {
         self.writer.reshape(&flat, shape)
     }
 
-    /// The terms of a batch, and which of them count, unless all do. A minimum or a maximum skips a NaN.
+    /// The terms of a batch, and which of them count, unless all do.
     fn terms(&mut self, fold: &Fold, masks: &[Field], space: &Space) -> (Tensor, Option<Tensor>) {
         let (term, mut masks) = (self.field(fold.term), masks.to_vec());
         if self.tape[fold.filter] != esmc_tape::Node::Bool(true) {
             masks.push(self.field(fold.filter));
-        }
-        if matches!(fold.op, FoldOp::Min | FoldOp::Max) && term.tensor.ty.is_float() {
-            masks.push(Field { tensor: self.writer.compare("EQ", &term.tensor, &term.tensor), ..term.clone() });
         }
         (self.spread(&term, space), self.all(masks).map(|counts| self.spread(&counts, space)))
     }

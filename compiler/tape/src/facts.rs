@@ -81,12 +81,27 @@ pub struct Facts {
     /// Bounds on its value; an integer always has them. For a float they also say that it is not NaN, and an end
     /// at the limit of `i64` stands for no bound.
     pub range: Option<Range>,
+    /// Bounds on its value wherever that is not NaN, such as those of a clamp.
+    pub range_unless_nan: Option<Range>,
     /// Whether it is a float that integer arithmetic would compute exactly.
     pub whole: bool,
     /// Whether it reads a value or a sweep's own cells.
     pub reads: bool,
     /// Whether it reads a sweep's own cells.
     pub prior: bool,
+}
+
+/// Whether some bounds also say that the value is not NaN.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Nan {
+    RuledOut,
+    Allowed,
+}
+
+impl Facts {
+    pub(crate) fn bounds(&self, nan: Nan) -> Option<Range> {
+        if nan == Nan::Allowed { self.range_unless_nan } else { self.range }
+    }
 }
 
 /// How many conditions deep the range of a select is refined.
@@ -105,8 +120,16 @@ impl Tape {
 
     pub(crate) fn infer(&self, node: &Node) -> Facts {
         let ty = self.infer_type(node);
-        let mut facts =
-            Facts { ty, levels: 0, cadence: Cadence::Const, range: None, whole: false, reads: false, prior: false };
+        let mut facts = Facts {
+            ty,
+            levels: 0,
+            cadence: Cadence::Const,
+            range: None,
+            range_unless_nan: None,
+            whole: false,
+            reads: false,
+            prior: false,
+        };
         for operand in node.operands() {
             let known = self.facts(operand);
             facts.levels |= known.levels;
@@ -122,10 +145,14 @@ impl Tape {
             _ => {}
         }
         match ty {
-            Type::Int => facts.range = Some(self.int_range(node).unwrap_or(Range::ALL)),
+            Type::Int => {
+                facts.range = Some(self.int_range(node).unwrap_or(Range::ALL));
+                facts.range_unless_nan = facts.range;
+            }
             Type::Bool => {}
             Type::F64 | Type::F32 => {
-                facts.range = self.float_range(node, ty);
+                facts.range = self.float_range(node, ty, Nan::RuledOut);
+                facts.range_unless_nan = facts.range.or_else(|| self.float_range(node, ty, Nan::Allowed));
                 facts.whole = facts.range.is_some_and(|range| range.within(exact_limit(ty))) && self.is_whole(node);
             }
         }
@@ -147,13 +174,14 @@ impl Tape {
     }
 
     /// The range of a cell of an array, or of the 0 that is read outside it.
-    fn read_range(&self, value: crate::Value, subs: &[Expr]) -> Option<Range> {
+    fn read_range(&self, value: crate::Value, subs: &[Expr], nan: Nan) -> Option<Range> {
         let statement = &self[value];
         let inside = subs
             .iter()
             .zip(&statement.shape)
             .all(|(&sub, extent)| extent.size.is_none() && Range { lo: 0, hi: extent.max - 1 }.covers(self.range(sub)));
-        statement.range.map(|range| if inside { range } else { range.hull(Range::at(0)) })
+        let range = if nan == Nan::Allowed { statement.range_unless_nan } else { statement.range };
+        range.map(|range| if inside { range } else { range.hull(Range::at(0)) })
     }
 
     fn int_range(&self, node: &Node) -> Option<Range> {
@@ -167,9 +195,12 @@ impl Tape {
             Node::Select(condition, a, b) => Some(self.select_range(condition, a, b, &mut Vec::new(), REFINE_DEPTH)),
             Node::Convert(_, a) => {
                 let limit = Range { lo: -INT_LIMIT, hi: INT_LIMIT };
-                Some(self.range(a).max(Range::at(limit.lo)).min(Range::at(limit.hi)))
+                // A NaN becomes 0.
+                let facts = self.facts(a);
+                let range = facts.range.unwrap_or(facts.range_unless_nan.unwrap_or(Range::ALL).hull(Range::at(0)));
+                Some(range.max(Range::at(limit.lo)).min(Range::at(limit.hi)))
             }
-            Node::Read(value, ref subs) => self.read_range(value, subs),
+            Node::Read(value, ref subs) => self.read_range(value, subs, Nan::RuledOut),
             Node::Fold(ref fold) if fold.op != FoldOp::Add && fold.op != FoldOp::Mul => {
                 Some(self.range(fold.term).hull(Range::at(crate::scalar::identity_int(fold.op))))
             }
@@ -232,25 +263,27 @@ impl Tape {
     }
 
     /// Rounding is monotonic and small integers are exact, so integer bounds on the operands bound the result.
-    fn float_range(&self, node: &Node, ty: Type) -> Option<Range> {
-        let of = |expr: Expr| self.facts(expr).range;
+    fn float_range(&self, node: &Node, ty: Type, nan: Nan) -> Option<Range> {
+        let of = |expr: Expr| self.facts(expr).bounds(nan);
         let small = |range: Option<Range>| range.filter(|range| range.within(exact_limit(ty)));
         match *node {
             Node::Float(_, bits) => Range::around(f64::from_bits(bits)),
             Node::Convert(_, a) => of(a).map(|range| small(Some(range)).unwrap_or(Range::ALL)),
             Node::Unary(UnaryOp::Floor | UnaryOp::Ceil, a) => of(a),
             Node::Unary(UnaryOp::Sign, _) => Some(Range { lo: -1, hi: 1 }),
+            Node::Unary(UnaryOp::Sin | UnaryOp::Cos, a) => small(of(a)).map(|_| Range { lo: -1, hi: 1 }),
             Node::Unary(UnaryOp::Neg, a) => small(of(a))?.neg(),
             Node::Unary(UnaryOp::Abs, a) => small(of(a)).and_then(|r| Some(r.neg()?.max(r).max(Range::at(0)))),
-            Node::Binary(op @ (BinaryOp::Min | BinaryOp::Max), a, b) if of(a).or(of(b)).is_some() => {
-                binary_range(op, of(a).unwrap_or(Range::ALL), of(b).unwrap_or(Range::ALL))
+            Node::Binary(op @ (BinaryOp::Min | BinaryOp::Max), a, b) => {
+                let unknown = (nan == Nan::Allowed).then_some(Range::ALL);
+                binary_range(op, of(a).or(unknown)?, of(b).or(unknown)?)
             }
             Node::Binary(BinaryOp::Add, a, b) => small(small(of(a))?.add(small(of(b))?)),
             Node::Binary(BinaryOp::Sub, a, b) => small(small(of(a))?.add(small(of(b))?.neg()?)),
             Node::Binary(BinaryOp::Mul, a, b) => small(small(of(a))?.mul(small(of(b))?)),
             Node::Binary(BinaryOp::Div, a, b) if of(b)?.lo >= 1 => Some(small(of(a))?.hull(Range::at(0))),
             Node::Select(_, a, b) => Some(of(a)?.hull(of(b)?)),
-            Node::Read(value, ref subs) => self.read_range(value, subs),
+            Node::Read(value, ref subs) => self.read_range(value, subs, nan),
             _ => None,
         }
     }

@@ -150,9 +150,9 @@ operators! {
         Div = "div",
         /// Of an integer, by a positive literal only; never negative.
         Mod = "mod",
-        /// The second operand if it is less or the first is NaN, else the first.
+        /// NaN if either operand is, and -0 is less than +0: the `minimum` of IEEE 754-2019.
         Min = "min",
-        /// The second operand if it is greater or the first is NaN, else the first.
+        /// Likewise, its `maximum`.
         Max = "max",
         /// Of floats.
         Pow = "pow",

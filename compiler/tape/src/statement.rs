@@ -30,6 +30,8 @@ pub struct Statement {
     pub cadence: Cadence,
     /// Bounds that hold for every cell, as in [`Facts::range`](crate::Facts::range).
     pub range: Option<Range>,
+    /// Bounds that hold for every cell that is not NaN.
+    pub range_unless_nan: Option<Range>,
 }
 
 /// How the cells of a value are computed.

@@ -226,7 +226,8 @@ fn has_bits(number: Number, bits: i64) -> bool {
 }
 
 fn fits(number: Number, facts: &Facts) -> bool {
-    match (number, facts.range) {
+    let is_nan = matches!(number, Number::Float(x) if x.is_nan());
+    match (number, if is_nan { facts.range } else { facts.range_unless_nan }) {
         (Number::Int(x), Some(range)) => range.covers(Range::at(x)),
         (Number::Float(x), Some(Range { lo, hi })) => {
             let is_within = (lo == i64::MIN || x >= lo as f64) && (hi == i64::MAX || x <= hi as f64);

@@ -6,6 +6,7 @@ mod backends;
 mod builder;
 mod cells;
 mod derivatives;
+mod extremes;
 mod files;
 mod interpreter;
 mod models;
@@ -22,7 +23,7 @@ use esmc_testsuite::{Transcript, transcript};
 
 /// A tape from its declarations.
 fn parse(body: &str) -> Tape {
-    format!("tape 1 test\n{body}").parse().unwrap_or_else(|error| panic!("{error}"))
+    format!("tape 2 test\n{body}").parse().unwrap_or_else(|error| panic!("{error}"))
 }
 
 /// What the interpreter answers.

@@ -43,17 +43,17 @@ fn a_deep_shared_graph_prints_in_linear_space() {
 fn errors_give_the_place_and_the_cause() {
     let cases = [
         ("", "1:1: expected `tape`, found the end"),
-        ("tape 2 x", "1:6: this is version 2, and only 1 is known"),
-        ("tape 1 x\nvalue", "2:1: expected a declaration, found `value`"),
-        ("tape 1 \"open", "1:8: expected a name or a well-formed string, found `\"open`"),
-        ("tape 1 x def a = map b", "1:22: no value is called `b`"),
-        ("tape 1 x def a = map 1 def a = map 2", "1:28: `a` is declared twice"),
-        ("tape 1 x def a = map 1 + 2.0", "1:24: `add` does not take Int and F64"),
-        ("tape 1 x def a[3] = map 1 / i0", "1:27: `div` needs a positive literal"),
-        ("tape 1 x def a[3] = map i1", "1:25: i1 is not bound"),
-        ("tape 1 x def a = map root(2.0)", "1:22: there is no function `root` of 1 operands"),
-        ("tape 1 x def a[3] = data int [1]", "1:21: the data has a number of cells that is not that of the shape"),
-        ("tape 1 x def a[-3] = map 1", "1:15: an extent is from 0 to 2147483647, not -3"),
+        ("tape 3 x", "1:6: this is version 3, and only 1 to 2 are known"),
+        ("tape 2 x\nvalue", "2:1: expected a declaration, found `value`"),
+        ("tape 2 \"open", "1:8: expected a name or a well-formed string, found `\"open`"),
+        ("tape 2 x def a = map b", "1:22: no value is called `b`"),
+        ("tape 2 x def a = map 1 def a = map 2", "1:28: `a` is declared twice"),
+        ("tape 2 x def a = map 1 + 2.0", "1:24: `add` does not take Int and F64"),
+        ("tape 2 x def a[3] = map 1 / i0", "1:27: `div` needs a positive literal"),
+        ("tape 2 x def a[3] = map i1", "1:25: i1 is not bound"),
+        ("tape 2 x def a = map root(2.0)", "1:22: there is no function `root` of 1 operands"),
+        ("tape 2 x def a[3] = data int [1]", "1:21: the data has a number of cells that is not that of the shape"),
+        ("tape 2 x def a[-3] = map 1", "1:15: an extent is from 0 to 2147483647, not -3"),
     ];
     for (text, message) in cases {
         assert_eq!(text.parse::<Tape>().unwrap_err().to_string(), message);

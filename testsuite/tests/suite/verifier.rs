@@ -2,7 +2,7 @@
 
 use esmc_tape::{BinaryOp, Def, Tape};
 
-const PORTS: &str = "tape 1 x  size n max 9  port u f64[4]  port du f64[4]  def x[4] = argument u\n";
+const PORTS: &str = "tape 2 x  size n max 9  port u f64[4]  port du f64[4]  def x[4] = argument u\n";
 
 #[test]
 fn each_broken_rule_is_named() {

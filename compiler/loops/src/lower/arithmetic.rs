@@ -1,6 +1,7 @@
 //! The tape's operations in terms of the few that backends have.
 
 use super::Lowering;
+use super::extreme::Operand;
 use crate::cost;
 use crate::ir::{Binary, Compare, Kind, Op, Reg, Unary};
 use esmc_tape::scalar::INT_LIMIT;
@@ -27,14 +28,14 @@ impl Lowering<'_> {
         self.out.emit(Op::Unary(op, a), kind)
     }
 
-    /// `ranges` are the operands' bounds; for a float, having any means that it is not NaN.
-    pub(super) fn binary(&mut self, op: BinaryOp, [a, b]: [Reg; 2], ranges: [Option<Range>; 2]) -> Reg {
+    /// `op` of two expressions, which are in these registers.
+    pub(super) fn binary(&mut self, op: BinaryOp, [a, b]: [Reg; 2], exprs: [Expr; 2]) -> Reg {
         let is_int = self.out.kind(a).ty == Type::Int;
         let op = match op {
-            BinaryOp::Div if is_int => return self.quotient(a, b, ranges[0].unwrap_or(Range::ALL)),
-            BinaryOp::Mod => return self.remainder(a, b, ranges[0].unwrap_or(Range::ALL)),
+            BinaryOp::Div if is_int => return self.quotient(a, b, self.tape.range(exprs[0])),
+            BinaryOp::Mod => return self.remainder(a, b, self.tape.range(exprs[0])),
             BinaryOp::Min | BinaryOp::Max => {
-                return self.extreme(op, a, b, ranges.map(|range| is_int || range.is_some()));
+                return self.extreme(op, Operand::new(self.tape, exprs[0], a), Operand::new(self.tape, exprs[1], b));
             }
             BinaryOp::Atan2 => return self.call(op.name(), &[a, b]),
             BinaryOp::Pow => unreachable!("pow is expanded"),
@@ -66,20 +67,6 @@ impl Lowering<'_> {
         let (is_negative, is_positive) = (self.is_negative(a), self.out.compare(Compare::Lt, zero, a));
         let rest = self.out.select(is_negative, minus, zero);
         self.out.select(is_positive, plus, rest)
-    }
-
-    fn extreme(&mut self, op: BinaryOp, a: Reg, b: Reg, is_number: [bool; 2]) -> Reg {
-        if is_number == [false, true] {
-            let (low, high) = if op == BinaryOp::Min { (a, b) } else { (b, a) };
-            let stays = self.out.compare(Compare::Le, low, high);
-            return self.out.select(stays, a, b);
-        }
-        let of_numbers = if op == BinaryOp::Min { self.out.min(a, b) } else { self.out.max(a, b) };
-        if is_number[0] {
-            return of_numbers;
-        }
-        let is_nan = self.out.compare(Compare::Ne, a, a);
-        self.out.select(is_nan, b, of_numbers)
     }
 
     /// Rounded down: below zero it is the mirror image, `-1 - (-1 - a) / b`.

@@ -100,7 +100,7 @@ impl Lowering<'_> {
             }
             Node::Binary(op, a, b) => {
                 let regs = self.operands([a, b]);
-                self.binary(op, regs, [a, b].map(|x| self.tape.facts(x).range))
+                self.binary(op, regs, [a, b])
             }
             Node::Fma(a, b, c) => {
                 let [a, b, c] = self.operands([a, b, c]);

@@ -5,7 +5,7 @@ use super::regions::Regions;
 use super::{Lanes, Lowering};
 use crate::cost;
 use crate::ir::{Binary, Carry, Compare, Inst, Reg};
-use esmc_tape::{Expr, Fold, FoldOp, Range, Value};
+use esmc_tape::{Expr, Fold, Range, Value};
 
 /// The most terms that are written out instead of looped over.
 const UNROLLED_TERMS: i64 = 8;
@@ -98,7 +98,7 @@ impl Lowering<'_> {
         let Reduction { expr, fold, wide } = *reduction;
         let with_term = |this: &mut Self| {
             let term = this.reg(fold.term, wide);
-            this.combined(fold.op, total, term)
+            this.combined(fold, total, term)
         };
         let costly = self.regions.costly_arms(expr, self.options.tuning.branch_cost);
         let mut next = match costly.filter(|_| !self.varies(fold.filter)) {
@@ -118,9 +118,9 @@ impl Lowering<'_> {
         next
     }
 
-    /// A least or greatest total is never NaN, since it starts from an infinity and passes over NaN terms.
-    fn combined(&mut self, op: FoldOp, total: Reg, term: Reg) -> Reg {
-        op.binary().map_or(term, |op| self.binary(op, [total, term], [Some(Range::ALL), None]))
+    /// A least or greatest total is an infinity or an earlier term, so it is NaN or -0 only if a term can be.
+    fn combined(&mut self, fold: &Fold, total: Reg, term: Reg) -> Reg {
+        fold.op.binary().map_or(term, |op| self.binary(op, [total, term], [fold.term; 2]))
     }
 
     pub(super) fn scatter(&mut self, value: Value, fold: &Fold, subs: &[Expr]) {
@@ -139,7 +139,7 @@ impl Lowering<'_> {
         let parent = self.out.innermost();
         let opened = self.out.open(parent);
         let total = self.reload(value, subs);
-        let total = self.combined(fold.op, total, term);
+        let total = self.combined(fold, total, term);
         self.store(value, subs, total);
         let arms = [self.out.close(opened), Vec::new()];
         self.out.push(parent, Inst::If { condition, arms, results: Vec::new() });

@@ -4,6 +4,7 @@ mod access;
 mod arithmetic;
 mod emit;
 mod expr;
+mod extreme;
 mod fold;
 mod interleave;
 mod nest;

@@ -10,7 +10,7 @@ use oracle::{Case, check};
 /// A model whose derivative is `y`, of `cells` cells, from the statements in `body`. `x` is its state.
 fn model(cells: usize, body: &str) -> Tape {
     let text = format!(
-        "tape 1 test  port t f64[1]  port u f64[{cells}]  port du f64[{cells}]
+        "tape 2 test  port t f64[1]  port u f64[{cells}]  port du f64[{cells}]
          def x[{cells}] = argument u\n{body}\nentry rhs(t, u) -> (du)  write y to du  watch y"
     );
     faults(&text.parse().unwrap_or_else(|error| panic!("{error}")))

@@ -1,5 +1,6 @@
 //! Appending statements.
 
+use crate::facts::Nan;
 use crate::tape::append;
 use crate::{Cadence, Def, Expr, Extent, FoldOp, NO_CAUSE, Node, Range, Rule, Statement, Tape, Type, Value, scalar};
 
@@ -27,9 +28,11 @@ impl Tape {
             def => def,
         };
         // A reader that folded a faulting value away would not inherit its fault.
-        let range = if fault.is_none() { self.def_range(&def) } else { None };
+        let bounds = |nan| if fault.is_none() { self.def_range(&def, nan) } else { None };
+        let range = bounds(Nan::RuledOut);
+        let range_unless_nan = range.or_else(|| bounds(Nan::Allowed));
         let (ty, cadence) = (self.def_type(&def), self.def_cadence(&def));
-        let statement = Statement { rule, shape: shape.into(), ty, def, fault, cadence, range };
+        let statement = Statement { rule, shape: shape.into(), ty, def, fault, cadence, range, range_unless_nan };
         Value::new(append(&mut self.statements, statement))
     }
 
@@ -77,14 +80,14 @@ impl Tape {
         latest.unwrap_or(Cadence::Const)
     }
 
-    fn def_range(&self, def: &Def) -> Option<Range> {
+    fn def_range(&self, def: &Def, nan: Nan) -> Option<Range> {
         let hull = |ranges: &mut dyn Iterator<Item = Option<Range>>| ranges.reduce(|a, b| Some(a?.hull(b?))).flatten();
         match def {
             Def::Provided(_) => Some(Range { lo: 0, hi: 1 }),
             Def::Floats(_, data) => hull(&mut data.iter().map(|&x| Range::around(x))),
             Def::Ints(data) => hull(&mut data.iter().map(|&x| Some(Range::at(x)))),
             Def::Map(_) | Def::Sweep { .. } | Def::Pack(_) => {
-                hull(&mut def.roots().iter().map(|&root| self.facts(root).range))
+                hull(&mut def.roots().iter().map(|&root| self.facts(root).bounds(nan)))
             }
             _ => None,
         }

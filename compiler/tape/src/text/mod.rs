@@ -6,13 +6,14 @@ mod parse;
 mod parse_expr;
 mod print;
 mod print_expr;
+mod version1;
 
 pub use lexer::SyntaxError;
 
 use crate::{BinaryOp, CompareOp, Type};
 
-/// The version of the form.
-const VERSION: i64 = 1;
+/// The version that is printed. Earlier ones are read too.
+const VERSION: i64 = 2;
 
 const TYPES: [(Type, &str); 4] = [(Type::F64, "f64"), (Type::F32, "f32"), (Type::Int, "int"), (Type::Bool, "bool")];
 

@@ -1,7 +1,7 @@
 //! Parsing declarations and statements. Everything is checked before the builder sees it.
 
 use super::lexer::{Kind, Lexer, Parsed, SyntaxError};
-use super::{TYPES, VERSION};
+use super::{TYPES, VERSION, version1};
 use crate::{
     Cadence, Def, Entry, Expr, Extent, FaultSite, Input, InputDecl, MAX_EXTENT, Observed, Output, Poly, Port, Routine,
     Rule, Signature, Size, State, Tape, Type, Value, Variable, View,
@@ -26,6 +26,7 @@ pub(super) type Handle = (usize, String, usize);
 pub(super) struct Parser<'a> {
     pub lexer: Lexer<'a>,
     pub tape: Tape,
+    pub version: i64,
     rows: FxHashMap<(Table, String, usize), usize>,
     /// The indices in scope with their levels, innermost last.
     pub scope: Vec<(usize, Expr)>,
@@ -36,13 +37,21 @@ impl FromStr for Tape {
 
     /// Reads the text form, and verifies the tape.
     fn from_str(text: &str) -> Parsed<Tape> {
-        let mut parser =
-            Parser { lexer: Lexer::new(text), tape: Tape::default(), rows: Default::default(), scope: Vec::new() };
+        let mut parser = Parser {
+            lexer: Lexer::new(text),
+            tape: Tape::default(),
+            version: VERSION,
+            rows: Default::default(),
+            scope: Vec::new(),
+        };
         parser.lexer.expect("tape")?;
         let (start, version) = (parser.lexer.start, parser.lexer.integer()?);
-        if version != VERSION {
-            return Err(parser.lexer.error(start, format!("this is version {version}, and only {VERSION} is known")));
+        if !(1..=VERSION).contains(&version) {
+            return Err(parser
+                .lexer
+                .error(start, format!("this is version {version}, and only 1 to {VERSION} are known")));
         }
+        parser.version = version;
         parser.tape.interface.name = parser.lexer.name()?;
         while parser.lexer.kind != Kind::End {
             parser.declaration()?;
@@ -215,6 +224,7 @@ impl Parser<'_> {
             Some(cause) => self.tape.define_with_fault(rule, &shape, def, Some(cause)),
             None => self.tape.define(rule, &shape, def),
         };
+        let value = if self.version == 1 { version1::value(&mut self.tape, value) } else { value };
         self.declare(Table::Value, handle, value.index())
     }
 

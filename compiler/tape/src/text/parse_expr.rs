@@ -2,7 +2,7 @@
 
 use super::lexer::{Kind, Parsed};
 use super::parse::{Parser, Table};
-use super::{INFIX, Infix, PREFIX, TYPES};
+use super::{INFIX, Infix, PREFIX, TYPES, version1};
 use crate::{BinaryOp, Cause, Expr, Fold, FoldOp, MAX_LEVELS, Node, Range, Size, Type, UnaryOp, Value, deep};
 
 /// The level that a word such as `i2` names.
@@ -17,7 +17,7 @@ impl Parser<'_> {
 
     fn make(&mut self, start: usize, node: Node) -> Parsed<Expr> {
         self.checked(start, self.tape.check_node(&node))?;
-        Ok(self.tape.make(node))
+        Ok(if self.version == 1 { version1::make(&mut self.tape, node) } else { self.tape.make(node) })
     }
 
     /// An expression whose operators bind at least so tightly.
@@ -137,7 +137,8 @@ impl Parser<'_> {
             if scatters { self.lexer.expect("to").and_then(|()| self.bracketed(Self::expr))? } else { Vec::new() };
         self.lexer.expect(")")?;
         self.scope.truncate(outside);
-        Ok((Fold { op, level: first as u8, bounds, filter, term }, subs))
+        let fold = Fold { op, level: first as u8, bounds, filter, term };
+        Ok((if self.version == 1 { version1::without_nans(&mut self.tape, fold) } else { fold }, subs))
     }
 
     /// `iN in start..end`, whose index comes into scope.

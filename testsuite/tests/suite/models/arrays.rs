@@ -33,7 +33,9 @@ fn operators_work_cell_by_cell() {
         .gives("x", "(/ (* u u 2) (+ 1 1 2))", &[3.125, 0.0, 0.5, 4.5])
         .gives("x", "(+ (floor u) (* 10 (ceil u)))", &[-23, 0, 11, 33])
         .gives("x", "(sign (- u))", &[1, 0, -1, -1])
-        .gives("x", "(+ (sign nan) (min nan u 2) (max u nan))", &[-5, 0, 2, 5])
+        .gives("x", "(+ (sign nan) (min 9 u 2) (max u -9))", &[-5, 0, 2, 5])
+        .gives("x", "(min 9 u nan)", &[f64::NAN; 4])
+        .gives("x", "(max nan u 2)", &[f64::NAN; 4])
         .gives(
             "x",
             "(+ (< u 1) (* 2 (<= u 1)) (* 4 (> u 0)) (* 8 (>= u 0)) (* 16 (== u 1)) (* 32 (!= u nan)))",
