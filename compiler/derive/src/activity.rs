@@ -1,6 +1,7 @@
 //! Which values and expressions vary with the sources, and which of them cannot be differentiated.
 
 use crate::rules::carriers;
+use crate::saturation::Infinities;
 use esmc_tape::{Def, Expr, Node, Rule, Tape, UnaryOp, Value, deep};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::fmt;
@@ -39,6 +40,7 @@ pub(crate) struct Activity {
     sources: FxHashSet<Value>,
     values: Vec<bool>,
     exprs: Vec<Option<bool>>,
+    pub infinities: Infinities,
 }
 
 /// The statements between the sources and some outputs.
@@ -51,7 +53,12 @@ pub(crate) struct Path {
 
 impl Activity {
     pub fn new(tape: &Tape, sources: impl IntoIterator<Item = Value>) -> Self {
-        let mut activity = Activity { sources: sources.into_iter().collect(), values: Vec::new(), exprs: Vec::new() };
+        let mut activity = Activity {
+            sources: sources.into_iter().collect(),
+            values: Vec::new(),
+            exprs: Vec::new(),
+            infinities: Infinities::default(),
+        };
         for value in tape.values() {
             let varies = match &tape[value].def {
                 _ if activity.is_source(value) => true,

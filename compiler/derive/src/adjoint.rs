@@ -50,6 +50,11 @@ pub(crate) trait Context {
         false
     }
 
+    /// As [`Infinities::saturates`](crate::saturation::Infinities::saturates).
+    fn saturates(&mut self, _: &Tape, _expr: Expr, _position: usize) -> bool {
+        false
+    }
+
     /// A condition that follows from this one and goes into [`Adjoint::region`].
     fn region(&mut self, tape: &mut Tape, _condition: Expr) -> Expr {
         tape.bool(true)
@@ -60,7 +65,7 @@ pub(crate) trait Context {
 pub(crate) struct Adjoint {
     /// The adjoint.
     pub value: Expr,
-    /// Where this does not hold, the adjoint is zero because nothing uses the expression.
+    /// Where this does not hold, the adjoint is zero because nothing uses the expression, or what does is flat.
     pub gate: Expr,
     /// The adjoint where `gate` holds, and anything elsewhere.
     raw: Expr,
@@ -153,10 +158,14 @@ fn distribute(tape: &mut Tape, expr: Expr, adjoint: Adjoint, context: &mut impl 
     }
     for (position, operand) in tape[expr].operands().into_iter().enumerate() {
         if context.varies(tape, operand) {
-            let part = adjoint.map(tape, is_bounded(tape, expr, position), |tape, seed| {
+            let mut part = adjoint.map(tape, is_bounded(tape, expr, position), |tape, seed| {
                 let scaled = scale_safely(tape, expr, position, seed, adjoint.steep);
                 tape.convert(tape.ty(operand), scaled)
             });
+            if context.saturates(tape, expr, position) {
+                let is_sloped = tape.test(part.raw, CompareOp::Ne, 0.0);
+                part.gate = tape.and(part.gate, is_sloped);
+            }
             parts.push((operand, Adjoint { steep: part.steep || is_singular(tape, expr), ..part }));
         }
     }

@@ -2,6 +2,7 @@
 
 use crate::algebra::Algebra;
 use crate::loops::loops_of;
+use crate::rules::is_returned;
 use esmc_tape::{CompareOp, Def, Expr, Fold, FoldOp, Tape, Value};
 
 /// The partial of a reduction with respect to its term, over the reduction's own loops.
@@ -44,7 +45,7 @@ fn share(tape: &mut Tape, fold: &Fold, mut reduce: impl FnMut(&mut Tape, Fold) -
         FoldOp::Last => (FoldOp::Max, always),
         FoldOp::Min | FoldOp::Max => {
             let extreme = over(tape, fold.op, always, fold.term);
-            (FoldOp::Min, tape.compare(CompareOp::Eq, fold.term, extreme))
+            (FoldOp::Min, is_returned(tape, fold.term, extreme))
         }
     };
     // Among equal terms the first is the one returned, and among the terms of `Last` the last.

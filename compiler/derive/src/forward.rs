@@ -9,6 +9,7 @@ use crate::algebra::Algebra;
 use crate::folds::{Share, share_in_fold, share_in_scatter};
 use crate::loops::unswept;
 use crate::rules::{choice, is_bounded, is_singular, scale_safely, zero_with};
+use crate::saturation::tamed;
 use esmc_tape::{BinaryOp, Def, Expr, Fold, FoldOp, Node, Tape, Value, deep};
 use rustc_hash::FxHashMap;
 
@@ -153,6 +154,7 @@ impl Forward<'_> {
         let (mut terms, mut kind) = (Vec::new(), Kind { gated: true, steep: is_singular(self.tape, expr) });
         for (position, &operand) in operands.iter().enumerate() {
             let Some(tangent) = self.expr(operand) else { continue };
+            let tangent = self.entering(expr, position, tangent);
             let term = scale_safely(self.tape, expr, position, tangent.expr, tangent.kind.steep);
             let is_risky = tangent.kind.gated && !is_bounded(self.tape, expr, position);
             terms.push(if is_risky { zero_with(self.tape, tangent.expr, term) } else { term });
@@ -161,9 +163,18 @@ impl Forward<'_> {
         Some(Tangent { expr: self.tape.sum(&terms)?, kind })
     }
 
+    /// An operand's tangent, as far as it counts in `expr`.
+    fn entering(&mut self, expr: Expr, position: usize, tangent: Tangent) -> Tangent {
+        if !self.activity.infinities.saturates(self.tape, expr, position) {
+            return tangent;
+        }
+        Tangent { expr: tamed(self.tape, expr, position, tangent.expr), ..tangent }
+    }
+
     /// `(da - q * db) / b`, which divides once.
     fn quotient(&mut self, quotient: Expr, a: Expr, b: Expr) -> Tangent {
         let (da, db) = (self.or_zero(a), self.or_zero(b));
+        let db = self.entering(quotient, 1, db);
         let product = self.times(db, quotient);
         let (top, kind) = (self.tape.sub(da.expr, product), da.kind.sum(db.kind));
         let expr = self.tape.div(top, b);

@@ -20,6 +20,7 @@ mod loops;
 mod pieces;
 mod reverse;
 mod rules;
+mod saturation;
 mod transpose;
 
 pub use activity::Refusal;

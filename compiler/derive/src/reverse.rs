@@ -52,6 +52,10 @@ impl Context for Activity {
     fn varies(&mut self, tape: &Tape, expr: Expr) -> bool {
         self.expr(tape, expr)
     }
+
+    fn saturates(&mut self, tape: &Tape, expr: Expr, position: usize) -> bool {
+        self.infinities.saturates(tape, expr, position)
+    }
 }
 
 struct Reverse<'a> {

@@ -19,9 +19,19 @@ pub(crate) fn carriers(tape: &Tape, expr: Expr) -> Subs {
 pub(crate) fn choice(tape: &mut Tape, expr: Expr) -> Option<(Expr, Expr, Expr)> {
     match tape[expr] {
         Node::Select(condition, a, b) => Some((condition, a, b)),
-        Node::Binary(BinaryOp::Min | BinaryOp::Max, a, b) => Some((tape.compare(CompareOp::Eq, expr, a), a, b)),
+        Node::Binary(BinaryOp::Min | BinaryOp::Max, a, b) => Some((is_returned(tape, a, expr), a, b)),
         _ => None,
     }
+}
+
+/// Whether an operand or a term is the least or the greatest, which is NaN if any of them is.
+pub(crate) fn is_returned(tape: &mut Tape, candidate: Expr, extreme: Expr) -> Expr {
+    let is_equal = tape.compare(CompareOp::Eq, extreme, candidate);
+    if tape.facts(candidate).range.is_some() {
+        return is_equal;
+    }
+    let is_nan = tape.compare(CompareOp::Ne, candidate, candidate);
+    tape.or(is_equal, is_nan)
 }
 
 /// Whether the partial with respect to an operand is finite whatever the operands are.
@@ -64,13 +74,20 @@ pub(crate) fn scale_safely(tape: &mut Tape, expr: Expr, operand: usize, seed: Ex
         (&Node::Binary(BinaryOp::Mul, a, b) | &Node::Fma(a, b, _), 0 | 1) => [b, a][operand],
         (Node::Binary(BinaryOp::Div, ..), 1) => expr,
         (&Node::Unary(UnaryOp::Abs | UnaryOp::Cos | UnaryOp::Cosh, x), _) => x,
-        (Node::Binary(BinaryOp::Pow, ..), _) => {
-            let one = tape.like(expr, 1.0);
-            scale(tape, expr, operand, one)
-        }
+        (
+            Node::Binary(BinaryOp::Pow | BinaryOp::Div, ..)
+            | Node::Unary(UnaryOp::Exp | UnaryOp::Tanh | UnaryOp::Atan, _),
+            _,
+        ) => partial(tape, expr, operand),
         _ => return term,
     };
     zero_with(tape, vanishes_with, term)
+}
+
+/// The partial of an operation with respect to one operand.
+pub(crate) fn partial(tape: &mut Tape, expr: Expr, operand: usize) -> Expr {
+    let one = tape.like(expr, 1.0);
+    scale(tape, expr, operand, one)
 }
 
 /// `seed` times the partial of an operation with respect to one operand. A conversion passes it on in its own type.
@@ -95,7 +112,8 @@ fn scale(tape: &mut Tape, result: Expr, operand: usize, seed: Expr) -> Expr {
             let (xx, yy) = (tape.mul(x, x), tape.mul(y, y));
             let (radius, side) = (tape.add(xx, yy), if operand == 0 { x } else { tape.neg(y) });
             let shared = tape.div(seed, radius);
-            tape.mul(shared, side)
+            let product = tape.mul(shared, side);
+            zero_with(tape, shared, product)
         }
         (node, _) => unreachable!("{node:?} is no smooth operation"),
     }
@@ -166,7 +184,9 @@ fn by_base(tape: &mut Tape, x: Expr, y: Expr, power: Expr) -> Expr {
     let (steep, gentle) = (tape.select(is_constant, zero, infinity), tape.select(is_linear, one, zero));
     let (limit, quotient) = (tape.select(is_below, steep, gentle), tape.div(power, x));
     let lower_power = tape.select(is_origin, limit, quotient);
-    tape.mul(y, lower_power)
+    let product = tape.mul(y, lower_power);
+    // Any other exponent may be infinite.
+    if tape.is_literal(y) { product } else { zero_with(tape, lower_power, product) }
 }
 
 /// `x^y * log x`, which tends to 0 where the power is 0.

@@ -37,6 +37,10 @@ impl Context for Structure {
         self.activity.expr(tape, expr)
     }
 
+    fn saturates(&mut self, tape: &Tape, expr: Expr, position: usize) -> bool {
+        self.activity.saturates(tape, expr, position)
+    }
+
     fn region(&mut self, tape: &mut Tape, condition: Expr) -> Expr {
         weaken(tape, condition, |tape, part| {
             let is_fixed = |value: &esmc_tape::Value| self.is_fixed.get(value.index()) == Some(&true);

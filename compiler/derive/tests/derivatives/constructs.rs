@@ -162,7 +162,7 @@ fn binary32() {
 
 #[test]
 fn extents_that_are_given_at_run_time() {
-    let text = "tape 1 tile size n max 1000000
+    let text = "tape 2 tile size n max 1000000
         port t f64[1] port u f64[3 * n + 6] port du f64[3 * n + 6]
         parameter k default [0.7] state x[n + 2, 3] at 0
         def k = input k def x[n + 2, 3] = argument u

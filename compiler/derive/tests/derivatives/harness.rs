@@ -17,7 +17,7 @@ pub fn text(states: &[(&str, &[usize])], body: &str) -> String {
         count += shape.iter().product::<usize>();
     }
     format!(
-        "tape 1 test\nport t f64[1]\nport u f64[{count}]\nport du f64[{count}]\n\
+        "tape 2 test\nport t f64[1]\nport u f64[{count}]\nport du f64[{count}]\n\
          parameter k default [0.7]\nparameter p[4] default [1.3, 0.4, 2.2, 0.9]\n\
          def k = input k\ndef p[4] = input p\ndef t = argument t\n{head}{body}\nentry rhs(t, u) -> (du) hot{writes}\n"
     )

@@ -17,8 +17,8 @@ fn an_arm_that_is_not_taken_gives_no_nan() {
         "def y[2] = map max(x[i0], 0.0)\ndef dx[2] = map sqrt(y[i0])",
         "def y[2] = map sqrt(x[i0])\ndef dx[2] = map fold add(i1 in 0..2 if i1 == i0 & x[i1] > 0.0: y[i1])",
         "def y[2] = map sqrt(x[i0])\ndef dx[2] = map y[2 * i0 - 1]",
-        "def y[2] = sweep down 0: sqrt(x[i0] * (1.0 + 0.0 * prior f64[i0 + 1]))\ndef dx[2] = map max(y[i0], 0.0)",
-        "def y[2] = sweep down 0: sqrt(x[i0] + prior f64[i0 + 1])\ndef dx[2] = map max(y[i0], 0.0)",
+        "def y[2] = sweep down 0: sqrt(x[i0] * (1.0 + 0.0 * prior f64[i0 + 1]))\ndef dx[2] = map select(y[i0] > 0.0, y[i0], 0.0)",
+        "def y[2] = sweep down 0: sqrt(x[i0] + prior f64[i0 + 1])\ndef dx[2] = map select(y[i0] > 0.0, y[i0], 0.0)",
         "def dx[2] = map select(x[i0] > 0.0, fold add(i1 in 0..2: 0.5 * sqrt(x[i0])), 0.0)",
     ] {
         let mut subject = pair(body, [-9.0, 4.0]);
@@ -62,7 +62,8 @@ fn a_product_with_zeros() {
 fn the_first_of_equal_extremes_has_the_derivative() {
     let body = "def dx[2] = map select(i0 == 0, max(x[0], x[1]), fold min(i1 in 0..2: x[i1]))";
     pair(body, [2.0, 2.0]).assert_matrix([[1.0, 0.0], [1.0, 0.0]]);
-    pair(body, [f64::NAN, 2.0]).assert_matrix([[0.0, 1.0], [0.0, 1.0]]);
+    pair(body, [f64::NAN, 2.0]).assert_matrix([[1.0, 0.0], [1.0, 0.0]]);
+    pair(body, [2.0, f64::NAN]).assert_matrix([[0.0, 1.0], [0.0, 1.0]]);
 }
 
 #[test]

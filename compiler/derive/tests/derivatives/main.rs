@@ -5,3 +5,4 @@ mod forms;
 mod harness;
 mod limits;
 mod random;
+mod saturation;
