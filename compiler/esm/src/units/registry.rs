@@ -66,7 +66,7 @@ const ROWS: &[Row] = &[
     row("mi", 5280, 1, "ft"),
     row("L l", 1, 1, "dm^3"),
     row("mL", 1, 1, "cm^3"),
-    row("gal", 231, 12 * 12 * 12, "ft^3").written("US_liquid_gallon"),
+    row("gal", 231, 12 * 12 * 12, "ft^3").written("(3.785411784 L)"),
     // Time.
     row("ms", 1, ten(3), "s"),
     row("us", 1, ten(6), "s"),
@@ -124,7 +124,7 @@ const ROWS: &[Row] = &[
     row("deg degree degrees", 1, 180, HALF_TURN).written("degree"),
     row("sr", 1, 1, "rad^2"),
     // Fractions.
-    row("% percent", 1, 100, "1").written("percent"),
+    row("% percent", 1, 100, "1"),
     row("ppm", 1, ten(6), "1"),
     row("ppmv", 1, ten(6), "1"),
     row("ppb", 1, ten(9), "1"),

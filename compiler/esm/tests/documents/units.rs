@@ -477,6 +477,7 @@ fn degrees_become_radians_where_they_enter_a_circular_function() {
         "(const :value 90 :units deg)",
         // The author has converted these.
         "(* a c)",
+        "(* w s (const :value 0.017453292519943295 :units rad/deg))",
         "(* a 0.017453292519943295)",
         "(/ (* a pi) 180)",
     ] {

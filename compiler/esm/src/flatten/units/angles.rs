@@ -66,7 +66,7 @@ impl<'a, 'f, 'o> Doubts<'a, 'f, 'o> {
             let fault = refuse("would take these degrees for radians, since their unit cannot be determined");
             return (applied.is_none() && self.is_in_degrees(inference, operands[0])).then(|| fault.advise(advice));
         };
-        if applied.is_some() && self.holds_conversion(operands[0]) {
+        if applied.is_some() && holds_conversion(inference, operands[0]) {
             let fault = refuse("is given degrees times π/180 that are still in `deg`, and would convert them again");
             return Some(fault.advise("declare that factor in `rad/deg`, or leave it out"));
         }
@@ -76,27 +76,6 @@ impl<'a, 'f, 'o> Doubts<'a, 'f, 'o> {
         let fault = refuse("is given an angle that depends on time, which the format takes in seconds here");
         let fault = fault.note("the tendencies of this model count time in another unit");
         is_misread.then(|| fault.advise(format!("name the angle in a variable that declares `{unit}`")))
-    }
-
-    /// Whether a product has a factor of π/180, or a divisor of 180/π, that does not say so in its units.
-    fn holds_conversion(&self, id: ExprId) -> bool {
-        let model = &self.flattener.model;
-        let value = |id: ExprId| match model.exprs[unmarked(id, &model.exprs)] {
-            Node::Number(number) => Some(number.0),
-            Node::Var(variable) => {
-                let variable = &model.variables[variable];
-                let is_pure = Unit::parse(variable.units.as_ref()?).ok()?.agrees_with(&Unit::one());
-                let default = variable.default.as_ref().filter(|_| is_pure && variable.kind == Kind::Parameter)?;
-                default.values.first().copied()
-            }
-            _ => None,
-        };
-        let is = |id: ExprId, wanted: f64| value(id).is_some_and(|value| (value / wanted - 1.0).abs() < 1e-3);
-        match &model.exprs[unmarked(id, &model.exprs)] {
-            Node::Apply(Op::Mul, factors) => factors.iter().any(|&factor| is(factor, PI / 180.0)),
-            Node::Apply(Op::Div, operands) => is(operands[1], 180.0 / PI),
-            _ => false,
-        }
     }
 
     /// Whether a value is surely an angle that is not in radians, even if the format gives it no unit.
@@ -145,6 +124,28 @@ impl<'a, 'f, 'o> Doubts<'a, 'f, 'o> {
             _ => Marker::of(id, exprs).map(|(_, inner)| inner).into_iter().collect(),
         }
     }
+}
+
+/// Whether a product has a factor of π/180, or a divisor of 180/π, that is declared a pure number.
+fn holds_conversion(inference: &mut Inference, id: ExprId) -> bool {
+    let exprs = &inference.model.exprs;
+    let mut is =
+        |id: ExprId, wanted: f64| pure_constant(inference, id).is_some_and(|value| (value / wanted - 1.0).abs() < 1e-3);
+    match &exprs[unmarked(id, exprs)] {
+        Node::Apply(Op::Mul, factors) => factors.iter().any(|&factor| is(factor, PI / 180.0)),
+        Node::Apply(Op::Div, operands) => is(operands[1], 180.0 / PI),
+        _ => false,
+    }
+}
+
+/// The value of a constant, or the default of a scalar parameter, whose unit is 1.
+fn pure_constant(inference: &mut Inference, id: ExprId) -> Option<f64> {
+    inference.unit(id).filter(|unit| unit.agrees_with(&Unit::one()))?;
+    let model = inference.model;
+    let Node::Var(variable) = model.exprs[unmarked(id, &model.exprs)] else { return inference.value(id) };
+    let variable = &model.variables[variable];
+    let default = variable.default.as_ref().filter(|_| variable.kind == Kind::Parameter)?;
+    if let [value] = default.values[..] { Some(value) } else { None }
 }
 
 /// Whether a number is a simple fraction, such as 2 or 3/4, which no conversion to radians is.

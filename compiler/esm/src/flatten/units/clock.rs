@@ -97,20 +97,20 @@ pub fn tendencies(inference: &mut Inference, claim: &Claim) -> Vec<Tendency> {
             tendency.into_iter().collect()
         }
         Claim::Reaction { rate, substrates, changed } => {
-            let Some(constant) = inference.unit(*rate) else { return Vec::new() };
-            let of_species = |&species: &VarId| {
-                let of = inference.variables[species].clone()?;
-                let rate = speed(inference, &constant, substrates, &of)?;
-                Some(Tendency { state: State::Species(species), of, rate })
-            };
-            changed.iter().filter_map(of_species).collect()
+            let known = changed.iter().filter_map(|&species| Some((species, inference.variables[species].clone()?)));
+            let known: Vec<(VarId, Unit)> = known.collect();
+            let speed = known.first().and_then(|(_, of)| speed(inference, *rate, substrates, of));
+            let of_species =
+                |(species, of)| Some(Tendency { state: State::Species(species), of, rate: speed.clone()? });
+            known.into_iter().filter_map(of_species).collect()
         }
         _ => Vec::new(),
     }
 }
 
 /// The unit of a reaction's speed by mass action, as a tendency of a species in `of`.
-fn speed(inference: &Inference, constant: &Unit, substrates: &[(VarId, f64)], of: &Unit) -> Option<Unit> {
+fn speed(inference: &mut Inference, rate: ExprId, substrates: &[(VarId, f64)], of: &Unit) -> Option<Unit> {
+    let constant = inference.unit(rate)?;
     let mut speed = constant.clone();
     let mut are_alike = true;
     for &(species, order) in substrates {
@@ -119,7 +119,7 @@ fn speed(inference: &Inference, constant: &Unit, substrates: &[(VarId, f64)], of
         speed = speed.times_power(unit, exponent_near(order)?)?;
     }
     // Among mixing ratios the format lets a rate of any order be a plain frequency, with the `ppb` left unsaid.
-    let is_frequency = Unit::one().over(constant).is_some_and(|time| time.as_time_unit().is_some());
+    let is_frequency = Unit::one().over(&constant).is_some_and(|time| time.as_time_unit().is_some());
     if is_frequency && are_alike && of.is_dimensionless() { constant.times(of) } else { Some(speed) }
 }
 

@@ -3,7 +3,7 @@
 use crate::flatten::marker::unmarked;
 use crate::model::{ExprId, Model, Node};
 use crate::units::{Unit, Unreadable};
-use esmc_source::{Diagnostic, Severity, Span};
+use esmc_source::{Diagnostic, Span};
 
 pub const INCONSISTENCY: &str = "unit_inconsistency";
 pub const COUPLING: &str = "domain_unit_mismatch";
@@ -103,9 +103,8 @@ pub fn literal_warning(fault: &Diagnostic) -> Diagnostic {
         .note("a later version of the format will take a bare number other than 0 to be dimensionless")
 }
 
-/// The same finding under another heading.
-pub fn retitled(fault: &Diagnostic, severity: Severity, code: &'static str, message: &str) -> Diagnostic {
-    let labelled = with_labels(Diagnostic::new(severity, code, message), fault);
+pub fn as_warning(fault: &Diagnostic) -> Diagnostic {
+    let labelled = with_labels(Diagnostic::warning(fault.code(), fault.message()), fault);
     let noted = fault.notes().iter().fold(labelled, Diagnostic::note);
     fault.help().iter().fold(noted, Diagnostic::advise)
 }

@@ -24,7 +24,7 @@ use crate::json::Json;
 use crate::model::{ExprId, VarId};
 use crate::options::UnitErrors;
 use declarations::Declared;
-use esmc_source::{Diagnostic, Severity, Span};
+use esmc_source::{Diagnostic, Span};
 use judge::Judge;
 use rules::Inference;
 use rustc_hash::FxHashMap;
@@ -77,7 +77,7 @@ impl Flattener<'_, '_> {
     fn report_unit_fault(&self, fault: &Diagnostic) {
         self.findings.add(match self.session.options.units {
             UnitErrors::Refuse => fault.clone(),
-            UnitErrors::Warn => explain::retitled(fault, Severity::Warning, fault.code(), fault.message()),
+            UnitErrors::Warn => explain::as_warning(fault),
         });
     }
 }
