@@ -202,6 +202,16 @@ fn tendencies_must_count_time_in_one_unit() {
 }
 
 #[test]
+fn time_may_be_a_pure_number_where_no_tendency_gives_it_a_unit() {
+    let forced =
+        |rhs: &str| errors(&alone(measured("u=0:1", "k=1:1/s w=1:deg wait=1:h", &[&format!("(D u) = {rhs}")])));
+    assert_eq!([forced("(sin t)"), forced("(+ u (exp (- t)) t)"), forced("(sin (* k t))")], [[""; 0]; 3]);
+    for rhs in ["(* k (sin t))", "(> t wait)", "(sin (* w t))"] {
+        assert_eq!(forced(rhs), INCONSISTENT, "{rhs}");
+    }
+}
+
+#[test]
 fn only_components_that_run_together_share_a_unit_of_time() {
     let pair = |rhs: &str| {
         let hourly = measured("u=1:m", "v=1:m/h", &[&format!("(D u) = {rhs}")]);

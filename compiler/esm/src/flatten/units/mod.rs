@@ -7,7 +7,7 @@
 //! 3. `judge` tests each claim, with the units that `rules` infers for its expressions.
 //! 4. `angles` refuses an angle that would reach a circular function in the wrong unit.
 //!
-//! What cannot be determined passes. Each step visits a node at most once for each group.
+//! What cannot be determined passes. Each step visits a node a fixed number of times for each group.
 
 mod angles;
 mod claims;
@@ -23,6 +23,8 @@ use super::Flattener;
 use crate::json::Json;
 use crate::model::{ExprId, VarId};
 use crate::options::UnitErrors;
+use angles::Doubts;
+use clock::Clock;
 use declarations::Declared;
 use esmc_source::{Diagnostic, Span};
 use judge::Judge;
@@ -57,13 +59,17 @@ impl Flattener<'_, '_> {
         bounds.find(|bound| bound.as_text().is_some()).map(|date| date.span())
     }
 
-    fn check_group(&self, group: &[&Site], declared: &Declared, clock: &clock::Clock, conversions: &Conversions) {
-        let mut judge = Judge::new(Inference::checking(&self.model, declared, clock), clock);
-        let mut stricter = Judge::new(Inference::checking(&self.model, declared, clock).with_pure_literals(), clock);
-        let mut angles = angles::Doubts::new(self, conversions);
+    fn check_group(&self, group: &[&Site], declared: &Declared, clock: &Clock, conversions: &Conversions) {
+        let trial = |has_pure_literals| {
+            let infer = || Inference::checking(&self.model, declared, clock, has_pure_literals);
+            let reading = |inference| (Judge::new(inference, clock), Doubts::new(self, conversions));
+            let dimensionless = clock.set.is_none().then(|| infer().with_pure_time());
+            Trial { readings: [infer()].into_iter().chain(dimensionless).map(reading).collect() }
+        };
+        let mut present = trial(false);
+        let mut stricter = trial(true);
         for site in group {
-            let mut faults = judge.faults(site);
-            faults.extend(angles.faults(&mut judge.inference, site));
+            let faults = present.faults(site);
             if self.session.options.literal_warnings && site.claim.is_authored() {
                 // Even a site that failed is walked, so that its faults are not taken for a later site's.
                 let hidden = stricter.faults(site).into_iter().next().filter(|_| faults.is_empty());
@@ -79,5 +85,29 @@ impl Flattener<'_, '_> {
             UnitErrors::Refuse => fault.clone(),
             UnitErrors::Warn => explain::as_warning(fault),
         });
+    }
+}
+
+/// The ways to read the units of a group, the format's own first. Where no tendency gives time a unit, a model may
+/// as well be in dimensionless time, and write `sin(t)`.
+struct Trial<'a, 'f, 'o> {
+    readings: Vec<(Judge<'a>, Doubts<'a, 'f, 'o>)>,
+}
+
+impl Trial<'_, '_, '_> {
+    /// The faults of a site in the first reading, unless it is sound in another.
+    fn faults(&mut self, site: &Site) -> Vec<Diagnostic> {
+        let mut first = None;
+        for (judge, doubts) in &mut self.readings {
+            let mut faults = judge.faults(site);
+            if !judge.inference.has_pure_literals {
+                faults.extend(doubts.faults(&mut judge.inference, site));
+            }
+            if faults.is_empty() {
+                return faults;
+            }
+            first.get_or_insert(faults);
+        }
+        first.unwrap_or_default()
     }
 }

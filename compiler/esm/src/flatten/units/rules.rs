@@ -62,8 +62,13 @@ impl<'a> Inference<'a> {
     }
 
     /// With time in the unit of a clock.
-    pub fn checking(model: &'a Model, declared: &'a Declared, clock: &Clock) -> Self {
-        Inference { time: clock.reading(), per: clock.unit().cloned(), ..Inference::timeless(model, declared) }
+    pub fn checking(model: &'a Model, declared: &'a Declared, clock: &Clock, has_pure_literals: bool) -> Self {
+        Inference {
+            time: clock.reading(),
+            per: clock.unit().cloned(),
+            has_pure_literals,
+            ..Inference::timeless(model, declared)
+        }
     }
 
     /// As the format converts angles: after couplings, and with time in seconds.
@@ -72,8 +77,8 @@ impl<'a> Inference<'a> {
         Inference { variables: &declared.delivered, per: time.clone(), time, ..Inference::timeless(model, declared) }
     }
 
-    pub fn with_pure_literals(self) -> Self {
-        Inference { has_pure_literals: true, ..self }
+    pub fn with_pure_time(self) -> Self {
+        Inference { time: Some(Unit::one()), ..self }
     }
 
     pub fn counts_other_than_seconds(&self) -> bool {
