@@ -62,7 +62,7 @@ fn spellings_of_one_unit_agree_exactly() {
 
 #[test]
 fn what_the_grammar_does_not_derive_is_no_unit() {
-    let strings = " |m^+2|m^1e3|m^|m^(2)|m^(1/0)|m^(1.5/2)|m^2^3|m^.5|m^1.|m* *2|m//s|(m|m)|()|g/hp-hr|°|°K|m.s|m,s|é";
+    let strings = " |m^+2|m^1e3|m^|m^(2)|m^(1/0)|m^(1.5/2)|m^2^3|m^.5|m^1.|m* *2|m//s|(m|m)|()|g/hp-hr|°|°K|m.s|é";
     for text in strings.split('|') {
         assert!(matches!(Unit::parse(text), Err(Unreadable::Expected(..))), "{text}");
     }

@@ -340,8 +340,14 @@ fn composed_systems_must_agree_on_what_they_share() {
 #[test]
 fn initial_values_events_updates_and_bounds_are_checked() {
     let falling = |more: Value| errors(&alone(with(measured("h=1:m", "a=1:m b=1:km", &["(D h) = 1"]), more)));
-    let event = |condition: &str, value: &str| json!({"continuous_events": [{"conditions": [x(condition)], "affects": [{"lhs": "h", "rhs": x(value)}]}]});
-    let update = |when: &str, value: &str| json!({"variables": {"a": {"update": {"kind": "condition", "when": x(when), "expression": x(value)}}}});
+    let event = |condition: &str, value: &str| {
+        let affect = json!({"lhs": "h", "rhs": x(value)});
+        json!({"continuous_events": [{"conditions": [x(condition)], "affects": [affect]}]})
+    };
+    let update = |when: &str, value: &str| {
+        let rule = json!({"kind": "condition", "when": x(when), "expression": x(value)});
+        json!({"variables": {"a": {"update": rule}}})
+    };
     for (name, expected) in [("a", &[][..]), ("b", INCONSISTENT)] {
         for more in [
             event(&format!("(- h {name})"), "(Pre h)"),
@@ -410,7 +416,8 @@ fn a_definition_of_partial_divides_by_the_unit_of_its_axis() {
 
 #[test]
 fn a_definition_with_units_still_applies_to_each_cell() {
-    let pick = json!({"params": ["k"], "body": x("(index (const :value [30 90]) k)"), "units": x("(const :value 1 :units deg)")});
+    let degrees = x("(const :value 1 :units deg)");
+    let pick = json!({"params": ["k"], "body": x("(index (const :value [30 90]) k)"), "units": degrees});
     let outer = json!({"params": ["k"], "body": x("(sin (pick k))")});
     let model = measured("y[x] u[x]=0", "k[x]=[2,2]", &["y = (outer k)", "(D u) = y"]);
     assert_eq!(rates(&load(&alone(with(model, json!({"operators": {"pick": pick, "outer": outer}}))), &[])), [1.0; 2]);

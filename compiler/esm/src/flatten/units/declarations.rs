@@ -99,7 +99,7 @@ impl Flattener<'_, '_> {
         self.report_unit_fault(&fault);
     }
 
-    /// A unit for each variable, which `choose` makes of the variable and of the unit of the one that it is an alias of.
+    /// A unit for each variable, which `choose` makes of the variable and, for an alias, of its source's unit.
     fn through_aliases(&self, choose: impl Fn(VarId, Option<Unit>) -> Option<Unit>) -> Table<VarId, Option<Unit>> {
         let mut chosen = FxHashMap::default();
         self.model.variables.ids().map(|variable| self.chosen_unit(variable, &choose, &mut chosen)).collect()
