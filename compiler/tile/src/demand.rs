@@ -57,6 +57,9 @@ pub struct Demand {
     pub variables: BTreeMap<Named, Needs>,
 }
 
+/// The values that are yet to be studied, by their places in the whole domain. Each comes after all its readers.
+type Pending = BTreeMap<(Value, Key), Needs>;
+
 pub fn merge(needs: &mut Needs, more: &Needs) {
     for (need, more) in needs.iter_mut().flatten().zip(more.iter().flatten()) {
         need.cells = need.cells.hull(more.cells);
@@ -67,15 +70,15 @@ pub fn merge(needs: &mut Needs, more: &Needs) {
 
 /// What the owned cells of some values need. They are cut as their keys say.
 pub fn demand(tape: &mut Tape, domain: &Domain, roots: &[Key]) -> Result<Demand, Diagnostic> {
-    let (mut pending, mut found) = (BTreeMap::<Key, Needs>::new(), Demand::default());
+    let (mut pending, mut found) = (Pending::new(), Demand::default());
     for (value, cuts) in roots {
         let statement = &tape[*value];
         let owned = |(cut, &extent): (&Option<usize>, &Extent)| {
             Some(Need { cells: domain.owned((*cut)?, extent), live: Spans::whole(extent), widest: (0, statement.rule) })
         };
-        pending.insert((*value, cuts.clone()), cuts.iter().zip(&statement.shape).map(owned).collect());
+        pending.insert((*value, (*value, cuts.clone())), cuts.iter().zip(&statement.shape).map(owned).collect());
     }
-    while let Some((key, needs)) = pending.pop_last() {
+    while let Some(((_, key), needs)) = pending.pop_last() {
         if let Some(named) = domain.named(key.0) {
             found.variables.entry(named).and_modify(|known| merge(known, &needs)).or_insert(needs.clone());
         }
@@ -118,12 +121,12 @@ impl<'a> Reader<'a> {
         refusal(self.tape, self.rule, &format!("{what} along `{name}`, which {cut}"))
     }
 
-    fn part(mut self, pending: &mut BTreeMap<Key, Needs>) -> Result<Part, Diagnostic> {
+    fn part(mut self, pending: &mut Pending) -> Result<Part, Diagnostic> {
         let statement = self.tape[self.key.0].clone();
         self.check(&statement.def, pending)?;
         let (mut def, mut fault, mut origins) = (statement.def, statement.fault, FxHashMap::default());
         if self.key.1.iter().any(Option::is_some) {
-            let mut localiser = Localiser::new(self.domain, &self.key.1, &self.wraps);
+            let mut localiser = Localiser::new(self.domain, &self.key.1, &statement.shape, &self.wraps);
             let mut local = |expr| localiser.apply(self.tape, expr, Vec::new());
             (def, fault) = (def.map(&mut local), fault.map(local));
             origins = localiser.origins;
@@ -142,7 +145,8 @@ impl<'a> Reader<'a> {
             self.rule = origins.get(&value).copied().unwrap_or(statement.rule);
             let reaches = self.reaches(value, &subs, &live)?;
             if let Some((key, needs)) = self.needs_of(value, &reaches) {
-                pending.entry(key.clone()).and_modify(|known| merge(known, &needs)).or_insert(needs);
+                let place = self.domain.stretched.borrow().original(value);
+                pending.entry((place, key.clone())).and_modify(|known| merge(known, &needs)).or_insert(needs);
                 reads.insert(expr, (key, reaches.into_iter().map(|reach| Some(reach?.0)).collect()));
             }
         }
@@ -150,7 +154,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Refuses the statements that cannot be cut as they must be, and asks for the operands of a routine.
-    fn check(&self, def: &Def, pending: &mut BTreeMap<Key, Needs>) -> Result<(), Diagnostic> {
+    fn check(&self, def: &Def, pending: &mut Pending) -> Result<(), Diagnostic> {
         let tied = |value: Value| self.domain.ties(value).iter().position(|&tie| tie != Tie::Free);
         match def {
             &Def::Sweep { axis, .. } if let Some(at) = self.key.1[axis] => {
@@ -163,7 +167,7 @@ impl<'a> Reader<'a> {
             Def::Routine(_, arguments) => {
                 for &argument in arguments {
                     let rank = self.tape[argument].shape.len();
-                    pending.insert((argument, vec![None; rank]), vec![None; rank]);
+                    pending.insert((argument, (argument, vec![None; rank])), vec![None; rank]);
                 }
                 Ok(())
             }

@@ -1,11 +1,14 @@
 //! The directions in which the domain is cut, and how each value depends on them.
 
 use crate::Cut;
+use crate::stretch::Stretched;
 use esmc_source::Diagnostic;
 use esmc_tape::{
     BinaryOp, Cadence, CompareOp, Def, Expr, Extent, InputDecl, Interface, Node, Range, Tape, Type, Value, Variable,
 };
 use rustc_hash::FxHashMap;
+use std::cell::RefCell;
+use std::rc::Rc;
 
 /// The most cells by which a staggered index set may differ from its direction.
 const MAX_STAGGER: i64 = 8;
@@ -56,7 +59,8 @@ pub struct Domain {
     /// The interface of the whole domain.
     pub whole: Interface,
     /// For each value of the whole domain, one for each direction.
-    ties: Vec<Vec<Tie>>,
+    ties: Vec<Rc<[Tie]>>,
+    pub stretched: RefCell<Stretched>,
     named: FxHashMap<Value, Named>,
 }
 
@@ -86,8 +90,14 @@ impl Domain {
             return Err(invalid(format!("`{}` is named twice", sets[at])));
         }
         let directions = cuts.iter().map(|cut| Direction::new(tape, cut, site)).collect::<Result<_, _>>()?;
-        let mut domain =
-            Domain { site, directions, whole: tape.interface.clone(), ties: Vec::new(), named: Default::default() };
+        let mut domain = Domain {
+            site,
+            directions,
+            whole: tape.interface.clone(),
+            ties: Vec::new(),
+            stretched: Default::default(),
+            named: Default::default(),
+        };
         for variable in variables(&tape.interface) {
             let cuts: Vec<usize> = domain.cuts_of(variable).into_iter().flatten().collect();
             if let Some(at) = (0..cuts.len()).find(|&at| cuts[..at].contains(&cuts[at])) {
@@ -130,8 +140,8 @@ impl Domain {
     }
 
     /// One for each direction.
-    pub fn ties(&self, value: Value) -> &[Tie] {
-        &self.ties[value.index()]
+    pub fn ties(&self, value: Value) -> Rc<[Tie]> {
+        self.ties.get(value.index()).cloned().unwrap_or_else(|| self.stretched.borrow().ties(value))
     }
 
     /// The cells that a tile owns of an axis, as the first from its origin and the last from its own last cell.
@@ -161,7 +171,7 @@ impl Domain {
                 }
                 None => self.ties_of_statement(tape, value, &mut of_exprs),
             };
-            self.ties.push(ties);
+            self.ties.push(ties.into());
         }
     }
 
@@ -177,18 +187,16 @@ impl Domain {
         };
         for expr in tape.postorder_where(&roots, |expr| tape.facts(expr).reads && !of_exprs.contains_key(&expr)) {
             let ties = self.each(|at| match (&tape[expr], strongest(of_exprs, &tape[expr].operands(), at)) {
-                (Node::Fold(fold), Tie::Along(level)) if level >= fold.level.into() => Tie::Fixed,
+                // A fold along the direction is a window sum if its bounds follow an index, and then follows that too.
+                (Node::Fold(fold), Tie::Along(level)) if level >= fold.level.into() => {
+                    bounds_follow(tape, fold).map_or(Tie::Fixed, Tie::Along)
+                }
                 (Node::Read(value, subs), below) => below.max(match self.ties(*value)[at] {
                     Tie::Along(axis) if tape.facts(subs[axis]).levels == 0 => Tie::Fixed,
                     Tie::Along(axis) => Tie::Along(tape.facts(subs[axis]).levels.trailing_zeros() as usize),
                     tie => tie,
                 }),
                 (_, below) => below,
-            });
-            // A window sum whose bounds follow an index follows that index too.
-            let ties = self.each(|at| match (&tape[expr], ties[at]) {
-                (Node::Fold(fold), Tie::Fixed) if let Some(level) = bounds_follow(tape, fold) => Tie::Along(level),
-                (_, tie) => tie,
             });
             of_exprs.insert(expr, ties);
         }

@@ -8,6 +8,7 @@
 //! |---|---|
 //! | `domain` | finds the cut axes of the variables, and the values that depend on them |
 //! | `localise` | writes out what hides a short distance: window sums, and slices at a boundary |
+//! | `stretch` | gives the cut axis to a slice that cannot be written out |
 //! | `spans` | works out where along an axis a read matters, and how far it reaches there |
 //! | `demand` | adds up the reach, from the results to the variables |
 //! | `widen`, `emit` | define each value over the cells that are needed |
@@ -21,6 +22,7 @@ mod layout;
 mod localise;
 mod repeat;
 mod spans;
+mod stretch;
 mod widen;
 
 use domain::{Domain, Site};

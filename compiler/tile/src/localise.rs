@@ -5,16 +5,19 @@
 //! a periodic axis, such as a flux on `n + 1` faces.
 
 use crate::domain::{Cuts, Domain, Tie};
-use esmc_tape::{Def, Expr, Fold, Node, Rule, Tape, Type, Value, deep};
+use esmc_tape::{Def, Expr, Extent, Fold, Node, Range, Rule, Tape, Type, Value, deep};
 use rustc_hash::FxHashMap;
 
 /// The most terms of a window sum.
 const MAX_TERMS: i64 = 128;
+/// The most cells of a window whose place is a literal. A wider fold is taken for one over the domain.
+const MAX_FIXED_WIDTH: i64 = 17;
 
 /// The rewriting of one statement.
 pub struct Localiser<'a> {
     domain: &'a Domain,
     cuts: &'a Cuts,
+    shape: &'a [Extent],
     /// For each axis, whether some of the cells that are needed lie across a periodic seam.
     wraps: &'a [bool],
     known: FxHashMap<Expr, Expr>,
@@ -23,8 +26,8 @@ pub struct Localiser<'a> {
 }
 
 impl<'a> Localiser<'a> {
-    pub fn new(domain: &'a Domain, cuts: &'a Cuts, wraps: &'a [bool]) -> Self {
-        Localiser { domain, cuts, wraps, known: Default::default(), origins: Default::default() }
+    pub fn new(domain: &'a Domain, cuts: &'a Cuts, shape: &'a [Extent], wraps: &'a [bool]) -> Self {
+        Localiser { domain, cuts, shape, wraps, known: Default::default(), origins: Default::default() }
     }
 
     /// The result has no fold below the level of twice the rank, so a level below the rank always means an axis.
@@ -51,7 +54,11 @@ impl<'a> Localiser<'a> {
 
     fn inlined(&mut self, tape: &mut Tape, value: Value, subs: &[Expr]) -> Option<Expr> {
         let statement = tape[value].clone();
-        let (Def::Map(body), None) = (statement.def, statement.fault) else { return None };
+        let body = match (statement.def, statement.fault) {
+            (Def::Map(body), None) => body,
+            (Def::Map(_) | Def::Sweep { .. }, _) => return self.stretched(tape, value, subs),
+            _ => return None,
+        };
         let hides = |(at, &tie): (usize, &Tie)| match (tie, self.axis_of(at), &self.domain.directions[at]) {
             (Tie::Fixed, Some(_), _) => true,
             (Tie::Along(axis), Some(own), direction)
@@ -73,18 +80,44 @@ impl<'a> Localiser<'a> {
         Some(tape.select(inside, cell, zero))
     }
 
-    /// Whether a fold runs along a cut axis, and depends on the statement's own index along it.
+    /// A read of a value that lacks some of the reader's cut axes, from a copy that has them.
+    fn stretched(&self, tape: &mut Tape, value: Value, subs: &[Expr]) -> Option<Expr> {
+        let ties = self.domain.ties(value);
+        let lacking = (0..ties.len()).filter(|&at| ties[at] == Tie::Fixed);
+        let own_axes: Vec<(usize, usize)> = lacking.filter_map(|at| Some((at, self.axis_of(at)?))).collect();
+        if own_axes.is_empty() {
+            return None;
+        }
+        let added = own_axes.iter().map(|&(at, own)| (at, self.shape[own])).collect();
+        let copy = self.domain.stretched.borrow_mut().stretch(tape, value, &ties, added);
+        let mut cell = subs.to_vec();
+        cell.extend(own_axes.iter().map(|&(_, own)| tape.axis(own, self.shape[own])));
+        Some(tape.read(copy, &cell))
+    }
+
+    /// Whether a fold runs along a cut axis over cells that are near the statement's own.
     fn is_window(&self, tape: &Tape, fold: &Fold) -> bool {
         let operands: Vec<Expr> = fold.operands().collect();
         let levels = operands.iter().fold(0, |levels, &operand| levels | tape.facts(operand).levels);
+        let moves = |expr: Expr, own: usize| tape.facts(expr).levels >> own & 1 == 1;
+        let loops = |expr: Expr| tape.facts(expr).levels & fold.bound_levels() != 0;
+        let is_near = |sub: Expr, own: usize| {
+            let follows = moves(sub, own) || fold.bounds.iter().any(|&(start, _)| moves(start, own));
+            // In a box of one cell the statement's index is a literal, and only the few cells give the window away.
+            let Range { lo, hi } = tape.range(sub);
+            let is_short = hi.saturating_sub(lo) < MAX_FIXED_WIDTH.min(self.shape[own].max / 2);
+            loops(sub) && ((levels >> own & 1 == 1 && follows) || is_short)
+        };
+        // A region at a boundary has literal subscripts, and the window shows in the condition that chooses it.
+        let chooses_region = |own: usize| {
+            let is_test = |expr: Expr| matches!(tape[expr], Node::Compare(_, a, _) if tape.ty(a) == Type::Int);
+            tape.postorder_where(&operands, |expr| moves(expr, own) && loops(expr)).into_iter().any(is_test)
+        };
         tape.postorder_where(&operands, |expr| tape.facts(expr).reads).into_iter().any(|expr| {
             let Node::Read(value, subs) = &tape[expr] else { return false };
             self.domain.ties(*value).iter().enumerate().any(|(at, &tie)| match (tie, self.axis_of(at)) {
-                (Tie::Along(axis), Some(own)) => {
-                    let used = tape.facts(subs[axis]).levels;
-                    let is_ragged = || fold.bounds.iter().any(|&(start, _)| tape.facts(start).levels >> own & 1 == 1);
-                    used & fold.bound_levels() != 0 && levels >> own & 1 == 1 && (used >> own & 1 == 1 || is_ragged())
-                }
+                (Tie::Along(axis), Some(own)) if tape.as_int(subs[axis]).is_some() => chooses_region(own),
+                (Tie::Along(axis), Some(own)) => is_near(subs[axis], own),
                 _ => false,
             })
         })

@@ -193,6 +193,36 @@ fn halos_are_as_narrow_as_the_rules_allow() {
             false,
             [1, 0],
         ),
+        // The bounds of a fold along `y` do not make it follow `x`.
+        (
+            "def pick[6] = map fold max(i1 in i0..6: h[mod(40, 40), i1])".to_owned()
+                + &rate("select(i0 == 39, pick[i1], 0.0)"),
+            true,
+            [0, 1],
+        ),
+        (
+            "def box = map fold add(i0 in 0..3: h[i0 + 37, 0])".to_owned() + &rate("select(i0 == 39, box, 0.0)"),
+            false,
+            [2, 0],
+        ),
+        (
+            "def edge[6] = sweep up 0: prior f64[i0 - 1] + fold add(i1 in 0..6: h[0, i1] * h[39, i0])".to_owned()
+                + &rate("select(i0 == 39, edge[i1], select(i0 == 0, edge[0], 0.0))"),
+            true,
+            [1, 1],
+        ),
+        (
+            "def edge[6] = map guard(h[1, i0] < 9.0, big, h[1, i0])".to_owned()
+                + &rate("select(i0 == 0, edge[i1], 0.0)"),
+            false,
+            [0, 1],
+        ),
+        (
+            "def ends[40] = map select(i0 == 0, h[0, 0], 0.25)".to_owned()
+                + &rate("fold add(i2 in -1..2: ends[i0 + i2])"),
+            false,
+            [1, 0],
+        ),
         ("def east[40] = map f64(mod(i0 + 1, 40))".to_owned() + &rate("h[int(east[i0]), i1]"), true, [0, 1]),
         ("def slab[2, 6] = map h[i0 + 37, i1]".to_owned() + &rate("slab[i0 - 38, i1]"), false, [1, 0]),
         (
