@@ -74,8 +74,8 @@ impl Records {
         let (batch, mut evaluator) = (circuit.read_csv(records)?, circuit.evaluator(running.backend));
         evaluator.set_threads(running.threads.into())?;
         if let Some(output) = self.gradient {
-            let (weights, mut options) =
-                (self.weights.as_deref().map(read_weights).transpose()?, GradientOptions::default());
+            let weights = self.weights.as_deref().map(|path| read_weights(path, records, batch.len())).transpose()?;
+            let mut options = GradientOptions::default();
             options.weights = weights.as_deref();
             (options.bits, options.indices) = (self.bits.unwrap_or_default(), self.indices.unwrap_or_default());
             let gradient = evaluator.gradient(&batch, output, &options)?;
@@ -88,7 +88,18 @@ impl Records {
     }
 }
 
-fn read_weights(path: &Path) -> Result<Vec<f32>, Error> {
-    let bytes = std::fs::read(path).map_err(|why| refusal(format!("cannot read `{}`: {why}", path.display())))?;
-    Ok(csv::read(&bytes, 1).map_err(|why| refusal(format!("{}, {why}", path.display())))?.cells)
+/// Reads one weight for each of the `count` records in the file `records`.
+fn read_weights(path: &Path, records: &Path, count: usize) -> Result<Vec<f32>, Error> {
+    let name = path.display();
+    let bytes = std::fs::read(path).map_err(|why| refusal(format!("cannot read `{name}`: {why}")))?;
+    let rows = csv::read_weights(&bytes).map_err(|why| refusal(format!("{name}, {why}")))?;
+    if rows.cells.len() != count {
+        let given = terminal::counted(rows.cells.len() as u64, "weight");
+        let needed = terminal::counted(count as u64, "record");
+        return Err(refusal(format!("`{name}` has {given}, and `{}` has {needed}", records.display())));
+    }
+    if let Some((weight, line)) = rows.cells.iter().zip(&rows.lines).find(|(weight, _)| !weight.is_finite()) {
+        return Err(refusal(format!("{name}, line {line}: the weight is {weight}, and must be finite")));
+    }
+    Ok(rows.cells)
 }

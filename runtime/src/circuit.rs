@@ -1,7 +1,6 @@
 //! Runs a circuit on any number of records, and puts its verdicts into words.
 
 use crate::FloatMode;
-use crate::instance::check_count;
 use crate::{Buffer, BufferMut, Engine, Error, Instance};
 use esmc_plan::circuit::{BitRule, Domain, GRADIENT, IndexRule, MAX_RECORDS, RUN, Verdict};
 use std::ops::Range;
@@ -54,8 +53,8 @@ impl Runner {
         records: usize,
     ) -> Result<(), Error> {
         let (entry, (width, output_width)) = (instance.find_entry(RUN)?, self.widths());
-        check_count("`inputs`", records.saturating_mul(width), inputs.len())?;
-        check_count("`outputs`", records.saturating_mul(output_width), outputs.len())?;
+        check_buffer("`inputs`", records.saturating_mul(width), inputs.len())?;
+        check_buffer("`outputs`", records.saturating_mul(output_width), outputs.len())?;
         fill(&mut self.verdicts, MAX_RECORDS, 0.0)?;
         for part in parts(records, MAX_RECORDS) {
             instance.set_sizes(&[part.len() as i64])?;
@@ -77,8 +76,8 @@ impl Runner {
         sums: &mut [f64],
     ) -> Result<(), Error> {
         let (entry, (width, outputs)) = (instance.find_entry(GRADIENT)?, self.widths());
-        check_count("`inputs`", records.saturating_mul(width), inputs.len())?;
-        check_count("`gradient`", width, sums.len())?;
+        check_buffer("`inputs`", records.saturating_mul(width), inputs.len())?;
+        check_buffer("`gradient`", width, sums.len())?;
         check_weights(wanted.weights, records)?;
         if wanted.output >= outputs {
             return Err(Error::Invalid(format!(
@@ -135,9 +134,17 @@ impl Runner {
     }
 }
 
+/// Fails unless a buffer that the caller passed has as many values as the call needs.
+fn check_buffer(name: &str, needed: usize, given: usize) -> Result<(), Error> {
+    if needed == given {
+        return Ok(());
+    }
+    Err(Error::Invalid(format!("{name} has {given} value{}, and needs {needed}", if given == 1 { "" } else { "s" })))
+}
+
 fn check_weights(weights: Option<&[f32]>, records: usize) -> Result<(), Error> {
     let Some(weights) = weights else { return Ok(()) };
-    check_count("`weights`", records, weights.len())?;
+    check_buffer("`weights`", records, weights.len())?;
     match weights.iter().position(|weight| !weight.is_finite()) {
         Some(record) => {
             Err(Error::Invalid(format!("the weight of record {record} (counted from 0) is {}", weights[record])))

@@ -35,6 +35,16 @@ const SEPARATORS: [char; 4] = [',', ';', '\t', ' '];
 
 /// Reads records of `width` cells.
 pub fn read(bytes: &[u8], width: usize) -> Result<Rows, CsvError> {
+    read_rows(bytes, width, &format!("the circuit takes {width} inputs"))
+}
+
+/// Reads the weights of a gradient, one to a line.
+pub fn read_weights(bytes: &[u8]) -> Result<Rows, CsvError> {
+    read_rows(bytes, 1, "a line holds the one weight of its record")
+}
+
+/// `why_width` completes the message about a line of another width.
+fn read_rows(bytes: &[u8], width: usize, why_width: &str) -> Result<Rows, CsvError> {
     let text = decode_text(bytes).replace("\r\n", "\n");
     let blank = |line: &str| line.chars().all(|c| c.is_whitespace() || SEPARATORS.contains(&c));
     let mut lines: Vec<_> = (1..).zip(text.split(['\n', '\r'])).filter(|(_, line)| !blank(line)).collect();
@@ -52,7 +62,7 @@ pub fn read(bytes: &[u8], width: usize) -> Result<Rows, CsvError> {
         let fields = split(text, separator, width).ok_or_else(|| fail("a quotation mark is not closed".into()))?;
         if fields.len() != width {
             let (count, name) = (fields.len(), separator_name(separator));
-            return Err(fail(format!("{count} fields separated by {name}, but the circuit takes {width} inputs")));
+            return Err(fail(format!("{count} fields separated by {name}, but {why_width}")));
         }
         if line == lines[0].0 && is_header(&fields) {
             continue;

@@ -101,6 +101,10 @@ fn records_are_summed_in_binary64() {
     assert_eq!(evaluator.gradient(&batch, 0, &options).unwrap(), [-40_000.0, 16_817_217.0, 0.0, 0.0]);
     options.weights = Some(&[1.0]);
     assert!(
-        evaluator.gradient(&batch, 0, &options).unwrap_err().to_string().contains("`weights` has 40002 values, not 1")
+        evaluator
+            .gradient(&batch, 0, &options)
+            .unwrap_err()
+            .to_string()
+            .contains("`weights` has 1 value, and needs 40002")
     );
 }
