@@ -1,20 +1,39 @@
 //! The state at the start of a run.
 
+use esmc_esm::Model;
 use esmc_runtime::{Error, Instance};
+use esmc_source::Diagnostic;
 
 /// All cells of some states, each with its position in the interface.
 pub type Blocks = Vec<(usize, Vec<f64>)>;
 
 /// The state at time `t`, with `given` in place of the document's values. Initial conditions that read a given state
 /// follow it.
-pub fn initial_state(instance: &mut Instance, t: f64, given: &Blocks) -> Result<Vec<f64>, Error> {
-    require_initial(instance, given)?;
-    partial_initial_state(instance, t, given)
+pub fn initial_state(model: &Model, instance: &mut Instance, t: f64, given: &Blocks) -> Result<Vec<f64>, esmc::Error> {
+    require_initial(model, instance, given, |name| format!("pass `--set {name}=VALUE`"))?;
+    Ok(partial_initial_state(instance, t, given)?)
 }
 
-pub(crate) fn require_initial(instance: &Instance, given: &Blocks) -> Result<(), Error> {
-    let is_given = are_given(instance, given);
-    instance.require_initial(|state| !is_given[state])
+/// Points at each state that has no initial value. `remedy` says how this caller's user could give one to a state.
+pub(crate) fn require_initial(
+    model: &Model,
+    instance: &Instance,
+    given: &Blocks,
+    remedy: impl Fn(&str) -> String,
+) -> Result<(), esmc::Error> {
+    let states = instance.interface().states.iter().zip(are_given(instance, given));
+    let lacking = states.filter(|(state, is_given)| !state.has_initial && !is_given);
+    let finding = |name: &str| {
+        let finding =
+            Diagnostic::invalid("missing_initial_value", format!("the model gives no initial value for `{name}`"));
+        let declaration = model.variable_named(name).map(|state| model.variables[state].span);
+        declaration
+            .into_iter()
+            .fold(finding, Diagnostic::at)
+            .advise(format!("give it a `default`, or {}", remedy(name)))
+    };
+    let report = model.report(lacking.map(|(state, _)| finding(&state.variable.name)));
+    if report.diagnostics.is_empty() { Ok(()) } else { Err(report.into()) }
 }
 
 /// As [`initial_state`], with NaN for a state that has no value.

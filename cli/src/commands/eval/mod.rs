@@ -66,8 +66,9 @@ impl Eval {
         options.jacobian = self.jacobian;
         let mut instance = self.running.start(&model, &options)?.into_raw();
         let given = self.settings.apply(&mut instance)?;
+        let flat = model.flat().expect("the model was read from a document");
         let answer = |point: Point| {
-            let u = settings::initial_state(&mut instance, point.t, &[given.clone(), point.u].concat())?;
+            let u = settings::initial_state(flat, &mut instance, point.t, &[given.clone(), point.u].concat())?;
             evaluate(&mut instance, point.t, &u, self.jacobian)
         };
         let answers = points.into_iter().map(answer).collect::<Result<Vec<_>, Error>>()?;

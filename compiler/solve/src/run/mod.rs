@@ -93,7 +93,7 @@ impl Run {
         let method = settings.method(&self.program);
         let implicit = !matches!(method, Method::Auto | Method::Tsit45) && !self.program.interface().states.is_empty();
         let mut session = Session::new(&self.program, prepare, implicit)?;
-        let u = initial_state(&mut session.instance, self.span[0], &session.given)?;
+        let u = initial_state(self.program.flat(), &mut session.instance, self.span[0], &session.given)?;
         let layout = layout::describe(model, &mut session.instance, self.span[0], &u, &self.selection, &columns)?;
         let reltol = crate::settings::attainable(model, settings.reltol.unwrap_or(RELTOL));
         let course = Course {

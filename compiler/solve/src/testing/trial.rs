@@ -60,7 +60,9 @@ fn attempt(program: &Program, test: &Test, sources: &[Sources], settings: Settin
     let prepare = |instance: &mut Instance| overrides::apply(model, test, instance);
     let mut session = Session::new(program, &prepare, false)?;
     if last > start {
-        require_initial(&session.instance, &session.given)?;
+        require_initial(model, &session.instance, &session.given, |_| {
+            "list it in the test's `initial_conditions`".into()
+        })?;
     }
     let u = partial_initial_state(&mut session.instance, start, &session.given)?;
     overrides::check_observed(model, test, &mut session.instance, &u)?;
