@@ -6,6 +6,7 @@ mod derivatives;
 mod forms;
 mod hosts;
 mod library;
+mod messages;
 mod outputs;
 mod packaging;
 mod signals;

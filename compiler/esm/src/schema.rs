@@ -18,7 +18,11 @@ pub fn check_document(document: &Json) {
         "esm", "metadata", "models", "reaction_systems", "data_sources", "enums", "coupling", "domain",
         "function_tables", "index_sets", "coordinates", "solver", "metaparameters", "coupling_roles",
     ];
-    document.fields(&[&own[..], &IMPORTS, &TEMPLATES].concat());
+    document.fields(&[&own[..], &IMPORTS, &TEMPLATES, &["data_loaders"]].concat());
+    if let Some(span) = document.key("data_loaders") {
+        document.findings().add(version::removed_loaders(span));
+        return;
+    }
     document.need("metadata").inspect(check_metadata);
     check_kind(document);
     document.map("data_sources").iter().for_each(|source| check_data_source(&source.value));
@@ -139,6 +143,7 @@ fn check_data_source(source: &Json) {
     ]);
     source.need("kind").and_then(|kind| kind.keyword(&["grid", "points", "static"]));
     source.need("source").and_then(|place| place.fields(&["url_template", "mirrors"])?.need("url_template")?.text());
+    source.get("extent").and_then(|extent| extent.fields(&["metaparameter"])?.need("metaparameter")?.text());
     if let Some(temporal) = source.get("temporal") {
         let times = ["start", "end", "file_period", "frequency", "time_variable"];
         temporal.fields(&[&times[..], &["records_per_file", "records_per_sample"]].concat());

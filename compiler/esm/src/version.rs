@@ -4,6 +4,8 @@ use crate::json::Json;
 use esmc_source::{Diagnostic, Span};
 use std::fmt;
 
+const MIGRATION: &str = "migrate the file with scripts/migrate-0x-to-1.0.0.py of the EarthSciML/EarthSciAST repository";
+
 /// A major and a minor version. Patch levels do not change the format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Version(pub u64, pub u64);
@@ -17,6 +19,9 @@ impl fmt::Display for Version {
 impl Version {
     pub const NEWEST: Version = Version(2, 5);
     const LAST_OF_1: Version = Version(1, 3);
+    /// The version after 1.0. The format's own fixtures of 1.0 rely on a few things that its rules forbid, so those
+    /// are refused from here on.
+    pub const STRICT: Version = Version(1, 1);
     /// The version that removed every function outside the expression language.
     pub const TEMPLATES_ONLY: Version = Version(2, 0);
     /// The version from which a field that reaches one state of a component lifts all of them.
@@ -38,7 +43,7 @@ impl Version {
         if major == 0 {
             let finding = Diagnostic::unsupported("version_too_old", format!("format {text} is older than 1.0.0"))
                 .note("1.0.0 has two types of variable, `unknown` and `parameter`, and defines observed ones by equations")
-                .advise("migrate the file with scripts/migrate-0x-to-1.0.0.py of the EarthSciML/EarthSciAST repository");
+                .advise(MIGRATION);
             return findings.fail(finding.at(field.span()));
         }
         if major > Self::NEWEST.0 {
@@ -131,6 +136,14 @@ pub fn is_reused(op: &str) -> bool {
 /// The finding for something that 2.0 removed.
 pub fn removed(what: &str, advice: &str, span: Span) -> Diagnostic {
     Diagnostic::invalid("removed_op", format!("`{what}` was removed in format 2.0.0")).at(span).advise(advice)
+}
+
+/// The finding for the `data_loaders` of format 0.x.
+pub fn removed_loaders(span: Span) -> Diagnostic {
+    Diagnostic::invalid("removed_field", "`data_loaders` was removed in format 1.0.0")
+        .at(span)
+        .note("a file is now described in `data_sources`, and a parameter reads it by an `update` of the kind `data`")
+        .advise(MIGRATION)
 }
 
 /// Old spellings of operators, the current ones, and the version from which the old one earns a warning.

@@ -25,8 +25,7 @@ impl Timings {
 /// From a flat model to a verified tape.
 pub fn lower(flat: &mut esmc_esm::Model, timings: &mut Timings) -> Result<Tape, Error> {
     let events = esmc_events::expose(flat);
-    let (mut tape, warnings) = timings.time("lower", || esmc_lower::lower_with_warnings(flat))?;
-    flat.warnings.extend(warnings);
+    let mut tape = timings.time("lower", || esmc_lower::lower(flat))?;
     tape.interface.events = events;
     timings.time("verify", || tape.verify("lower")).map_err(bug)?;
     Ok(tape)

@@ -36,7 +36,7 @@ pub fn refusals_for_run(model: &Model) -> Vec<Diagnostic> {
         let advice = "build a shared object, and set the parameter from the host";
         Some(Diagnostic::unsupported("update_handler", message).at(update.span).advise(advice))
     });
-    refusals_for_host(model).into_iter().chain(handlers).collect()
+    refusals_for_host(model).into_iter().chain(handlers).chain(model.findings_of(&model.run_obstacles)).collect()
 }
 
 fn updates(model: &Model) -> impl Iterator<Item = (&str, &Update)> {

@@ -81,10 +81,16 @@ pub fn reachable(model: &Model, root: ExprId, mut enter: impl FnMut(ExprId) -> b
     found
 }
 
-/// Whether a part of the expression that varies with a loop index subscripts the variable.
-pub fn subscripts(model: &Model, traits: &Table<ExprId, Traits>, root: ExprId, variable: VarId) -> bool {
-    let is_read = |id| matches!(model.exprs[id], Node::Index(array, _) if model.exprs[array] == Node::Var(variable));
-    reachable(model, root, |id| id == root || !traits[id].free.is_empty()).into_iter().any(is_read)
+/// Whether a part of the expression that varies with a loop index subscripts one of the `wanted` variables.
+pub fn subscripts(model: &Model, traits: &Table<ExprId, Traits>, root: ExprId, wanted: impl Fn(VarId) -> bool) -> bool {
+    let varying = reachable(model, root, |id| id == root || !traits[id].free.is_empty());
+    varying.into_iter().filter_map(|id| subscripted(model, id)).any(wanted)
+}
+
+/// The variable of which a node is a cell or a slice, if it is one.
+pub fn subscripted(model: &Model, id: ExprId) -> Option<VarId> {
+    let Node::Index(array, _) = model.exprs[id] else { return None };
+    if let Node::Var(variable) = model.exprs[array] { Some(variable) } else { None }
 }
 
 /// The conditions that must all hold for a filter to hold.

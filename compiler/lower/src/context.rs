@@ -2,9 +2,10 @@
 
 use crate::analysis::{self, Traits};
 use crate::expr::{CellKey, Stored};
-use crate::faq::{Members, Sweep};
+use crate::faq::Members;
 use crate::limits::{MAX_CELLS, MAX_RANK};
 use crate::place::{Axes, Axis, cell_count};
+use crate::recurrence::{Group, Sweep};
 use crate::system::{Piece, Unknown};
 use esmc_esm::Model;
 use esmc_esm::model::{ExprId, Literal, Node, Precision, Table, VarId};
@@ -38,6 +39,20 @@ pub enum Task {
     KeyPart(VarId, usize),
     /// A state's initial value.
     Initial(VarId),
+    /// All members of the group of recurrences whose first member this is.
+    Group(VarId, Moment),
+}
+
+impl Task {
+    fn variable(self) -> VarId {
+        match self {
+            Task::Value(variable, _)
+            | Task::Rate(variable, _)
+            | Task::KeyPart(variable, _)
+            | Task::Initial(variable)
+            | Task::Group(variable, _) => variable,
+        }
+    }
 }
 
 /// The rule that is being lowered.
@@ -55,6 +70,8 @@ pub struct Lowerer<'m> {
     pub tape: Tape,
     pub traits: Table<ExprId, Traits>,
     pub unknowns: Table<VarId, Unknown<'m>>,
+    /// The group of each variable that is in one.
+    pub groups: FxHashMap<VarId, Group>,
     pub site: Site,
     /// The time of a call, and that of the start.
     pub times: [Option<Value>; 2],
@@ -86,6 +103,7 @@ impl<'m> Lowerer<'m> {
             tape,
             traits: analysis::analyse(model),
             unknowns: model.variables.ids().map(|_| Unknown::default()).collect(),
+            groups: FxHashMap::default(),
             site: Site { rule, span: Span::NONE, moment: Moment::Now, sweep: None },
             times: [None; 2],
             tasks: FxHashMap::default(),
@@ -105,14 +123,14 @@ impl<'m> Lowerer<'m> {
         }
     }
 
-    /// The tape and the warnings, or all that has been refused, in the order of the document.
-    pub fn finish(self, outcome: Lowered<()>) -> Result<(Tape, Vec<Diagnostic>), Report> {
+    /// The tape, or all that has been refused, in the order of the document.
+    pub fn finish(self, outcome: Lowered<()>) -> Result<Tape, Report> {
         let mut problems = self.problems;
         problems.sort_by_key(|problem| problem.labels().first().map(|label| (label.span.file, label.span.start)));
         problems.dedup();
         match outcome {
-            _ if problems.iter().any(Diagnostic::is_error) => Err(self.model.report(problems)),
-            Ok(()) => Ok((self.tape, problems)),
+            _ if !problems.is_empty() => Err(self.model.report(problems)),
+            Ok(()) => Ok(self.tape),
             Err(Refused) => Err(Diagnostic::bug("a rule was refused without a reason").into()),
         }
     }
@@ -183,19 +201,28 @@ impl<'m> Lowerer<'m> {
             );
         }
         let show = |task: &Task| match *task {
-            Task::Value(variable, _) | Task::KeyPart(variable, _) => format!("`{}`", self.name(variable)),
             Task::Rate(variable, _) => format!("`D({})`", self.name(variable)),
             Task::Initial(variable) => format!("`ic({})`", self.name(variable)),
+            _ => format!("`{}`", self.name(task.variable())),
         };
         let mut names: Vec<String> = ring.iter().take(SHOWN).map(show).collect();
         names.extend((ring.len() > SHOWN).then(|| format!("{} more", ring.len() - SHOWN)));
         let message = format!("a cycle of definitions: {} -> {}", names.join(" -> "), show(&task));
+        let component = |task: &Task| self.model.variables[task.variable()].component;
         let has = |kind: fn(&Task) -> bool| ring.iter().any(kind);
-        match (has(|task| matches!(task, Task::Initial(_))), has(|task| matches!(task, Task::Rate(..)))) {
-            (true, _) => self.unsupported(None, "unsupported_construct", message),
-            (_, true) => self.invalid(None, "unlowered_operator", message),
-            _ => self.invalid(None, "observed_cycle", message),
-        }
+        // Such equations may well have a solution, which only a solver could find. The format has codes of its own.
+        let formats_code = match ring {
+            _ if has(|task| matches!(task, Task::Initial(_))) => "unsupported_construct",
+            _ if has(|task| matches!(task, Task::Rate(..))) => "unlowered_operator",
+            [_] => "observed_cycle",
+            _ if ring.iter().any(|other| component(other) != component(&task)) => {
+                return self.invalid(None, "circular_dependency", message);
+            }
+            _ => return self.invalid(None, "observed_cycle", message),
+        };
+        let finding = self.finding(Severity::Unsupported, None, "implicit_equation", message);
+        let finding = finding.note(format!("the format calls this `{formats_code}`"));
+        self.record(finding.advise("solve the equation, so that what stands on its left is not needed on its right"))
     }
 
     pub fn record(&mut self, problem: Diagnostic) -> Refused {

@@ -8,7 +8,8 @@
 //! |---|---|
 //! | `system` | what each equation defines; states, observed values, initial values and the calls |
 //! | `expr` | shapes, scalar operators, subscripts, regions and temporaries |
-//! | `faq` | reductions: their loops, joins, scans, recurrences and derived sets |
+//! | `faq` | reductions: their loops, joins, scans and derived sets |
+//! | `recurrence` | arrays that read earlier cells of themselves, alone or in groups |
 //! | `function` | the calendar, tables and geometry |
 
 mod analysis;
@@ -18,12 +19,13 @@ mod faq;
 mod function;
 pub mod limits;
 mod place;
+mod recurrence;
 mod system;
 
 use context::Lowerer;
 use esmc_esm::Model;
 use esmc_esm::model::Array;
-use esmc_source::{Diagnostic, Report};
+use esmc_source::Report;
 use esmc_tape::Tape;
 
 /// The input that holds the time at which a run starts. It exists only if an initial condition reads the time.
@@ -40,11 +42,6 @@ pub fn start_input(state: &str) -> String {
 ///
 /// Events and updates are not its business: `esmc-events` turns them into observed values beforehand.
 pub fn lower(model: &Model) -> Result<Tape, Report> {
-    lower_with_warnings(model).map(|(tape, _)| tape)
-}
-
-/// [`lower`], with what the author should be told although the model compiles.
-pub fn lower_with_warnings(model: &Model) -> Result<(Tape, Vec<Diagnostic>), Report> {
     let mut lowerer = Lowerer::new(model);
     let outcome = lowerer.system();
     lowerer.finish(outcome)

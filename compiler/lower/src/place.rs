@@ -15,7 +15,7 @@ pub struct Axis {
     pub step: i64,
     /// The index set that it runs over.
     pub set: Option<SetId>,
-    /// Whether a variable's `shape` names the set, so that the axis aligns by that name and by nothing else.
+    /// Whether a variable's `shape` or a `faq`'s range names the set, so that the axis aligns by that name and by nothing else.
     pub declared: bool,
 }
 
@@ -26,6 +26,11 @@ impl Axis {
     /// The subscripts from 1 to `len`, of no index set.
     pub fn plain(len: i64) -> Axis {
         Axis { len, start: 1, step: 1, set: None, declared: false }
+    }
+
+    /// Whether both axes are named, and differently.
+    pub fn conflicts_with(self, other: Axis) -> bool {
+        self.declared && other.declared && self.set != other.set
     }
 
     /// The subscript of the cell at a position, which counts from 0.

@@ -35,6 +35,21 @@ pub struct Interface {
     pub events: Vec<Event>,
     /// The inputs with respect to which the model has no derivative, in order, each with the reason.
     pub underived: Vec<(Input, String)>,
+    /// The inputs that are meant to be read from files, in order. An input may have several feeds.
+    pub feeds: Vec<Feed>,
+}
+
+/// Where the document says that the values of an input come from. Reading and converting them is left to the host.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Feed {
+    /// The input.
+    pub input: Input,
+    /// A key of the document's `data_sources`. A rule that fires on anything but a source's records names none.
+    pub source: Option<String>,
+    /// The name of the variable in the source's files.
+    pub file_variable: String,
+    /// From the file's units to the input's: a factor or an expression, as the text of the document's JSON.
+    pub unit_conversion: Option<String>,
 }
 
 /// A named array, as the document declares it.

@@ -145,7 +145,8 @@ macro_rules! structures {
 structures! {
     Poly { constant, terms }
     Extent { max, size }
-    Interface { name, sizes, inputs, ports, states, observed, entries, faults, events, underived }
+    Interface { name, sizes, inputs, ports, states, observed, entries, faults, events, underived, feeds }
+    Feed { input, source, file_variable, unit_conversion }
     Event { name, trigger, saves, saves_first, assignments }
     Assignment { target, value, present }
     Schedule { times, interval, offset }

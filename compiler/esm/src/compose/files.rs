@@ -128,7 +128,8 @@ impl Files {
 fn checked(document: Json) -> Option<Json> {
     Version::declare(&document)?;
     schema::check_document(&document);
-    Some(document)
+    // Every mention of a loader would be reported as an unknown name.
+    document.key("data_loaders").is_none().then_some(document)
 }
 
 /// The bytes of a file, or `None` if it has too many.

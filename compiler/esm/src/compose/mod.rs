@@ -8,6 +8,7 @@ mod import;
 mod mount;
 mod rewrite;
 mod rules;
+mod sources;
 mod unit_expression;
 
 pub use declarations::{Declared, SetDefinition};
@@ -23,7 +24,7 @@ use crate::term::Terms;
 use declarations::Declarations;
 use esmc_source::FileId;
 use import::Renames;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
@@ -58,12 +59,22 @@ pub struct Assembly {
     pub parts: Table<ComponentId, Part>,
     /// The index sets under their final names, with the instance that declared each first.
     pub sets: BTreeMap<Text, (Declared<SetDefinition>, InstanceId)>,
+    /// The data sources of all documents, which share one name space.
+    pub data_sources: BTreeMap<Text, Json>,
+    /// The metaparameters that some document left at their defaults.
+    pub defaulted: FxHashSet<Text>,
 }
 
 /// A document at one place in the assembly.
 pub struct Instance {
     pub document: Json,
     pub parent: Option<InstanceId>,
+    /// The object in the parent whose `ref` names it.
+    pub mount: Option<Json>,
+    /// What the document calls the component that was mounted from it. The root has none.
+    pub taken: String,
+    /// The bindings of mounts above that no document has claimed so far, for the documents that this one mounts.
+    forwarded: Vec<(Text, i64)>,
     pub metaparameters: FxHashMap<Text, i64>,
     /// What the mounting document calls its index sets.
     pub renames: Renames,

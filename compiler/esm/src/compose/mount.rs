@@ -47,6 +47,7 @@ impl Session<'_> {
         let (assembly, injected, offered) = Default::default();
         let mut assembler = Assembler { session: self, assembly, injected, offered, tests_seen: 0 };
         assembler.root(document)?;
+        assembler.assembly.merge_data_sources();
         Some(assembler.assembly)
     }
 }
@@ -94,21 +95,26 @@ impl Assembler<'_, '_> {
         Some(())
     }
 
-    fn add_instance(&mut self, document: &Json, parent: Option<InstanceId>) -> InstanceId {
-        let precision = schema::precision(document).or_else(|| self.assembly.instances[parent?].precision);
-        let (metaparameters, renames) = Default::default();
+    fn add_instance(&mut self, document: &Json, edge: Option<(&Json, InstanceId)>) -> InstanceId {
+        let parent = edge.map(|(_, parent)| parent);
         self.assembly.instances.push(Instance {
             document: document.clone(),
             parent,
-            metaparameters,
-            renames,
-            precision,
+            mount: edge.map(|(edge, _)| edge.clone()),
+            taken: String::new(),
+            forwarded: Vec::new(),
+            metaparameters: FxHashMap::default(),
+            renames: Renames::default(),
+            precision: schema::precision(document).or_else(|| self.assembly.instances[parent?].precision),
         })
     }
 
     /// Adds the components `slots` of a document. `edge` is the mount that names it, and the instance with that mount.
     fn instance(&mut self, document: &Json, edge: Option<(&Json, InstanceId)>, slots: Vec<Slot>) -> Option<()> {
-        let instance = self.add_instance(document, edge.map(|(_, parent)| parent));
+        let instance = self.add_instance(document, edge);
+        if let (Some(_), [slot]) = (edge, &slots[..]) {
+            self.assembly.instances[instance].taken = slot.own_name.clone();
+        }
         let shared = Declarations::of_document(document, &mut self.session.terms);
         let mut reading = Reading { shared, ..Reading::default() };
         all(slots.into_iter().map(|slot| self.place(slot, instance, &mut reading)))?;
@@ -126,7 +132,21 @@ impl Assembler<'_, '_> {
             Some(())
         }));
         let mounts = all(reading.mounts.into_iter().map(|slot| self.mount(slot, instance)));
-        sets.and(rules).and(mounts).map(drop)
+        sets.and(rules).and(mounts)?;
+        edge.map_or(Some(()), |(edge, _)| self.check_bindings(edge, instance))
+    }
+
+    /// Each binding of a mount must name a metaparameter of the mounted document, or of one that it mounts in turn.
+    fn check_bindings(&self, edge: &Json, mounted: InstanceId) -> Option<()> {
+        let below = &self.assembly.instances.as_slice()[mounted.index()..];
+        let open = || below.iter().flat_map(|instance| instance.metaparameters.keys());
+        let unknown = edge.map("bindings").into_iter().filter(|binding| !open().any(|name| *name == binding.name));
+        all(unknown.map(|Entry { name, span, .. }| {
+            let message = format!("the mounted file has no open metaparameter `{name}`");
+            let finding = Diagnostic::invalid("template_import_unknown_name", message).at(span);
+            self.session.findings.misspelt::<(), _>(finding, &name, open())
+        }))
+        .map(drop)
     }
 
     /// Adds a component that is written out, with its subsystems, or puts off one that is mounted.
@@ -190,15 +210,12 @@ impl Assembler<'_, '_> {
         let open = &shared.metaparameters;
         let bindings =
             edge.into_iter().flat_map(|(edge, parent)| edge.map("bindings").into_iter().map(move |b| (b, parent)));
-        let bound = all(bindings.map(|(Entry { name, span, value }, parent)| {
-            if open.get(&name).is_none() {
-                let message = format!("the mounted file has no open metaparameter `{name}`");
-                let finding = Diagnostic::invalid("template_import_unknown_name", message).at(span);
-                return findings.misspelt(finding, &name, open.names());
-            }
+        let mut bound = all(bindings.map(|(Entry { name, value, .. }, parent)| {
             let term = terms.read(&value)?;
             Some((name, terms.fold(term, value.span(), &|name| self.assembly.metaparameter(parent, name))?))
         }))?;
+        // A mount's own bindings come first, and so win over those that reach it from above.
+        bound.extend(edge.iter().flat_map(|&(_, parent)| self.assembly.instances[parent].forwarded.iter().cloned()));
         let values = all(open.iter().map(|Declared { name, span, value: default }| {
             let by_edge = bound.iter().find(|(bound, _)| bound == name).map(|(_, value)| *value);
             let by_caller =
@@ -209,6 +226,9 @@ impl Assembler<'_, '_> {
                 return findings
                     .fail(Diagnostic::invalid("metaparameter_name_conflict", message).at(*span).at(set.span));
             }
+            if by_edge.or(by_caller).is_none() && default.is_some() {
+                self.assembly.defaulted.insert(name.clone());
+            }
             let value = by_edge.or(by_caller).or(*default).or_else(|| self.assembly.metaparameter(instance, name));
             value.map(|value| (name.clone(), value)).or_else(|| {
                 let finding = Diagnostic::invalid("metaparameter_unbound", format!("`{name}` has no value")).at(*span);
@@ -216,6 +236,8 @@ impl Assembler<'_, '_> {
             })
         }))?;
         self.assembly.instances[instance].metaparameters = values.iter().cloned().collect();
+        bound.retain(|(name, _)| open.get(name).is_none());
+        self.assembly.instances[instance].forwarded = bound;
         let number = |(name, value)| (name, terms.add(Term::Number(Real(value as f64)), Span::NONE));
         Some(values.into_iter().map(number).collect())
     }
@@ -280,10 +302,6 @@ impl Assembler<'_, '_> {
             return reference.fail("circular_subsystem_ref", message);
         }
         let inner = select(&document, edge, &reference)?;
-        if let Some(span) = document.key("coupling").filter(|_| !document.list("coupling").is_empty()) {
-            let message = "a mount takes one component, so the couplings of its file do not apply";
-            document.warn_once("mounted_coupling_ignored", message.into(), span);
-        }
         let mut imports = self.session.imports(version::imports(edge));
         imports.extend(self.injected.remove(&slot.component.name).unwrap_or_default());
         self.injected.insert(slot.component.name.clone(), imports);

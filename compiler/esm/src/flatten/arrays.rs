@@ -1,5 +1,7 @@
 //! Resolves the operators on arrays: their loop indices, ranges, joins, regions and extents.
 
+mod indices;
+
 use super::Flattener;
 use super::marker::unmarked;
 use super::resolve::Scope;
@@ -35,7 +37,10 @@ impl Flattener<'_, '_> {
                 let operands = self.operands(id, operation, scope, 1..=usize::MAX)?;
                 Node::Index(operands[0], operands[1..].to_vec())
             }
-            "makearray" => self.make_array(id, operation, scope)?,
+            "makearray" => match self.cell_indices(operation, scope) {
+                Some(indices) => self.cellwise_array(id, operation, &indices, scope)?,
+                None => self.make_array(id, operation, scope)?,
+            },
             "reshape" => {
                 let extents = self.axes(self.required(id, operation, "shape")?)?;
                 let extents = all(extents.into_iter().map(|extent| self.extent(extent, scope)))?;
@@ -117,7 +122,7 @@ impl Flattener<'_, '_> {
         }
     }
 
-    fn make_array(&mut self, id: TermId, operation: &Operation, scope: Scope) -> Option<Node> {
+    pub(super) fn make_array(&mut self, id: TermId, operation: &Operation, scope: Scope) -> Option<Node> {
         let regions = self.list(self.required(id, operation, "regions")?)?;
         let values = self.list(self.required(id, operation, "values")?)?;
         if regions.len() != values.len() {
@@ -166,7 +171,7 @@ impl Flattener<'_, '_> {
         let mut indices: Vec<Text> = declared.keys().chain(output.iter().flatten()).cloned().collect();
         all(indices.iter().map(|index| self.check_index(id, index, outer)))?;
         let explicit = self.resolved.enter(outer, indices.clone());
-        indices.extend(self.implicit_indices(id, body, explicit));
+        indices.extend(self.implicit_indices(id, operation, &indices, explicit)?);
         indices.sort();
         indices.dedup();
         let scope = self.resolved.enter(outer, indices.clone());
@@ -174,6 +179,7 @@ impl Flattener<'_, '_> {
             let range = declared.get(index).map_or(Some(Range::Inferred), |&range| self.range(range, scope))?;
             Some((self.model.exprs.symbol(index), range))
         }));
+        let scope = self.resolved.over_sets(scope, &indices, ranges.as_deref().unwrap_or_default());
         let body = self.resolve(body, scope);
         let filter = optional(operation.field("filter"), |filter| self.resolve(filter, scope));
         let key = optional(operation.field("key"), |key| self.resolve(key, scope));
@@ -186,7 +192,8 @@ impl Flattener<'_, '_> {
         let reduce = self.reduction(id, operation, scope)?;
         let output = output.iter().map(|axis| axis.as_ref().map(|index| self.model.exprs.symbol(index))).collect();
         let (ranges, body, filter, joins, key) = (ranges?, body?, filter?, joins?, key?);
-        let faq = Faq { output, ranges, reduce, body, filter, joins, distinct: distinct?.unwrap_or(false), key };
+        let mut faq = Faq { output, ranges, reduce, body, filter, joins, distinct: distinct?.unwrap_or(false), key };
+        self.join_with_outer_indices(&mut faq, scope, self.span(id));
         self.check_ragged(id, &faq).map(|()| faq)
     }
 
@@ -206,29 +213,6 @@ impl Flattener<'_, '_> {
             );
         }
         Some(())
-    }
-
-    /// The undeclared names in the subscripts of a body, which the node reduces over.
-    fn implicit_indices(&mut self, faq: TermId, body: TermId, scope: Scope) -> Vec<Text> {
-        let (mut pending, mut seen, mut indices) = (vec![(body, false)], FxHashSet::default(), Vec::new());
-        while let Some((id, is_subscript)) = pending.pop() {
-            match &*self.session.terms.get(id) {
-                _ if !seen.insert((id, is_subscript)) => {}
-                Term::Name(name) if name.contains('.') || self.assembly.sets.contains_key(name) => {}
-                Term::Name(name) if is_subscript && self.meaning(name, scope).is_none() => {
-                    let message = format!("`{name}` has no range, so it runs over the axes that it subscripts");
-                    self.findings
-                        .add(Diagnostic::warning("implicit_index", message).at(self.span(id)).at(self.span(faq)));
-                    indices.push(name.clone());
-                }
-                Term::Op(Operation { op, args, .. }) if !matches!(&**op, "faq" | "argmin" | "argmax" | "enum") => {
-                    let carries = |position| if &**op == "index" { position > 0 } else { is_subscript };
-                    pending.extend(args.iter().enumerate().map(|(position, &arg)| (arg, carries(position))));
-                }
-                _ => {}
-            }
-        }
-        indices
     }
 
     fn reduction(&mut self, id: TermId, operation: &Operation, scope: Scope) -> Option<Reduce> {

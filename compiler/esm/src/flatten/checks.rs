@@ -1,16 +1,14 @@
-//! What can be judged only of the whole model: bounds, record axes, a chosen precision, and cycles among models.
+//! What can be judged only of the whole model: bounds, record axes, a chosen precision, and the count of equations.
 
 use super::Flattener;
 use super::marker::unmarked;
 use super::resolve::Scope;
 use crate::compose::Assembly;
-use crate::findings::deep;
 use crate::json::{Json, Value};
-use crate::model::{ComponentId, ExprId, Join, JoinKey, Node, Op, Precision, Trigger, VarId};
+use crate::model::{ComponentId, ExprId, Join, JoinKey, Kind, Node, Obstacle, Op, Precision, Trigger, VarId, When};
 use crate::version::{self, Version};
 use esmc_source::{Diagnostic, Span};
 use rustc_hash::FxHashSet;
-use std::collections::BTreeMap;
 
 impl Flattener<'_, '_> {
     pub(super) fn read_bounds(&mut self, variable: VarId, json: &Json) {
@@ -52,9 +50,7 @@ impl Flattener<'_, '_> {
         for (rule, update) in rules.iter().zip(&variable.updates) {
             let Trigger::Data(source) = &update.trigger else { continue };
             rule.check(!shape.iter().skip(1).any(is_record), "record_axis_misplaced", "a record axis must come first")?;
-            let mut documents = self.assembly.outwards(self.assembly.parts[variable.component].instance);
-            let temporal =
-                documents.find_map(|instance| instance.document.get("data_sources")?.get(source))?.get("temporal");
+            let temporal = self.assembly.data_sources.get(source.as_str())?.get("temporal");
             let has_times = temporal.as_ref().is_some_and(|temporal| temporal.has("start"));
             let message = "this parameter has a record axis, and its source does not vary in time";
             rule.check(!has_pair || has_times, "record_axis_time_invariant_source", message);
@@ -72,33 +68,50 @@ impl Flattener<'_, '_> {
         Some(())
     }
 
-    /// The format lets one model read another's variables by name, but two that need each other must be coupled.
-    pub(super) fn check_mutual_references(&self) {
-        let is_own_model = |id: ComponentId| {
-            let part = &self.assembly.parts[id];
-            part.instance == Assembly::ROOT && part.component.parent.is_none() && !part.has_reactions
-        };
-        let (mut reads, mut seen) = (BTreeMap::<ComponentId, BTreeMap<ComponentId, Span>>::new(), FxHashSet::default());
-        for draft in self.drafts.iter().filter(|draft| self.assembly.parts.len() > 1 && is_own_model(draft.author)) {
-            let mut pending: Vec<ExprId> = draft.rhs.into_iter().collect();
-            while let Some(id) = pending.pop() {
-                match &self.model.exprs[id] {
-                    _ if !seen.insert((draft.author, id)) => {}
-                    Node::Var(variable) if self.owner(*variable) != draft.author => {
-                        reads.entry(draft.author).or_default().entry(self.owner(*variable)).or_insert(draft.span);
-                    }
-                    node => node.for_each_operand(|operand| pending.push(operand)),
-                }
-            }
+    /// Warns of something that a host may be able to live with, and makes `run` and `test` refuse it.
+    pub(super) fn hinder_runs(
+        &mut self,
+        code: &'static str,
+        message: String,
+        advice: &str,
+        variable: Option<String>,
+        span: Span,
+    ) {
+        self.findings.add(Diagnostic::warning(code, message.clone()).at(span).advise(advice));
+        let finding = Diagnostic::unsupported(code, message).at(span).advise(advice);
+        self.model.run_obstacles.push(Obstacle { variable, finding });
+    }
+
+    /// Refuses an unknown that nothing defines or changes. It would keep its default, as if its equation were
+    /// `D(x) = 0`, though that equation was more likely forgotten.
+    pub(super) fn check_balance(&self, coupled: &FxHashSet<ComponentId>) {
+        // An equation that failed, or an implicit one, may define any unknown, and has a refusal of its own.
+        if self.findings.errors() > 0 || self.drafts.iter().any(|draft| draft.target.is_none()) {
+            return;
         }
-        let mut finished = FxHashSet::default();
-        let cycle = reads.keys().find_map(|&start| find_cycle(&reads, &mut vec![start], &mut finished));
-        if let Some(cycle) = cycle {
-            let names: Vec<&str> = cycle.iter().map(|&model| self.model.components[model].name.as_str()).collect();
-            let finding =
-                Diagnostic::invalid("circular_dependency", format!("models read one another: {}", names.join(" -> ")));
-            let advice = "declare a parameter in one of them, and feed it with a `variable_map`";
-            self.findings.add(finding.at(reads[&cycle[0]][&cycle[1]]).advise(advice));
+        // Where nothing evolves, an unknown with a default is simply given to the equations that there are.
+        let evolves = self.drafts.iter().any(|draft| draft.target.is_some_and(|target| target.is_tendency));
+        if !evolves && !self.drafts.is_empty() {
+            return;
+        }
+        let mut provided = FxHashSet::default();
+        for event in &self.model.events {
+            let falling = if let When::Continuous { falling, .. } = &event.when { falling.as_deref() } else { None };
+            provided.extend(event.affects.iter().chain(falling.unwrap_or_default()).map(|affect| affect.target));
+        }
+        let initial = self.model.initial_conditions.iter().chain(&self.model.initialization);
+        provided.extend(initial.filter_map(|equation| Some(self.target(equation.lhs)?.variable)));
+
+        for (id, variable) in self.model.variables.iter() {
+            let is_held =
+                variable.kind == Kind::Unknown && variable.default.is_some() && !self.defining.contains_key(&id);
+            // The format does not count the equations of a model that is coupled.
+            if is_held && !provided.contains(&id) && !coupled.contains(&self.owner(id)) {
+                let message = format!("no equation defines the unknown `{}`", variable.name);
+                let finding = Diagnostic::invalid("equation_count_mismatch", message).at(variable.span);
+                self.findings
+                    .add(finding.advise("if it is meant to be constant, make it a parameter or give it the rate 0"));
+            }
         }
     }
 
@@ -163,25 +176,4 @@ fn columns(join: &Join) -> Vec<VarId> {
         .flatten()
         .filter_map(|key| if let JoinKey::Column(column) = key { Some(*column) } else { None })
         .collect()
-}
-
-/// A cycle that can be reached from the end of `path`, with its first component repeated last.
-fn find_cycle(
-    reads: &BTreeMap<ComponentId, BTreeMap<ComponentId, Span>>,
-    path: &mut Vec<ComponentId>,
-    finished: &mut FxHashSet<ComponentId>,
-) -> Option<Vec<ComponentId>> {
-    let (&last, earlier) = path.split_last().filter(|(last, _)| !finished.contains(last))?;
-    if let Some(start) = earlier.iter().position(|&model| model == last) {
-        return Some(path[start..].to_vec());
-    }
-    for &next in reads.get(&last)?.keys() {
-        path.push(next);
-        if let Some(cycle) = deep(|| find_cycle(reads, path, finished)) {
-            return Some(cycle);
-        }
-        path.pop();
-    }
-    finished.insert(last);
-    None
 }

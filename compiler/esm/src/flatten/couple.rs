@@ -1,5 +1,9 @@
 //! Applies the root document's couplings: every `operator_compose`, then every `couple`, then every `variable_map`.
-//! That order, and not the order of the list, decides the result.
+//! Only among compositions does the order of the list count.
+
+mod connectors;
+mod lifting;
+mod mounted;
 
 use super::Flattener;
 use super::events::{CONTINUOUS_FIELDS, EVENT_FIELDS};
@@ -7,10 +11,11 @@ use super::resolve::Scope;
 use super::units::Claim;
 use crate::findings::all;
 use crate::json::{Entry, Json, Text};
-use crate::model::{ComponentId, ExprId, Kind, Node, Op, Trigger, VarId, Variable};
+use crate::model::{ComponentId, ExprId, Kind, Node, Op, VarId, Variable};
 use crate::schema;
 use crate::version::{self, Version};
 use esmc_source::{Diagnostic, Span};
+use lifting::{Lifting, Scalar};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::rc::Rc;
 
@@ -22,6 +27,16 @@ pub struct Edge {
     pub json: Json,
     kind: &'static str,
     roles: Option<Roles>,
+    lifting: Lifting,
+}
+
+/// What is left to do about the couplings once they are applied.
+#[derive(Default)]
+pub struct Coupled {
+    /// The top-level components that some coupling names.
+    pub components: FxHashSet<ComponentId>,
+    /// What must not become a field.
+    pub scalars: Vec<Scalar>,
 }
 
 /// The kinds of entry, in the order in which they apply, with the fields of each.
@@ -39,16 +54,27 @@ impl Edge {
         let (kind, own) = json.need("type")?.choice(&KINDS.map(|kind| (kind.0, kind)))?;
         let event = if kind == "event" { [&EVENT_FIELDS[..], &CONTINUOUS_FIELDS].concat() } else { Vec::new() };
         json.fields(&[&["type", "description"], own, &schema::IMPORTS, &event].concat())?;
-        Some(Edge { json, kind, roles })
+        Some(Edge { lifting: Lifting::read(&json)?, json, kind, roles })
     }
 
-    /// Whether a field is reduced to one number on its way to a scalar.
-    fn averages(&self) -> bool {
-        let lifting = self
-            .json
-            .get("lifting")
-            .and_then(|lifting| lifting.keyword(&["pointwise", "broadcast", "mean", "integral"]));
-        matches!(lifting, Some("mean" | "integral"))
+    /// The names of systems and variables in the entry, in the document's terms.
+    fn names(&self) -> impl Iterator<Item = Text> {
+        super::roles::scoped_names(&self.json).into_iter().map(|(name, _)| self.bound(name))
+    }
+
+    /// A name with its role, if it starts with one, replaced by the component.
+    fn bound(&self, name: Text) -> Text {
+        self.roles.as_ref().and_then(|roles| bind_role(&name, roles)).unwrap_or(name)
+    }
+
+    /// What decides when the entry applies. Sums round differently in another order, so `couple` entries go by what
+    /// they say. A mean comes after the other maps, which may make a field of its source.
+    fn turn(&self) -> (Option<usize>, bool, Vec<Text>, String) {
+        let kind = KINDS.iter().position(|(kind, _)| *kind == self.kind);
+        match self.kind {
+            "couple" => (kind, false, self.names().collect(), self.json.canonical()),
+            _ => (kind, self.lifting == Lifting::Mean, Vec::new(), String::new()),
+        }
     }
 }
 
@@ -75,11 +101,11 @@ pub fn bind_role(name: &str, roles: &Roles) -> Option<Text> {
 }
 
 impl Flattener<'_, '_> {
-    /// Says whether there were any couplings.
-    pub(super) fn couple(&mut self) -> bool {
+    pub(super) fn couple(&mut self) -> Coupled {
+        let mut coupled = Coupled::default();
         if self.root().has("coupling_roles") {
             library_edges(self.root(), None);
-            return false;
+            return coupled;
         }
         let mut edges: Vec<Edge> = Vec::new();
         for edge in self.root().list("coupling").into_iter().filter_map(|json| Edge::read(json, None)) {
@@ -89,26 +115,28 @@ impl Flattener<'_, '_> {
                 edges.push(edge)
             }
         }
-        edges.sort_by_key(|edge| KINDS.iter().position(|(kind, _)| *kind == edge.kind));
+        edges.sort_by_cached_key(Edge::turn);
+        self.check_mounted_couplings(&edges);
+        let mut connected = connectors::Connected::default();
         for edge in &edges {
             self.roles = edge.roles.clone();
             self.check_injections(&edge.json);
-            if edge.averages() && edge.json.version() >= Version::GENERAL_IC {
-                let message = "format 2.5.0 reserves the `mean` and `integral` liftings, and does not define them";
-                let finding = Diagnostic::unsupported("unsupported_construct", message).at(edge.json.span());
-                self.findings.add(finding.advise("write the reduction as a `faq` in `transform`"));
-            }
+            coupled.components.extend(edge.names().filter_map(|name| self.components.get(name.split('.').next()?)));
+            let scalars = &mut coupled.scalars;
             match edge.kind {
-                "operator_compose" => self.operator_compose(edge),
-                "couple" => self.connect(edge),
-                "variable_map" => self.map_variable(edge),
+                "operator_compose" => self.hold_scalars(edge, scalars).and_then(|()| self.operator_compose(edge)),
+                "couple" => self.connect(edge, &mut connected, scalars),
+                "variable_map" => self.map_variable(edge, scalars),
                 "event" => self.coupled_event(&edge.json),
-                _ => ignore_callback(&edge.json),
+                _ => self.leave_callback(&edge.json),
             };
         }
         self.roles = None;
-        self.warn_of_unused_generics();
-        !edges.is_empty()
+        // After an error, a composition may merely have failed.
+        if self.findings.errors() == 0 {
+            self.report_unused_generics();
+        }
+        coupled
     }
 
     fn import(&mut self, json: &Json) -> Option<Vec<Edge>> {
@@ -201,18 +229,22 @@ impl Flattener<'_, '_> {
         self.expression(json, Scope::COUPLING.receiving(target.map(|target| self.model.variables[target].component)))
     }
 
-    fn connect(&mut self, edge: &Edge) -> Option<()> {
+    fn connect(&mut self, edge: &Edge, connected: &mut connectors::Connected, scalars: &mut Vec<Scalar>) -> Option<()> {
         let systems = self.systems(edge);
         let equations = edge.json.need("connector")?.fields(&["equations"])?.need("equations")?.some_items();
-        all(equations.iter().map(|json| self.connect_one(edge, json))).and(systems).map(drop)
+        all(equations.iter().map(|json| self.connect_one(edge, json, connected, scalars))).and(systems).map(drop)
     }
 
-    fn connect_one(&mut self, edge: &Edge, json: &Json) -> Option<()> {
+    fn connect_one(
+        &mut self,
+        edge: &Edge,
+        json: &Json,
+        connected: &mut connectors::Connected,
+        scalars: &mut Vec<Scalar>,
+    ) -> Option<()> {
         json.fields(&["from", "to", "transform", "expression"])?;
         let transform = json.need("transform")?.keyword(&["additive", "multiplicative", "replacement"])?;
-        let names_nothing =
-            |key| json.get(key).is_some_and(|name| name.as_text().is_some_and(|name| !name.contains('.')));
-        if transform == "additive" && names_nothing("from") && names_nothing("to") && !json.has("expression") {
+        if transform == "additive" && self.is_blank_connector(json) {
             let message = "this connector names no variable and has no expression, so it has no effect";
             self.findings.add(Diagnostic::warning("empty_connector", message).at(json.span()));
             return Some(());
@@ -222,10 +254,10 @@ impl Flattener<'_, '_> {
             Some(expression) => self.feeding(&expression, to),
             None => from.map(|from| self.add(Node::Var(from), span)),
         };
-        let (author, to, mut value) = (self.model.variables[from?].component, self.current(to?), value?);
-        if edge.averages() && self.model.variables[to].shape.as_ref().is_none_or(Vec::is_empty) {
-            value = self.mean(value, span);
-        }
+        let (from, to) = (from?, self.current(to?));
+        let author = self.model.variables[from].component;
+        connected.record(edge, json, transform, &self.model.variables[to], to)?;
+        let value = self.lifted(edge, value?, [from, to], scalars);
         let definitions = self.definitions(to);
         let is_tendency = |&position: &usize| self.drafts[position].target.is_some_and(|target| target.is_tendency);
         let tendencies: Vec<usize> = definitions.iter().copied().filter(is_tendency).collect();
@@ -267,7 +299,7 @@ impl Flattener<'_, '_> {
         Some(())
     }
 
-    fn map_variable(&mut self, edge: &Edge) -> Option<()> {
+    fn map_variable(&mut self, edge: &Edge, scalars: &mut Vec<Scalar>) -> Option<()> {
         let (json, span) = (&edge.json, edge.json.span());
         let (from, to) = (self.endpoint(edge, json, "from"), self.endpoint(edge, json, "to"));
         let source = from.map(|from| self.add(Node::Var(from), span));
@@ -275,7 +307,7 @@ impl Flattener<'_, '_> {
         let (from, to) = (from?, to?);
         self.check_reads_source(json, value, from)?;
         self.claim_feeds(to, value, span);
-        let value = if edge.averages() { self.mean(value, span) } else { value };
+        let value = self.lifted(edge, value, [from, to], scalars);
         if self.aliases.get(&to).is_some_and(|alias| Some(value) == source && alias.0 == from) {
             return Some(());
         }
@@ -292,20 +324,14 @@ impl Flattener<'_, '_> {
                 .findings
                 .fail(finding.label(earlier.unwrap_or(Span::NONE), "it is already defined here").note(note));
         }
-        // A data-fed source may leave its shape to what it feeds.
-        let (target_shape, supplier) = (self.model.variables[to].shape.clone(), &mut self.model.variables[from]);
-        if Some(value) == source
-            && supplier.shape.is_none()
-            && supplier.updates.iter().any(|update| matches!(update.trigger, Trigger::Data(_)))
-        {
-            supplier.shape = target_shape;
-        }
-        let is_field =
-            |variable: VarId| self.model.variables[variable].shape.as_ref().is_some_and(|shape| !shape.is_empty());
-        if Some(value) == source && (is_field(self.current(from)) || !is_field(to)) {
-            self.make_alias(to, from, span);
-            self.bypass_state(to, span);
-            return Some(());
+        if Some(value) == source {
+            self.shape_data_source(from, to, json)?;
+            // Between two shapes the map stays an equation, so that the axes align by name or are found not to fit.
+            let shape = |variable: VarId| &self.model.variables[variable].shape;
+            if self.is_scalar(to) || shape(self.current(from)) == shape(to) {
+                self.make_alias(to, from, span);
+                return self.bypass_state(to, json);
+            }
         }
         let target = &mut self.model.variables[to];
         (target.kind, target.default, target.sampled, target.updates) = (Kind::Unknown, None, false, Vec::new());
@@ -324,14 +350,21 @@ impl Flattener<'_, '_> {
         transform.check(reads, "variable_map_source_unused", &format!("this does not read its source `{name}`"))
     }
 
-    fn bypass_state(&mut self, target: VarId, span: Span) {
+    /// An unknown with a default is a state. A fixture of format 1.0 maps onto one, and expects it to stay a state.
+    fn bypass_state(&mut self, target: VarId, json: &Json) -> Option<()> {
+        const CODE: &str = "variable_map_onto_state";
+        const ADVICE: &str = "declare it as a parameter";
         let Variable { name, kind: Kind::Unknown, default: Some(_), .. } = &self.model.variables[target] else {
-            return;
+            return Some(());
         };
+        if self.root().version() >= Version::STRICT {
+            let message = format!("`{name}` is a state with an initial value, and cannot also be what this map gives");
+            return self.findings.fail(Diagnostic::invalid(CODE, message).at(json.span()).advise(ADVICE));
+        }
         let message = format!("`{name}` is a state: its readers get the mapped value, and it stays at its initial one");
-        let finding = Diagnostic::warning("variable_map_onto_state", message).at(span);
-        self.findings.add(finding.advise("declare it as a parameter"));
+        self.hinder_runs(CODE, message, ADVICE, Some(name.clone()), json.span());
         self.bypassed.insert(target);
+        Some(())
     }
 
     fn transform(&mut self, json: &Json, source: Option<ExprId>, to: Option<VarId>) -> Option<ExprId> {
@@ -362,11 +395,17 @@ impl Flattener<'_, '_> {
         let configs = self.root().list("coupling").into_iter().filter_map(|edge| edge.get("config"));
         configs.flat_map(|config| config.list("callback_variables")).filter_map(|variable| variable.string_at("name"))
     }
-}
 
-fn ignore_callback(json: &Json) -> Option<()> {
-    let id = json.need("callback_id")?.text()?;
-    let finding = Diagnostic::warning("callback_ignored", format!("the callback `{id}` is the host's to run"));
-    json.findings().add(finding.at(json.span()));
-    Some(())
+    /// A callback is no part of the right-hand side, and may change anything during a run.
+    fn leave_callback(&mut self, json: &Json) -> Option<()> {
+        let message = format!("the callback `{}` is code that only a host has", json.need("callback_id")?.text()?);
+        self.hinder_runs(
+            "callback_ignored",
+            message,
+            "build a library, and run the callback in the host",
+            None,
+            json.span(),
+        );
+        Some(())
+    }
 }

@@ -119,7 +119,7 @@ impl Flattener<'_, '_> {
         Some(variable)
     }
 
-    /// A shape that names an undeclared set is left for the equations to decide, as early documents rely on.
+    /// A shape that names an undeclared set is left for `settle_shapes`, which knows the equations.
     fn read_shape(&mut self, variable: VarId, json: &Json) -> Option<()> {
         let component = self.model.variables[variable].component;
         let axes = json.list("shape");

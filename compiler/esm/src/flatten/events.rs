@@ -50,8 +50,10 @@ impl Flattener<'_, '_> {
         let conditions =
             all(json.need("conditions")?.some_items().iter().map(|condition| self.expression(condition, scope)));
         let falling = json.get("affect_neg").map_or(Some(None), |affects| self.read_affects(&affects, scope).map(Some));
-        let right_of_root =
-            json.get("root_find").map_or(Some(false), |side| side.choice(&[("left", false), ("right", true)]));
+        // Format 1.0 also had `all`, which asks for every root and for neither side of it.
+        let sides = [("left", false), ("right", true), ("all", false)];
+        let sides = if json.version() < Version::STRICT { &sides[..] } else { &sides[..2] };
+        let right_of_root = json.get("root_find").map_or(Some(false), |side| side.choice(sides));
         Some(When::Continuous { conditions: conditions?, falling: falling?, right_of_root: right_of_root? })
     }
 
@@ -134,7 +136,7 @@ impl Flattener<'_, '_> {
                     direction?,
                 ))
             }
-            "data" => self.data_source(&allow(&["source"])?.need("source")?, scope).map(Trigger::Data),
+            "data" => self.data_source(&allow(&["source"])?.need("source")?).map(Trigger::Data),
             _ => allow(&["hook"]).map(|_| Trigger::Remesh),
         };
         Some(Update { value: self.read_update_value(json, scope)?, trigger: trigger?, span: json.span() })
@@ -154,7 +156,7 @@ impl Flattener<'_, '_> {
                     "records_per_sample",
                 ])?;
                 from.get("unit_conversion").and_then(|conversion| self.expression(&conversion, scope));
-                Some(UpdateValue::File(from.need("file_variable")?.text()?.to_string()))
+                self.file_binding(json, &from).map(UpdateValue::File)
             }
             [None, None, Some(handler)] => {
                 handler.fields(&["handler_id", "read_vars", "read_params", "config"])?;
@@ -162,17 +164,6 @@ impl Flattener<'_, '_> {
             }
             _ => json.fail("schema", "an update takes its value from one of `expression`, `from` and `handler`"),
         }
-    }
-
-    fn data_source(&self, field: &Json, scope: Scope) -> Option<String> {
-        let name = field.text()?;
-        let documents = || self.assembly.outwards(self.instance(scope)).map(|instance| &instance.document);
-        if documents().any(|document| document.get("data_sources").is_some_and(|sources| sources.has(&name))) {
-            return Some(name.to_string());
-        }
-        let finding = Diagnostic::invalid("data_source_undefined", format!("there is no data source `{name}`"));
-        let known = documents().flat_map(|document| document.map("data_sources")).map(|entry| entry.name);
-        self.findings.misspelt(finding.at(field.span()), &name, known)
     }
 }
 

@@ -5,7 +5,7 @@
 use super::Flattener;
 use super::marker::Marker;
 use crate::findings::deep;
-use crate::model::{ComponentId, ExprId, Faq, IndexSet, Node, Op, Range, Reduce, SetId, SetKind, VarId};
+use crate::model::{AxisOrder, ComponentId, ExprId, Faq, IndexSet, Node, Op, Range, Reduce, SetId, SetKind, VarId};
 use crate::version::Version;
 use esmc_source::Diagnostic;
 use esmc_source::Span;
@@ -61,7 +61,7 @@ impl Flattener<'_, '_> {
         }
     }
 
-    fn is_scalar(&self, variable: VarId) -> bool {
+    pub(super) fn is_scalar(&self, variable: VarId) -> bool {
         self.model.variables[variable].shape.as_ref().is_none_or(Vec::is_empty)
     }
 
@@ -221,10 +221,13 @@ impl Flattener<'_, '_> {
     }
 
     fn join_axes(&self, mut shapes: Vec<Axes>) -> Axes {
-        shapes.sort_by_key(|axes| std::cmp::Reverse(axes.len()));
         let is_anonymous = |axes: &Axes| axes.iter().any(|axis| matches!(axis, Axis::Sized(_)));
+        if self.model.axis_order == AxisOrder::WidestOperand || shapes.iter().any(is_anonymous) {
+            shapes.sort_by_key(|axes| std::cmp::Reverse(axes.len()));
+        }
+        shapes.retain(|axes| !axes.is_empty());
         let mut joint = shapes.first().cloned().unwrap_or_default();
-        for axes in shapes.iter().skip(1).filter(|axes| !axes.is_empty()) {
+        for axes in shapes.iter().skip(1) {
             if is_anonymous(&joint) || is_anonymous(axes) {
                 joint = self.with_names(joint, axes);
             } else {
@@ -235,7 +238,7 @@ impl Flattener<'_, '_> {
         joint
     }
 
-    /// The mean of a field over its cells. The format gives every axis a measure of 1, so this is also its integral.
+    /// The mean of a field over its cells.
     pub(super) fn mean(&mut self, field: ExprId, span: Span) -> ExprId {
         let axes = self.axes_of(field, &mut Known::default());
         if axes.is_empty() {

@@ -8,7 +8,7 @@ use crate::findings::all;
 use crate::json::{Entry, Json};
 use crate::model::{ComponentId, ExprId, Node, Op, Range, VarId};
 use crate::term::PLACEHOLDER;
-use esmc_source::{Diagnostic, Span};
+use esmc_source::{Diagnostic, Severity, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// An equation or an event that may mention the placeholder, and is then read once for each state that it is given.
@@ -42,10 +42,15 @@ impl Flattener<'_, '_> {
         is_generic
     }
 
-    pub(super) fn warn_of_unused_generics(&self) {
+    /// An operator on its own is a library, and harms nothing. Beside states, it was meant to act.
+    pub(super) fn report_unused_generics(&self) {
+        let has_states = self.drafts.iter().any(|draft| draft.target.is_some_and(|target| target.is_tendency));
         for generic in self.generic.iter().filter(|generic| generic.served.is_empty()) {
+            let severity = if has_states { Severity::Invalid } else { Severity::Warning };
             let message = format!("no `operator_compose` gives `{PLACEHOLDER}` a state, so this has no effect");
-            self.findings.add(Diagnostic::warning("unused_placeholder", message).at(generic.json.span()));
+            let finding = Diagnostic::new(severity, "unused_placeholder", message).at(generic.json.span());
+            let name = &self.model.components[generic.component].name;
+            self.findings.add(finding.advise(format!("compose `{name}` with the system that it is to act on")));
         }
     }
 
@@ -61,6 +66,7 @@ impl Flattener<'_, '_> {
         let defined: FxHashSet<VarId> = own.iter().map(|(_, target)| target.variable).collect();
         let other: Vec<_> =
             other.into_iter().map(|(draft, target)| (draft, target, by_name.get(&local(target.variable)))).collect();
+        self.check_translation(json, &translation, &defined, other.iter().map(|(_, target, _)| target.variable))?;
         let mut unmatched = Vec::new();
         for (draft, target, namesake) in other {
             let (variable, factor) = match (translation.get(&target.variable), namesake) {
@@ -114,6 +120,32 @@ impl Flattener<'_, '_> {
             Some(own.zip(other).map(|(own, other)| (other, (own, factor.unwrap_or(1.0)))))
         });
         Some(all(pairs)?.into_iter().collect())
+    }
+
+    /// Refuses a pair of `translate` that would be passed over, since its two variables would stay apart.
+    fn check_translation(
+        &self,
+        json: &Json,
+        translation: &Translation,
+        in_first: &FxHashSet<VarId>,
+        in_second: impl Iterator<Item = VarId>,
+    ) -> Option<()> {
+        let in_second: FxHashSet<VarId> = in_second.collect();
+        let idle = translation.iter().filter(|&(&other, &(own, _))| {
+            self.current(other) != self.current(own) && !(in_first.contains(&own) && in_second.contains(&other))
+        });
+        let is_allowed = json.flag_at("require_match") == Some(false);
+        all(idle.filter(|_| !is_allowed).map(|(&other, &(own, _))| {
+            let lacking = if in_first.contains(&own) { other } else { own };
+            let [own, other, lacking] = [own, other, lacking].map(|variable| &self.model.variables[variable].name);
+            let message =
+                format!("`translate` pairs `{own}` with `{other}`, and `{lacking}` has no equation in its system");
+            let finding = Diagnostic::invalid("operator_compose_translation_unused", message).at(json.span());
+            self.findings.fail::<()>(finding.advise(
+                "a key is of the first system and its value of the second; a parameter is fed by a `variable_map`",
+            ))
+        }))
+        .map(drop)
     }
 
     /// Reads what `system` wrote with the placeholder once for each state among `equations`, and counts the equations.

@@ -8,6 +8,7 @@ mod arrays;
 mod cellwise;
 mod checks;
 mod couple;
+mod data;
 mod declare;
 mod equations;
 mod events;
@@ -22,6 +23,7 @@ mod reactions;
 mod resolve;
 mod roles;
 mod settings;
+mod shapes;
 mod tables;
 mod units;
 
@@ -111,14 +113,17 @@ impl<'a> Flattener<'a, '_> {
         for part in assembly.parts.ids() {
             self.read_component(part);
         }
-        self.check_mutual_references();
-        let is_coupled = self.couple();
+        self.check_extents();
+        let coupled = self.couple();
         self.link_derived_sets();
         self.read_coordinates();
         if self.findings.errors() == 0 {
-            self.lift(is_coupled);
+            self.lift(!coupled.components.is_empty());
+            self.check_scalars(&coupled.scalars);
+            self.settle_shapes(&declared);
         }
         self.sort_initial_equations();
+        self.check_balance(&coupled.components);
         for (variable, json) in &declared {
             self.read_bounds(*variable, json);
             self.check_records(*variable, json);

@@ -95,6 +95,14 @@ impl Flattener<'_, '_> {
     pub(super) fn no_variable<T>(&self, finding: Diagnostic, name: &str, scope: Scope) -> Option<T> {
         let prefix = scope.component.map(|component| format!("{}.", self.model.components[component].name));
         let local = self.variables.keys().filter_map(|full| full.strip_prefix(prefix.as_ref()?));
+        // Where only a full name will do, the variable is often there under one.
+        if scope.component.is_none()
+            && let [variable] = self.variables_ending_with(name)[..]
+        {
+            return self
+                .findings
+                .fail(finding.advise(format!("did you mean `{}`?", self.model.variables[variable].name)));
+        }
         self.findings.misspelt(finding, name, local.chain(self.variables.keys().map(String::as_str)))
     }
 

@@ -6,10 +6,13 @@ use super::marker::Marker;
 use crate::compose::{Assembly, HasShape, InstanceId, Rewriter, enum_value, reference, unknown_template};
 use crate::findings::{all, deep};
 use crate::json::{Json, Text};
-use crate::model::{ComponentId, ExprId, Function, Manifold, Node, Op, Real, VarId};
+use crate::model::{
+    ComponentId, ExprId, Function, Manifold, Node, Range, Real, SetId, Symbol, VarId, advice_for_operator,
+};
 use crate::term::{DECLARED, Operation, REFERENCE, Role, STRUCTURAL, Term, TermId, scalar_operator};
 use esmc_source::{Diagnostic, Span};
 use rustc_hash::FxHashMap;
+use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 use std::rc::Rc;
 
@@ -57,37 +60,54 @@ impl Scope {
     }
 }
 
+/// The loop indices that are bound, each with the index set that it runs over, if it runs over one.
+type Loops = BTreeMap<Text, Option<SetId>>;
+
 /// What has been resolved, so that a shared term is resolved once.
 pub struct Resolved {
     nodes: FxHashMap<(TermId, Scope), Option<ExprId>>,
-    /// Sorted sets of loop indices. The first is empty.
-    loops: Vec<Rc<[Text]>>,
-    positions: FxHashMap<Rc<[Text]>, usize>,
+    /// Sets of loop indices. The first is empty.
+    loops: Vec<Rc<Loops>>,
+    positions: FxHashMap<Rc<Loops>, usize>,
     pub time_names: FxHashMap<InstanceId, String>,
 }
 
 impl Default for Resolved {
     fn default() -> Self {
         let (nodes, positions, time_names) = Default::default();
-        Self { nodes, loops: vec![Rc::from([])], positions, time_names }
+        Self { nodes, loops: vec![Rc::default()], positions, time_names }
     }
 }
 
 impl Resolved {
     /// The scope inside a node that binds `indices`.
     pub fn enter(&mut self, scope: Scope, indices: impl IntoIterator<Item = Text>) -> Scope {
-        let mut names: Vec<Text> = self.loops[scope.loops].iter().cloned().chain(indices).collect();
-        names.sort();
-        names.dedup();
-        let loops = *self.positions.entry(names.into()).or_insert_with_key(|names| {
-            self.loops.push(names.clone());
+        self.bind(scope, indices.into_iter().map(|index| (index, None)))
+    }
+
+    /// The same scope, knowing the range of each of `indices`.
+    pub fn over_sets(&mut self, scope: Scope, indices: &[Text], ranges: &[(Symbol, Range)]) -> Scope {
+        let set = |range: &Range| if let Range::Set(set, _) = range { Some(*set) } else { None };
+        self.bind(scope, indices.iter().cloned().zip(ranges.iter().map(|(_, range)| set(range))))
+    }
+
+    fn bind(&mut self, scope: Scope, indices: impl Iterator<Item = (Text, Option<SetId>)>) -> Scope {
+        let mut bound = Loops::clone(&self.loops[scope.loops]);
+        bound.extend(indices);
+        let loops = *self.positions.entry(bound.into()).or_insert_with_key(|bound| {
+            self.loops.push(bound.clone());
             self.loops.len() - 1
         });
         Scope { loops, ..scope }
     }
 
     pub fn binds(&self, scope: Scope, name: &Text) -> bool {
-        self.loops[scope.loops].binary_search(name).is_ok()
+        self.loops[scope.loops].contains_key(name)
+    }
+
+    /// The indices in scope that run over a set.
+    pub fn indices_over(&self, scope: Scope, set: SetId) -> Vec<Text> {
+        self.loops[scope.loops].iter().filter(|(_, over)| **over == Some(set)).map(|(name, _)| name.clone()).collect()
     }
 }
 
@@ -309,7 +329,7 @@ impl<'a> Flattener<'a, '_> {
         let name = self.word(field)?;
         let Some(op) = scalar_operator(&name, operation.args.len()) else {
             let finding = self.finding(field, CODE, format!("`{name}` is not a scalar operator"));
-            return self.findings.misspelt(finding, &name, Op::ALL.iter().map(|op| op.name()));
+            return self.findings.fail(advice_for_operator(&name).into_iter().fold(finding, Diagnostic::advise));
         };
         self.check_arity(id, CODE, &name, operation.args.len(), op.arity())?;
         Some(Node::Apply(op, self.resolve_all(&operation.args, scope)?))

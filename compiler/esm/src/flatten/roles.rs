@@ -38,7 +38,7 @@ pub fn check(library: &Json, edges: &[Json]) -> Option<()> {
 }
 
 /// The systems of an edge, and its references that name a system before a dot.
-fn scoped_names(edge: &Json) -> Vec<(Text, Span)> {
+pub fn scoped_names(edge: &Json) -> Vec<(Text, Span)> {
     let mut names: Vec<_> = edge.map("translate").into_iter().map(|entry| (entry.name, entry.span)).collect();
     let mut pending = vec![edge.clone()];
     while let Some(json) = pending.pop() {

@@ -4,7 +4,7 @@ use super::Flattener;
 
 use crate::findings::all;
 use crate::json::{Entry, Json, Value};
-use crate::model::{Coordinate, Solver, Stiffness};
+use crate::model::{AxisOrder, Coordinate, Solver, Stiffness};
 use crate::time::Instant;
 use crate::version::{self, Version};
 
@@ -17,6 +17,10 @@ impl Flattener<'_, '_> {
                 (metadata.string_at("name").unwrap_or_default(), metadata.string_at("description"));
         }
 
+        // Format 2 fixes the order. Before it, documents were written against an implementation that had another.
+        if root.version() < Version::TEMPLATES_ONLY {
+            model.axis_order = AxisOrder::WidestOperand;
+        }
         model.domain.time_name = version::time_name(root);
         let temporal = root.get("domain").and_then(|domain| domain.get("temporal"));
         let origin = temporal.and_then(|temporal| {
@@ -35,7 +39,7 @@ impl Flattener<'_, '_> {
                 [variable] => Some(variable),
                 _ => {
                     let message = format!("`{name}` does not name one variable, so output will lack this coordinate");
-                    json.warn_once("undefined_variable", message, json.span());
+                    json.warn_once("coordinate_left_out", message, json.span());
                     None
                 }
             });

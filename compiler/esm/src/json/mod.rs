@@ -1,5 +1,6 @@
 //! A place in a parsed file. Asking it for a value of the wrong type records an error that points at it.
 
+mod canonical;
 mod parse;
 
 use crate::findings::Findings;

@@ -8,11 +8,13 @@ mod expr;
 mod ids;
 mod print;
 mod run;
+mod spelling;
 mod variable;
 
 pub use arena::{Exprs, Table};
 pub use expr::*;
 pub use run::*;
+pub use spelling::advice_for_operator;
 pub use variable::*;
 
 pub(crate) use arena::index_type;
@@ -48,6 +50,10 @@ pub struct Model {
     pub files: Vec<PathBuf>,
     /// What the reader should be told although the document loaded.
     pub warnings: Vec<Diagnostic>,
+    /// Why the model cannot be compiled as it was loaded. A test may bring what it lacks, so loading goes on.
+    pub obstacles: Vec<Obstacle>,
+    /// Why integrating the model would give wrong numbers, although a host can make use of its right-hand side.
+    pub run_obstacles: Vec<Obstacle>,
     /// Every expression.
     pub exprs: Exprs,
     /// The models and reaction systems, subsystems included. A parent precedes its children.
@@ -69,6 +75,8 @@ pub struct Model {
     pub events: Vec<Event>,
     /// The precision of every variable that declares none.
     pub precision: Precision,
+    /// The order of the axes of a result that declares none.
+    pub axis_order: AxisOrder,
     /// The name of the independent variable, and its place in the calendar.
     pub domain: Domain,
     /// The physical coordinates that output may carry.
@@ -85,10 +93,36 @@ impl Model {
         Report::new(&self.sources, diagnostics)
     }
 
+    /// The findings of those `obstacles` that concern the part of the document which was kept.
+    pub fn findings_of<'a>(&'a self, obstacles: &'a [Obstacle]) -> impl Iterator<Item = Diagnostic> + 'a {
+        let is_kept = |name: &String| self.variable_named(name).is_some();
+        let kept = obstacles.iter().filter(move |obstacle| obstacle.variable.as_ref().is_none_or(is_kept));
+        kept.map(|obstacle| obstacle.finding.clone())
+    }
+
     /// The variable with this full name.
     pub fn variable_named(&self, name: &str) -> Option<VarId> {
         self.variables.as_slice().binary_search_by(|variable| variable.name.as_str().cmp(name)).ok().map(VarId::new)
     }
+}
+
+/// A refusal that waits until the model is compiled or run.
+#[derive(Clone, Debug)]
+pub struct Obstacle {
+    /// The full name of the variable that it is about, if it is about one.
+    pub variable: Option<String>,
+    /// What to report.
+    pub finding: Diagnostic,
+}
+
+/// How the index sets of operands are ordered in a result that declares no shape, such as `a[lat] * b[lon, lat]`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum AxisOrder {
+    /// As they first appear: `[lat, lon]`.
+    #[default]
+    Appearance,
+    /// Those of the operand with the most axes first: `[lon, lat]`.
+    WidestOperand,
 }
 
 /// A model or a reaction system.

@@ -54,6 +54,13 @@ pub struct Update {
     pub span: Span,
 }
 
+impl Update {
+    /// Whether the rule only loads data that hold for a whole run, such as those of a mesh.
+    pub fn reads_static_data(&self) -> bool {
+        matches!(&self.value, UpdateValue::File(file) if file.is_static)
+    }
+}
+
 /// When a discrete event or an update fires.
 #[derive(Clone, Debug)]
 pub enum Trigger {
@@ -94,12 +101,23 @@ pub enum Direction {
 pub enum UpdateValue {
     /// An expression, in which `Pre` is the value before the update.
     Expression(ExprId),
-    /// The variable of this name in a data file. The host reads it, and sets the parameter in its declared units.
-    File(String),
+    /// A variable of a data file. The host reads it, and sets the parameter in its declared units.
+    File(FileBinding),
     /// The handler of this name, which is the host's.
     Handler(String),
     /// A draw from the parameter's distribution.
     Noise,
+}
+
+/// Which variable of a data file feeds a parameter.
+#[derive(Clone, Debug)]
+pub struct FileBinding {
+    /// Its name in the file.
+    pub variable: String,
+    /// From the file's units to the parameter's: a factor or an expression, as JSON.
+    pub unit_conversion: Option<String>,
+    /// Whether its source does not vary in time, and so is read once.
+    pub is_static: bool,
 }
 
 /// A named axis.

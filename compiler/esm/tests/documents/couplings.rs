@@ -17,7 +17,8 @@ const COMPOSE: &str = "{type operator_compose systems [Chem Op]}";
 fn the_placeholder_stands_for_each_state() {
     let dilution = json!({"Op": model("", "r=10", &["(D _var) = (* r _var)", "(ic _var) = 1"])});
     assert_eq!(start(&load(&coupled(dilution.clone(), COMPOSE), &[])), (vec![1.0, 1.0], vec![8.0, 12.0]));
-    assert_eq!(warnings(&load(&coupled(dilution, ""), &[])), ["unused_placeholder"; 2]);
+    assert_eq!(refusal(&coupled(dilution.clone(), ""), &[]), ["unused_placeholder"; 2]);
+    assert_eq!(warnings(&load(&single(dilution["Op"].clone()), &[])), ["unused_placeholder"; 2]);
 }
 
 #[test]
@@ -158,9 +159,10 @@ fn a_coupling_library_is_bound_to_components_by_role() {
 }
 
 #[test]
-fn a_callback_is_ignored_until_its_variable_is_read() {
+fn a_callback_is_left_to_a_host_unless_its_variable_is_read() {
     let callback = "{type callback callback_id host config {callback_variables [{name flux}]}}";
-    assert_eq!(warnings(&load(&coupled(json!({}), callback), &[])), ["callback_ignored"]);
+    let called = load(&coupled(json!({}), callback), &[]);
+    assert_eq!((warnings(&called), run_refusal(&called)), (vec!["callback_ignored"], vec!["callback_ignored"]));
     assert_eq!(
         refusal(&coupled(json!({"M": model("y", "", &["y = flux"])}), callback), &[]),
         ["callback_unregistered"]
@@ -168,11 +170,59 @@ fn a_callback_is_ignored_until_its_variable_is_read() {
 }
 
 #[test]
-fn a_state_that_is_mapped_onto_keeps_its_place() {
+fn a_state_cannot_be_mapped_onto_and_in_format_1_0_cannot_then_be_run() {
     let models = json!({"Op": model("fed=7 w=0", "", &["(D w) = fed"])});
-    let model = load(&coupled(models, "{type variable_map from Chem.A to Op.fed transform param_to_var}"), &[]);
+    let mapped = coupled(models, "{type variable_map from Chem.A to Op.fed transform param_to_var}");
+    assert_eq!(refusal(&mapped, &[]), ["variable_map_onto_state"]);
+    let model = load(&at_version("1.0.0", mapped), &[]);
     assert_eq!(start(&model), (vec![3.0, 5.0, 7.0, 0.0], vec![-6.0, 6.0, 0.0, 3.0]));
-    assert_eq!(warnings(&model), ["variable_map_onto_state"]);
+    assert_eq!(run_refusal(&model), ["variable_map_onto_state"]);
+}
+
+#[test]
+fn a_translation_that_would_be_passed_over_is_refused() {
+    let models = json!({"Op": model("", "a=1", &["(D _var) = a"])});
+    let translated = COMPOSE.replace('}', " translate {A a}}");
+    assert_eq!(refusal(&coupled(models, &translated), &[]), ["operator_compose_translation_unused"]);
+}
+
+#[test]
+fn a_lifting_holds_or_is_refused() {
+    let met = json!({"Met": model("", "T[x]=[1,2,6] one=4 relay=0", &[])});
+    let rates_of = |couplings: &str| rates(&load(&coupled(met.clone(), couplings), &[]));
+    let refusal_of = |couplings: &str| refusal(&coupled(met.clone(), couplings), &[]);
+    assert_eq!(rates_of(&map("param_to_var lifting broadcast").replace("Met.T", "Met.one")), [-12.0, 12.0]);
+    assert_eq!(refusal_of(&map("param_to_var lifting broadcast")), ["lifting_ignored"]);
+    assert_eq!(refusal_of(&map("param_to_var lifting integral")), ["unsupported_construct"]);
+
+    // The source of the mean is a field only through a map that is listed after it.
+    let relayed = map("param_to_var lifting mean").replace("Met.T", "Met.relay");
+    let relay = "{type variable_map from Met.T to Met.relay transform param_to_var}";
+    assert_eq!(rates_of(&format!("{relayed} {relay}")), [-9.0, 9.0]);
+
+    let source = |from: &str, lifting: &str| {
+        format!(
+            "{{type couple systems [Chem Met] lifting {lifting} connector {{equations [{{from {from} to Chem.A transform additive}}]}}}}"
+        )
+    };
+    assert_eq!(rates_of(&source("Met.T", "mean")), [-3.0, 6.0]);
+    assert_eq!(refusal_of(&source("Met.T", "broadcast")), ["lifting_ignored"]);
+    assert_eq!(refusal_of(&format!("{} {relay}", source("Met.relay", "mean"))), ["lifting_ignored"]);
+
+    for (lifting, code) in [("broadcast", "lifting_ignored"), ("mean", "unsupported_construct")] {
+        let mut composed = transported();
+        composed["coupling"][0]["lifting"] = lifting.into();
+        assert_eq!(refusal(&composed, &[])[0], code);
+    }
+}
+
+#[test]
+fn the_lift_binds_the_free_subscripts_of_an_operators_regions() {
+    let shift = "(D _var) = (makearray :regions [[[1 1]] [[2 3]]] :values [100 (index _var (- i 1))])";
+    let operator = json!({"Op": model("", "", &[shift, "(ic Chem.A) = (const :value [1 2 3])"])});
+    assert_eq!(rates(&load(&coupled(operator, COMPOSE), &[])), rates(&load(&transported(), &[])));
+    let alone = json!({"Op": model("u[x]=0", "", &[&shift.replace("_var", "u")])});
+    assert_eq!(refusal(&coupled(alone, ""), &[]), ["undefined_variable"]);
 }
 
 #[test]

@@ -41,8 +41,35 @@ fn faults_in_a_model_are_refused_by_their_own_codes() {
         refusal(&with(single(model("", "k[x]=[1,2]", &[])), sets(&[("x", json!(3))])), &[]),
         ["array_shape_mismatch"]
     );
-    let mutual = json!({"A": model("u=1", "", &["(D u) = B.u"]), "B": model("u=1", "", &["(D u) = A.u"])});
-    assert_eq!(refusal(&document("1.3.0", json!({"models": mutual})), &[]), ["circular_dependency"]);
+}
+
+#[test]
+fn models_may_read_each_other_unless_definitions_close_a_cycle() {
+    let pair = |a: &[&str], b: &[&str]| {
+        document("1.3.0", json!({"models": {"A": model("u=1 v", "", a), "B": model("u=2 v", "", b)}}))
+    };
+    let mutual = pair(&["(D u) = (+ B.u B.v)", "v = (* 10 u)"], &["(D u) = A.u", "v = (* 10 A.v)"]);
+    assert_eq!(rates(&load(&mutual, &[])), [102.0, 1.0]);
+    let circular = pair(&["(D u) = v", "v = B.v"], &["(D u) = v", "v = A.v"]);
+    assert_eq!(late_refusal(&circular, &[]), ["circular_dependency"]);
+}
+
+#[test]
+fn an_unknown_needs_an_equation_unless_something_else_accounts_for_it() {
+    let forgotten = model("u=0 y=2", "", &["(D u) = y"]);
+    assert_eq!(refusal(&single(forgotten.clone()), &[]), ["equation_count_mismatch"]);
+    assert_eq!(refusal(&single(model("u=0", "", &[])), &[]), ["equation_count_mismatch"]);
+    let event = x("[{trigger {type periodic interval 1} affects [{lhs y rhs 1}]}]");
+    assert_eq!(rates(&load(&single(with(forgotten, json!({"discrete_events": event}))), &[])), [2.0, 0.0]);
+    assert_eq!(rates(&load(&single(model("u=0 y=2", "", &["(D u) = y", "(ic y) = 3"])), &[])), [3.0, 0.0]);
+}
+
+#[test]
+fn format_1_0_may_ask_for_all_roots() {
+    let event = x("[{conditions [u] affects [] root_find all}]");
+    let bouncing = single(with(model("u=1", "", &["(D u) = -1"]), json!({"continuous_events": event})));
+    assert_eq!(load(&at_version("1.0.0", bouncing.clone()), &[]).events.len(), 1);
+    assert_eq!(refusal(&bouncing, &[]), ["schema"]);
 }
 
 #[test]
@@ -52,13 +79,6 @@ fn renaming_the_independent_variable_frees_t() {
         json!({"domain": {"independent_variable": "s"}}),
     );
     assert_eq!(equations(&load(&renamed, &[])), ["D(M.u) = (M.t + s)"]);
-}
-
-#[test]
-fn an_index_with_no_range_is_summed_over_with_a_warning() {
-    let sum = model("u=0", "a[x]=[1,2,4]", &["(D u) = (faq :output_idx [] :expr (index a k))"]);
-    let model = load(&with(single(sum), sets(&[("x", json!(3))])), &[]);
-    assert_eq!((warnings(&model), rates(&model)), (vec!["implicit_index"], vec![7.0]));
 }
 
 #[test]

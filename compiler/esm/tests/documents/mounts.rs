@@ -100,3 +100,40 @@ fn what_is_not_a_component_cannot_be_mounted() {
         assert_eq!(refusal(&single(json!({"ref": target})), &files), [code], "{target}");
     }
 }
+
+#[test]
+fn a_binding_reaches_through_a_file_that_does_not_declare_it() {
+    let files = [column(), ("sub dir/middle.esm", single(json!({"ref": "column.esm"})))];
+    let bound = |name: &str| single(json!({"ref": files[1].0, "bindings": {name: 2}}));
+    assert_eq!(rates(&load(&bound("N"), &files)), [20.0, 40.0]);
+    assert_eq!(refusal(&bound("NN"), &files), ["template_import_unknown_name"]);
+}
+
+#[test]
+fn no_coupling_of_a_mounted_file_is_lost() {
+    let models = json!({"Box": model("u=1", "k=0", &["(D u) = k"]), "Met": model("", "T=7", &[])});
+    let file = |coupling: &str| document("1.3.0", json!({"models": models, "coupling": [x(coupling)]}));
+    let mount = |name: &str| json!({"ref": "pair.esm", "model": name});
+    let map = "{type variable_map from Met.T to Box.k transform param_to_var}";
+    for coupling in [
+        map,
+        "{type couple systems [Box Met] connector {equations [{from Met.T to Box.u transform additive}]}}",
+        "{type operator_compose systems [Box Met]}",
+        "{type callback callback_id emit}",
+        "{type event event_type discrete trigger {type periodic interval 1} affects [{lhs Box.u rhs 0}]}",
+        "{type coupling_import ref library.esm bind {Target Box}}",
+    ] {
+        let files = [("pair.esm", file(coupling)), ("middle.esm", single(mount("Box")))];
+        for root in [single(mount("Box")), mounting(json!({"Sub": mount("Box")})), single(json!({"ref": "middle.esm"}))]
+        {
+            assert_eq!(refusal(&root, &files), ["mounted_coupling_ignored"], "{coupling}");
+        }
+    }
+
+    // A coupling that only reads the mounted component is no loss, and nor is one that the root writes again.
+    let files = [("pair.esm", file(map))];
+    assert!(load(&single(mount("Met")), &files).warnings.is_empty());
+    let restated =
+        json!({"models": {"A": mount("Box"), "Met": mount("Met")}, "coupling": [x(&map.replace("Box", "A"))]});
+    assert_eq!(rates(&load(&document("1.3.0", restated), &files)), [7.0]);
+}

@@ -185,3 +185,15 @@ pub fn assert_same_bits(a: &[f64], b: &[f64]) {
     let bits = |numbers: &[f64]| numbers.iter().map(|x| (!x.is_nan()).then(|| x.to_bits())).collect::<Vec<_>>();
     assert!(!a.is_empty() && bits(a) == bits(b), "{a:?} and {b:?}");
 }
+
+/// The codes of the errors of a document that loads, and that cannot be lowered.
+#[track_caller]
+pub fn late_refusal(root: &Value, others: &[(&str, Value)]) -> Vec<&'static str> {
+    let report = esmc_lower::lower(&load(root, others)).map(drop).expect_err("a refusal");
+    report.diagnostics.iter().map(|finding| finding.code()).collect()
+}
+
+/// The codes of what would keep a model from being run.
+pub fn run_refusal(model: &Model) -> Vec<&'static str> {
+    model.findings_of(&model.run_obstacles).map(|finding| finding.code()).collect()
+}

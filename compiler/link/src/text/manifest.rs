@@ -2,7 +2,7 @@
 
 use super::{VERSION, banner};
 use crate::{ABI_VERSION, Library, Toolchain};
-use esmc_plan::{Cadence, Extent, InputDecl, Interface, State, Variable, cells};
+use esmc_plan::{Cadence, Extent, Feed, InputDecl, Interface, State, Variable, cells};
 use serde_json::{Value, json};
 
 /// It rises only if a key changes its meaning. Keys may be added.
@@ -26,7 +26,7 @@ pub fn manifest(library: &Library, toolchain: &Toolchain) -> String {
     manifest["state_count"] =
         interface.states.iter().map(|one| cells(&one.variable.shape).fixed()).sum::<Option<i64>>().into();
     manifest["states"] = interface.states.iter().map(|one| state(interface, one)).collect();
-    manifest["inputs"] = interface.inputs.iter().map(|one| input(interface, one)).collect();
+    manifest["inputs"] = inputs(interface);
     manifest["observed"] =
         interface.observed.iter().filter(|one| !one.is_internal()).map(|one| variable(interface, one)).collect();
     format!("{manifest:#}\n")
@@ -39,12 +39,30 @@ fn state(interface: &Interface, state: &State) -> Value {
     entry
 }
 
-fn input(interface: &Interface, input: &InputDecl) -> Value {
+fn inputs(interface: &Interface) -> Value {
+    let mut feeds = vec![Vec::new(); interface.inputs.len()];
+    for one in &interface.feeds {
+        feeds[one.input.index()].push(feed(one));
+    }
+    interface.inputs.iter().zip(feeds).map(|(one, feeds)| input(interface, one, feeds)).collect()
+}
+
+fn feed(feed: &Feed) -> Value {
+    // An expression that is nested too deeply for a JSON reader stays a string.
+    let conversion =
+        feed.unit_conversion.as_deref().map(|text| serde_json::from_str(text).unwrap_or(Value::from(text)));
+    json!({"source": feed.source, "file_variable": feed.file_variable, "unit_conversion": conversion})
+}
+
+fn input(interface: &Interface, input: &InputDecl, feeds: Vec<Value>) -> Value {
     let mut entry = variable(interface, &input.variable);
     entry["kind"] = if input.cadence == Cadence::Const { "parameter" } else { "forcing" }.into();
     entry["required"] = input.default.is_none().into();
     if let Some(&[value]) = input.default.as_deref() {
         entry["default"] = value.into();
+    }
+    if !feeds.is_empty() {
+        entry["data"] = feeds.into();
     }
     entry
 }

@@ -17,9 +17,9 @@ impl Lowerer<'_> {
     ) -> Lowered<Expr> {
         if let Node::Var(variable) = self.model.exprs[array]
             && !is_rate
-            && self.site.sweep.as_ref().is_some_and(|sweep| sweep.variable == variable)
+            && self.is_being_swept(variable)
         {
-            return self.earlier_cell(id, subscripts, at);
+            return self.earlier_cell(id, variable, subscripts, at);
         }
         let axes = self.indexed_shape(array, subscripts.len());
         let cell = self.subscripts(id, array, subscripts, at)?;

@@ -10,9 +10,9 @@ mod store;
 
 pub use store::Stored;
 
-use crate::context::{Lowered, Lowerer, Moment};
+use crate::context::{Lowered, Lowerer, Moment, Refused};
 use crate::place::{At, Axis, Binding, Scope, lookup};
-use esmc_esm::model::{ExprId, Node, Symbol, VarId};
+use esmc_esm::model::{ExprId, Node, Symbol, VarId, advice_for_operator};
 use esmc_source::Severity;
 use esmc_tape::{Expr, Type, deep};
 
@@ -98,11 +98,7 @@ impl Lowerer<'_> {
             Node::Skolem(_) => Err(self.key_is_no_number(id)),
             Node::Rank(parts) => self.rank(id, parts, at),
             Node::IntersectionArea(manifold, polygons) => self.overlap_area(*manifold, *polygons, at),
-            Node::Unlowered(op, _) => {
-                let text = format!("no rewrite rule lowered the operator `{}`", model.exprs.name(*op));
-                let finding = self.finding(Severity::Invalid, Some(id), "unlowered_operator", text);
-                Err(self.record(finding.advise("import an expression template whose `match` covers it")))
-            }
+            Node::Unlowered(op, _) => Err(self.unlowered(id, model.exprs.name(*op))),
             Node::MakeArray(regions) if self.lies_within(id, at.axes) => self.regions(id, regions, at),
             _ => {
                 let own = self.shape(id);
@@ -110,6 +106,16 @@ impl Lowerer<'_> {
                 self.own_cell(id, at.cell_of(&own, &cell))
             }
         }
+    }
+
+    /// Any name may be an operator that a template is to lower, so a slip of the pen comes as far as this.
+    fn unlowered(&mut self, id: ExprId, name: &str) -> Refused {
+        let text = format!("no rewrite rule lowered the operator `{name}`");
+        let finding = self.finding(Severity::Invalid, Some(id), "unlowered_operator", text);
+        let advice = advice_for_operator(name);
+        self.record(
+            finding.advise(advice.as_deref().unwrap_or("import an expression template whose `match` covers it")),
+        )
     }
 
     /// A cell of an array that has axes of its own, to which `at` refers.

@@ -4,8 +4,13 @@
 
 use crate::context::{Lowered, Lowerer, Refused};
 use crate::place::{At, Axes, Axis};
-use esmc_esm::model::{ExprId, Extent, Function, Node, Region, SetId, SetKind};
+use esmc_esm::model::{AxisOrder, ExprId, Extent, Function, Node, Region, SetId, SetKind};
 use esmc_tape::{Subs, deep};
+use smallvec::SmallVec;
+use std::cmp::Reverse;
+
+/// For each axis of an operand, the axis of the result that it runs along. One cell that is spread has none.
+pub type Places = SmallVec<[Option<usize>; 4]>;
 
 impl Lowerer<'_> {
     pub fn shape(&mut self, id: ExprId) -> Axes {
@@ -90,7 +95,8 @@ impl Lowerer<'_> {
     /// The union of the axes that operands name, widened by the operands that align by position.
     fn common_shape(&mut self, operands: &[ExprId]) -> Axes {
         let mut shapes: Vec<Axes> = operands.iter().map(|&id| self.shape(id)).filter(|axes| !axes.is_empty()).collect();
-        shapes.sort_by_key(|axes| (!is_declared(axes), std::cmp::Reverse(axes.len())));
+        let keeps_turn = |axes: &Axes| is_declared(axes) && self.model.axis_order == AxisOrder::Appearance;
+        shapes.sort_by_key(|axes| (!is_declared(axes), Reverse(if keeps_turn(axes) { 0 } else { axes.len() })));
         let mut all = shapes.first().cloned().unwrap_or_default();
         for own in &shapes {
             for (k, &axis) in own.iter().enumerate() {
@@ -115,26 +121,40 @@ impl Lowerer<'_> {
 
     /// The cell of an operand with the axes `own` that belongs to the wanted cell of the result.
     pub fn align(&mut self, id: ExprId, own: &[Axis], at: At) -> Lowered<Subs> {
-        let by_name: Option<Vec<usize>> = (0..own.len()).map(|k| namesake(own, k, at.axes)).collect();
-        let must_be_named = is_declared(own) && is_declared(at.axes) && !at.axes.is_empty();
-        match by_name {
-            Some(order) if is_declared(own) || own.len() < at.axes.len() => {
-                return Ok(order.iter().map(|&k| at.cell[k]).collect());
-            }
-            None if must_be_named => return Err(self.misfit(id, own, at.axes)),
-            _ => {}
-        }
         let first = self.tape.int(0);
-        let position = |(k, axis): (usize, &Axis)| match at.axes.get(k) {
-            Some(wanted) if wanted.len == axis.len => Some(at.cell[k]),
-            _ => (axis.len == 1).then_some(first),
+        Ok(self.places(id, own, at)?.iter().map(|place| place.map_or(first, |k| at.cell[k])).collect())
+    }
+
+    /// Where the axes of an operand lie among those of the result: by name if they have one, and else by position.
+    pub fn places(&mut self, id: ExprId, own: &[Axis], at: At) -> Lowered<Places> {
+        let by_name: Places = (0..own.len()).map(|k| namesake(own, k, at.axes)).collect();
+        if by_name.iter().all(Option::is_some) && (is_declared(own) || own.len() < at.axes.len()) {
+            return Ok(by_name);
+        }
+        // If the result names an axis otherwise, a position would pair cells that have nothing to do with each other.
+        let is_misplaced = |(k, axis): (usize, &Axis)| match at.axes.get(k) {
+            Some(&wanted) => axis.conflicts_with(wanted),
+            None => axis.declared && !at.axes.is_empty() && is_declared(at.axes),
         };
-        own.iter().enumerate().map(position).collect::<Option<_>>().ok_or_else(|| self.misfit(id, own, at.axes))
+        let keeps_names = own.iter().enumerate().any(is_misplaced);
+        let is_named = |k: usize| keeps_names && own[k].declared;
+        let mut free = (0..).filter(|&place| !(0..own.len()).any(|k| is_named(k) && by_name[k] == Some(place)));
+        let mut places = Places::new();
+        for (k, axis) in own.iter().enumerate() {
+            let place = if is_named(k) { by_name[k] } else { free.next() };
+            match place.and_then(|place| at.axes.get(place)) {
+                Some(wanted) if wanted.len == axis.len => places.push(place),
+                _ if axis.len == 1 && !is_named(k) => places.push(None),
+                _ => return Err(self.misfit(id, own, at.axes)),
+            }
+        }
+        Ok(places)
     }
 
     pub fn misfit(&mut self, id: ExprId, own: &[Axis], wanted: &[Axis]) -> Refused {
         let what = match self.model.exprs[id] {
             Node::Var(variable) => format!("`{}`", self.name(variable)),
+            Node::Faq(_) => "a `faq`".to_owned(),
             _ => "an operand".to_owned(),
         };
         let wanted = if wanted.is_empty() { "a scalar".to_owned() } else { self.show(wanted) };

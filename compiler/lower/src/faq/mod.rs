@@ -6,14 +6,12 @@ mod key;
 mod narrow;
 mod nest;
 mod ranges;
-mod recurrence;
 mod scan;
 
 pub use derived::Members;
 pub use join::Envelope;
 pub use key::member_texts;
 pub use nest::Rows;
-pub use recurrence::Sweep;
 
 use crate::context::{Lowered, Lowerer};
 use crate::place::{At, Binding, Scope, lookup, positions};

@@ -24,7 +24,7 @@ impl Lowerer<'_> {
         }
         let axis = |symbol: &Option<Symbol>| {
             let axis = symbol.and_then(|symbol| self.find_axis(faq, symbol));
-            axis.map_or(Axis::plain(1), |axis| Axis { set: axis.set, ..Axis::plain(axis.len) })
+            axis.map_or(Axis::plain(1), |axis| Axis { start: 1, step: 1, ..axis })
         };
         faq.output.iter().map(axis).collect()
     }
@@ -37,7 +37,11 @@ impl Lowerer<'_> {
                     .div_euclid(i128::from(step).abs());
                 Some(Axis { start, step, ..Axis::plain((steps + 1).clamp(0, i64::MAX.into()) as i64) })
             }
-            Range::Set(set, _) => Some(self.set_axis(set)),
+            Range::Set(set, _) => {
+                // The positions in a ragged row have no set of their own by which they could align.
+                let declared = !matches!(self.model.sets[set].kind, SetKind::Ragged { .. });
+                Some(Axis { declared, ..self.set_axis(set) })
+            }
             Range::Inferred => self.infer_axis(faq, symbol),
         }
     }

@@ -73,13 +73,14 @@ impl Lowerer<'_> {
     }
 
     fn part_of(&mut self, variable: VarId, piece: &Piece, axes: &[Axis], is_initial: bool) -> Lowered<Part> {
-        let Some(Placement { frame, cell }) = self.place(piece, axes, is_initial)? else {
+        let Some(placement) = self.place(piece, axes, is_initial)? else {
             let value = self.whole(variable, piece, |this, at| this.cell(piece.rhs, at))?;
             let (block, from) = (axes.iter().map(|axis| 0..axis.len).collect(), self.tape.axes(&extents(axes)));
             return Ok(Part::Box { value, block, from });
         };
-        let (shape, body) = (extents(&axes_of(&frame)), self.right_side(variable, piece, &frame)?);
-        let value = self.define(&shape, body);
+        let body = self.right_side(variable, piece, &placement.frame, &placement.named_axes(axes))?;
+        let Placement { frame, cell } = placement;
+        let value = self.define(&extents(&axes_of(&frame)), body);
         let Some((block, from)) = self.as_box(&frame, &cell, axes) else {
             return Ok(self.scatter(value, &cell, axes));
         };

@@ -26,6 +26,8 @@ pub struct Piece<'m> {
     pub rule: Rule,
     pub span: Span,
     pub rhs: ExprId,
+    /// Whether it gives the derivative of those cells.
+    pub is_rate: bool,
     /// The `faq` whose output indices the subscripts use.
     pub domain: Option<(ExprId, &'m Faq)>,
     /// Where the cells go. Without any, the piece is the whole variable.
@@ -60,8 +62,10 @@ struct Target<'m> {
 impl<'m> Lowerer<'m> {
     pub(super) fn classify(&mut self) {
         let (model, mut constrained) = (self.model, FxHashSet::default());
+        let defined: FxHashSet<VarId> =
+            model.equations.iter().filter_map(|equation| Some(self.target(equation.lhs)?.variable)).collect();
         for equation in &model.equations {
-            match self.target(equation.lhs) {
+            match self.target(equation.lhs).filter(|target| !self.constrains_right_side(equation, target, &defined)) {
                 Some(target) => self.add_equation(equation, &target),
                 None => constrained.extend(self.refuse_implicit(equation)),
             }
@@ -82,6 +86,15 @@ impl<'m> Lowerer<'m> {
         for variable in self.defined_in_order() {
             self.unknowns[variable].key_width = self.key_body(variable).map(|body| self.key_width(body));
         }
+    }
+
+    /// Whether an equation is like `K = x * x`: a parameter on the left, and on the right an unknown without an equation.
+    fn constrains_right_side(&self, equation: &Equation, target: &Target, defined: &FxHashSet<VarId>) -> bool {
+        let model = self.model;
+        let is_sought = |id: ExprId| matches!(model.exprs[id], Node::Var(read) if model.variables[read].kind == Kind::Unknown && !defined.contains(&read));
+        model.variables[target.variable].kind == Kind::Parameter
+            && !target.is_rate
+            && reachable(model, equation.rhs, |_| true).into_iter().any(is_sought)
     }
 
     /// The `skolem` that gives each cell of a variable.
@@ -149,6 +162,7 @@ impl<'m> Lowerer<'m> {
             rule,
             span: equation.span,
             rhs: equation.rhs,
+            is_rate: target.is_rate,
             domain,
             subscripts: if is_whole { &[] } else { subscripts },
             moment,
@@ -176,7 +190,7 @@ impl<'m> Lowerer<'m> {
     fn refuse_start(&mut self, equation: &Equation) {
         let text =
             format!("the initial condition `{}` is not solved for one state", self.model.show_equation(equation));
-        let finding = Diagnostic::unsupported("unsupported_construct", text).at(equation.span);
+        let finding = Diagnostic::unsupported("implicit_equation", text).at(equation.span);
         self.record(finding.note("esmc solves initial conditions by substitution only"));
     }
 

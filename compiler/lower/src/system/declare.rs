@@ -5,7 +5,8 @@ use crate::context::{Lowered, Lowerer, Moment, Task};
 use crate::first_index_fastest;
 use crate::limits::MAX_STATE_CELLS;
 use crate::place::{Axes, Axis, cell_count, extents};
-use esmc_esm::model::{Array, ExprId, VarId};
+use esmc_esm::model::{Array, ExprId, Trigger, UpdateValue, VarId};
+use esmc_plan::Feed;
 use esmc_source::Diagnostic;
 use esmc_tape::{Cadence, Def, InputDecl, Port, State, Type, Value, Variable, View, deep};
 
@@ -64,7 +65,7 @@ impl Lowerer<'_> {
     }
 
     /// The shape of a variable, once it is known to be within the limits.
-    pub(super) fn checked_shape(&mut self, variable: VarId) -> Lowered<Axes> {
+    pub fn checked_shape(&mut self, variable: VarId) -> Lowered<Axes> {
         let axes = self.variable_shape(variable);
         axes.iter().filter_map(|axis| axis.set).try_for_each(|set| self.require_set(set))?;
         self.check_size(&axes)?;
@@ -118,6 +119,15 @@ impl Lowerer<'_> {
         let default = self.default_values(variable, &axes)?;
         let declared = InputDecl { variable: self.declaration(variable), cadence, default };
         let input = self.tape.input(declared);
+        for update in &self.model.variables[variable].updates {
+            let UpdateValue::File(file) = &update.value else { continue };
+            self.tape.interface.feeds.push(Feed {
+                input,
+                source: if let Trigger::Data(source) = &update.trigger { Some(source.clone()) } else { None },
+                file_variable: file.variable.clone(),
+                unit_conversion: file.unit_conversion.clone(),
+            });
+        }
         Ok(self.tape.define(self.site.rule, &extents(&axes), Def::Input(input)))
     }
 

@@ -9,6 +9,7 @@ mod piece;
 mod variable;
 
 pub use classify::{Piece, Unknown};
+pub use piece::shared_frame;
 
 use crate::context::{Lowered, Lowerer, Moment, Refused};
 use classify::Role;
@@ -18,7 +19,9 @@ use esmc_tape::{Def, Entry, Output, Port, Signature, State, Type, Value, View};
 impl Lowerer<'_> {
     /// Lowers every rule, even after one is refused, so that all refusals are reported at once.
     pub fn system(&mut self) -> Lowered<()> {
+        self.refuse_obstacles()?;
         self.classify();
+        self.find_groups();
         self.lift_states();
         let states = self.with_role(Role::State);
         let (arguments, len) = self.declare(&states)?;
@@ -39,6 +42,16 @@ impl Lowerer<'_> {
         self.add_call("initial", Vec::new(), ("u0", len), &initial?, Entry::default());
         self.add_call("rhs", arguments, ("du", len), &rates?, Entry { hot: true, ..Entry::default() });
         Ok(())
+    }
+
+    /// An obstacle leaves some shape unknown, so whatever else lowering said of the model would be a guess.
+    fn refuse_obstacles(&mut self) -> Lowered<()> {
+        let model = self.model;
+        let mut outcome = Ok(());
+        for finding in model.findings_of(&model.obstacles) {
+            outcome = Err(self.record(finding));
+        }
+        outcome
     }
 
     fn with_role(&self, role: Role) -> Vec<VarId> {

@@ -5,7 +5,7 @@ use crate::context::{Lowered, Lowerer};
 use crate::place::{At, Axes, Axis, Binding, Scope, axes_of, cell_count, extents, lookup, positions, rebind};
 use esmc_esm::model::{Faq, Node, Range, VarId};
 use esmc_source::Severity;
-use esmc_tape::{Expr, Subs, Value};
+use esmc_tape::{Expr, Subs};
 
 /// Where the cells of a piece go.
 pub struct Placement {
@@ -15,8 +15,23 @@ pub struct Placement {
     pub cell: Subs,
 }
 
+impl Placement {
+    /// The axes of the frame. An index that runs along the whole of an axis of the variable takes that axis's name.
+    pub fn named_axes(&self, variable_axes: &[Axis]) -> Axes {
+        let axis = |index: &Binding| {
+            let is_along =
+                |&(&position, axis): &(&Expr, &Axis)| position == index.position && axis.len == index.axis.len;
+            match self.cell.iter().zip(variable_axes).find(is_along) {
+                Some((_, &axis)) if axis.declared && axis.len > 1 && !index.axis.declared => axis,
+                _ => index.axis,
+            }
+        };
+        self.frame.iter().map(axis).collect()
+    }
+}
+
 /// The indices of a `faq` on the right, if they have the names of those on the left, whose values they then take.
-fn shared_frame(faq: &Faq, frame: &[Binding]) -> Option<Scope> {
+pub fn shared_frame(faq: &Faq, frame: &[Binding]) -> Option<Scope> {
     let shared: Scope = faq.output.iter().flatten().map(|&symbol| lookup(frame, symbol)).collect::<Option<_>>()?;
     (shared.len() == frame.len() && !frame.is_empty() && !faq.distinct).then_some(shared)
 }
@@ -62,9 +77,9 @@ impl Lowerer<'_> {
     }
 
     /// Where a piece goes; nothing for one that is the whole variable.
-    pub(super) fn place(&mut self, piece: &Piece, axes: &[Axis], is_initial: bool) -> Lowered<Option<Placement>> {
+    pub fn place(&mut self, piece: &Piece, axes: &[Axis], is_initial: bool) -> Lowered<Option<Placement>> {
         if piece.subscripts.is_empty() {
-            return self.partial(piece, axes, is_initial);
+            return if is_initial { self.partial(piece, axes) } else { self.check_extents(piece, axes).map(|()| None) };
         }
         let placement = self.placement(piece)?;
         if piece.subscripts.len() != axes.len() {
@@ -75,30 +90,39 @@ impl Lowerer<'_> {
         Ok(Some(placement))
     }
 
-    /// A `faq` with fewer cells than its variable. As an initial condition it sets the cells at its own subscripts.
-    /// The format forbids it elsewhere, but documents have it, and it then fills the variable from the first cell.
-    fn partial(&mut self, piece: &Piece, axes: &[Axis], is_initial: bool) -> Lowered<Option<Placement>> {
-        let (Node::Faq(faq), own) = (&self.model.exprs[piece.rhs], self.shape(piece.rhs)) else { return Ok(None) };
+    /// Refuses a `faq` that is the whole right side, and whose ranges leave cells of the variable out.
+    fn check_extents(&mut self, piece: &Piece, axes: &[Axis]) -> Lowered<()> {
+        let Node::Faq(faq) = &self.model.exprs[piece.rhs] else { return Ok(()) };
+        let own = self.shape(piece.rhs);
+        // Index sets align by name and not by position, and the `1` of `output_idx` asks to be spread.
+        let is_by_name = own.iter().zip(axes).any(|(own, all)| own.set.is_some() && own.set != all.set);
+        let is_short = |k: usize| faq.output.get(k).is_some_and(Option::is_some) && own[k].len < axes[k].len;
+        // A rate may repeat along the axes that it lacks. The ranges of a definition are the variable's extents.
+        let lacks_axes =
+            !piece.is_rate && !own.is_empty() && own.len() < axes.len() && own.iter().all(|axis| axis.set.is_none());
+        if is_by_name || !(lacks_axes || (0..own.len().min(axes.len())).any(is_short)) {
+            return Ok(());
+        }
+        let text = format!("a `faq` of shape {} leaves cells of {} without a value", self.show(&own), self.show(axes));
+        let finding = self.finding(Severity::Invalid, Some(piece.rhs), "array_shape_mismatch", text);
+        Err(self.record(finding.advise("`makearray` puts a `faq` at its own subscripts, among zeros")))
+    }
+
+    /// An initial condition that is a `faq` with fewer cells than its state sets the cells at its own subscripts.
+    fn partial(&mut self, piece: &Piece, axes: &[Axis]) -> Lowered<Option<Placement>> {
+        let Node::Faq(faq) = &self.model.exprs[piece.rhs] else { return Ok(None) };
+        let own = self.shape(piece.rhs);
         let is_part = own.len() == axes.len()
             && cell_count(&own) < cell_count(axes)
             && own.iter().zip(axes).all(|(own, all)| own.len <= all.len);
-        // One cell along an axis is spread over it.
-        let is_part =
-            is_part && (is_initial || own.iter().zip(axes).any(|(own, all)| own.len != 1 && own.len != all.len));
         if !is_part || faq.output.contains(&None) || own.iter().all(|axis| axis.set.is_some()) {
             return Ok(None);
         }
         let position = self.tape.axes(&extents(&own));
         let frame = self.output_bindings(piece.rhs, faq, &position)?;
-        if !is_initial {
-            let text = format!(
-                "a `faq` of shape {} fills only the first cells of {}, and the rest are 0",
-                self.show(&own),
-                self.show(axes)
-            );
-            let finding = self.finding(Severity::Warning, Some(piece.rhs), "array_shape_mismatch", text);
-            self.record(finding.advise("`makearray` puts a `faq` at its own subscripts"));
-            return Ok(Some(Placement { frame, cell: position }));
+        // The ranges count in the state's subscripts, so an index set among them must be the state's own there.
+        if own.iter().zip(axes).any(|(own, all)| own.conflicts_with(*all)) {
+            return Err(self.misfit(piece.rhs, &own, axes));
         }
         let cell = frame.iter().map(|binding| {
             let subscript = binding.value(&mut self.tape);
@@ -109,7 +133,7 @@ impl Lowerer<'_> {
 
     /// The indices of the left side as members of the sets that the `faq` on the right draws them from, by which its
     /// joins and ragged ranges go.
-    fn over_own_sets(&mut self, piece: &Piece, faq: &Faq, frame: &[Binding]) -> Lowered<Scope> {
+    pub fn over_own_sets(&mut self, piece: &Piece, faq: &Faq, frame: &[Binding]) -> Lowered<Scope> {
         let mut frame = Scope::from_slice(frame);
         for binding in &mut frame {
             if faq.ranges.iter().any(|(symbol, range)| *symbol == binding.symbol && matches!(range, Range::Set(..))) {
@@ -130,8 +154,8 @@ impl Lowerer<'_> {
         Ok(frame)
     }
 
-    /// The right side at one point of the frame.
-    pub(super) fn right_side(&mut self, variable: VarId, piece: &Piece, frame: &[Binding]) -> Lowered<Expr> {
+    /// The right side at one point of the frame. An array there aligns with `axes`, which are those of the frame.
+    pub fn right_side(&mut self, variable: VarId, piece: &Piece, frame: &[Binding], axes: &[Axis]) -> Lowered<Expr> {
         let at = self.top(variable);
         if let Node::Faq(faq) = &self.model.exprs[piece.rhs]
             && let Some(shared) = shared_frame(faq, frame)
@@ -139,32 +163,6 @@ impl Lowerer<'_> {
             let shared = self.over_own_sets(piece, faq, &shared)?;
             return self.reduce(piece.rhs, faq, &shared, at);
         }
-        self.cell(piece.rhs, at.within(frame).cell_of(&axes_of(frame), &positions(frame)))
-    }
-
-    /// A variable whose one equation reads the variable itself. With no `faq` on the right, the left gives the frame.
-    pub(super) fn recurrent(&mut self, variable: VarId, piece: &Piece, faq: Option<&Faq>) -> Lowered<Value> {
-        let axes = self.checked_shape(variable)?;
-        let cell = self.tape.axes(&extents(&axes));
-        let frame = match (self.place(piece, &axes, false)?, faq) {
-            (None, Some(faq)) => Some(self.output_bindings(piece.rhs, faq, &cell)?),
-            (Some(placed), Some(faq)) if shared_frame(faq, &placed.frame).is_some() && placed.cell == cell => {
-                Some(self.over_own_sets(piece, faq, &placed.frame)?)
-            }
-            (Some(placed), None) if placed.cell == cell => Some(placed.frame),
-            _ => None,
-        };
-        let fits = |frame: &Scope| {
-            extents(&axes_of(frame)) == extents(&axes) && faq.is_none_or(|faq| faq.output.len() == axes.len())
-        };
-        let Some(frame) = frame.filter(fits) else {
-            let text =
-                format!("a recurrence must be a `faq` over the whole of its variable, of shape {}", self.show(&axes));
-            return Err(self.invalid(piece.rhs, "recurrence_unsupported_form", text));
-        };
-        self.recurrence(variable, &frame, |this| match faq {
-            Some(faq) => this.reduce(piece.rhs, faq, &frame, this.top(variable)),
-            None => this.right_side(variable, piece, &frame),
-        })
+        self.cell(piece.rhs, at.within(frame).cell_of(axes, &positions(frame)))
     }
 }

@@ -2,10 +2,9 @@
 
 use super::classify::{Piece, Role};
 use crate::START_TIME;
-use crate::analysis::subscripts;
 use crate::context::{Lowered, Lowerer, Moment, Refused, Task};
 use crate::place::{At, extents};
-use esmc_esm::model::{Node, VarId};
+use esmc_esm::model::{Node, Update, VarId};
 use esmc_tape::{Cadence, Def, Expr, InputDecl, Type, Value, Variable};
 
 const TOO_EARLY: &str = "relational_node_in_continuous";
@@ -39,20 +38,17 @@ impl Lowerer<'_> {
     fn observed(&mut self, variable: VarId, moment: Moment) -> Lowered<Value> {
         let pieces: Vec<Piece> =
             self.unknowns[variable].definitions.iter().map(|&piece| Piece { moment, ..piece }).collect();
-        let (first, model) = (pieces[0], self.model);
         if let Some(piece) = pieces.iter().find(|piece| piece.domain.is_none() && !piece.subscripts.is_empty()) {
             let text = "subscripts on the left must be the output indices of a `faq` round them or on the right";
             return Err(self.in_piece(piece, |this| this.invalid(None, "indexed_definition_unsupported_form", text)));
         }
-        let faq = match &model.exprs[first.rhs] {
-            Node::Faq(faq) if !faq.output.is_empty() => Some(&**faq),
-            _ => None,
-        };
+        if let Some(group) = self.groups.get(&variable).cloned() {
+            return self.group_member(variable, &group, moment);
+        }
         if let [piece] = pieces[..]
-            && (faq.is_some() || piece.domain.is_some())
-            && subscripts(model, &self.traits, piece.rhs, variable)
+            && self.is_recurrence(variable, &piece)
         {
-            return self.in_piece(&piece, |this| this.recurrent(variable, &piece, faq));
+            return self.in_piece(&piece, |this| this.recurrence(variable, &piece));
         }
         self.assemble(variable, &pieces, None).map(|(value, _)| value)
     }
@@ -88,7 +84,7 @@ impl Lowerer<'_> {
     }
 
     /// An array of the variable's shape and precision, whose cells `cell` gives.
-    pub(super) fn whole(
+    pub fn whole(
         &mut self,
         variable: VarId,
         piece: &Piece,
@@ -103,19 +99,19 @@ impl Lowerer<'_> {
     }
 
     /// Outside any loop, in the precision of a variable.
-    pub(super) fn top(&self, variable: VarId) -> At<'static> {
+    pub fn top(&self, variable: VarId) -> At<'static> {
         At { ty: self.precision(variable), owner: Some(variable), ..At::TOP }
     }
 
-    pub(super) fn in_piece<T>(&mut self, piece: &Piece, work: impl FnOnce(&mut Self) -> T) -> T {
+    pub fn in_piece<T>(&mut self, piece: &Piece, work: impl FnOnce(&mut Self) -> T) -> T {
         self.in_rule(piece.rule, piece.span, piece.moment, work)
     }
 
-    /// Whether a variable is data of the document, so that a subscript outside it is a fault.
+    /// Whether a variable is data that never change during a run, so that a subscript outside it is a fault.
     pub fn is_constant(&self, variable: VarId) -> bool {
         let unknown = &self.unknowns[variable];
         match (unknown.role, &unknown.definitions[..]) {
-            (Role::Parameter, _) => self.model.variables[variable].updates.is_empty(),
+            (Role::Parameter, _) => self.model.variables[variable].updates.iter().all(Update::reads_static_data),
             (Role::Members(_), _) => true,
             (_, [piece]) => matches!(self.model.exprs[piece.rhs], Node::Const(_)),
             _ => false,

@@ -140,6 +140,7 @@ impl Parser<'_> {
                 self.tape.interface.underived.push((input, reason));
                 Ok(())
             }
+            "feed" => self.feed(),
             "def" => self.statement(),
             "entry" => self.entry(),
             "event" => self.event(),
@@ -174,6 +175,15 @@ impl Parser<'_> {
         let default = self.after("default", |p| p.bracketed(|p| p.lexer.float()))?;
         let input = self.tape.input(InputDecl { variable, cadence, default });
         self.declare(Table::Input, handle, input.index())
+    }
+
+    fn feed(&mut self) -> Parsed<()> {
+        let input = Input::new(self.row(Table::Input)?);
+        let file_variable = self.lexer.name()?;
+        let source = self.after("from", |p| p.lexer.name())?;
+        let unit_conversion = self.after("converted", |p| p.lexer.name())?;
+        self.tape.interface.feeds.push(esmc_plan::Feed { input, source, file_variable, unit_conversion });
+        Ok(())
     }
 
     fn state(&mut self) -> Parsed<()> {

@@ -93,6 +93,18 @@ impl Handles<'_> {
         for (input, reason) in &interface.underived {
             writeln!(f, "underived {} {}", self.inputs[input.index()], quote(reason))?;
         }
+        for feed in &interface.feeds {
+            let optional = |word, text: &Option<String>| {
+                text.as_ref().map_or(String::new(), |text| format!(" {word} {}", quote(text)))
+            };
+            let (input, variable) = (&self.inputs[feed.input.index()], quote(&feed.file_variable));
+            writeln!(
+                f,
+                "feed {input} {variable}{}{}",
+                optional("from", &feed.source),
+                optional("converted", &feed.unit_conversion)
+            )?;
+        }
         for state in &interface.states {
             let (name, unset) = (quote(&state.variable.name), if state.has_initial { "" } else { " unset" });
             writeln!(f, "state {name}{} at {}{unset}", self.variable(&state.variable), self.poly(&state.offset))?;

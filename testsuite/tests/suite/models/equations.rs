@@ -102,14 +102,6 @@ fn a_state_without_a_default_fails_only_when_the_initial_state_is_asked_for() {
 }
 
 #[test]
-fn a_faq_that_is_too_short_fills_the_first_cells_with_a_warning() {
-    let document = Document::new("x 4").rate("u x", "(faq [i] {i [2 3]} i)");
-    let model = document.model();
-    assert_says(&model.warnings().concat(), &["D(M.u)", "only the first cells"]);
-    assert_eq!(rate(&mut instance(&model, Backend::Interp), "u").unwrap(), [2.0, 3.0, 0.0, 0.0]);
-}
-
-#[test]
 fn whole_literals_round_in_binary32_unless_they_meet_an_index() {
     Document::new("x 2")
         .with("domain", "{element_type Float32}")

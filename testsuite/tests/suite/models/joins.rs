@@ -86,3 +86,15 @@ fn a_derived_set_holds_its_distinct_keys_in_order() {
             assert_says(&rate(instance, "case2").unwrap_err(), &["`M.least`", "`codes`", "new build"]);
         });
 }
+
+#[test]
+fn a_key_may_lie_along_an_index_of_an_enclosing_faq() {
+    let nearest = "(argmin g {g sites} (abs (- (at point i) (at site g))) :join [{on [[point_bin site_bin]]}])";
+    Document::new("points 2 sites 3")
+        .state("point points", "[0.9 1.2]")
+        .parameter("site sites", "[0.1 1.05 1.9]")
+        .observed("point_bin points", "(floor point)")
+        .observed("site_bin sites", "(floor site)")
+        .gives("points", &format!("(faq [i] {{i points}} {nearest})"), &[1, 2])
+        .check();
+}

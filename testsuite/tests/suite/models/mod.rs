@@ -1,11 +1,13 @@
 //! Documents with their right values, on every backend: one module for each part of `docs/semantics.md`.
 
+mod alignment;
 mod arrays;
 mod equations;
 mod faults;
 mod filters;
 mod functions;
 mod geometry;
+mod groups;
 mod joins;
 mod notation;
 mod reductions;
