@@ -38,6 +38,8 @@ impl Infinities {
         let found = match tape[expr] {
             Node::Unary(Exp | Sinh | Cosh | Log | Log10 | Atanh, _) | Node::Binary(BinaryOp::Pow, ..) => true,
             Node::Binary(BinaryOp::Div, _, divisor) if tape.as_float(divisor).is_none() => true,
+            // A third or fourth power, which binary32 cannot hold for a number density.
+            Node::Binary(BinaryOp::Mul, a, b) if is_higher_power(tape, a, b) || is_higher_power(tape, b, a) => true,
             Node::Read(value, _) => match &tape[value].def {
                 Def::Scatter { fold, .. } => any(&[fold.term]),
                 def => any(&def.roots()),
@@ -47,6 +49,10 @@ impl Infinities {
         self.0.insert(expr, found);
         found
     }
+}
+
+fn is_higher_power(tape: &Tape, square: Expr, factor: Expr) -> bool {
+    matches!(tape[square], Node::Binary(BinaryOp::Mul, x, y) if x == y && [x, square].contains(&factor))
 }
 
 /// The tangent of an operand that [saturates](Infinities::saturates) `expr`, or 0 where it is not finite and `expr` is

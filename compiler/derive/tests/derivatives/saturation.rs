@@ -3,7 +3,8 @@
 use crate::harness::Subject;
 
 /// Each is a function of `x[0]`, in steps that use the one before as `$`, and the places where it is flat.
-const FLAT: [(&[&str], &[f64]); 17] = [
+const FLAT: [(&[&str], &[f64]); 18] = [
+    (&["$ * $ * $", "1.0 / (1.0 + $)"], &[1e160]),
     (&["exp(100.0 * $)", "1.0 + $", "k / $"], &[13.0, 7.09, 7.05, 4.0]),
     (&["cosh(50.0 * $)", "$ * $", "1.0 / $"], &[20.0, -20.0, 14.2, 8.0, 7.1]),
     (&["cosh($)", "pow($, -2.5)"], &[800.0, 710.0]),
