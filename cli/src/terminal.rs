@@ -36,7 +36,11 @@ pub fn conclude(command: impl FnOnce() -> Outcome) -> ExitCode {
             tell(error.report());
             if error.kind() == ErrorKind::Bug { ExitCode::from(BUG) } else { ExitCode::FAILURE }
         }
-        Err(_) => ExitCode::from(BUG),
+        Err(_) => {
+            // A run's outputs are shared with the signal thread, so unwinding has not removed their temporary files.
+            esmc_files::abandon();
+            ExitCode::from(BUG)
+        }
     }
 }
 
