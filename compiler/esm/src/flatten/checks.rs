@@ -106,7 +106,11 @@ impl Flattener<'_, '_> {
             let is_held =
                 variable.kind == Kind::Unknown && variable.default.is_some() && !self.defining.contains_key(&id);
             // The format does not count the equations of a model that is coupled.
-            if is_held && !provided.contains(&id) && !coupled.contains(&self.owner(id)) {
+            let is_coupled = coupled.contains(&self.owner(id));
+            // Its fixtures of 1.0 write a given field as an unknown.
+            let is_early = self.assembly.parts[variable.component].json.version() < Version::STRICT;
+            let is_exempt = is_coupled || (is_early && !self.is_scalar(id));
+            if is_held && !is_exempt && !provided.contains(&id) {
                 let message = format!("no equation defines the unknown `{}`", variable.name);
                 let finding = Diagnostic::invalid("equation_count_mismatch", message).at(variable.span);
                 self.findings

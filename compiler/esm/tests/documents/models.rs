@@ -59,6 +59,9 @@ fn an_unknown_needs_an_equation_unless_something_else_accounts_for_it() {
     let forgotten = model("u=0 y=2", "", &["(D u) = y"]);
     assert_eq!(refusal(&single(forgotten.clone()), &[]), ["equation_count_mismatch"]);
     assert_eq!(refusal(&single(model("u=0", "", &[])), &[]), ["equation_count_mismatch"]);
+    let field = with(single(model("u=0 y[x]=2", "", &["(D u) = (index y 1)"])), sets(&[("x", json!(1))]));
+    assert_eq!(refusal(&field, &[]), ["equation_count_mismatch"]);
+    assert_eq!(rates(&load(&at_version("1.0.0", field), &[])), [2.0, 0.0]);
     let event = x("[{trigger {type periodic interval 1} affects [{lhs y rhs 1}]}]");
     assert_eq!(rates(&load(&single(with(forgotten, json!({"discrete_events": event}))), &[])), [2.0, 0.0]);
     assert_eq!(rates(&load(&single(model("u=0 y=2", "", &["(D u) = y", "(ic y) = 3"])), &[])), [3.0, 0.0]);
