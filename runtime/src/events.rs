@@ -1,6 +1,8 @@
 //! Evaluates and fires a model's events, for `esmc run` and for a host's own integrator alike.
 
-use crate::{Engine, Error, Instance};
+use crate::stops::{just_after, just_before};
+use crate::{Buffer, BufferMut, Engine, Error, Instance};
+use esmc_plan::switches::DUE;
 use esmc_plan::{Assignment, Event, Input, Schedule, Trigger};
 
 /// A model's events, bound to the variables of an instance.
@@ -9,15 +11,26 @@ pub struct Events {
     fired: Vec<Fired>,
     values: Vec<f64>,
     present: Vec<f64>,
+    /// The cells of all conditions, as the call [`DUE`] gives them.
+    due: Vec<f64>,
+    /// The end of the last instant at which conditions were tested.
+    tested_until: f64,
 }
 
 /// Why the integrator has stopped, which decides what may fire.
 #[derive(Clone, Copy, Debug)]
 pub enum Moment<'a> {
-    /// The run starts: schedules.
+    /// The run starts: schedules and conditions.
     Start,
-    /// A step has ended: schedules and conditions.
+    /// A step has ended: the same.
     Step,
+    /// A step has ended where a condition that follows the state may have changed: the same again.
+    Flip {
+        /// The last time before the change.
+        before: f64,
+        /// Bounds on the state from then on.
+        bounds: [&'a [f64]; 2],
+    },
     /// Crossings, given for each root function the sign that it has just taken, or 0 if it has not crossed.
     Root(&'a [i32]),
 }
@@ -68,7 +81,8 @@ impl Events {
         let conditions = events.iter().flat_map(|event| event.when.scalars());
         let most = stores.chain(conditions).map(|value| cells(instance, value)).max().unwrap_or(0);
         let (values, present) = (Vec::with_capacity(most), Vec::with_capacity(most));
-        Ok(Events { fired: vec![Fired::No; events.len()], events, values, present })
+        let due = vec![0.0; events.iter().map(|event| event.when.condition_count(instance)).sum()];
+        Ok(Events { fired: vec![Fired::No; events.len()], events, values, present, due, tested_until: f64::NAN })
     }
 
     /// For each root function in order, the position of its event.
@@ -89,7 +103,7 @@ impl Events {
         Ok(())
     }
 
-    /// The first time after `t` at which a step must end, or infinity.
+    /// The first time after `t` that an event lists, or that a condition compares the time with; or infinity.
     pub fn next_stop<E: Engine>(&mut self, instance: &mut Instance<E>, t: f64, u: &[f64]) -> Result<f64, Error> {
         let mut next = f64::INFINITY;
         for event in &self.events {
@@ -116,7 +130,7 @@ impl Events {
         moment: Moment<'_>,
     ) -> Result<&[Fired], Error> {
         self.decide(instance, t, u, moment)?;
-        let Events { events, fired, values, present } = self;
+        let Events { events, fired, values, present, .. } = self;
         let mut store = |store: &Store| store.apply(instance, t, u, values, present);
         for (event, _) in events.iter().zip(&*fired).filter(|(event, fired)| **fired != Fired::No && event.saves_first)
         {
@@ -138,25 +152,56 @@ impl Events {
     fn decide<E: Engine>(&mut self, instance: &mut Instance<E>, t: f64, u: &[f64], now: Moment) -> Result<(), Error> {
         if let Moment::Root(signs) = now {
             self.check_roots(instance, signs.len())?;
+        } else {
+            self.test_conditions(instance, t, u, now)?;
         }
         let mut start = 0;
         for (event, fired) in self.events.iter().zip(&mut self.fired) {
             let due = match (&event.when, now) {
-                (When::Schedule(schedule), Moment::Start | Moment::Step) => schedule.holds(t),
-                (When::Condition { value, .. }, Moment::Step) => {
-                    read(instance, t, u, *value, &mut self.values)?;
-                    self.values.iter().any(|&value| value != 0.0)
-                }
                 (When::Crossing { direction, .. }, Moment::Root(signs)) => {
                     let signs = &signs[start..][..event.when.root_count(instance)];
                     start += signs.len();
                     signs.iter().any(|&sign| sign != 0 && sign.signum() != -direction)
                 }
-                _ => false,
+                (When::Crossing { .. }, _) | (_, Moment::Root(_)) => false,
+                (When::Schedule(schedule), _) => schedule.holds(t),
+                (When::Condition { value, .. }, _) => {
+                    // This also reports the condition's faults.
+                    read(instance, t, u, *value, &mut self.values)?;
+                    let due = &self.due[start..][..self.values.len()];
+                    start += due.len();
+                    let any = |cells: &[f64]| cells.iter().any(|&cell| cell != 0.0);
+                    any(due) || (matches!(now, Moment::Start) && any(&self.values))
+                }
             };
             *fired = if due { Fired::Idly } else { Fired::No };
         }
         Ok(())
+    }
+
+    fn test_conditions<E: Engine>(
+        &mut self,
+        instance: &mut Instance<E>,
+        t: f64,
+        u: &[f64],
+        now: Moment,
+    ) -> Result<(), Error> {
+        if self.due.is_empty() {
+            return Ok(());
+        }
+        let (before, [low, high]) = match now {
+            Moment::Flip { before, bounds } => (before.min(just_before(t)), bounds),
+            _ => (just_before(t), [u, u]),
+        };
+        // Two steps may end a float apart. An equality that is met between them is due at the first alone.
+        let mut window = [before, just_after(t)];
+        if !matches!(now, Moment::Start) && (window[0]..=window[1]).contains(&self.tested_until) {
+            window[0] = self.tested_until;
+        }
+        self.tested_until = window[1];
+        let time = [t];
+        let arguments = [&time[..], u, &window, low, high].map(Buffer::F64);
+        instance.call_despite_faults(instance.find_entry(DUE)?, &arguments, &mut [BufferMut::F64(&mut self.due)])
     }
 
     fn check_roots<E: Engine>(&self, instance: &Instance<E>, given: usize) -> Result<(), Error> {
@@ -172,6 +217,10 @@ impl When {
 
     fn root_count<E: Engine>(&self, instance: &Instance<E>) -> usize {
         self.roots().iter().map(|&value| cells(instance, value)).sum()
+    }
+
+    fn condition_count<E: Engine>(&self, instance: &Instance<E>) -> usize {
+        if let When::Condition { value, .. } = self { cells(instance, *value) } else { 0 }
     }
 
     fn scalars(&self) -> Vec<usize> {

@@ -18,6 +18,9 @@ pub struct Instance<E = Box<dyn Engine>> {
     inputs: Names,
     observed: Names,
     rhs: Option<usize>,
+    revision: u64,
+    /// For each input, whether it has ever been set.
+    given: Vec<bool>,
     pub(crate) jacobian: crate::derivatives::Cache,
 }
 
@@ -31,6 +34,8 @@ impl<E: Engine> Instance<E> {
             inputs: Names::new(interface.inputs.iter().map(|input| &*input.variable.name)),
             observed: Names::new(interface.observed.iter().map(|variable| &*variable.name)),
             rhs: interface.entries.iter().position(|entry| entry.name == "rhs"),
+            revision: 0,
+            given: vec![false; interface.inputs.len()],
             jacobian: Default::default(),
             interface,
         };
@@ -46,6 +51,11 @@ impl<E: Engine> Instance<E> {
     /// The backend, for what only it offers.
     pub fn engine_mut(&mut self) -> &mut E {
         &mut self.engine
+    }
+
+    /// A number that changes whenever an input or a size is set.
+    pub(crate) fn revision(&self) -> u64 {
+        self.revision
     }
 
     /// The value of each size.
@@ -115,6 +125,7 @@ impl<E: Engine> Instance<E> {
         }
         self.engine.set_sizes(sizes)?;
         self.sizes.copy_from_slice(sizes);
+        self.revision += 1;
         self.jacobian.resized();
         self.set_defaults(is_sized)
     }
@@ -127,14 +138,25 @@ impl<E: Engine> Instance<E> {
     /// As [`Instance::set_input`], without the look-up.
     pub fn set_input_at(&mut self, input: Input, values: &[f64]) -> Result<(), Error> {
         self.check_cells(&self.interface.inputs[input.index()].variable, values.len())?;
-        self.jacobian.changed(input);
+        self.note_change(input);
         self.engine.set_input(input, values)
     }
 
     /// Gives all cells of an input one value.
     pub fn fill_input(&mut self, input: Input, value: f64) -> Result<(), Error> {
-        self.jacobian.changed(input);
+        self.note_change(input);
         self.engine.set_input(input, &[value])
+    }
+
+    /// Whether an input has ever been set.
+    pub fn was_set(&self, input: Input) -> bool {
+        self.given[input.index()]
+    }
+
+    fn note_change(&mut self, input: Input) {
+        self.revision += 1;
+        self.given[input.index()] = true;
+        self.jacobian.changed(input);
     }
 
     /// Writes the initial state. It is an error, after the others are written, if some state has none.
@@ -166,11 +188,25 @@ impl<E: Engine> Instance<E> {
 
     /// Runs the entry at this position, with buffers in the order of its signature.
     pub fn call(&mut self, entry: usize, arguments: &[Buffer], results: &mut [BufferMut]) -> Result<(), Error> {
+        let status = self.status_of(entry, arguments, results)?;
+        self.check_status(status)
+    }
+
+    /// Runs an entry that looks ahead, where a rule may fault that no step will ever reach. Its results hold even so.
+    pub fn call_despite_faults(
+        &mut self,
+        entry: usize,
+        arguments: &[Buffer],
+        results: &mut [BufferMut],
+    ) -> Result<(), Error> {
+        self.status_of(entry, arguments, results).map(drop)
+    }
+
+    fn status_of(&mut self, entry: usize, arguments: &[Buffer], results: &mut [BufferMut]) -> Result<i64, Error> {
         let signature = &self.interface.entries[entry];
         self.check_buffers(&signature.arguments, arguments.iter().copied())?;
         self.check_buffers(&signature.results, results.iter().map(BufferMut::shared))?;
-        let status = self.engine.call(entry, arguments, results)?;
-        self.check_status(status)
+        self.engine.call(entry, arguments, results)
     }
 
     /// Computes one observed value.

@@ -14,6 +14,7 @@ mod jacobian;
 mod names;
 mod native;
 pub mod routine;
+pub mod stops;
 
 pub use engine::{Buffer, BufferMut, Engine, Wanted};
 pub use error::{Error, Fault};
@@ -26,7 +27,13 @@ pub use native::{Code, FloatMode, HostLoop, Native, ParallelForFn, TaskFn};
 /// `len` zeros, or an error if there is no memory for them.
 pub fn zeros(len: usize) -> Result<Vec<f64>, Error> {
     let mut values = Vec::new();
-    values.try_reserve_exact(len).map_err(|_| Error::Exhausted(format!("there is no memory for {len} values")))?;
-    values.resize(len, 0.0);
+    resize(&mut values, len)?;
     Ok(values)
+}
+
+fn resize<T: Clone + Default>(values: &mut Vec<T>, len: usize) -> Result<(), Error> {
+    let more = len.saturating_sub(values.len());
+    values.try_reserve_exact(more).map_err(|_| Error::Exhausted(format!("there is no memory for {len} values")))?;
+    values.resize(len, T::default());
+    Ok(())
 }

@@ -24,7 +24,9 @@ impl Model {
             runtime: options.runtime.clone(),
         };
         self.refuse_events()?;
-        let (passes, shaped) = (options.passes(), self.shaped(options)?);
+        let passes = options.passes();
+        let mut shaped = self.shaped(options)?;
+        esmc_switches::add_calls(&mut shaped.model.to_mut().tape, esmc_switches::Driver::Host);
         let tape = pipeline::prepare(&shaped.model, &passes, &mut Timings::default())?;
         let library = Library {
             name,

@@ -1,6 +1,7 @@
 //! Rewrites events and parameter updates as observed values, and lists what to do with those.
 
 use crate::added::{blank, observed, reader};
+use crate::flags::{Flags, Watched};
 use crate::substitute::{nodes, substitute};
 use esmc_esm::Model;
 use esmc_esm::model::{
@@ -16,7 +17,7 @@ use rustc_hash::FxHashMap;
 /// triggers is the host's altogether, and is not listed.
 pub fn expose(model: &mut Model) -> Vec<Event> {
     let declared = model.variables.ids();
-    let mut exposer = Exposer { sides: Default::default(), model, events: Vec::new() };
+    let mut exposer = Exposer { sides: Default::default(), flags: None, model, events: Vec::new() };
     if !exposer.model.events.is_empty() {
         exposer.sides = left_sides(exposer.model);
     }
@@ -38,24 +39,28 @@ pub fn has_states(model: &Model) -> bool {
 
 /// The unknowns that have an equation, and whether it gives their derivative.
 pub(crate) fn left_sides(model: &Model) -> FxHashMap<VarId, bool> {
-    let side = |equation: &Equation| {
-        let (mut expr, mut derivative) = (equation.lhs, false);
-        loop {
-            match &model.exprs[expr] {
-                Node::Var(id) => return Some((*id, derivative)),
-                Node::Derivative(inner) => (expr, derivative) = (*inner, true),
-                Node::Index(array, _) => expr = *array,
-                Node::Faq(faq) => expr = faq.body,
-                _ => return None,
-            }
+    model.equations.iter().filter_map(|equation| left_side(model, equation)).collect()
+}
+
+/// The unknown that an equation is for, and whether it gives its derivative.
+pub(crate) fn left_side(model: &Model, equation: &Equation) -> Option<(VarId, bool)> {
+    let (mut expr, mut derivative) = (equation.lhs, false);
+    loop {
+        match &model.exprs[expr] {
+            Node::Var(id) => return Some((*id, derivative)),
+            Node::Derivative(inner) => (expr, derivative) = (*inner, true),
+            Node::Index(array, _) => expr = *array,
+            Node::Faq(faq) => expr = faq.body,
+            _ => return None,
         }
-    };
-    model.equations.iter().filter_map(side).collect()
+    }
 }
 
 struct Exposer<'a> {
     model: &'a mut Model,
     sides: FxHashMap<VarId, bool>,
+    /// Made when a crossing first needs it.
+    flags: Option<Flags>,
     events: Vec<Event>,
 }
 
@@ -70,14 +75,36 @@ impl Exposer<'_> {
                 }
             }
             When::Continuous { conditions, falling, right_of_root } => {
-                let values: Vec<_> = conditions.into_iter().map(|expr| self.value("condition", expr)).collect();
-                let crossing = |direction| Trigger::Crossing { values: values.clone(), direction, right_of_root };
-                self.push(name.clone(), crossing(falling.is_some().into()), &event.affects, false);
-                if let Some(affects) = falling {
-                    self.push(format!("{name} (falling)"), crossing(-1), &affects, false);
+                let (numbers, flags): (Vec<_>, Vec<_>) = conditions.into_iter().partition(|&expr| !self.is_flag(expr));
+                for (conditions, are_flags) in [(numbers, false), (flags, true)] {
+                    if conditions.is_empty() {
+                        continue;
+                    }
+                    let values: Vec<_> = conditions.into_iter().map(|expr| self.root_function(expr)).collect();
+                    let right_of_root = right_of_root || are_flags;
+                    let crossing = |direction| Trigger::Crossing { values: values.clone(), direction, right_of_root };
+                    self.push(name.clone(), crossing((are_flags || falling.is_some()).into()), &event.affects, false);
+                    if let Some(affects) = &falling {
+                        self.push(format!("{name} (falling)"), crossing(-1), affects, false);
+                    }
                 }
             }
         }
+    }
+
+    fn is_flag(&mut self, expr: ExprId) -> bool {
+        self.flags.get_or_insert_with(|| Flags::new(self.model)).classify(self.model, expr) != Watched::Number
+    }
+
+    /// Adds a function that rises through zero where `expr` does, or where it turns true.
+    fn root_function(&mut self, expr: ExprId) -> String {
+        if !self.is_flag(expr) {
+            return self.value("condition", expr);
+        }
+        let span = self.model.exprs.span(expr);
+        let half = self.model.exprs.add(Node::Number(Real(0.5)), span);
+        let centred = self.model.exprs.add(Node::Apply(Op::Sub, vec![expr, half]), span);
+        self.value("condition", centred)
     }
 
     fn update(&mut self, target: VarId, update: Update) {
@@ -101,8 +128,13 @@ impl Exposer<'_> {
                 Trigger::Condition { value: self.value("condition", expr), stops }
             }
             model::Trigger::Crossing(expr, direction) => {
-                let direction = i32::from(direction == Direction::Up) - i32::from(direction == Direction::Down);
-                Trigger::Crossing { values: vec![self.value("condition", expr)], direction, right_of_root: false }
+                let is_flag = self.is_flag(expr);
+                let direction = match direction {
+                    Direction::Up => 1,
+                    Direction::Down => -1,
+                    _ => i32::from(is_flag),
+                };
+                Trigger::Crossing { values: vec![self.root_function(expr)], direction, right_of_root: is_flag }
             }
             model::Trigger::Data(_) | model::Trigger::Remesh | model::Trigger::Wiener => return None,
         })

@@ -5,6 +5,7 @@
 
 mod added;
 mod expose;
+mod flags;
 mod refuse;
 mod substitute;
 

@@ -1,6 +1,7 @@
 //! Names the events and updates that could not be carried out, so that none is dropped.
 
 use crate::expose::left_sides;
+use crate::flags::{Flags, Watched};
 use esmc_esm::Model;
 use esmc_esm::model::{Trigger, Update, UpdateValue, When};
 use esmc_source::Diagnostic;
@@ -25,7 +26,27 @@ pub fn refusals_for_host(model: &Model) -> Vec<Diagnostic> {
             found.push(Diagnostic::unsupported("update_trigger", message).at(update.span));
         }
     }
+    found.extend(equalities_as_crossings(model));
     found
+}
+
+/// An equality of two moving sides is true for no time at all, so it is never seen to turn true.
+fn equalities_as_crossings(model: &Model) -> Vec<Diagnostic> {
+    let of_events = model.events.iter().flat_map(|event| match &event.when {
+        When::Continuous { conditions, .. } => &conditions[..],
+        When::Discrete(_) => &[],
+    });
+    let of_updates = updates(model).filter_map(|(_, update)| match &update.trigger {
+        Trigger::Crossing(expr, _) => Some(expr),
+        _ => None,
+    });
+    let mut flags = Flags::new(model);
+    let equalities = of_events.chain(of_updates).filter(|&&expr| flags.classify(model, expr) == Watched::Equality);
+    let refusal = |&expr| {
+        let finding = Diagnostic::unsupported("crossing_equality", "the condition of a crossing tests for equality");
+        finding.at(model.exprs.span(expr)).advise("for `a == b` write `a - b`, whose zero is then located")
+    };
+    equalities.map(refusal).collect()
 }
 
 /// What cannot be integrated without a host.

@@ -1,67 +1,84 @@
-//! faer's sparse LU for diffsol. Unlike diffsol's own adapter, it fails the step on a singular matrix and does not panic.
+//! Solves with `I - c J`, by faer's sparse LU.
 
-use crate::equations::{Matrix, Vector, cells_mut};
-use diffsol::{FaerContext, LaError, Matrix as _, MatrixCommon};
-use diffsol_la::{LinearOp, LinearSolver};
+use crate::Pattern;
+use crate::sparsity::Sparsity;
 use faer::dyn_stack::{MemBuffer, MemStack};
+use faer::sparse::SparseColMatRef;
 use faer::sparse::linalg::lu::{LuRef, NumericLu, SymbolicLu, factorize_symbolic_lu};
 use faer::{Conj, MatMut, Par};
 use std::cell::RefCell;
 
-/// The factors, once the pattern is known and if there is memory for them.
-#[derive(Default)]
-pub struct SparseLu(Option<Factors>);
-
-struct Factors {
-    matrix: Matrix,
+pub struct Lu {
+    sparsity: Sparsity,
+    /// The entries of `I - c J`, by columns.
+    entries: Vec<f64>,
+    /// What each row is multiplied by.
+    scales: Vec<f64>,
     symbolic: SymbolicLu<usize>,
     numeric: NumericLu<usize, f64>,
     scratch: RefCell<MemBuffer>,
-    valid: bool,
+    /// The `c` of the factors, if there are any.
+    pub factored: Option<f64>,
 }
 
-impl Factors {
-    fn new(matrix: Matrix) -> Option<Self> {
-        let symbolic = factorize_symbolic_lu(matrix.inner()[0].symbolic(), Default::default()).ok()?;
+impl Lu {
+    /// Plans the factors, if there is memory for them.
+    pub fn new(pattern: &Pattern) -> Option<Self> {
+        let sparsity = Sparsity::new(pattern);
+        let symbolic = factorize_symbolic_lu(sparsity.columns.as_ref(), Default::default()).ok()?;
         let to_factorise = symbolic.factorize_numeric_lu_scratch::<f64>(Par::Seq, Default::default());
         let scratch = MemBuffer::try_new(to_factorise.or(symbolic.solve_in_place_scratch::<f64>(1, Par::Seq))).ok()?;
-        Some(Factors { matrix, symbolic, numeric: NumericLu::new(), scratch: RefCell::new(scratch), valid: false })
+        Some(Lu {
+            entries: vec![0.0; sparsity.columns.compute_nnz()],
+            scales: Vec::new(),
+            numeric: NumericLu::new(),
+            scratch: RefCell::new(scratch),
+            factored: None,
+            sparsity,
+            symbolic,
+        })
     }
 
-    fn factorise(&mut self) {
-        let (matrix, stack) = (self.matrix.inner()[0].as_ref(), MemStack::new(self.scratch.get_mut()));
-        let done = self.symbolic.factorize_numeric_lu(&mut self.numeric, matrix, Par::Seq, stack, Default::default());
-        self.valid = done.is_ok();
-    }
-}
-
-impl LinearSolver<Matrix> for SparseLu {
-    fn set_sparsity<C: LinearOp<V = Vector, T = f64, M = Matrix, C = FaerContext>>(&mut self, op: &C) {
-        self.0 = Factors::new(Matrix::new_from_sparsity(op.nrows(), op.ncols(), op.sparsity(), *op.context()));
-    }
-
-    fn set_linearisation<C: LinearOp<V = Vector, T = f64, M = Matrix, C = FaerContext>>(&mut self, op: &C) {
-        if let Some(factors) = &mut self.0 {
-            op.matrix_inplace(&mut factors.matrix);
-            factors.factorise();
+    /// Factorises, given the Jacobian in the order of its pattern. A singular matrix may leave no factors.
+    ///
+    /// An entry with no finite value, such as the slope of a root at 0, is left out. That can only slow a step.
+    ///
+    /// Each row is divided by about what its element is `allowed`. Otherwise the choice of pivots would mix the rounding
+    /// of abundant species into traces that are thirty powers of ten below them.
+    pub fn factorise(&mut self, c: f64, jacobian: &[f64], allowed: &[f64]) {
+        self.entries.fill(0.0);
+        self.sparsity.diagonal.iter().for_each(|&place| self.entries[place] = 1.0);
+        for (&place, value) in self.sparsity.places.iter().zip(jacobian).filter(|(_, value)| value.is_finite()) {
+            self.entries[place] -= c * value;
         }
+        self.scales.clear();
+        self.scales.extend(allowed.iter().map(|&allowed| power_of_two_below(allowed).recip()));
+        for (entry, &row) in self.entries.iter_mut().zip(self.sparsity.columns.row_idx()) {
+            *entry *= self.scales[row];
+        }
+        let matrix = SparseColMatRef::new(self.sparsity.columns.as_ref(), &self.entries);
+        let stack = MemStack::new(self.scratch.get_mut());
+        let done = self.symbolic.factorize_numeric_lu(&mut self.numeric, matrix, Par::Seq, stack, Default::default());
+        self.factored = done.is_ok().then_some(c);
     }
 
-    fn solve_in_place(&self, b: &mut Vector) -> Result<(), LaError> {
-        let factors = self.0.as_ref().filter(|factors| factors.valid);
-        let factors = factors.ok_or_else(|| LaError::Other("the matrix has no factors".into()))?;
-        let b = cells_mut(b);
+    /// Replaces `b` by the solution. Without factors it stays as it is.
+    pub fn solve(&self, b: &mut [f64]) {
+        if self.factored.is_none() {
+            return;
+        }
+        b.iter_mut().zip(&self.scales).for_each(|(value, scale)| *value *= scale);
         let rows = b.len();
-        LuRef::new_unchecked(&factors.symbolic, &factors.numeric).solve_in_place_with_conj(
+        LuRef::new_unchecked(&self.symbolic, &self.numeric).solve_in_place_with_conj(
             Conj::No,
             MatMut::from_column_major_slice_mut(b, rows, 1),
             Par::Seq,
-            MemStack::new(&mut factors.scratch.borrow_mut()),
+            MemStack::new(&mut self.scratch.borrow_mut()),
         );
-        Ok(())
     }
+}
 
-    fn solve_transpose_in_place(&self, _: &mut Vector) -> Result<(), LaError> {
-        Err(LaError::Other("only adjoint equations solve with the transpose, and none are integrated".into()))
-    }
+/// Scaling by it rounds nothing.
+fn power_of_two_below(x: f64) -> f64 {
+    f64::from_bits(x.to_bits() & f64::INFINITY.to_bits())
 }

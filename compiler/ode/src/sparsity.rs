@@ -3,30 +3,39 @@
 use crate::Pattern;
 use faer::sparse::SymbolicSparseColMat;
 
-/// A pattern by columns, and where each entry of the rows goes in it.
+/// A pattern by columns, with its whole diagonal.
 pub struct Sparsity {
     pub columns: SymbolicSparseColMat<usize>,
+    /// Where each entry of the rows goes.
     pub places: Vec<usize>,
+    /// Where each entry of the diagonal is.
+    pub diagonal: Vec<usize>,
 }
 
 impl Sparsity {
     /// The rows may list their columns in any order, and more than once.
     pub fn new(pattern: &Pattern) -> Self {
         let size = pattern.row_start.len() - 1;
-        let mut entries = Vec::with_capacity(pattern.columns.len());
+        let given = pattern.columns.len();
+        let mut entries: Vec<_> = (0..size).map(|row| (row, row, given + row)).collect();
         for (row, bounds) in pattern.row_start.windows(2).enumerate() {
             entries.extend((bounds[0]..bounds[1]).map(|entry| (pattern.columns[entry], row, entry)));
         }
         entries.sort_unstable();
-        let (mut starts, mut rows, mut places) = (vec![0; size + 1], Vec::new(), vec![0; pattern.columns.len()]);
+
+        let mut starts = vec![0; size + 1];
+        let mut rows = Vec::new();
+        let mut places = vec![0; given + size];
         for same in entries.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)) {
+            let (column, row, _) = same[0];
             same.iter().for_each(|&(_, _, entry)| places[entry] = rows.len());
-            starts[same[0].0 + 1] += 1;
-            rows.push(same[0].1);
+            starts[column + 1] += 1;
+            rows.push(row);
         }
         for column in 0..size {
             starts[column + 1] += starts[column];
         }
-        Sparsity { columns: SymbolicSparseColMat::new_checked(size, size, starts, None, rows), places }
+        let diagonal = places.split_off(given);
+        Sparsity { columns: SymbolicSparseColMat::new_checked(size, size, starts, None, rows), places, diagonal }
     }
 }

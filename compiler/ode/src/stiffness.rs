@@ -1,7 +1,4 @@
 //! Tells when the explicit method's steps are held down by stability and not by accuracy.
-//!
-//! The last two stages of a step are at the same time, so the quotient of their differences estimates the largest
-//! eigenvalue of the Jacobian at no further evaluation.
 
 /// One step in this many is examined.
 const PERIOD: u64 = 8;
@@ -9,45 +6,26 @@ const PERIOD: u64 = 8;
 const STIFF_PRODUCT: f64 = 1.0;
 /// Examined steps in a row that must be stiff.
 const EVIDENCE: u32 = 3;
+/// The explicit method finishes a stiff system if it needs fewer steps than this, or than half the number of states.
+const FEW_STEPS: f64 = 500.0;
 
 #[derive(Default)]
-pub struct Probe {
-    enabled: bool,
+pub struct Evidence {
     steps: u64,
     stiff_in_a_row: u32,
-    /// The state and the derivative of the last two stages.
-    stages: [(Vec<f64>, Vec<f64>); 2],
 }
 
-impl Probe {
-    pub fn new(enabled: bool) -> Self {
-        Probe { enabled, ..Probe::default() }
-    }
-
-    fn examining(&self) -> bool {
-        self.enabled && self.steps % PERIOD == PERIOD - 1
-    }
-
-    pub fn record(&mut self, u: &[f64], du: &[f64]) {
-        if self.examining() {
-            self.stages.swap(0, 1);
-            u.clone_into(&mut self.stages[1].0);
-            du.clone_into(&mut self.stages[1].1);
-        }
-    }
-
-    /// Ends a step of length `step`, and tells whether the system has proved stiff.
-    pub fn finish_step(&mut self, step: f64, abstol: &[f64], reltol: f64) -> bool {
-        if self.examining() {
-            let [(u0, du0), (u1, du1)] = &self.stages;
-            let distance = |a: &[f64], b: &[f64]| -> f64 {
-                let weights = u1.iter().zip(abstol).map(|(u, abstol)| abstol + reltol * u.abs());
-                a.iter().zip(b).zip(weights).map(|((a, b), weight)| ((a - b) / weight).powi(2)).sum::<f64>().sqrt()
-            };
-            let stiff = step * distance(du0, du1) > STIFF_PRODUCT * distance(u0, u1);
-            self.stiff_in_a_row = if stiff { self.stiff_in_a_row + 1 } else { 0 };
-        }
+impl Evidence {
+    /// Counts a step. `product` gives its length times the largest eigenvalue.
+    pub fn count(&mut self, product: impl FnOnce() -> f64) {
         self.steps += 1;
-        self.stiff_in_a_row >= EVIDENCE
+        if self.steps.is_multiple_of(PERIOD) {
+            self.stiff_in_a_row = if product() > STIFF_PRODUCT { self.stiff_in_a_row + 1 } else { 0 };
+        }
+    }
+
+    /// Whether an implicit method is worth its Jacobian, for a state of this size with this many steps ahead.
+    pub fn favours_implicit(&self, size: usize, steps_ahead: f64) -> bool {
+        self.stiff_in_a_row >= EVIDENCE && steps_ahead > FEW_STEPS.max(size as f64 / 2.0)
     }
 }

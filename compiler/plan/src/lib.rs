@@ -11,6 +11,7 @@ mod plan;
 mod poly;
 mod routine;
 mod shape;
+pub mod switches;
 mod wire;
 
 pub use event::{Assignment, Event, Schedule, Trigger};

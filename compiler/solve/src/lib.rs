@@ -3,7 +3,6 @@
 //! A program is a flat model on its way to code, a session is one instance of it, and a simulation takes a
 //! session through time. [`Run`] sends the result to writers, and [`test_file`] compares it with a document's assertions.
 
-mod crossings;
 mod probe;
 mod run;
 mod session;

@@ -3,8 +3,10 @@
 use crate::Blocks;
 use esmc::{CompileOptions, Compiled, Error};
 use esmc_ode::Pattern;
-use esmc_plan::{Cadence, Event, Variable};
+use esmc_plan::{Cadence, Event, Input, Variable};
 use esmc_runtime::Instance;
+use esmc_switches::{Driver, Layout};
+use esmc_tape::{Def, Value};
 use std::cell::OnceCell;
 
 /// What runs a model.
@@ -20,6 +22,8 @@ pub struct Target {
 pub struct Program {
     model: esmc::Model,
     target: Target,
+    /// What the calls that find its switches give.
+    pub switches: Layout,
     /// Without the Jacobian, and with it.
     code: [OnceCell<Result<Compiled, Error>>; 2],
 }
@@ -29,7 +33,26 @@ impl Program {
     pub fn new(flat: esmc_esm::Model, wanted: impl Fn(&str) -> bool, target: &Target) -> Result<Self, Error> {
         let mut model = esmc::Model::from_flat(flat)?;
         model.retain_observed(wanted);
-        Ok(Program { model, target: target.clone(), code: Default::default() })
+        Ok(Program { model, target: target.clone(), switches: Layout::default(), code: Default::default() })
+    }
+
+    /// Adds what it takes to advance the time.
+    pub fn for_integration(mut self) -> Self {
+        self.switches = esmc_switches::add_calls(self.model.tape_mut(), Driver::Own);
+        self
+    }
+
+    /// The name and the place of the rule at a position.
+    pub fn describe_rule(&self, position: usize) -> String {
+        let rule = &self.model.tape().rules[position];
+        if rule.place.is_empty() { format!("`{}`", rule.name) } else { format!("`{}` ({})", rule.name, rule.place) }
+    }
+
+    /// The parameters and forcing that a call or an observed value depends on.
+    pub fn inputs_read(&self) -> Vec<Input> {
+        let tape = self.model.tape();
+        let input = |value: Value| if let Def::Input(input) = tape[value].def { Some(input) } else { None };
+        tape.live_values().into_iter().filter_map(input).collect()
     }
 
     /// The flat model.
@@ -81,6 +104,10 @@ impl<'p> Session<'p> {
         instance.set_threads(program.target.threads.max(1))?;
         let given = prepare(&mut instance)?;
         Ok(Session { instance, given, program, prepare, has_jacobian, no_jacobian: None })
+    }
+
+    pub(crate) fn program(&self) -> &'p Program {
+        self.program
     }
 
     /// Whether events can set a parameter.

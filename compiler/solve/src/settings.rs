@@ -1,12 +1,16 @@
 //! How to integrate: the caller's choices, then the document's, then the defaults.
 
 use crate::Program;
+use crate::session::extents;
 use esmc_esm::Model;
-use esmc_esm::model::{Precision, Stiffness};
-use esmc_ode::Method;
+use esmc_esm::model::{Precision, Stiffness, Variable};
+use esmc_ode::{Absolute, Field, Method};
+use esmc_runtime::Instance;
 
 /// The least relative tolerance that a right-hand side can meet, in binary32 and in binary64.
 const FINEST: [f64; 2] = [1e-6, 1e-14];
+/// By default, a value keeps its relative tolerance until it has fallen to this part of its peak.
+pub(crate) const DEPTH: f64 = 1e-4;
 
 /// What a caller asks of the integrator. Anything left out is the document's choice, or else a default.
 #[derive(Clone, Copy, Debug, Default)]
@@ -17,7 +21,7 @@ pub struct Settings {
     pub reltol: Option<f64>,
     /// The absolute tolerance.
     pub abstol: Option<f64>,
-    /// The longest step. By default it is a hundredth of the run, so that a quiet spell cannot hide a forcing.
+    /// The longest step. By default it is a hundredth of the run.
     pub max_step: Option<f64>,
     /// The most steps.
     pub max_steps: Option<u64>,
@@ -32,6 +36,9 @@ impl Settings {
 
     /// The document's `stiffness` is advice, and is passed over for a model that has no Jacobian.
     pub(crate) fn method(&self, program: &Program) -> Method {
+        if program.interface().states.is_empty() {
+            return Method::Tsit45;
+        }
         let stiff = || program.flat().solver.stiffness == Some(Stiffness::High) && program.code(true).is_ok();
         self.method.unwrap_or_else(|| if stiff() { Method::Bdf } else { Method::Auto })
     }
@@ -39,7 +46,20 @@ impl Settings {
 
 /// A relative tolerance, loosened to what the model's precision allows.
 pub(crate) fn attainable(model: &Model, reltol: f64) -> f64 {
-    let single = |precision: Option<Precision>| precision.unwrap_or(model.precision) == Precision::Float32;
-    let any_single = model.variables.as_slice().iter().any(|variable| single(variable.precision));
+    let any_single = model.variables.as_slice().iter().any(|variable| is_single(model, variable));
     reltol.max(FINEST[usize::from(!any_single)])
+}
+
+pub(crate) fn is_single(model: &Model, variable: &Variable) -> bool {
+    variable.precision.unwrap_or(model.precision) == Precision::Float32
+}
+
+/// An absolute tolerance that is this part of the solution's own scale. `most` gives a state's ceiling.
+pub(crate) fn scaled(instance: &Instance, depth: f64, most: impl Fn(usize) -> f64) -> Absolute {
+    let field = |(position, state): (usize, &esmc_plan::State)| Field {
+        start: instance.state_range(position).start,
+        shape: extents(&state.variable),
+        most: most(position),
+    };
+    Absolute::Scaled { depth, fields: instance.interface().states.iter().enumerate().map(field).collect() }
 }

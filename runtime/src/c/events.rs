@@ -26,10 +26,11 @@ unsafe extern "C" fn esmc_roots(handle: Option<&mut Handle>, t: f64, u: *const f
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn esmc_next_stop(handle: Option<&mut Handle>, t: f64, u: *const f64, stop: *mut f64) -> Status {
-    guarded(handle, |Handle { instance, events, .. }| {
+    guarded(handle, |Handle { instance, events, stops, .. }| {
         let (u, stop) = (buffer("u", u, instance.state_count())?, buffer("stop", stop, 1)?);
+        let in_forcing = stops.after(instance, t)?;
         // SAFETY: the header asks for the state and for one number, which is written after the state is read.
-        unsafe { (*stop)[0] = events.next_stop(instance, t, &*u)? };
+        unsafe { (*stop)[0] = events.next_stop(instance, t, &*u)?.min(in_forcing) };
         Ok(())
     })
 }

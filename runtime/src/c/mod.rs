@@ -13,6 +13,7 @@ mod variables;
 
 pub use bridge::{Bridge, Loaded};
 
+use crate::stops::Stops;
 use crate::{Code, Error, Events, FloatMode, HostLoop, Instance, Native, ParallelForFn};
 use esmc_plan::{Interface, KernelFn, Plan, Wire};
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
@@ -44,6 +45,7 @@ pub struct Handle {
     spare: [Vec<u64>; call::MOST_BUFFERS],
     variables: variables::Catalogue,
     events: Events,
+    stops: Stops,
     /// For a circuit, from its first call on.
     circuit: Option<crate::circuit::Runner>,
 }
@@ -101,6 +103,7 @@ impl Library {
         let events = Events::new(&instance).ok()?;
         Some(Handle {
             events,
+            stops: Stops::new(&instance),
             instance,
             circuit: None,
             error: CString::default(),

@@ -102,6 +102,9 @@ impl Run {
         progress::phase("closing the outputs");
         let closed = open.close(outcome.stop.map(|stop| stop.to_string()));
         signals::give_way();
+        if let Some(staircase) = outcome.staircase.filter(|_| closed.stop.is_none()) {
+            terminal::note(&format!("note: {staircase}"));
+        }
         if report_trouble(&closed) {
             return Ok(ExitCode::FAILURE);
         }

@@ -80,6 +80,76 @@ fn a_condition_on_the_time_is_met_exactly() {
     assert_near(&case.rows("--times 2 --set when=0.377")[0], &[2.0, 3.77 + 1.623], 1e-12);
 }
 
+/// How often a condition fires, and when it last did.
+fn firings(condition: &str, span: &str) -> Vec<f64> {
+    let observed = "hours = (/ t 3600); clock = (- hours (* 24 (floor (/ hours 24)))); (D age) = 0.3";
+    let model = document("age=0 at=-1 n=0 hours clock", "start=1000 wait=500.1", observed);
+    let case = discrete(model, json!({"type": "condition", "expression": expr(condition)}), "n = (+ n 1); at = t");
+    case.rows(&format!("--span {span} --points 2 --vars n,at"))[1][1..].to_vec()
+}
+
+#[test]
+fn an_equality_fires_once_however_it_is_written() {
+    let conditions = [
+        ("(== (- t start) wait)", 1500.1),
+        ("(== hours 6)", 21600.0),
+        ("(== (* t 0.1) 0.7)", 7.0),
+        ("(== (* t t) 2)", 2.0_f64.sqrt()),
+        ("(== (+ t 1.7e9) 1700000001)", 1.0),
+        ("(== (- 9 t) 4)", 5.0),
+        ("(and (>= t 5) (<= t 5))", 5.0),
+        ("(== t 0)", 0.0),
+        ("(== age 3)", 10.0),
+        ("(== age 258)", 860.0),
+    ];
+    for (condition, time) in conditions {
+        let found = firings(condition, "86000");
+        assert!(found[0] == 1.0 && (found[1] - time).abs() < 1e-6, "{condition} gave {found:?}");
+    }
+    assert_near(&firings("(== clock 6)", "864000"), &[10.0, 9.25 * 86400.0], 1e-12);
+    assert_near(&firings("(== clock 0)", "1000,900000"), &[10.0, 864000.0], 1e-12);
+}
+
+#[test]
+fn an_inequality_fires_where_it_turns_true() {
+    for (condition, time) in [("(> t 5)", 5.0), ("(< (abs (- t 50)) 1e-3)", 49.999), ("(> age 1)", 1.0 / 0.3)] {
+        let trigger = json!({"type": "condition", "expression": expr(&format!("(and (< at 0) {condition})"))});
+        let case = discrete(document("age=0 at=-1", "", "(D age) = 0.3"), trigger, "at = t");
+        assert_near(&case.rows("--times 1000 --vars at")[0][1..], &[time], 1e-12);
+    }
+}
+
+#[test]
+fn an_event_that_holds_the_state_on_its_threshold_does_not_stop_time() {
+    let trigger = json!({"type": "condition", "expression": expr("(> c 5)")});
+    let case = discrete(document("c=0", "", "(D c) = 1"), trigger, "c = 5");
+    assert_near(&case.rows("--span 100 --points 2 --max-steps 5000")[1], &[100.0, 5.0], 0.21);
+}
+
+fn crossing(condition: &str) -> Case {
+    let model = document("age=0 at=0 n=0 hot", "", "(D age) = 1; hot = (> (sin age) 0.5)");
+    let event = json!({"conditions": [expr(condition)], "affects": equations("n = (+ n 1); at = t")});
+    Case::new(&with(model, "continuous_events", json!([event])))
+}
+
+#[test]
+fn a_comparison_given_as_a_crossing_fires_where_it_turns_true() {
+    let last_rise = 12.0 * std::f64::consts::PI + 0.5_f64.asin();
+    for (condition, expected) in
+        [("(> age 3.3)", [1.0, 3.3]), ("hot", [7.0, last_rise]), ("(ifelse hot 1 0)", [7.0, last_rise])]
+    {
+        assert_near(&crossing(condition).rows("--times 40 --vars n,at")[0][1..], &expected, 1e-9);
+    }
+    crossing("(== age 3)").esmc("run case.esm --span 5").expect(1, &["crossing_equality", "`a - b`"]);
+}
+
+#[test]
+fn two_crossings_within_a_step_both_fire() {
+    for condition in ["(- (^ (- age 500) 2) 1e-6)", "(- (exp (- (^ (* 1000 (- t 500)) 2))) 0.36787944117144233)"] {
+        assert_near(&crossing(condition).rows("--times 1e4 --vars n,at")[0][1..], &[2.0, 500.001], 1e-10);
+    }
+}
+
 #[test]
 fn an_affect_sees_earlier_affects_except_through_pre() {
     let model = document("a=1 b=2 c=0 d=0 sum", "", "sum = (+ a b)");

@@ -1,6 +1,8 @@
 //! `esmc test` and `esmc run`, on small documents whose solutions are known.
 
+mod accuracy;
 mod events;
+mod forcing;
 mod inline_tests;
 mod netcdf;
 mod run;
@@ -115,9 +117,24 @@ impl Case {
     fn rows(&self, words: &str) -> Vec<Vec<f64>> {
         rows(&self.esmc(&format!("run case.esm {words}")).expect(0, &[]).out)
     }
+
+    /// The steps of a run that succeeds.
+    #[track_caller]
+    fn steps(&self, words: &str) -> u64 {
+        self.esmc(&format!("run case.esm {words}")).expect(0, &[]).steps()
+    }
 }
 
 impl Done {
+    /// The steps of every method, from a run's summary.
+    #[track_caller]
+    fn steps(&self) -> u64 {
+        let counts = self.err.lines().last().unwrap().split(", ").filter(|count| count.contains("plicit step"));
+        let steps = counts.map(|count| count.split(' ').next().unwrap().parse::<u64>().unwrap()).sum();
+        assert!(steps > 0, "{}", self.err);
+        steps
+    }
+
     /// Checks the status, and that each phrase is on one of the two streams.
     #[track_caller]
     fn expect(self, status: i32, phrases: &[&str]) -> Done {

@@ -4,7 +4,7 @@ use super::*;
 use std::io::{BufRead, BufReader, Read};
 use std::process::Stdio;
 
-fn robertson() -> Value {
+pub fn robertson() -> Value {
     let rates =
         "(D a) = (- (* 1e4 b c) (* 0.04 a)); (D b) = (- (* 0.04 a) (+ (* 1e4 b c) (* 3e7 b b))); (D c) = (* 3e7 b b)";
     document("a=1 b=0 c=0", "", rates)
@@ -84,9 +84,14 @@ fn a_grid_is_solved_alike_with_and_without_its_sparse_jacobian() {
 }
 
 #[test]
-fn a_quiet_spell_does_not_hide_a_forcing() {
-    let case = Case::new(&document("c=0", "", "(D c) = (and (> t 70) (< t 72))"));
-    assert_near(&case.rows("--times 100")[0], &[100.0, 2.0], 1e-4);
+fn a_parameter_that_data_would_feed_must_be_given_a_value() {
+    let mut fed = decay();
+    fed["data_sources"] = json!({"rates": {"kind": "grid", "source": {"url_template": "rates.nc"}}});
+    fed["models"]["M"]["variables"]["k"]["update"] =
+        json!({"kind": "data", "source": "rates", "from": {"file_variable": "k"}});
+    let case = Case::new(&fed);
+    case.esmc("run case.esm --span 1").expect(1, &["[data_not_read]", "--set M.k="]);
+    assert_near(&case.rows("--times 1 --set k=1")[0], &[1.0, 2.0 / 1.0_f64.exp()], 1e-6);
 }
 
 #[test]
@@ -108,7 +113,7 @@ fn a_fault_stops_the_run_where_it_begins_and_names_its_rule() {
     let table = json!({"op": "const", "args": [], "value": [1, 2]});
     faulting["models"]["M"]["equations"][1]["rhs"] = json!({"op": "index", "args": [table, expr("(+ (floor t) 1)")]});
     let done =
-        Case::new(&faulting).esmc("run case.esm --span 3 --every 0.75").expect(1, &["t = 1.99999", "fault in `M.w`"]);
+        Case::new(&faulting).esmc("run case.esm --span 3 --every 0.75").expect(1, &["t = 2.0", "fault in `M.w`"]);
     assert_near(&rows(&done.out)[2], &[1.5, 2.0], 1e-4);
 }
 

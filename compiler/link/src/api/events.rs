@@ -6,13 +6,17 @@ use esmc_plan::Interface;
 use esmc_runtime::Fired;
 
 impl Api {
-    /// Every model counts its events. One that has some offers the rest.
+    /// Every model counts its events and gives its stops. One that has events offers the rest.
     pub(super) fn events(&mut self, interface: &Interface) {
         let count = interface.events.len();
         self.define(
             "The number of events and parameter updates. If there are any, the host must fire them.",
             "size_t NAME_event_count(void)",
             &format!("return {count};"),
+        );
+        self.forward(
+            "The first time after `t` at which a step must end, for the forcing or for an event; or infinity.",
+            "int NAME_next_stop(NAME_instance *instance, double t, const double *u, double *stop)",
         );
         if count == 0 {
             return;
@@ -29,10 +33,6 @@ impl Api {
             "The root functions, whose zeros are the continuous events.",
             "int NAME_roots(NAME_instance *instance, double t, const double *u, double *g)",
         );
-        self.forward(
-            "The first time after `t` at which a step must end, or infinity.",
-            "int NAME_next_stop(NAME_instance *instance, double t, const double *u, double *stop)",
-        );
         self.firing();
     }
 
@@ -44,7 +44,7 @@ impl Api {
             Fired::Changed as i64,
         );
         self.forward(
-            "Fires what is scheduled for the start. `fired` gets 0, NAME_FIRED or NAME_CHANGED for each event.",
+            "Fires what is due at the start. `fired` gets 0, NAME_FIRED or NAME_CHANGED for each event.",
             "int NAME_fire_at_start(NAME_instance *instance, double t, double *u, int *fired)",
         );
         self.forward(

@@ -23,10 +23,7 @@ pub fn field(tape: &mut Tape, field: Function, seconds: Expr) -> Expr {
             remainder(tape, minutes, 60)
         }
         Function::Second => remainder(tape, clock, 60),
-        Function::JulianDay => {
-            let fraction = tape.binary(BinaryOp::Sub, seconds, floored);
-            julian_day(tape, days, clock, fraction)
-        }
+        Function::JulianDay => julian_day(tape, days, seconds),
         _ => date(tape, field, days),
     };
     let (value, size) = (tape.convert(Type::F64, value), tape.unary(UnaryOp::Abs, seconds));
@@ -45,10 +42,12 @@ fn remainder(tape: &mut Tape, a: Expr, divisor: i64) -> Expr {
     tape.binary(BinaryOp::Mod, a, divisor)
 }
 
-fn julian_day(tape: &mut Tape, days: Expr, clock: Expr, fraction: Expr) -> Expr {
-    let (noon, since_noon) = (tape.offset(days, 2_440_588), tape.offset(clock, -DAY / 2));
-    let (noon, since_noon) = (tape.convert(Type::F64, noon), tape.convert(Type::F64, since_noon));
-    let (since_noon, day) = (tape.binary(BinaryOp::Add, since_noon, fraction), tape.float(DAY as f64));
+/// It is computed from the seconds as they are, and not from their floor, so that it is seen not to jump at each.
+fn julian_day(tape: &mut Tape, days: Expr, seconds: Expr) -> Expr {
+    let [noon, noon_in_seconds] = [tape.offset(days, 2_440_588), tape.affine(&[(days, DAY)], DAY / 2)]
+        .map(|whole| tape.convert(Type::F64, whole));
+    let since_noon = tape.binary(BinaryOp::Sub, seconds, noon_in_seconds);
+    let day = tape.float(DAY as f64);
     let part = tape.binary(BinaryOp::Div, since_noon, day);
     tape.binary(BinaryOp::Add, noon, part)
 }

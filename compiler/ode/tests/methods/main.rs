@@ -1,24 +1,28 @@
 //! The methods, on systems whose solutions are known.
 
-use esmc_ode::{Failure, Integrator, Method, Pattern, Problem, Step, Work};
+use esmc_ode::{
+    Absolute, Bounds, Failure, Field, Integrator, Method, Pattern, Rounding, Setup, System, Tolerances, Work,
+};
 
 const METHODS: [Method; 5] = [Method::Auto, Method::Tsit45, Method::Bdf, Method::Esdirk34, Method::TrBdf2];
+const IMPLICIT: [Method; 3] = [Method::Bdf, Method::Esdirk34, Method::TrBdf2];
 
-/// A scalar equation. A NaN from `rhs` stands for a fault.
+/// A scalar equation. An infinity from `rhs` stands for a fault.
 struct Scalar {
     rhs: fn(f64, f64) -> f64,
     slope: Option<fn(f64) -> f64>,
     stops: Vec<f64>,
-    ends: Vec<f64>,
+    absolute: Absolute,
+    switches: bool,
 }
 
-impl Problem for Scalar {
+impl System for Scalar {
     fn rhs(&mut self, t: f64, u: &[f64], du: &mut [f64]) -> bool {
         du[0] = (self.rhs)(t, u[0]);
-        !du[0].is_nan()
+        du[0] != f64::NEG_INFINITY
     }
 
-    fn pattern(&mut self) -> Option<Pattern> {
+    fn pattern(&mut self, _: f64, _: &[f64]) -> Option<Pattern> {
         self.slope.map(|_| Pattern { row_start: vec![0, 1], columns: vec![0] })
     }
 
@@ -27,26 +31,58 @@ impl Problem for Scalar {
         true
     }
 
-    fn next_stop(&mut self, t: f64) -> f64 {
-        self.stops.iter().copied().find(|&stop| stop > t).unwrap_or(f64::INFINITY)
+    fn may_switch(&mut self, _: [f64; 2], _: &[f64], _: &[f64]) -> bool {
+        self.switches
     }
+}
 
-    fn accept(&mut self, step: &mut Step<'_>) -> bool {
-        self.ends.push(step.end);
-        true
-    }
+#[derive(Debug)]
+struct Solution {
+    result: Result<(), Failure>,
+    time: f64,
+    value: f64,
+    work: Work,
 }
 
 impl Scalar {
     fn new(rhs: fn(f64, f64) -> f64, slope: fn(f64) -> f64) -> Self {
-        Scalar { rhs, slope: Some(slope), stops: Vec::new(), ends: Vec::new() }
+        let absolute =
+            Absolute::Scaled { depth: 1e-12, fields: vec![Field { start: 0, shape: Vec::new(), most: f64::INFINITY }] };
+        Scalar { rhs, slope: Some(slope), stops: Vec::new(), absolute, switches: false }
     }
 
-    fn solve(&mut self, method: Method, span: [f64; 2], initial: f64) -> (Result<(), Failure>, f64, f64, Work) {
-        let mut integrator = Integrator::new(method, 1e-8, vec![1e-14], 100_000);
-        let (mut t, mut u) = (span[0], [initial]);
-        let result = integrator.advance(self, &mut t, &mut u, span[1]);
-        (result, t, u[0], integrator.work())
+    fn solve(&mut self, method: Method, span: [f64; 2], initial: f64) -> Solution {
+        self.solve_and(method, span, initial, &mut |_| {})
+    }
+
+    /// Shows each step to `look` before it is kept.
+    fn solve_and(
+        &mut self,
+        method: Method,
+        span: [f64; 2],
+        initial: f64,
+        look: &mut dyn FnMut(&mut Integrator),
+    ) -> Solution {
+        let tolerances = Tolerances { relative: 1e-8, absolute: self.absolute.clone() };
+        let mut integrator =
+            Integrator::new(Setup { span, method, tolerances, rounding: Rounding::default() }, &[initial]);
+        let mut result = Ok(());
+        while result.is_ok() && integrator.time() < span[1] {
+            let end = self.stops.iter().copied().find(|&stop| stop > integrator.time()).unwrap_or(span[1]);
+            result = integrator.propose(self, Bounds { end, longest: f64::INFINITY, window: span }).map(|()| {
+                look(&mut integrator);
+                integrator.keep();
+            });
+        }
+        Solution { result, time: integrator.time(), value: integrator.state()[0], work: integrator.work() }
+    }
+}
+
+impl Solution {
+    #[track_caller]
+    fn expect(self, value: f64, error: f64) -> Work {
+        assert!(self.result.is_ok() && (self.value - value).abs() <= error, "{self:?} is not {value}");
+        self.work
     }
 }
 
@@ -55,62 +91,116 @@ fn every_method_follows_a_decay_and_ends_steps_at_the_stops() {
     for method in METHODS {
         let mut decay = Scalar::new(|_, u| -u, |_| -1.0);
         decay.stops = vec![0.3, 0.3_f64.next_up(), 1.7];
-        let (result, t, u, _) = decay.solve(method, [0.1, 2.1], 1.0);
-        assert_eq!((result, t), (Ok(()), 2.1), "{method:?}");
-        assert!((u / (-2.0_f64).exp() - 1.0).abs() < 1e-4, "{method:?} gave {u}");
-        assert!(decay.stops.iter().all(|stop| decay.ends.contains(stop)), "{method:?}");
+        let mut ends = Vec::new();
+        let solution = decay.solve_and(method, [0.1, 2.1], 1.0, &mut |step| ends.push(step.proposed_end()));
+        solution.expect((-2.0_f64).exp(), 1e-6);
+        assert!(decay.stops.iter().all(|stop| ends.contains(stop)), "{method:?}");
+    }
+}
+
+#[test]
+fn the_curve_of_a_step_is_as_good_as_its_end_and_lies_within_its_bounds() {
+    for method in METHODS {
+        let mut stiff = Scalar::new(|t, u| -1e3 * (u - t.sin()) + t.cos(), |_| -1e3);
+        let mut look = |step: &mut Integrator| {
+            let curve = step.curve();
+            let [mut low, mut high, mut u] = [[0.0]; 3];
+            curve.bounds([0.25, 0.75], &mut low, &mut high);
+            for part in [0.25, 0.4, 0.6, 0.75] {
+                curve.state(part, &mut u);
+                assert!((u[0] - curve.time(part).sin()).abs() < 1e-6, "{method:?}");
+                assert!(low[0] - 1e-15 <= u[0] && u[0] <= high[0] + 1e-15, "{method:?}");
+            }
+        };
+        stiff.solve_and(method, [0.0, 4.0], 0.0, &mut look).expect(4.0_f64.sin(), 1e-7);
     }
 }
 
 #[test]
 fn the_automatic_method_turns_implicit_only_for_a_stiff_system() {
-    let (result, _, u, work) =
-        Scalar::new(|t, u| -1e7 * (u - t.cos()) - t.sin(), |_| -1e7).solve(Method::Auto, [0.0, 10.0], 2.0);
-    assert_eq!(result, Ok(()));
-    assert!((u - 10.0_f64.cos()).abs() < 1e-6);
+    let mut stiff = Scalar::new(|t, u| -1e7 * (u - t.cos()) - t.sin(), |_| -1e7);
+    let work = stiff.solve(Method::Auto, [0.0, 10.0], 2.0).expect(10.0_f64.cos(), 1e-6);
     assert!(work.implicit_steps > 0 && work.explicit_steps < 500, "{work:?}");
 
-    let (_, _, u, work) = Scalar::new(|t, _| t.cos(), |_| 0.0).solve(Method::Auto, [0.0, 500.0], 0.0);
-    assert!((u - 500.0_f64.sin()).abs() < 1e-5);
-    assert_eq!(work.jacobians, 0);
+    let mut mild = Scalar::new(|t, _| t.cos(), |_| 0.0);
+    assert_eq!(mild.solve(Method::Auto, [0.0, 500.0], 0.0).expect(500.0_f64.sin(), 1e-5).jacobians, 0);
 }
 
 #[test]
 fn a_jump_is_crossed_where_floats_are_too_coarse_to_resolve_it() {
     for method in METHODS {
         let mut jump = Scalar::new(|t, _| if t > 1e9 + 50.0 { 1e6 } else { 0.0 }, |_| 0.0);
-        let (result, _, u, _) = jump.solve(method, [1e9, 1e9 + 100.0], 0.0);
-        assert_eq!(result, Ok(()), "{method:?}");
-        assert!((u / 5e7 - 1.0).abs() < 1e-6, "{method:?} gave {u}");
+        jump.switches = true;
+        jump.solve(method, [1e9, 1e9 + 100.0], 0.0).expect(5e7, 50.0);
     }
 }
 
 #[test]
 fn a_failure_leaves_the_last_good_point() {
     for method in [Method::Auto, Method::Tsit45, Method::Bdf] {
-        let (result, t, u, _) = Scalar::new(|_, u| u * u, |u| 2.0 * u).solve(method, [0.0, 2.0], 1.0);
-        assert!(matches!(result, Err(Failure::Stalled(0) | Failure::NotFinite(0))), "{method:?} gave {result:?}");
-        assert!((t - 1.0).abs() < 1e-4 && u > 1e9 && u.is_finite(), "{method:?} ended at {t}, {u}");
+        let pole = Scalar::new(|_, u| u * u, |u| 2.0 * u).solve(method, [0.0, 2.0], 1.0);
+        assert!(matches!(pole.result, Err(Failure::Stalled(0) | Failure::NotFinite(0))), "{method:?}: {pole:?}");
+        assert!((pole.time - 1.0).abs() < 1e-4 && pole.value > 1e9 && pole.value.is_finite(), "{method:?}: {pole:?}");
 
-        let mut edge = Scalar::new(|t, _| if t > 1.5 { f64::NAN } else { 1.0 }, |_| 0.0);
-        let (result, t, ..) = edge.solve(method, [0.0, 2.0], 0.0);
-        assert_eq!(result, Err(Failure::Undefined), "{method:?}");
-        assert!((t - 1.5).abs() < 1e-9, "{method:?} ended at {t}");
+        let mut edge = Scalar::new(|t, _| if t > 1.5 { f64::NEG_INFINITY } else { 1.0 }, |_| 0.0);
+        let edge = edge.solve(method, [0.0, 2.0], 0.0);
+        assert!(edge.result == Err(Failure::Undefined) && (edge.time - 1.5).abs() < 1e-9, "{method:?}: {edge:?}");
     }
 }
 
 #[test]
-fn an_infinite_slope_does_not_stop_an_implicit_method() {
-    let (result, _, u, _) =
-        Scalar::new(|_, u| 1.0 - u.sqrt(), |u| -0.5 / u.sqrt()).solve(Method::Bdf, [0.0, 100.0], 0.0);
-    assert_eq!(result, Ok(()));
-    assert!((u - 1.0).abs() < 1e-6);
+fn the_result_does_not_depend_on_the_jacobian_being_good() {
+    let right: fn(f64) -> f64 = |u| -0.5 / (u + 1e-20).sqrt();
+    let stale: fn(f64) -> f64 = |u| if u < 1e-3 { -5e5 } else { -0.5 / u.sqrt() };
+    for method in IMPLICIT {
+        for slope in [right, stale, |u| -0.5 / u.sqrt(), |_| 0.0, |_| 30.0, |_| -3e3] {
+            let mut store = Scalar::new(|_, u| 1.0 - (u.max(0.0) + 1e-20).sqrt(), slope);
+            store.absolute = Absolute::Fixed(1e-8);
+            // With s = sqrt(u), the solution has -2 s - 2 ln(1 - s) = t.
+            store.solve(method, [0.0, 1.0], 0.0).expect(0.4876095348, 2e-5);
+        }
+    }
+}
+
+#[test]
+fn a_store_that_runs_dry_stays_on_its_edge_wherever_that_is() {
+    for method in METHODS {
+        Scalar::new(|_, u| -u.sqrt(), |u| -0.5 / u.sqrt()).solve(method, [0.0, 50.0], 4.0).expect(0.0, 0.0);
+        let mut raised = Scalar::new(|_, u| -(u - 3.0).sqrt(), |u| -0.5 / (u - 3.0).sqrt());
+        raised.solve(method, [0.0, 50.0], 4.0).expect(3.0, 1e-12);
+        let mut filling = Scalar::new(|_, u| (1.0 - u).powf(0.3), |u| -0.3 * (1.0 - u).powf(-0.7));
+        filling.solve(method, [0.0, 50.0], 0.0).expect(1.0, 1e-12);
+
+        let leaving = Scalar::new(|_, u| -1.0 - u.sqrt(), |u| -0.5 / u.sqrt()).solve(method, [0.0, 50.0], 1.0);
+        assert_eq!(leaving.result, Err(Failure::NotFinite(0)), "{method:?}");
+    }
+}
+
+#[test]
+fn a_species_is_not_driven_below_zero_where_it_would_run_away() {
+    for method in METHODS {
+        let mut pairs = Scalar::new(|_, u| -u * u, |u| -2.0 * u);
+        pairs.absolute = Absolute::Fixed(1e-2);
+        let mut look = |step: &mut Integrator| assert!(step.state()[0] >= 0.0, "{method:?}");
+        pairs.solve_and(method, [0.0, 1e12], 1.0, &mut look).expect(0.0, 1e-2);
+    }
+}
+
+#[test]
+fn a_rate_that_is_only_rounding_is_not_followed() {
+    for method in METHODS {
+        let mut noise = Scalar::new(|t, _| (t + 0.1) * 3.0 - (3.0 * t + 0.3), |_| 0.0);
+        assert!(noise.solve(method, [1.0, 100.0], 0.0).expect(0.0, 1e-10).steps() < 5000, "{method:?}");
+        let mut stairs = Scalar::new(|t, _| 1.0 - t.cos(), |_| 0.0);
+        stairs.stops = vec![1e-9];
+        let work = stairs.solve(method, [0.0, 1.0], 0.0).expect(1.0 - 1.0_f64.sin(), 1e-6);
+        assert!(work.steps() < 10_000, "{method:?} took {work:?}");
+    }
 }
 
 #[test]
 fn without_a_jacobian_only_the_explicit_method_runs() {
     let mut stiff = Scalar { slope: None, ..Scalar::new(|_, u| 1e7 * (1.0 - u), |_| 0.0) };
-    assert_eq!(stiff.solve(Method::Bdf, [0.0, 1.0], 0.0).0, Err(Failure::NoJacobian));
-    assert_eq!(stiff.solve(Method::Auto, [0.0, 1e-3], 0.0).0, Ok(()));
-    assert_eq!(stiff.solve(Method::Auto, [0.0, 1.0], 0.0).0, Err(Failure::TooManySteps(0)));
+    assert_eq!(stiff.solve(Method::Bdf, [0.0, 1.0], 0.0).result, Err(Failure::NoJacobian));
+    assert_eq!(stiff.solve(Method::Auto, [0.0, 1e-3], 0.0).expect(1.0, 1e-7).implicit_steps, 0);
 }

@@ -8,19 +8,21 @@ pub use times::Times;
 
 use crate::probe::{Probe, read};
 use crate::session::Prepare;
-use crate::simulation::{Course, Sink, simulate};
-use crate::{Method, Outcome, Program, Session, Settings, Target, initial_state};
+use crate::settings::{DEPTH, attainable, scaled};
+use crate::simulation::{Course, Sink, rounding, simulate};
+use crate::{Outcome, Program, Session, Settings, Target, initial_state};
 use esmc::Error;
 use esmc_esm::Model;
 use esmc_esm::model::UpdateValue;
+use esmc_ode::{Absolute, Setup, Tolerances};
 use esmc_output::{Layout, Writer};
 use esmc_runtime::Instance;
 use esmc_source::{Diagnostic, Report};
 use selection::{Column, Selection};
+use std::collections::HashSet;
 use times::Clock;
 
 const RELTOL: f64 = 1e-6;
-const ABSTOL: f64 = 1e-8;
 
 /// What a caller asks of a run.
 #[derive(Clone, Debug, Default)]
@@ -65,7 +67,7 @@ impl Run {
         }
         let span = request.times.span(request.span.or(model.solver.time_span))?;
         let selection = Selection::new(&mut model, &request.variables, request.observed)?;
-        let program = Program::new(model, |name| selection.may_read(name), target)?;
+        let program = Program::new(model, |name| selection.may_read(name), target)?.for_integration();
         Ok(Run { program, selection, span, request })
     }
 
@@ -74,16 +76,31 @@ impl Run {
         self.span
     }
 
-    /// The model's warnings, and one for each parameter that a data file would feed.
+    /// The model's warnings.
     pub fn warnings(&self) -> Report {
         let model = self.program.flat();
-        let fed = model.variables.as_slice().iter().filter_map(|variable| {
+        model.report(model.warnings.iter().cloned())
+    }
+
+    /// Data files are not read, and a default in place of their values would give a wrong result that looks right.
+    fn require_data(&self, instance: &Instance) -> Result<(), Report> {
+        let model = self.program.flat();
+        let inputs = self.program.inputs_read().into_iter().filter(|&input| !instance.was_set(input));
+        let unset: HashSet<&str> =
+            inputs.map(|input| &*instance.interface().inputs[input.index()].variable.name).collect();
+        let unfed = model.variables.as_slice().iter().filter(|variable| unset.contains(&*variable.name));
+        let report = model.report(unfed.filter_map(|variable| {
             let update = variable.updates.iter().find(|update| matches!(update.value, UpdateValue::File(_)))?;
-            let message =
-                format!("`{}` keeps one value for the whole run, since data files are not read", variable.name);
-            Some(Diagnostic::warning("data_not_read", message).at(update.span))
-        });
-        model.report(model.warnings.iter().cloned().chain(fed))
+            let name = &variable.name;
+            let finding = Diagnostic::unsupported(
+                "data_not_read",
+                format!("`{name}` comes from a data file, which esmc does not read"),
+            );
+            Some(
+                finding.at(update.span).advise(format!("`--set {name}=VALUE` holds it at one value for the whole run")),
+            )
+        }));
+        if report.has_errors() { Err(report) } else { Ok(()) }
     }
 
     /// Compiles the model, and finds its initial state.
@@ -91,34 +108,23 @@ impl Run {
         let (model, settings) = (self.program.flat(), self.request.settings.or_document(self.program.flat()));
         let columns = self.selection.columns(self.program.interface())?;
         let method = settings.method(&self.program);
-        let implicit = !matches!(method, Method::Auto | Method::Tsit45) && !self.program.interface().states.is_empty();
-        let mut session = Session::new(&self.program, prepare, implicit)?;
-        let u = initial_state(self.program.flat(), &mut session.instance, self.span[0], &session.given)?;
+        let mut session = Session::new(&self.program, prepare, method.is_implicit())?;
+        self.require_data(&session.instance)?;
+        let u = initial_state(model, &mut session.instance, self.span[0], &session.given)?;
         let layout = layout::describe(model, &mut session.instance, self.span[0], &u, &self.selection, &columns)?;
-        let reltol = crate::settings::attainable(model, settings.reltol.unwrap_or(RELTOL));
+
+        let relative = attainable(model, settings.reltol.unwrap_or(RELTOL));
+        let by_default = || scaled(&session.instance, DEPTH * relative, |_| f64::INFINITY);
+        let tolerances = Tolerances { relative, absolute: settings.abstol.map_or_else(by_default, Absolute::Fixed) };
+        let rounding = rounding::of(&self.program, &mut session.instance, self.span)?;
         let course = Course {
-            span: self.span,
-            abstol: settings
-                .abstol
-                .map_or_else(|| scaled_abstol(&session.instance, &u), |abstol| vec![abstol; u.len()]),
+            setup: Setup { span: self.span, method, tolerances, rounding },
             max_step: settings.max_step,
             max_steps: settings.max_steps.unwrap_or(u64::MAX),
             stop_for_output: false,
-            method,
-            reltol,
         };
         Ok(Started { layout, session, u, course, columns, clock: Clock::new(&self.request.times, self.span) })
     }
-}
-
-/// The default absolute tolerance, made finer for a variable that starts far below 1, such as a mixing ratio. One that
-/// starts at 0 takes the finest.
-fn scaled_abstol(instance: &Instance, u: &[f64]) -> Vec<f64> {
-    let blocks = (0..instance.interface().states.len()).map(|state| &u[instance.state_range(state)]);
-    let sizes = blocks.map(|block| (block.len(), block.iter().fold(0.0, |most, cell| cell.abs().max(most))));
-    let least = sizes.clone().map(|(_, size)| size).filter(|&size| size > 0.0).fold(1.0, f64::min);
-    let tolerance = |size: f64| ABSTOL * if size > 0.0 { size } else { least }.clamp(1e-20, 1.0);
-    sizes.flat_map(|(len, size)| std::iter::repeat_n(tolerance(size), len)).collect()
 }
 
 impl Started<'_> {

@@ -108,7 +108,10 @@ fn test_group(path: &Path, whole: &Model, group: &[usize], options: &TestOptions
     let sources: Vec<_> = tests.iter_mut().map(|test| add_sources(&mut model, test)).collect();
     let started = tests.iter().flat_map(|test| &test.initial_conditions).map(|one| &model.variables[one.variable].name);
     let wanted: HashSet<_> = sources.iter().flatten().map(|sources| &sources.value).chain(started).cloned().collect();
-    let program = Program::new(model, |name| wanted.contains(name), &options.target)?;
+    let mut program = Program::new(model, |name| wanted.contains(name), &options.target)?;
+    if tests.iter().any(|test| test.assertions.iter().any(|assertion| assertion.time > test.time_span[0])) {
+        program = program.for_integration();
+    }
     let verdict = |(test, sources): (&Test, &Vec<Sources>)| {
         trial::run(&program, test, sources, options.settings)
             .unwrap_or_else(|error| Verdict::unchecked(program.flat(), test, Some(error)))

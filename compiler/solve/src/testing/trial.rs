@@ -3,23 +3,23 @@
 use super::assertion::{Selection, allowed, holds};
 use super::{Mismatch, Sources, Verdict, overrides};
 use crate::probe::{Probe, read};
-use crate::simulation::{Course, Sink, simulate};
+use crate::settings::{DEPTH, attainable, scaled};
+use crate::simulation::{Course, Sink, rounding, simulate};
 use crate::start::{partial_initial_state, require_initial};
-use crate::{Outcome, Program, Session, Settings};
+use crate::{Program, Session, Settings};
 use esmc::Error;
 use esmc_esm::model::{Assertion, Reference, Summary, Test};
+use esmc_ode::{Absolute, Setup, Tolerances};
 use esmc_runtime::Instance;
 use esmc_source::Diagnostic;
+use std::collections::BTreeMap;
 
 const RELTOL: f64 = 1e-10;
-const ABSTOL: f64 = 1e-14;
 /// The integrator's tolerances are at most this part of the error that an assertion allows.
 const MARGIN: f64 = 1e-3;
-/// But for that reason they never go below these.
-const FINEST: [f64; 2] = [1e-13, 1e-40];
+/// But for that reason the relative one never goes below this.
+const FINEST_RELTOL: f64 = 1e-13;
 const MAX_STEPS: u64 = 2_000_000;
-/// The absolute tolerance at which a failure is confirmed, and the multiple of the first run's steps that this may take.
-const CONFIRMING: (f64, u64) = (1e-30, 20);
 
 /// An assertion, ready to be checked.
 struct Check<'a> {
@@ -35,21 +35,7 @@ struct Checks<'a> {
     found: Vec<Result<f64, esmc_runtime::Error>>,
 }
 
-/// An observed value can depend on states that lie below the default absolute tolerance, so a mismatch that the
-/// integrator may have caused is confirmed at a finer one.
 pub fn run(program: &Program, test: &Test, sources: &[Sources], settings: Settings) -> Result<Verdict, Error> {
-    let (verdict, steps) = attempt(program, test, sources, settings)?;
-    let integrated = verdict.mismatches.iter().any(|mismatch| mismatch.time > test.time_span[0]);
-    if !integrated || steps == 0 || verdict.error.is_some() || settings.or_document(program.flat()).abstol.is_some() {
-        return Ok(verdict);
-    }
-    let finer = Settings { abstol: Some(CONFIRMING.0), max_steps: Some(CONFIRMING.1 * steps), ..settings };
-    let (confirmed, _) = attempt(program, test, sources, finer)?;
-    Ok(if confirmed.error.is_none() { confirmed } else { verdict })
-}
-
-/// The verdict, and the steps that it took.
-fn attempt(program: &Program, test: &Test, sources: &[Sources], settings: Settings) -> Result<(Verdict, u64), Error> {
     let (model, start) = (program.flat(), test.time_span[0]);
     let last = test.assertions.iter().map(|assertion| assertion.time).fold(start, f64::max);
     let refusals = if last > start { esmc_events::refusals_for_run(model) } else { Vec::new() };
@@ -69,35 +55,63 @@ fn attempt(program: &Program, test: &Test, sources: &[Sources], settings: Settin
     let check = |(assertion, sources)| Check::new(program, &mut session.instance, test, &u, assertion, sources);
     let mut checks = test.assertions.iter().zip(sources).map(check).collect::<Result<Vec<_>, _>>()?;
     checks.sort_by(|a, b| a.assertion.time.total_cmp(&b.assertion.time));
-    let course = course(program, &session.instance, &checks, [start, last], settings);
+
+    let span = [start, last];
+    let settings = settings.or_document(model);
+    let setup = Setup {
+        span,
+        method: if last > start { settings.method(program) } else { Default::default() },
+        tolerances: tolerances(program, &mut session.instance, &checks, (start, &u), settings)?,
+        rounding: rounding::of(program, &mut session.instance, span)?,
+    };
+    let max_steps = settings.max_steps.unwrap_or(MAX_STEPS);
+    let course = Course { setup, max_step: settings.max_step, max_steps, stop_for_output: true };
     let mut sink = Checks { checks, found: Vec::new() };
-    let Outcome { stop, work, .. } = simulate(&mut session, u, &course, &mut sink);
+    let stop = simulate(&mut session, u, &course, &mut sink).stop;
     let stop = stop.map(|stop| Diagnostic::invalid("integration", format!("the test {stop}")).at(test.span));
-    Ok((sink.verdict(program, test, stop), work.explicit_steps + work.implicit_steps))
+    Ok(sink.verdict(program, test, stop))
 }
 
 /// Where neither the caller nor the document gives tolerances, they are fine enough for the assertions.
-fn course(program: &Program, instance: &Instance, checks: &[Check], span: [f64; 2], asked: Settings) -> Course {
-    let settings = asked.or_document(program.flat());
-    let (mut reltol, mut abstol) = (RELTOL, vec![settings.abstol.unwrap_or(ABSTOL); instance.state_count()]);
-    for Check { assertion, probe, .. } in checks.iter().filter(|check| check.assertion.time > span[0]) {
+fn tolerances(
+    program: &Program,
+    instance: &mut Instance,
+    checks: &[Check],
+    (start, u): (f64, &[f64]),
+    settings: Settings,
+) -> Result<Tolerances, Error> {
+    let mut relative = RELTOL;
+    let mut depth = DEPTH * RELTOL;
+    let mut ceilings = vec![f64::INFINITY; program.interface().states.len()];
+    let mut common_ceiling = f64::INFINITY;
+    let mut at_start = BTreeMap::new();
+    for Check { assertion, probe, .. } in checks.iter().filter(|check| check.assertion.time > start) {
         let bound = MARGIN * allowed(assertion.tolerance, assertion.expected, assertion.expected);
-        if bound > 0.0 {
-            reltol = reltol.min((bound / assertion.expected.abs()).max(FINEST[0]));
+        if bound == 0.0 {
+            continue;
         }
-        if let (Probe::State(state), None, true) = (probe, settings.abstol, bound > 0.0) {
-            abstol[instance.state_range(*state)].iter_mut().for_each(|cell| *cell = cell.min(bound.max(FINEST[1])));
+        relative = relative.min((bound / assertion.expected.abs()).max(FINEST_RELTOL));
+        match *probe {
+            Probe::State(state) => ceilings[state] = ceilings[state].min(bound),
+            Probe::Observed(_) => {
+                let least: &mut f64 = at_start.entry(*probe).or_insert(bound);
+                *least = least.min(bound);
+            }
         }
     }
-    Course {
-        span,
-        method: if span[1] > span[0] { settings.method(program) } else { Default::default() },
-        reltol: crate::settings::attainable(program.flat(), settings.reltol.unwrap_or(reltol)),
-        abstol,
-        max_step: settings.max_step,
-        max_steps: settings.max_steps.unwrap_or(MAX_STEPS),
-        stop_for_output: true,
+    // An observed value may follow any state, in that state's units or in others. If it has to be right far below where
+    // it starts, so have they.
+    let probes: Vec<Probe> = at_start.keys().copied().collect();
+    for (values, &bound) in read(instance, start, u, &probes)?.into_iter().zip(at_start.values()) {
+        let finite = values.into_iter().flatten().filter(|value| value.is_finite());
+        depth = depth.min(bound / finite.map(f64::abs).fold(0.0, f64::max));
+        common_ceiling = common_ceiling.min(bound);
     }
+    let by_default = || scaled(instance, depth, |state| ceilings[state].min(common_ceiling));
+    Ok(Tolerances {
+        relative: attainable(program.flat(), settings.reltol.unwrap_or(relative)),
+        absolute: settings.abstol.map_or_else(by_default, Absolute::Fixed),
+    })
 }
 
 impl<'a> Check<'a> {

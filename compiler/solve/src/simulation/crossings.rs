@@ -1,21 +1,34 @@
 //! Finds where root functions cross zero within a step.
 //!
+//! Bounds on the functions over a stretch of the step prove that it holds no root, so two crossings cannot cancel.
+//!
 //! A function that has just fired lies within rounding of zero, and must not fire again on that account. It rests
 //! until it has clearly left zero, and is watched closely meanwhile, so that a ball's short last bounces are seen.
 
 use esmc_runtime::Error;
+use esmc_runtime::stops::{Finding, Halving};
 
-/// The points of each step at which signs are compared. Two crossings between neighbouring points cancel.
-const SAMPLES: u32 = 4;
-/// While a function rests, further points lie at these many powers of a quarter of the step.
+/// While a function rests, it is looked at after each of these many powers of a quarter of the step.
 const CLOSE_SAMPLES: i32 = 20;
+/// A stretch that may hold a root is narrowed to this part of the step before its end is looked at.
+const FINEST: f64 = 1.0 / (1u64 << 40) as f64;
+/// The most windows that are tried in search of one such stretch, and the most stretches in one step.
+const BUDGET: [u32; 2] = [200, 200];
+/// After that, the functions are too close to 0 for their bounds to tell, and are looked at in this many places.
+const SAMPLES: u32 = 64;
 /// A function has left zero once it is this many times as large as it was on either side of its root.
 const CLEARANCE: f64 = 16.0;
 /// A function that jumps at its root rests for this part of the step in which it crossed.
 const LONGEST_REST: f64 = 1e-8;
 
-/// Writes the root functions at a time within the step.
-pub type Roots<'a> = dyn FnMut(f64, &mut [f64]) -> Result<(), Error> + 'a;
+/// The root functions within a step.
+pub trait Roots {
+    /// Writes their values at a time.
+    fn values(&mut self, t: f64, values: &mut [f64]) -> Result<(), Error>;
+
+    /// Writes bounds on them between two times.
+    fn bounds(&mut self, window: [f64; 2], least: &mut [f64], greatest: &mut [f64]) -> Result<(), Error>;
+}
 
 #[derive(Clone, Copy)]
 enum Watch {
@@ -44,8 +57,8 @@ impl Crossings {
     }
 
     /// Takes the signs at the start or after an event. A jump across zero is no crossing.
-    pub fn restart(&mut self, t: f64, roots: &mut Roots) -> Result<(), Error> {
-        roots(t, &mut self.values)?;
+    pub fn restart(&mut self, t: f64, values: impl FnOnce(&mut [f64]) -> Result<(), Error>) -> Result<(), Error> {
+        values(&mut self.values)?;
         for watch in self.watches.iter_mut().filter(|watch| matches!(watch, Watch::Armed(_))) {
             *watch = Watch::Resting { band: 0.0, until: f64::INFINITY };
         }
@@ -54,24 +67,54 @@ impl Crossings {
     }
 
     /// The first crossing after `start` and not after `end`.
-    pub fn search(&mut self, start: f64, end: f64, roots: &mut Roots) -> Result<Option<Root>, Error> {
+    pub fn search(&mut self, [start, end]: [f64; 2], roots: &mut dyn Roots) -> Result<Option<Root>, Error> {
         if self.watches.is_empty() {
             return Ok(None);
         }
-        let resting = |watch: &Watch| matches!(*watch, Watch::Resting { until, .. } if until.is_finite());
-        let closest = if self.watches.iter().any(resting) { CLOSE_SAMPLES } else { 1 };
-        let close = (2..=closest).rev().map(|power| 0.25_f64.powi(power));
-        let parts = close.chain((1..SAMPLES).map(|sample| f64::from(sample) / f64::from(SAMPLES)));
+        let length = end - start;
+        let close = (1..=CLOSE_SAMPLES).rev().map(|power| start + length / f64::from(1 << power).powi(2));
+        let mut stretches = 0;
         let mut left = start;
-        for right in parts.map(|part| start + part * (end - start)).chain([end]) {
-            roots(right, &mut self.values)?;
+        while left < end {
+            let is_any_resting = self.watches.iter().any(|watch| matches!(watch, Watch::Resting { .. }));
+            let goal = close.clone().find(|&t| is_any_resting && t > left).unwrap_or(end);
+            let halving =
+                Halving { span: [left, goal], first: goal - left, finest: FINEST * length, budget: BUDGET[0] };
+            let sampled = (left + length / f64::from(SAMPLES)).max(left.next_up()).min(goal);
+            let right =
+                match if stretches < BUDGET[1] { self.first_doubt(halving, roots)? } else { Finding::Unsure(left) } {
+                    Finding::Clear => goal,
+                    Finding::At([_, right]) => {
+                        stretches += 1;
+                        right
+                    }
+                    Finding::Unsure(reached) => {
+                        stretches += BUDGET[1] / 8;
+                        reached.max(sampled)
+                    }
+                };
+            roots.values(right, &mut self.values)?;
             if self.signs().any(|sign| sign != 0) {
-                return self.locate([left, right], LONGEST_REST * (end - start), roots).map(Some);
+                return self.locate([left, right], LONGEST_REST * length, roots).map(Some);
             }
             self.arm(right);
             left = right;
         }
         Ok(None)
+    }
+
+    /// The first stretch in which an armed function is not proved to keep its sign.
+    fn first_doubt(&mut self, halving: Halving, roots: &mut dyn Roots) -> Result<Finding, Error> {
+        let mut greatest = vec![0.0; self.values.len()];
+        halving.search(|window| {
+            roots.bounds(window, &mut self.values, &mut greatest)?;
+            let keeps_sign = |(function, watch): (usize, &Watch)| match *watch {
+                Watch::Armed(1) => self.values[function] > 0.0,
+                Watch::Armed(_) => greatest[function] < 0.0,
+                Watch::Resting { .. } => true,
+            };
+            Ok(self.watches.iter().enumerate().all(keeps_sign))
+        })
     }
 
     fn signs(&self) -> impl Iterator<Item = i32> {
@@ -90,19 +133,19 @@ impl Crossings {
     }
 
     /// Bisects, which needs no smoothness, and puts the functions that cross to rest.
-    fn locate(&mut self, [mut left, mut right]: [f64; 2], rest: f64, roots: &mut Roots) -> Result<Root, Error> {
+    fn locate(&mut self, [mut left, mut right]: [f64; 2], rest: f64, roots: &mut dyn Roots) -> Result<Root, Error> {
         let finest = f64::EPSILON * f64::EPSILON * (right - left);
         loop {
             let middle = left + (right - left) / 2.0;
             if middle <= left || middle >= right || right - left < finest {
                 break;
             }
-            roots(middle, &mut self.values)?;
+            roots.values(middle, &mut self.values)?;
             *(if self.signs().any(|sign| sign != 0) { &mut right } else { &mut left }) = middle;
         }
         let mut before = vec![0.0; self.values.len()];
-        roots(left, &mut before)?;
-        roots(right, &mut self.values)?;
+        roots.values(left, &mut before)?;
+        roots.values(right, &mut self.values)?;
         let signs: Vec<_> = self.signs().collect();
         for function in (0..signs.len()).filter(|&function| signs[function] != 0) {
             let band = CLEARANCE * before[function].abs().max(self.values[function].abs());
@@ -116,22 +159,37 @@ impl Crossings {
 mod tests {
     use super::*;
 
+    /// A function that turns at no point within a quarter of 1.
+    struct Gentle(fn(f64) -> f64);
+
+    impl Roots for Gentle {
+        fn values(&mut self, t: f64, values: &mut [f64]) -> Result<(), Error> {
+            values[0] = self.0(t);
+            Ok(())
+        }
+
+        fn bounds(&mut self, [from, to]: [f64; 2], least: &mut [f64], greatest: &mut [f64]) -> Result<(), Error> {
+            let slack = if to - from < 0.25 { 0.0 } else { f64::INFINITY };
+            least[0] = self.0(from).min(self.0(to)) - slack;
+            greatest[0] = self.0(from).max(self.0(to)) + slack;
+            Ok(())
+        }
+    }
+
     /// Every crossing of `function` in steps of 1, going on from the given side of each.
     fn crossings(function: fn(f64) -> f64, end: f64, side: usize) -> Vec<(f64, i32)> {
-        let mut roots = |t: f64, values: &mut [f64]| {
-            values[0] = function(t);
-            Ok(())
-        };
-        let (mut watch, mut t, mut found) = (Crossings::new(1), 0.0, Vec::new());
-        watch.restart(t, &mut roots).unwrap();
+        let mut watch = Crossings::new(1);
+        let mut found = Vec::new();
+        let mut t = 0.0;
+        watch.restart(t, |values| Gentle(function).values(t, values)).unwrap();
         while t < end {
-            let Some(root) = watch.search(t, t + 1.0, &mut roots).unwrap() else {
+            let Some(root) = watch.search([t, t + 1.0], &mut Gentle(function)).unwrap() else {
                 t += 1.0;
                 continue;
             };
             t = root.bracket[side];
             found.push((root.bracket[1], root.signs[0]));
-            watch.restart(t, &mut roots).unwrap();
+            watch.restart(t, |values| Gentle(function).values(t, values)).unwrap();
         }
         found
     }

@@ -1,0 +1,70 @@
+//! Tells a root function that is a number from one that is true or false.
+//!
+//! `x > 3` is 0 or 1, and so never crosses zero. Given as a crossing, it means the moment at which it turns true.
+
+use crate::expose::left_side;
+use esmc_esm::Model;
+use esmc_esm::model::{ExprId, Node, Op, Real, VarId};
+use rustc_hash::FxHashMap;
+
+/// What kind of value a crossing watches.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Watched {
+    /// A comparison of order, or logic over such.
+    Flag,
+    /// The same with an equality, which may be true for no time at all.
+    Equality,
+    /// A number.
+    Number,
+}
+
+pub struct Flags {
+    /// The right side of each observed value that has just one equation.
+    definitions: FxHashMap<VarId, Option<ExprId>>,
+    known: FxHashMap<ExprId, Watched>,
+}
+
+impl Flags {
+    pub fn new(model: &Model) -> Self {
+        let mut definitions = FxHashMap::default();
+        for equation in &model.equations {
+            if let Some((variable, false)) = left_side(model, equation) {
+                definitions.entry(variable).and_modify(|only| *only = None).or_insert(Some(equation.rhs));
+            }
+        }
+        Flags { definitions, known: FxHashMap::default() }
+    }
+
+    pub fn classify(&mut self, model: &Model, root: ExprId) -> Watched {
+        if let Some(&known) = self.known.get(&root) {
+            return known;
+        }
+        // A recurrence that comes back to itself is a number.
+        self.known.insert(root, Watched::Number);
+        let watched = stacker::maybe_grow(64 << 10, 1 << 20, || self.of_node(model, &model.exprs[root]));
+        self.known.insert(root, watched);
+        watched
+    }
+
+    fn of_node(&mut self, model: &Model, node: &Node) -> Watched {
+        let is_bit = |&arm: &ExprId| matches!(model.exprs[arm], Node::Number(Real(0.0 | 1.0)));
+        match node {
+            Node::Apply(Op::Lt | Op::Le | Op::Gt | Op::Ge, _) => Watched::Flag,
+            Node::Apply(Op::Eq | Op::Ne, _) => Watched::Equality,
+            Node::Apply(Op::And | Op::Or | Op::Not, operands) => self.logic(model, operands),
+            Node::Apply(Op::IfElse, operands) if operands[1..].iter().all(is_bit) => self.logic(model, &operands[..1]),
+            Node::Index(inner, _) | Node::Pre(inner) => self.classify(model, *inner),
+            Node::Faq(faq) if faq.output.len() == faq.ranges.len() => self.classify(model, faq.body),
+            Node::Var(variable) => match self.definitions.get(variable) {
+                Some(&Some(definition)) => self.classify(model, definition),
+                _ => Watched::Number,
+            },
+            _ => Watched::Number,
+        }
+    }
+
+    fn logic(&mut self, model: &Model, operands: &[ExprId]) -> Watched {
+        let has_equality = operands.iter().any(|&operand| self.classify(model, operand) == Watched::Equality);
+        if has_equality { Watched::Equality } else { Watched::Flag }
+    }
+}

@@ -1,0 +1,203 @@
+//! Backward differences of orders 1 to 5, as the numerical differentiation formulas of Shampine and Reichelt, "The
+//! MATLAB ODE suite", 1997.
+//!
+//! The past is a polynomial, kept as its backward differences at the spacing of the present step.
+
+use crate::add_multiple;
+use crate::landing::Landing;
+use crate::newton::{Equation, Newton};
+use crate::rates::Rates;
+use crate::stepper::{Setback, Stepper, Trial, ideal_factor};
+use crate::tolerance::Allowance;
+
+const HIGHEST: usize = 5;
+/// For each order, how far the formula leans towards its predictor, which lowers its error.
+const LEAN: [f64; HIGHEST + 1] = [0.0, -0.185, -1.0 / 9.0, -0.0823, -0.0415, 0.0];
+/// `1 + 1/2 + ... + 1/order`.
+const HARMONIC: [f64; HIGHEST + 1] = [0.0, 1.0, 1.5, 11.0 / 6.0, 25.0 / 12.0, 137.0 / 60.0];
+const MOST_GROWTH: f64 = 10.0;
+/// A smaller gain is not worth the steps for which a new length must then be held.
+const LEAST_GROWTH: f64 = 1.2;
+/// A length this close to the last counts as the same.
+const SAME_LENGTH: f64 = 0.1;
+
+pub struct Bdf {
+    order: usize,
+    /// The state, and its differences up to two beyond the order.
+    differences: Vec<Vec<f64>>,
+    spacing: f64,
+    /// The steps since the length or the order changed.
+    equal_steps: usize,
+    /// The last attempt's result, less its prediction.
+    correction: Vec<f64>,
+    base: Vec<f64>,
+}
+
+/// The error of a step is this multiple of the first difference beyond its order.
+fn error_constant(order: usize) -> f64 {
+    LEAN[order] * HARMONIC[order] + 1.0 / (order + 1) as f64
+}
+
+/// The weight of a difference in the polynomial, this many steps after its newest point.
+fn basis(difference: usize, steps: f64) -> f64 {
+    (0..difference).map(|m| (steps + m as f64) / (m + 1) as f64).product()
+}
+
+impl Bdf {
+    pub fn new(size: usize) -> Self {
+        let vector = vec![0.0; size];
+        Bdf {
+            order: 1,
+            differences: vec![vector.clone(); HIGHEST + 3],
+            spacing: 1.0,
+            equal_steps: 0,
+            correction: vector.clone(),
+            base: vector,
+        }
+    }
+
+    /// Takes the differences of the same polynomial at another spacing.
+    fn respace(&mut self, spacing: f64) {
+        let ratio = spacing / std::mem::replace(&mut self.spacing, spacing);
+        if (ratio - 1.0).abs() > SAME_LENGTH {
+            self.equal_steps = 0;
+        }
+        // `weights[old][back]` starts as the weight of an old difference at a new point, and is differenced in place.
+        let mut weights: [[f64; HIGHEST + 1]; HIGHEST + 1] =
+            std::array::from_fn(|old| std::array::from_fn(|back| basis(old, -ratio * back as f64)));
+        let mut own_weight = 1.0;
+        for new in 1..=self.order {
+            for row in &mut weights {
+                (0..HIGHEST).for_each(|back| row[back] -= row[back + 1]);
+            }
+            own_weight *= ratio;
+            let (lower, higher) = self.differences.split_at_mut(new + 1);
+            lower[new].iter_mut().for_each(|value| *value *= own_weight);
+            for (old, values) in (new + 1..=self.order).zip(higher) {
+                add_multiple(&mut lower[new], weights[old][0], values);
+            }
+        }
+    }
+
+    /// The order that allows the longest next step, and the factor for its length.
+    fn best_order(&self, allowance: &Allowance, error: f64) -> (usize, f64) {
+        let neighbours = [self.order - 1, self.order + 1].into_iter().filter(|order| (1..=HIGHEST).contains(order));
+        let mut best = (self.order, ideal_factor(error, self.order + 1));
+        for order in neighbours {
+            let factor = ideal_factor(error_constant(order) * allowance.norm(&self.differences[order + 1]), order + 1);
+            if factor > best.1 {
+                best = (order, factor);
+            }
+        }
+        best
+    }
+}
+
+impl Stepper for Bdf {
+    fn start(&mut self, u: &[f64], du: &[f64]) {
+        self.differences.iter_mut().for_each(|values| values.fill(0.0));
+        self.differences[0].copy_from_slice(u);
+        self.differences[1].copy_from_slice(du);
+        self.order = 1;
+        self.spacing = 1.0;
+        self.equal_steps = 0;
+    }
+
+    fn has_memory(&self) -> bool {
+        true
+    }
+
+    fn error_order(&self) -> usize {
+        self.order + 1
+    }
+
+    fn attempt(
+        &mut self,
+        rates: &mut Rates,
+        newton: Option<&mut Newton>,
+        u: &[f64],
+        trial: &mut Trial,
+    ) -> Result<(), Setback> {
+        if trial.length != self.spacing {
+            self.respace(trial.length);
+        }
+        let leading = (1.0 - LEAN[self.order]) * HARMONIC[self.order];
+        trial.state.fill(0.0);
+        self.base.fill(0.0);
+        for difference in (0..=self.order).rev() {
+            add_multiple(&mut trial.state, 1.0, &self.differences[difference]);
+            add_multiple(&mut self.base, 1.0 - HARMONIC[difference] / leading, &self.differences[difference]);
+        }
+        self.correction.copy_from_slice(&trial.state);
+
+        rates.context.allowance.between(u, &trial.state, trial.length);
+        let equation = Equation { offset: trial.length, base: &self.base, c: trial.length / leading };
+        newton.expect("an implicit method has a Jacobian").solve(rates, &equation, &mut trial.state)?;
+
+        let constant = error_constant(self.order);
+        for ((correction, error), state) in self.correction.iter_mut().zip(&mut trial.error).zip(&trial.state) {
+            *correction = state - *correction;
+            *error = constant * *correction;
+        }
+        Ok(())
+    }
+
+    fn polynomial(&self, u: &[f64], _: &Trial, powers: &mut Vec<Vec<f64>>) {
+        powers.resize_with(self.order, || vec![0.0; u.len()]);
+        powers.iter_mut().for_each(|factors| factors.fill(0.0));
+        // The prediction, plus the correction along the polynomial that is 1 at the end and 0 at the points before.
+        let mut weights = [0.0; HIGHEST + 1];
+        weights[0] = 1.0;
+        for difference in 1..=self.order {
+            for power in (0..=difference).rev() {
+                let raised = if power > 0 { weights[power - 1] } else { 0.0 };
+                weights[power] = (raised + (difference - 1) as f64 * weights[power]) / difference as f64;
+            }
+            for (factors, &weight) in powers.iter_mut().zip(&weights[1..=difference]) {
+                add_multiple(factors, weight, &self.differences[difference]);
+            }
+        }
+        for (factors, &weight) in powers.iter_mut().zip(&weights[1..]) {
+            add_multiple(factors, weight, &self.correction);
+        }
+    }
+
+    /// Repeated failures mean that the past says little about the future, as after a kink.
+    fn reject(&mut self, in_a_row: u32) {
+        if in_a_row >= 2 && self.order > 1 {
+            self.order -= 1;
+        }
+    }
+
+    fn keep(&mut self, allowance: &Allowance, error: f64) -> f64 {
+        let (lower, beyond) = self.differences.split_at_mut(self.order + 2);
+        for ((beyond, next), correction) in beyond[0].iter_mut().zip(&mut lower[self.order + 1]).zip(&self.correction) {
+            *beyond = correction - *next;
+            *next = *correction;
+        }
+        for difference in (0..=self.order).rev() {
+            let (lower, higher) = self.differences.split_at_mut(difference + 1);
+            add_multiple(&mut lower[difference], 1.0, &higher[0]);
+        }
+
+        self.equal_steps += 1;
+        if self.equal_steps <= self.order {
+            return 1.0;
+        }
+        let (order, factor) = self.best_order(allowance, error);
+        if order != std::mem::replace(&mut self.order, order) {
+            self.equal_steps = 0;
+        } else if (1.0 - SAME_LENGTH..LEAST_GROWTH).contains(&factor) {
+            return 1.0;
+        }
+        factor.min(MOST_GROWTH)
+    }
+
+    fn correct(&mut self, u: &[f64], landing: Option<&Landing>) {
+        // An element that has come to rest on an edge must not be carried over it by its past.
+        for &element in landing.iter().flat_map(|landing| &landing.elements) {
+            self.differences.iter_mut().for_each(|values| values[element] = 0.0);
+        }
+        self.differences[0].copy_from_slice(u);
+    }
+}

@@ -1,0 +1,50 @@
+//! Moves the end of a step onto any edge that it has overshot.
+//!
+//! Zero is an edge for each element whose rate is not negative there, as a reaction's species are. Just below it such a
+//! species may react with itself and run away, so even a dip within the tolerance must not stay.
+
+use crate::rates::{Context, Rates};
+use crate::stepper::{Setback, Trial};
+
+/// The end of a step was moved.
+pub struct Landing {
+    /// The elements that were moved.
+    pub elements: Vec<usize>,
+    /// The rates there.
+    pub rate: Vec<f64>,
+}
+
+pub fn land(rates: &mut Rates, start: &[f64], trial: &mut Trial) -> Result<Option<Landing>, Setback> {
+    let mut dipped: Vec<usize> = (0..start.len()).filter(|&k| trial.state[k] < 0.0 && start[k] >= 0.0).collect();
+    let mut rate = Vec::new();
+    // An element that would fall at 0 has a right to be below it, and may then pull others after it.
+    loop {
+        if dipped.is_empty() && !rates.context.domain.has_edge() {
+            return Ok(None);
+        }
+        let mut landed = trial.state.clone();
+        dipped.iter().for_each(|&k| landed[k] = 0.0);
+        rate.resize(start.len(), 0.0);
+        let count = dipped.len();
+        match rates.evaluate(trial.length, &landed, &mut rate) {
+            Ok(()) => dipped.retain(|&k| rate[k] >= 0.0),
+            // A pole at 0 is no edge.
+            Err(_) if count > 0 => dipped.clear(),
+            Err(failure) => return Err(failure.into()),
+        }
+        if dipped.len() == count {
+            break;
+        }
+    }
+
+    let Context { allowance, domain, .. } = &mut *rates.context;
+    if let Some(&element) = dipped.iter().find(|&&k| -trial.state[k] > allowance.allowed[k]) {
+        return Err(Setback::Negative(element));
+    }
+    let mut moves: Vec<f64> = domain.inside().iter().zip(&trial.state).map(|(to, from)| to - from).collect();
+    let elements: Vec<usize> = (0..moves.len()).filter(|&k| moves[k] != 0.0).collect();
+    trial.state.copy_from_slice(domain.inside());
+    dipped.iter().for_each(|&k| moves[k] = 0.0);
+    domain.count_move(allowance.norm(&moves))?;
+    Ok((!elements.is_empty()).then_some(Landing { elements, rate }))
+}

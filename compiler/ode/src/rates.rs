@@ -1,0 +1,74 @@
+//! Evaluates the system for a method, at times that count from the start of the step.
+
+use crate::domain::Domain;
+use crate::tolerance::Allowance;
+use crate::{Failure, System, Work, first_not_finite};
+
+/// A time in two parts, so that steps far shorter than the spacing of floats still add up.
+#[derive(Clone, Copy, Debug)]
+pub struct Clock {
+    /// The nearest float.
+    pub time: f64,
+    /// The rest.
+    pub rest: f64,
+}
+
+impl Clock {
+    pub fn at(time: f64) -> Self {
+        Clock { time, rest: 0.0 }
+    }
+
+    pub fn after(self, length: f64) -> Self {
+        let ahead = self.rest + length;
+        let time = self.time + ahead;
+        Clock { time, rest: ahead - (time - self.time) }
+    }
+
+    pub fn until(self, time: f64) -> f64 {
+        (time - self.time) - self.rest
+    }
+}
+
+/// What lasts from one evaluation to the next.
+pub struct Context {
+    /// The start of the present step.
+    pub clock: Clock,
+    /// The earliest and the latest time that the system is shown. They keep a step on its own side of a switch.
+    pub window: [f64; 2],
+    pub allowance: Allowance,
+    pub domain: Domain,
+    pub work: Work,
+}
+
+/// A system, with the context of its evaluation.
+pub struct Rates<'a> {
+    pub system: &'a mut dyn System,
+    pub context: &'a mut Context,
+}
+
+impl Rates<'_> {
+    /// The time that the system is shown, this long into the step.
+    pub fn time(&self, offset: f64) -> f64 {
+        let [earliest, latest] = self.context.window;
+        self.context.clock.after(offset).time.max(earliest).min(latest)
+    }
+
+    /// The right-hand side, or for a state just beyond the edge of the system's domain, that at the edge.
+    pub fn evaluate(&mut self, offset: f64, u: &[f64], du: &mut [f64]) -> Result<(), Failure> {
+        let t = self.time(offset);
+        let Context { allowance, domain, work, .. } = &mut *self.context;
+        domain.evaluate(&allowance.allowed, u, du, &mut |u, du| strictly(self.system, work, t, u, du))
+    }
+
+    /// The right-hand side at this very time and state.
+    pub fn evaluate_at(&mut self, t: f64, u: &[f64], du: &mut [f64]) -> Result<(), Failure> {
+        strictly(self.system, &mut self.context.work, t, u, du)
+    }
+}
+
+fn strictly(system: &mut dyn System, work: &mut Work, t: f64, u: &[f64], du: &mut [f64]) -> Result<(), Failure> {
+    let finite = |values: &[f64]| first_not_finite(values).map(Failure::NotFinite).map_or(Ok(()), Err);
+    finite(u)?;
+    work.rhs_calls += 1;
+    if system.rhs(t, u, du) { finite(du) } else { Err(Failure::Undefined) }
+}

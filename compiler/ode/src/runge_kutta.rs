@@ -1,0 +1,121 @@
+//! The Runge-Kutta methods, explicit and diagonally implicit.
+
+use crate::add_multiple;
+use crate::landing::Landing;
+use crate::newton::{Equation, Newton};
+use crate::rates::Rates;
+use crate::stepper::{Setback, Stepper, Trial, ideal_factor};
+use crate::tableau::Tableau;
+use crate::tolerance::Allowance;
+
+const MOST_GROWTH: f64 = 10.0;
+
+pub struct RungeKutta {
+    tableau: Tableau,
+    /// The rate at each stage. The first is the last of the step before.
+    rates: Vec<Vec<f64>>,
+    /// The state of the stage before the last, or for an implicit method the known part of a stage.
+    scratch: Vec<f64>,
+}
+
+impl RungeKutta {
+    pub fn new(tableau: Tableau, size: usize) -> Self {
+        RungeKutta { rates: vec![vec![0.0; size]; tableau.error.len()], scratch: vec![0.0; size], tableau }
+    }
+}
+
+/// `into = length * Σ weight * rate`.
+fn combine(into: &mut [f64], length: f64, weights: impl IntoIterator<Item = f64>, rates: &[Vec<f64>]) {
+    into.fill(0.0);
+    for (weight, rate) in weights.into_iter().zip(rates).filter(|(weight, _)| *weight != 0.0) {
+        add_multiple(into, length * weight, rate);
+    }
+}
+
+impl Stepper for RungeKutta {
+    fn start(&mut self, _: &[f64], du: &[f64]) {
+        self.rates[0].copy_from_slice(du);
+    }
+
+    fn has_memory(&self) -> bool {
+        false
+    }
+
+    fn error_order(&self) -> usize {
+        self.tableau.error_order
+    }
+
+    fn attempt(
+        &mut self,
+        rates: &mut Rates,
+        mut newton: Option<&mut Newton>,
+        u: &[f64],
+        trial: &mut Trial,
+    ) -> Result<(), Setback> {
+        let length = trial.length;
+        for &(part, weights) in self.tableau.stages {
+            let (earlier, later) = self.rates.split_at_mut(weights.len());
+            let rate = &mut later[0];
+            combine(&mut self.scratch, length, weights.iter().copied(), earlier);
+            add_multiple(&mut self.scratch, 1.0, u);
+            let Some(newton) = newton.as_deref_mut() else {
+                std::mem::swap(&mut self.scratch, &mut trial.state);
+                rates.evaluate(part * length, &trial.state, rate)?;
+                continue;
+            };
+            let equation = Equation { offset: part * length, base: &self.scratch, c: length * self.tableau.diagonal };
+            trial.state.copy_from_slice(equation.base);
+            add_multiple(&mut trial.state, equation.c, &earlier[weights.len() - 1]);
+            rates.context.allowance.between(u, &trial.state, length);
+            newton.solve(rates, &equation, &mut trial.state)?;
+            // An evaluation would multiply what is left of Newton's error by the stiffness.
+            for ((rate, state), base) in rate.iter_mut().zip(&trial.state).zip(equation.base) {
+                *rate = (state - base) / equation.c;
+            }
+        }
+        // The estimate is not damped by the Jacobian, as is usual, since it must hold for the interpolant too.
+        combine(&mut trial.error, length, self.tableau.error.iter().copied(), &self.rates);
+        Ok(())
+    }
+
+    fn polynomial(&self, u: &[f64], trial: &Trial, powers: &mut Vec<Vec<f64>>) {
+        if !self.tableau.dense.is_empty() {
+            powers.resize_with(4, || vec![0.0; u.len()]);
+            for (power, factors) in powers.iter_mut().enumerate() {
+                combine(factors, trial.length, self.tableau.dense.iter().map(|weights| weights[power]), &self.rates);
+            }
+            return;
+        }
+        powers.resize_with(3, || vec![0.0; u.len()]);
+        for k in 0..u.len() {
+            let rise = trial.state[k] - u[k];
+            let first = trial.length * self.rates[0][k];
+            let last = trial.length * self.rates[self.rates.len() - 1][k];
+            powers[0][k] = first;
+            powers[1][k] = 3.0 * rise - 2.0 * first - last;
+            powers[2][k] = first + last - 2.0 * rise;
+        }
+    }
+
+    fn keep(&mut self, _: &Allowance, error: f64) -> f64 {
+        let last = self.rates.len() - 1;
+        self.rates.swap(0, last);
+        ideal_factor(error, self.error_order()).min(MOST_GROWTH)
+    }
+
+    fn correct(&mut self, _: &[f64], landing: Option<&Landing>) {
+        if let Some(landing) = landing {
+            self.rates[0].copy_from_slice(&landing.rate);
+        }
+    }
+
+    /// The last two stages are at the same time, so the quotient of their differences costs no evaluation.
+    fn stiffness(&self, allowance: &Allowance, trial: &Trial) -> f64 {
+        let distance = |a: &[f64], b: &[f64]| -> f64 {
+            let scaled = a.iter().zip(b).zip(&allowance.allowed).map(|((a, b), allowed)| (a - b) / allowed);
+            scaled.map(|difference| difference * difference).sum::<f64>().sqrt()
+        };
+        let [.., before, last] = &self.rates[..] else { return 0.0 };
+        trial.length * distance(before, last) / distance(&self.scratch, &trial.state)
+    }
+}

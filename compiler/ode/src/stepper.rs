@@ -1,0 +1,79 @@
+//! What every method does, and the rule by which each chooses its next step.
+
+use crate::Failure;
+use crate::landing::Landing;
+use crate::newton::Newton;
+use crate::rates::Rates;
+use crate::tolerance::Allowance;
+
+/// Why an attempt gave no result.
+#[derive(Clone, Copy, Debug)]
+pub enum Setback {
+    /// The right-hand side had no finite value somewhere.
+    Outside(Failure),
+    /// Newton's method did not converge, least of all in this element.
+    Diverged(usize),
+    /// This element went below 0 by more than its tolerance, although its rate would not take it there.
+    Negative(usize),
+}
+
+impl From<Failure> for Setback {
+    fn from(failure: Failure) -> Self {
+        Setback::Outside(failure)
+    }
+}
+
+/// The result of an attempt.
+pub struct Trial {
+    pub length: f64,
+    /// The state at the end.
+    pub state: Vec<f64>,
+    /// An estimate of the error in it.
+    pub error: Vec<f64>,
+}
+
+pub trait Stepper {
+    /// Forgets the past, and starts from this state and rate.
+    fn start(&mut self, u: &[f64], du: &[f64]);
+
+    /// Whether a step builds on earlier ones, so that a jump in the rates calls for a new start.
+    fn has_memory(&self) -> bool;
+
+    /// The power of the length with which the estimate of the error grows.
+    fn error_order(&self) -> usize;
+
+    /// Fills a trial that has its length. Nothing is changed that another attempt from `u` would need.
+    fn attempt(
+        &mut self,
+        rates: &mut Rates,
+        newton: Option<&mut Newton>,
+        u: &[f64],
+        trial: &mut Trial,
+    ) -> Result<(), Setback>;
+
+    /// Writes how the state changes within the last attempt: the factor of each power of the step's part, from the first.
+    fn polynomial(&self, u: &[f64], trial: &Trial, powers: &mut Vec<Vec<f64>>);
+
+    /// Hears that this many attempts in a row were too inaccurate.
+    fn reject(&mut self, _in_a_row: u32) {}
+
+    /// Keeps the last attempt, whose error had this norm, and gives the factor for the length of the next.
+    fn keep(&mut self, allowance: &Allowance, error: f64) -> f64;
+
+    /// Hears that the end of the step just kept is `u`, once it is rounded and has landed on any edge.
+    fn correct(&mut self, u: &[f64], landing: Option<&Landing>);
+
+    /// For an explicit method, the last attempt's length times an estimate of the Jacobian's largest eigenvalue.
+    fn stiffness(&self, _allowance: &Allowance, _trial: &Trial) -> f64 {
+        0.0
+    }
+}
+
+/// Errors add up over many steps, so each aims at this part of what it is allowed.
+const AIM: f64 = 0.25;
+
+/// The factor for the length that would bring an error of this norm to its aim.
+pub fn ideal_factor(error: f64, error_order: usize) -> f64 {
+    // The system's `pow` may differ in its last bit from one machine to the next.
+    libm::pow(AIM / error, 1.0 / error_order as f64)
+}

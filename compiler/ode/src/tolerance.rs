@@ -1,0 +1,151 @@
+//! How much error each element of the state may have in one step.
+
+/// The absolute tolerance of an element that has never left 0. Without one, it could never take its first step.
+pub(crate) const FINEST: f64 = 1e-40;
+/// A cell is not followed below this part of its variable's largest cell, which is what sums over cells round away.
+const FINEST_IN_A_VARIABLE: f64 = 1e-15;
+/// The longest axis whose slices have scales of their own.
+const SHORT_AXIS: usize = 512;
+
+/// A step may err in each element by the absolute tolerance plus `relative` times the element.
+#[derive(Clone, Debug)]
+pub struct Tolerances {
+    /// Above 0.
+    pub relative: f64,
+    /// What is allowed near 0.
+    pub absolute: Absolute,
+}
+
+/// The absolute tolerance.
+#[derive(Clone, Debug)]
+pub enum Absolute {
+    /// This number, which is above 0, for every element.
+    Fixed(f64),
+    /// A part of the largest size that each element has had so far, or of 1 if that is less.
+    Scaled {
+        /// The part.
+        depth: f64,
+        /// The variables that the elements belong to.
+        fields: Vec<Field>,
+    },
+}
+
+/// One variable of the state.
+///
+/// Along a short axis, such as one of species or of levels, each slice has a scale of its own. A cell takes the finest
+/// of its slices. It does not go by its own past alone, or a front would have to be resolved anew in every cell.
+#[derive(Clone, Debug)]
+pub struct Field {
+    /// Its first element.
+    pub start: usize,
+    /// Its extents, first index fastest.
+    pub shape: Vec<usize>,
+    /// The most that its absolute tolerance may be.
+    pub most: f64,
+}
+
+impl Field {
+    /// Writes the absolute tolerance of each cell, given the largest size that each has had.
+    fn scale(&self, depth: f64, peaks: &[f64], absolute: &mut [f64]) {
+        let largest = peaks.iter().copied().fold(0.0, greater).min(1.0);
+        absolute.fill(largest);
+        let mut stride = 1;
+        for &extent in &self.shape {
+            if (2..=SHORT_AXIS).contains(&extent) {
+                let mut slices = vec![0.0; extent];
+                for (run, slice) in peaks.chunks(stride).zip((0..extent).cycle()) {
+                    slices[slice] = run.iter().copied().fold(slices[slice], greater);
+                }
+                for (run, slice) in absolute.chunks_mut(stride).zip(slices.iter().cycle()) {
+                    run.iter_mut().for_each(|scale| *scale = scale.min(*slice));
+                }
+            }
+            stride = (stride * extent).max(1);
+        }
+        let least = depth.min(FINEST_IN_A_VARIABLE) * largest;
+        absolute.iter_mut().for_each(|scale| *scale = (depth * *scale).max(least).min(self.most).max(FINEST));
+    }
+}
+
+/// The tolerances as they stand at one point of a run.
+pub(crate) struct Allowance {
+    tolerances: Tolerances,
+    /// For each element, its largest size so far, to within a factor of 2.
+    peaks: Vec<f64>,
+    absolute: Vec<f64>,
+    /// For each element, the error in a unit of time that rounding makes unavoidable.
+    pub noise: Vec<f64>,
+    /// For each element, the error that the present step may have.
+    pub allowed: Vec<f64>,
+}
+
+impl Allowance {
+    pub fn new(tolerances: Tolerances, u: &[f64]) -> Self {
+        let absolute = if let Absolute::Fixed(absolute) = tolerances.absolute { absolute } else { FINEST };
+        let mut allowance = Allowance {
+            tolerances,
+            peaks: vec![0.0; u.len()],
+            absolute: vec![absolute; u.len()],
+            noise: vec![0.0; u.len()],
+            allowed: vec![absolute; u.len()],
+        };
+        allowance.reach(u);
+        allowance
+    }
+
+    pub fn relative(&self) -> f64 {
+        self.tolerances.relative
+    }
+
+    /// Takes note of a state that the solution reaches, and returns whether that has raised any scale.
+    pub fn reach(&mut self, u: &[f64]) -> bool {
+        let Absolute::Scaled { depth, fields } = &self.tolerances.absolute else { return false };
+        let mut has_risen = false;
+        for field in fields {
+            let cells = field.start..field.start + field.shape.iter().product::<usize>();
+            let peaks = &mut self.peaks[cells.clone()];
+            let pairs = peaks.iter().zip(&u[cells.clone()]);
+            if pairs.fold(false, |has_grown, (peak, value)| has_grown | (value.abs() > 2.0 * peak)) {
+                peaks.iter_mut().zip(&u[cells.clone()]).for_each(|(peak, value)| *peak = greater(*peak, value.abs()));
+                field.scale(*depth, peaks, &mut self.absolute[cells]);
+                has_risen = true;
+            }
+        }
+        has_risen
+    }
+
+    /// Sets what is allowed in a step of this length between two states.
+    pub fn between(&mut self, from: &[f64], to: &[f64], length: f64) {
+        let sizes = from.iter().zip(to).map(|(from, to)| greater(from.abs(), to.abs()));
+        let floors = self.absolute.iter().zip(&self.noise).map(|(absolute, noise)| absolute + length * noise);
+        for ((allowed, size), floor) in self.allowed.iter_mut().zip(sizes).zip(floors) {
+            *allowed = floor + self.tolerances.relative * size;
+        }
+    }
+
+    /// The largest error as a multiple of what its element is allowed. Elements without error cannot dilute it.
+    pub fn norm(&self, errors: &[f64]) -> f64 {
+        if crate::first_not_finite(errors).is_some() {
+            return f64::INFINITY;
+        }
+        errors.iter().zip(&self.allowed).map(|(error, allowed)| error.abs() / allowed).fold(0.0, greater)
+    }
+
+    /// The element that decides [`Allowance::norm`].
+    pub fn worst(&self, errors: &[f64]) -> usize {
+        let size = |element: usize| errors[element].abs() / self.allowed[element];
+        (0..errors.len()).max_by(|&a, &b| size(a).total_cmp(&size(b))).unwrap_or(0)
+    }
+
+    /// The shortest time in which an element changes by its own size, among those that have a size yet.
+    pub fn time_scale(&self, u: &[f64], du: &[f64]) -> f64 {
+        let sized = (0..u.len()).filter(|&element| self.absolute[element] > FINEST);
+        let size = |element: usize| u[element].abs() + self.absolute[element] / self.tolerances.relative;
+        sized.map(|element| size(element) / du[element].abs()).fold(f64::INFINITY, f64::min)
+    }
+}
+
+/// `f64::max` without its care for NaN, which is slow.
+fn greater(a: f64, b: f64) -> f64 {
+    if b > a { b } else { a }
+}

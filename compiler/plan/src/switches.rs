@@ -1,0 +1,55 @@
+//! The calls by which an integrator learns where a model's rates are not smooth, and what their results mean.
+//!
+//! A *signal* is a value that follows the time and the inputs alone, and that the rates or the events read. A *window*
+//! is two times. `low` and `high` are bounds on the state.
+
+/// `(window) -> (marks, jumps, bends, sizes, values)`, with one number in each result for each cell of each signal.
+///
+/// Within the window, the cell is a function whose slope varies by at most its bend, plus something that stays in a band
+/// as wide as its jump. Its mark is 0 only if it is proved smooth, and none of its parts turns from rising to falling.
+/// It is no nearer to 0 than its size, and no greater than its value.
+pub const SIGNALS: &str = "signals";
+
+/// `(t, u, window, low, high) -> (due)`, with the cells of each condition of an event: not 0 if it has just become true
+/// at `t`, or is true just after. An equality is true if its sides pass each other in the window.
+pub const DUE: &str = "due";
+
+/// `(window, low, high) -> (undecided)`: for each cell of each switch that follows the state, 0 if it cannot flip.
+pub const STRADDLES: &str = "straddles";
+
+/// `(window, low, high) -> (least, greatest)`: bounds on each root function of the events.
+pub const ROOT_BOUNDS: &str = "root_bounds";
+
+/// `(t) -> (readings, paces)`: each value that is linear in the time and rounds it further, and its slope.
+pub const CLOCKS: &str = "clocks";
+
+/// What may happen to a signal within a window. A mark names the last of these that may.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Feature {
+    /// It jumps, and keeps its slope.
+    Jump = 1,
+    /// It has a peak or a trough.
+    Turn = 2,
+    /// Its slope jumps.
+    Kink = 3,
+}
+
+/// A mark is its feature times this, plus the position of the rule that causes it.
+const RULES: f64 = (1u64 << 32) as f64;
+
+impl Feature {
+    /// The mark of this feature in the rule at a position.
+    pub fn mark(self, rule: usize) -> f64 {
+        f64::from(self as u8) * RULES + rule as f64
+    }
+
+    /// The feature that a mark names, if any.
+    pub fn of(mark: f64) -> Option<Feature> {
+        [Feature::Kink, Feature::Turn, Feature::Jump].into_iter().find(|feature| mark >= feature.mark(0))
+    }
+
+    /// The position of the rule that a mark names.
+    pub fn rule(mark: f64) -> usize {
+        (mark % RULES) as usize
+    }
+}

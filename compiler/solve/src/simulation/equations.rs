@@ -1,0 +1,64 @@
+//! A running model, as the integrator sees it.
+
+use crate::session::Session;
+use esmc_ode::{Pattern, System};
+use esmc_plan::switches::STRADDLES;
+use esmc_runtime::stops::{Concern, Stops};
+use esmc_runtime::{Buffer, BufferMut, Error};
+
+pub struct Equations<'a, 'p> {
+    pub session: &'a mut Session<'p>,
+    /// The last fault of the right-hand side.
+    pub fault: Option<Error>,
+    /// For each cell of each switch that follows the state, whether it may flip within the last bounds asked about.
+    pub undecided: Vec<f64>,
+    straddles: Option<usize>,
+    stops: Stops,
+}
+
+impl<'a, 'p> Equations<'a, 'p> {
+    pub fn new(session: &'a mut Session<'p>) -> Result<Self, Error> {
+        let cells = session.program().switches.switches.iter().map(|site| site.cells).sum();
+        Ok(Equations {
+            fault: None,
+            undecided: esmc_runtime::zeros(cells)?,
+            straddles: session.instance.find_entry(STRADDLES).ok(),
+            stops: Stops::new(&session.instance),
+            session,
+        })
+    }
+
+    /// Fills [`Equations::undecided`].
+    pub fn straddle(&mut self, window: [f64; 2], low: &[f64], high: &[f64]) -> Result<(), Error> {
+        let Some(entry) = self.straddles else { return Ok(()) };
+        let arguments = [&window, low, high].map(Buffer::F64);
+        self.session.instance.call_despite_faults(entry, &arguments, &mut [BufferMut::F64(&mut self.undecided)])
+    }
+
+    fn try_may_switch(&mut self, times: [f64; 2], low: &[f64], high: &[f64]) -> Result<bool, Error> {
+        self.straddle(times, low, high)?;
+        self.stops.survey(&mut self.session.instance, times)?;
+        let forcing_jumps = self.stops.concerns(&|_, _| 0.0).any(|(_, concern)| concern == Concern::Jump);
+        Ok(forcing_jumps || self.undecided.iter().any(|&cell| cell != 0.0))
+    }
+}
+
+impl System for Equations<'_, '_> {
+    fn rhs(&mut self, t: f64, u: &[f64], du: &mut [f64]) -> bool {
+        let Err(error) = self.session.instance.rhs(t, u, du) else { return true };
+        self.fault = Some(error);
+        false
+    }
+
+    fn pattern(&mut self, t: f64, u: &[f64]) -> Option<Pattern> {
+        self.session.pattern(t, u)
+    }
+
+    fn jacobian(&mut self, t: f64, u: &[f64], values: &mut [f64]) -> bool {
+        self.session.jacobian(t, u, values)
+    }
+
+    fn may_switch(&mut self, times: [f64; 2], low: &[f64], high: &[f64]) -> bool {
+        self.try_may_switch(times, low, high).unwrap_or(true)
+    }
+}

@@ -1,0 +1,245 @@
+//! Looks ahead in the forcing, and says where the next step must end.
+//!
+//! A step ends at each jump, kink and turn of a signal, and is shown no time on the far side of one. Two kinds come too
+//! thickly for that, and are passed over under a bound on what they can do:
+//!
+//! - Jumps that are too small to matter: beside the signal itself, or as measured on the rates at the last stop.
+//! - The features of a crowd of cells, such as a sunrise in each column, in strides so short that no cell departs from
+//!   a straight line by more than a small part of the field. The error test sees to the rest.
+
+use super::sites::Sites;
+use esmc_ode::Bounds;
+use esmc_plan::switches::Feature;
+use esmc_runtime::stops::{Concern, Finding, Signal, Stops, just_after, stop_in};
+use esmc_runtime::{Error, Instance};
+use esmc_switches::Site;
+use std::collections::{HashMap, VecDeque};
+
+/// A jump is harmless if it costs at most this part of the tolerance.
+pub const HARMLESS: f64 = 0.1;
+/// The forcing is known for more than the first of these many steps ahead, and each search goes the second.
+const AHEAD: [f64; 2] = [2.1, 8.0];
+/// A search covers at least this part of the run.
+const LEAST_SEARCH: f64 = 1e-6;
+/// A measurement of jumps serves for this many searches. The state that it was made at then lies too far back.
+const MEASUREMENT_LIFE: u32 = 4;
+/// A jump tells what its bound would cost only if it is at least this part of it.
+const LEAST_REAL_PART: f64 = 1e-3;
+/// Stops are passed over only in steps that hold at least this many.
+const WORTHWHILE: f64 = 4.0;
+/// A signal of this many cells can make a crowd, and does after this many of its stops in a row.
+const CROWD: (usize, u32) = (16, 8);
+/// In a crowd, no cell departs from a straight line by more than this part of the largest.
+const CROWD_DEPARTURE: f64 = 1e-3;
+
+/// A time at which a step must end.
+pub struct Stop {
+    time: f64,
+    /// The last time before the feature, and the first after it.
+    pub sides: [f64; 2],
+    /// The cells that jump there, each with the bound on its jump.
+    jumps: Vec<(usize, f64)>,
+    /// The position of the rule that is the cause.
+    rule: usize,
+    is_in_crowd: bool,
+}
+
+/// Jumps that were measured, and found harmless in steps up to some length.
+#[derive(Default)]
+struct Measurement {
+    heights: HashMap<usize, f64>,
+    longest: f64,
+    life: u32,
+}
+
+pub struct Forcing<'a> {
+    stops: Stops,
+    sites: Sites<'a>,
+    span: [f64; 2],
+    reltol: f64,
+    /// The first time after the last stop.
+    earliest: f64,
+    /// Before this time there is no stop.
+    clear_until: f64,
+    next: Option<Stop>,
+    /// Each stretch that holds features without stops: its end, and the longest step within it.
+    limits: VecDeque<(f64, f64)>,
+    measurement: Measurement,
+    /// The time between the last two stops.
+    spacing: f64,
+    /// The stops in a row that a crowd has caused, and the length of the last stride through it.
+    crowd: (u32, f64),
+    /// For each signal, the largest size that any of its cells has been seen to have.
+    peaks: Vec<f64>,
+    /// For each rule that jumps, the stops that it has caused.
+    pub jumps_by_rule: HashMap<usize, u64>,
+}
+
+impl<'a> Forcing<'a> {
+    pub fn new(instance: &Instance, signals: &'a [Site], span: [f64; 2], reltol: f64) -> Self {
+        Forcing {
+            stops: Stops::new(instance),
+            sites: Sites::new(signals),
+            earliest: span[0],
+            clear_until: span[0],
+            next: None,
+            limits: VecDeque::new(),
+            measurement: Measurement::default(),
+            spacing: f64::INFINITY,
+            crowd: (0, 0.0),
+            peaks: vec![0.0; signals.len()],
+            jumps_by_rule: HashMap::new(),
+            span,
+            reltol,
+        }
+    }
+
+    /// Forgets what lies ahead, since an event may have changed it, and looks again from a time.
+    pub fn restart(&mut self, from: f64) {
+        self.earliest = from.min(self.span[1]);
+        self.clear_until = self.earliest;
+        self.next = None;
+        self.limits.clear();
+        self.measurement = Measurement::default();
+    }
+
+    /// What limits a step from `t` that would have this length.
+    pub fn bounds(&mut self, instance: &mut Instance, t: f64, length: f64) -> Result<Bounds, Error> {
+        self.limits.retain(|&(until, _)| until > t);
+        let mut longest = self.limits.iter().map(|&(_, longest)| longest).fold(length, f64::min);
+        while self.next.is_none() && self.clear_until < self.span[1] && self.clear_until <= t + AHEAD[0] * longest {
+            if !self.stride(instance)? {
+                self.search(instance, t, longest)?;
+            }
+            longest = self.limits.back().map_or(longest, |&(_, limit)| longest.min(limit));
+        }
+        let end = self.next.as_ref().map_or(self.clear_until, |stop| stop.time);
+        let latest = self.next.as_ref().map_or(self.span[1], |stop| stop.sides[0]);
+        Ok(Bounds { end, longest, window: [self.earliest, latest] })
+    }
+
+    /// Moves past the stop, if a step has ended there.
+    pub fn pass(&mut self, t: f64) -> Option<Stop> {
+        let stop = self.next.take_if(|stop| stop.time <= t)?;
+        self.spacing = t - self.earliest;
+        self.earliest = just_after(t).max(stop.sides[1]).min(self.span[1]);
+        self.clear_until = self.earliest;
+        self.crowd.0 = if stop.is_in_crowd { self.crowd.0 + 1 } else { 0 };
+        if stop.may_jump() {
+            *self.jumps_by_rule.entry(stop.rule).or_default() += 1;
+        }
+        Some(stop)
+    }
+
+    /// Learns from the jump at a stop, which would cost a whole tolerance in a step of length `costly`.
+    pub fn learn(&mut self, instance: &mut Instance, stop: &Stop, costly: f64) -> Result<(), Error> {
+        let mut longest = HARMLESS * costly;
+        if longest < WORTHWHILE * self.spacing || stop.jumps.iter().any(|&(cell, _)| self.sites.of(cell).triggers) {
+            return Ok(());
+        }
+        let mut values_at = |t: f64| -> Result<Vec<f64>, Error> {
+            self.stops.survey(instance, [t, t])?;
+            Ok(stop.jumps.iter().map(|&(cell, _)| self.stops.signal(cell).value).collect())
+        };
+        let [before, after] = [values_at(stop.sides[0])?, values_at(stop.sides[1])?];
+
+        // What is excused is a bound, and a bound that is far above the real jump says nothing about the next.
+        let bounds = stop.jumps.iter().map(|&(cell, bound)| (cell, 2.0 * bound));
+        let real_parts =
+            bounds.clone().zip(before.iter().zip(&after)).map(|((_, bound), (a, b))| (a - b).abs() / bound);
+        let real_part = real_parts.fold(1.0, f64::min);
+        longest *= real_part;
+        if real_part > LEAST_REAL_PART && longest >= WORTHWHILE * self.spacing {
+            if self.measurement.life == 0 {
+                self.measurement = Measurement { heights: HashMap::new(), longest, life: MEASUREMENT_LIFE };
+            }
+            self.measurement.heights.extend(bounds);
+            self.measurement.longest = self.measurement.longest.min(longest);
+        }
+        Ok(())
+    }
+
+    /// Looks for the next stop, some steps ahead.
+    fn search(&mut self, instance: &mut Instance, t: f64, length: f64) -> Result<(), Error> {
+        let [start, end] = self.span;
+        let measured = (self.measurement.life > 0).then_some(&self.measurement);
+        let length = measured.map_or(length, |measured| length.min(measured.longest));
+        let reach = (AHEAD[1] * length).max(LEAST_SEARCH * (end - start));
+        let until = just_after(self.clear_until + reach).min(end);
+        let harmless = |cell: usize, signal: &Signal| match self.sites.of(cell).triggers {
+            true => 0.0,
+            false => {
+                let height = measured.and_then(|measured| measured.heights.get(&cell));
+                (HARMLESS * self.reltol * signal.size).max(height.copied().unwrap_or(0.0))
+            }
+        };
+
+        match self.stops.search(instance, [self.clear_until, until], reach, &harmless)? {
+            Finding::Clear => self.clear_until = until,
+            Finding::Unsure(reached) => self.clear_until = reached,
+            Finding::At(sides) => {
+                let concerns: Vec<_> = self.stops.concerns(&harmless).collect();
+                let jumping = concerns.iter().filter(|(_, concern)| *concern == Concern::Jump);
+                let worst = concerns.iter().max_by_key(|(_, concern)| concern);
+                self.clear_until = sides[0];
+                self.next = Some(Stop {
+                    time: Some(stop_in(sides)).filter(|&time| time > t).unwrap_or(sides[1]),
+                    jumps: jumping.map(|&(cell, _)| (cell, self.stops.signal(cell).jump)).collect(),
+                    rule: worst.map_or(0, |&(cell, _)| Feature::rule(self.stops.signal(cell).mark)),
+                    is_in_crowd: concerns.iter().all(|&(cell, _)| can_crowd(self.sites.of(cell))),
+                    sides,
+                });
+            }
+        }
+        if self.measurement.life > 0 {
+            self.measurement.life -= 1;
+            self.limits.push_back((self.clear_until, self.measurement.longest));
+        }
+        Ok(())
+    }
+
+    /// Goes on through a crowd without a stop, if a worthwhile stride is tame.
+    fn stride(&mut self, instance: &mut Instance) -> Result<bool, Error> {
+        let (stops_in_a_row, last_stride) = self.crowd;
+        if stops_in_a_row < CROWD.1 {
+            return Ok(false);
+        }
+        let least = WORTHWHILE * self.spacing;
+        let mut stride = least.max(1.5 * last_stride).min(self.span[1] - self.span[0]);
+        while stride >= least {
+            let window = [self.clear_until, just_after(self.clear_until + stride).min(self.span[1])];
+            self.stops.survey(instance, window)?;
+            if self.is_tame(stride) {
+                self.clear_until = window[1];
+                self.crowd.1 = stride;
+                self.limits.push_back((window[1], stride));
+                return Ok(true);
+            }
+            stride /= 2.0;
+        }
+        self.crowd = (0, 0.0);
+        Ok(false)
+    }
+
+    /// Whether the window that was surveyed last, of this width, holds only slight features of crowds.
+    fn is_tame(&mut self, width: f64) -> bool {
+        for (position, peak) in self.peaks.iter_mut().enumerate() {
+            *peak = self.sites.cells(position).map(|cell| self.stops.signal(cell).size).fold(*peak, f64::max);
+        }
+        self.stops.concerns(&|_, _| 0.0).all(|(cell, _)| {
+            let signal = self.stops.signal(cell);
+            let departure = signal.jump + width * signal.bend / 4.0;
+            can_crowd(self.sites.of(cell)) && departure <= CROWD_DEPARTURE * self.peaks[self.sites.position(cell)]
+        })
+    }
+}
+
+fn can_crowd(site: &Site) -> bool {
+    site.cells >= CROWD.0 && !site.triggers
+}
+
+impl Stop {
+    pub fn may_jump(&self) -> bool {
+        !self.jumps.is_empty()
+    }
+}

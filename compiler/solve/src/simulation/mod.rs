@@ -1,0 +1,370 @@
+//! Takes a model from its start to its end: steps, events and output.
+//!
+//! Each step is bounded by the `forcing` ahead, proposed by the integrator, searched for `flips` of switches that follow
+//! the state and for `crossings` of events, and only then kept. Output at the time of an event shows the values from
+//! before it.
+
+mod crossings;
+mod equations;
+mod firing;
+mod flips;
+mod forcing;
+pub mod rounding;
+mod sites;
+
+use crate::session::{Program, Session};
+use equations::Equations;
+use esmc_ode::{Bounds, Failure, Integrator, Setup, Work};
+use esmc_runtime::stops::just_after;
+use esmc_runtime::{Error, Instance, Moment};
+use firing::Firing;
+use flips::{Flips, Proposed, Verdict};
+use forcing::{Forcing, HARMLESS};
+use std::fmt;
+
+/// By default no step is longer than this part of the run.
+const LONGEST_STEP: f64 = 0.01;
+/// A scout takes steps of up to this part of the run.
+const SCOUT_REACH: f64 = 0.125;
+/// A step that has been cut this often for its flips is as good as floats allow.
+const MOST_CUTS: u32 = 40;
+/// After each of this many steps, a run that has the second many ahead of it is checked for a switch that traps it.
+const TRAP_CHECK: (u64, f64) = (100, 2e5);
+/// The checks in a row that show that the solution will not leave the switch.
+const TRAP_EVIDENCE: u32 = 10;
+/// A rule limits the steps if it has caused this many stops, and one for each of the second many steps.
+const STAIRCASE: (u64, u64) = (2000, 100);
+
+/// Takes the output of a simulation.
+pub trait Sink {
+    /// The next time that it wants, or infinity.
+    fn next_time(&self) -> f64;
+
+    /// Takes the state at that time, or gives a reason to stop.
+    fn record(&mut self, instance: &mut Instance, t: f64, u: &[f64]) -> Result<(), String>;
+
+    /// Hears how far the simulation is, and may give a reason to stop.
+    fn progress(&mut self, _t: f64) -> Result<(), String> {
+        Ok(())
+    }
+}
+
+/// How to integrate, with every choice made.
+#[derive(Clone)]
+pub struct Course {
+    pub setup: Setup,
+    pub max_step: Option<f64>,
+    pub max_steps: u64,
+    /// Whether steps end at the times of output, which is more exact than interpolating.
+    pub stop_for_output: bool,
+}
+
+/// Why a simulation ended early.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Stop {
+    /// The last time with a good state.
+    pub time: f64,
+    /// What happened, and in which variable.
+    pub reason: String,
+}
+
+impl fmt::Display for Stop {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "stopped at t = {:?}: {}", self.time, self.reason)
+    }
+}
+
+/// What a simulation did.
+#[derive(Clone, Debug, Default)]
+pub struct Outcome {
+    /// The integrator's work.
+    pub work: Work,
+    /// How many times an event or an update fired.
+    pub firings: u64,
+    /// Which rule's jumps have limited the steps, if any rule's have.
+    pub staircase: Option<String>,
+    /// Why it ended early, if it did.
+    pub stop: Option<Stop>,
+}
+
+pub fn simulate(session: &mut Session, mut u: Vec<f64>, course: &Course, sink: &mut dyn Sink) -> Outcome {
+    course.setup.rounding.store(&mut u);
+    let stop = |time, error: Error| Stop { time, reason: error.to_string() };
+    let mut simulation = match Simulation::new(session, u, course, sink) {
+        Ok(simulation) => simulation,
+        Err(error) => return Outcome { stop: Some(stop(course.setup.span[0], error)), ..Outcome::default() },
+    };
+    let result = simulation.run();
+    Outcome {
+        work: simulation.integrator.work(),
+        firings: simulation.firing.count,
+        staircase: simulation.staircase(),
+        stop: result.err().map(|error| stop(simulation.time, error)),
+    }
+}
+
+struct Simulation<'a, 'p> {
+    program: &'p Program,
+    course: &'a Course,
+    sink: &'a mut dyn Sink,
+    equations: Equations<'a, 'p>,
+    integrator: Integrator,
+    forcing: Forcing<'p>,
+    flips: Flips<'p>,
+    firing: Firing,
+    /// The time that has been reached, and the state there.
+    time: f64,
+    state: Vec<f64>,
+    /// When an event last changed something.
+    last_change: f64,
+    /// The time at the last check for a trap, and the checks in a row that have found one.
+    trap: (f64, u32),
+}
+
+impl<'a, 'p> Simulation<'a, 'p> {
+    fn new(
+        session: &'a mut Session<'p>,
+        u: Vec<f64>,
+        course: &'a Course,
+        sink: &'a mut dyn Sink,
+    ) -> Result<Self, Error> {
+        let program = session.program();
+        let Setup { span, ref tolerances, .. } = course.setup;
+        Ok(Simulation {
+            integrator: Integrator::new(course.setup.clone(), &u),
+            forcing: Forcing::new(&session.instance, &program.switches.signals, span, tolerances.relative),
+            flips: Flips::new(&program.switches.switches, u.len()),
+            firing: Firing::new(&session.instance)?,
+            equations: Equations::new(session)?,
+            time: span[0],
+            state: u,
+            last_change: f64::NAN,
+            trap: (span[0], 0),
+            program,
+            course,
+            sink,
+        })
+    }
+
+    fn run(&mut self) -> Result<(), Error> {
+        let end = self.course.setup.span[1];
+        self.output_here()?;
+        if self.time < end {
+            if let Some(element) = self.state.iter().position(|value| value.is_nan()) {
+                return Err(Error::Invalid(format!("`{}` has no initial value", self.element_name(element))));
+            }
+            self.fire(Moment::Start)?;
+            self.restart(just_after(self.time))?;
+        }
+        while self.time < end {
+            self.check_pace()?;
+            if self.integrator.wants_scout() && self.firing.is_foreseeable {
+                self.scout()?;
+            }
+            self.take_step()?;
+            self.sink.progress(self.time).map_err(Error::Invalid)?;
+        }
+        Ok(())
+    }
+
+    fn scout(&mut self) -> Result<(), Error> {
+        let [start, end] = self.course.setup.span;
+        let bounds =
+            self.forcing.bounds(&mut self.equations.session.instance, self.time, SCOUT_REACH * (end - start))?;
+        let end = bounds.end.min(self.firing.next_stop);
+        self.integrator.scout(&mut self.equations, Bounds { end, ..bounds });
+        Ok(())
+    }
+
+    fn take_step(&mut self) -> Result<(), Error> {
+        let flip = self.propose()?;
+        let step_end = self.integrator.proposed_end();
+        let flip_time = flip.map(|parts| parts.map(|part| self.integrator.curve().time(part)));
+        let until = flip_time.map_or(step_end, |[_, after]| after);
+        let instance = &mut self.equations.session.instance;
+        let root = match self.firing.has_roots() {
+            true => self.firing.first_root(instance, &self.integrator.curve(), until)?,
+            false => None,
+        };
+        let reached = root.as_ref().map_or(until, |root| self.firing.landing(instance, root));
+        self.output_before(reached)?;
+
+        // A step that an event cuts short counts too, but the integrator goes on from the event.
+        let flip = flip.filter(|_| reached == until);
+        let is_cut = root.is_some() || flip.is_some();
+        if is_cut {
+            let curve = self.integrator.curve();
+            curve.state(
+                flip.filter(|_| root.is_none()).map_or(curve.part(reached), |[_, after]| after),
+                &mut self.state,
+            );
+            self.course.setup.rounding.store(&mut self.state);
+        }
+        self.integrator.keep();
+        if !is_cut {
+            self.state.copy_from_slice(self.integrator.state());
+        }
+        if std::mem::replace(&mut self.time, reached) == reached && !is_cut {
+            return Ok(());
+        }
+        self.output_here()?;
+
+        if let Some(root) = &root {
+            let [start, end] = self.course.setup.span;
+            self.firing.check_accumulation(&self.equations.session.instance, root, reached, end - start)?;
+            self.fire(Moment::Root(&root.signs))?;
+        }
+        let has_changed = match flip_time.filter(|_| flip.is_some()) {
+            Some([before, _]) => {
+                let bounds = [self.flips.low.clone(), self.flips.high.clone()];
+                self.fire(Moment::Flip { before, bounds: [&bounds[0], &bounds[1]] })?
+            }
+            None if reached == step_end => self.fire(Moment::Step)?,
+            // The conditions have not been tested at this instant, so a stop within it is still to come.
+            None => return self.restart(reached),
+        };
+        if has_changed || is_cut { self.restart(just_after(reached)) } else { self.go_on() }
+    }
+
+    /// Has the integrator propose a step that no switch spoils. Gives the parts of it between which an event's
+    /// condition may change, if there are any.
+    fn propose(&mut self) -> Result<Option<[f64; 2]>, Error> {
+        let mut bounds = self.bounds()?;
+        for _ in 0..MOST_CUTS {
+            self.integrator.propose(&mut self.equations, bounds).map_err(|failure| self.explain(failure))?;
+            let mut step = Proposed {
+                integrator: &mut self.integrator,
+                equations: &mut self.equations,
+                window: bounds.window,
+                follows_event: self.last_change == self.time,
+            };
+            match self.flips.examine(&mut step)? {
+                Verdict::Sound => break,
+                Verdict::TooLong(length) => bounds.longest = length,
+                Verdict::Triggers(parts) => return Ok(Some(parts)),
+            }
+        }
+        Ok(None)
+    }
+
+    fn bounds(&mut self) -> Result<Bounds, Error> {
+        let [start, end] = self.course.setup.span;
+        let longest = self.course.max_step.unwrap_or(LONGEST_STEP * (end - start));
+        let length = self.integrator.wanted_length().min(longest);
+        let bounds = self.forcing.bounds(&mut self.equations.session.instance, self.time, length)?;
+        let output = if self.course.stop_for_output { self.sink.next_time() } else { end };
+        Ok(Bounds { end: bounds.end.min(self.firing.next_stop).min(output), ..bounds })
+    }
+
+    /// Returns whether anything has changed.
+    fn fire(&mut self, moment: Moment<'_>) -> Result<bool, Error> {
+        let has_changed = self.firing.fire(&mut self.equations.session.instance, self.time, &mut self.state, moment)?;
+        if has_changed {
+            self.last_change = self.time;
+            if self.equations.session.inputs_change() {
+                self.integrator.forget_pattern();
+            }
+        }
+        Ok(has_changed)
+    }
+
+    /// Goes on from a new state or new inputs, and looks for stops from a time.
+    fn restart(&mut self, from: f64) -> Result<(), Error> {
+        self.integrator.move_to(self.time, &self.state);
+        self.forcing.restart(from);
+        self.firing.look_ahead(&mut self.equations.session.instance, self.time, &self.state, true)
+    }
+
+    /// Goes on from the end of a step. Only a jump that matters costs the method its past.
+    fn go_on(&mut self) -> Result<(), Error> {
+        if let Some(stop) = self.forcing.pass(self.time).filter(|stop| stop.may_jump()) {
+            let cost = self.integrator.jump(&mut self.equations, stop.sides).size;
+            let costly = self.integrator.wanted_length() / cost;
+            self.forcing.learn(&mut self.equations.session.instance, &stop, costly)?;
+            if cost > HARMLESS {
+                self.integrator.forget_past();
+            }
+        }
+        self.firing.look_ahead(&mut self.equations.session.instance, self.time, &self.state, false)
+    }
+
+    /// Gives the sink its times within the proposed step, before `until`.
+    fn output_before(&mut self, until: f64) -> Result<(), Error> {
+        while self.sink.next_time() < until {
+            let t = self.sink.next_time();
+            let curve = self.integrator.curve();
+            curve.state(curve.part(t), &mut self.state);
+            self.course.setup.rounding.store(&mut self.state);
+            self.sink.record(&mut self.equations.session.instance, t, &self.state).map_err(Error::Invalid)?;
+        }
+        Ok(())
+    }
+
+    /// Gives the sink the present time, and those that only rounding puts later.
+    fn output_here(&mut self) -> Result<(), Error> {
+        while self.sink.next_time() <= self.time + 4.0 * f64::EPSILON * self.time.abs() {
+            let t = self.sink.next_time();
+            self.sink.record(&mut self.equations.session.instance, t, &self.state).map_err(Error::Invalid)?;
+        }
+        Ok(())
+    }
+
+    /// Ends a run that is out of steps, or that a switch holds to steps too short to finish with.
+    fn check_pace(&mut self) -> Result<(), Error> {
+        let steps = self.integrator.work().steps();
+        if steps >= self.course.max_steps {
+            let limit = self
+                .staircase()
+                .unwrap_or_else(|| format!("`{}` limits them", self.element_name(self.integrator.limiting_element())));
+            return Err(Error::Invalid(format!("{steps} steps were not enough; {limit}")));
+        }
+        if steps == 0 || !steps.is_multiple_of(TRAP_CHECK.0) {
+            return Ok(());
+        }
+        let (then, evidence) = self.trap;
+        let steps_ahead = TRAP_CHECK.0 as f64 * (self.course.setup.span[1] - self.time) / (self.time - then);
+        let trap = if steps_ahead > TRAP_CHECK.1 { self.trap() } else { None };
+        // A check may miss, so one that finds nothing only weakens the evidence.
+        self.trap = (self.time, if trap.is_some() { evidence + 1 } else { evidence / 2 });
+        trap.filter(|_| self.trap.1 >= TRAP_EVIDENCE).map_or(Ok(()), Err)
+    }
+
+    /// Names the switch that the solution is trapped at, if it is.
+    fn trap(&mut self) -> Option<Error> {
+        if self.program.switches.switches.is_empty() || !self.integrator.is_trapped(&mut self.equations) {
+            return None;
+        }
+        let rule = self.program.describe_rule(self.flips.undecided(&self.equations)?.rule.index());
+        let why = "each side of it drives the solution to the other; give it a narrow ramp, or hysteresis by events";
+        Some(Error::Invalid(format!("a switch in {rule} chatters: {why}")))
+    }
+
+    fn staircase(&self) -> Option<String> {
+        let (&rule, &stops) = self.forcing.jumps_by_rule.iter().max_by_key(|&(&rule, &stops)| (stops, rule))?;
+        let limits = stops >= STAIRCASE.0.min(self.course.max_steps / STAIRCASE.1)
+            && stops * STAIRCASE.1 >= self.integrator.work().steps();
+        limits
+            .then(|| format!("{} has switched {stops} times, which limits the steps", self.program.describe_rule(rule)))
+    }
+
+    fn element_name(&self, element: usize) -> String {
+        self.equations.session.element_name(element)
+    }
+
+    fn explain(&mut self, failure: Failure) -> Error {
+        let reason = match failure {
+            Failure::Undefined => return self.equations.fault.take().unwrap_or(Error::Bug("a fault was lost".into())),
+            Failure::NotFinite(element) => {
+                return Error::Invalid(format!("`{}` or its derivative is not finite", self.element_name(element)));
+            }
+            Failure::NoMemory => return Error::Exhausted("there is no memory for the factors of the Jacobian".into()),
+            Failure::Stalled(_) if let Some(trap) = self.trap() => return trap,
+            Failure::Stalled(element) => format!("no step is short enough to follow `{}`", self.element_name(element)),
+            Failure::NoJacobian => "an implicit method needs the Jacobian".to_owned(),
+        };
+        let refusal = self.equations.session.no_jacobian();
+        Error::Invalid(
+            refusal.map_or(reason.clone(), |refusal| format!("{reason}, and there is no Jacobian: {refusal}")),
+        )
+    }
+}

@@ -1,0 +1,146 @@
+//! Lays out the results of each call, and adds the calls to the tape.
+
+use crate::enclose::{Encloser, Ports};
+use crate::number::{Builder, Number};
+use crate::sites::{Found, Search, Sites};
+use crate::{Driver, Layout, Site, clocks, due};
+use esmc_plan::Trigger;
+use esmc_plan::switches::{CLOCKS, DUE, ROOT_BOUNDS, SIGNALS, STRADDLES};
+use esmc_tape::{Def, Entry, Extent, Output, Poly, Port, Rule, Shape, Signature, Tape, Type, Value, View, cells};
+
+/// Some cells of each of a call's results.
+struct Block<'t> {
+    rule: Rule,
+    shape: Shape,
+    results: Vec<Number<'t>>,
+}
+
+/// The values whose switches matter.
+struct Roots {
+    rates: Vec<Value>,
+    conditions: Vec<Value>,
+    crossings: Vec<Value>,
+}
+
+impl Roots {
+    fn of(tape: &Tape, rhs: &Entry) -> Self {
+        let observed = |name: &String| {
+            let position = tape.interface.observed.iter().position(|variable| variable.name == *name);
+            tape.observed[position.expect("an event names an observed value")].value
+        };
+        let rates = rhs.outputs.iter().map(|output| output.value).collect();
+        let mut roots = Roots { rates, conditions: Vec::new(), crossings: Vec::new() };
+        for event in &tape.interface.events {
+            match &event.trigger {
+                Trigger::Condition { value, .. } => roots.conditions.push(observed(value)),
+                Trigger::Crossing { values, .. } => roots.crossings.extend(values.iter().map(observed)),
+                Trigger::Schedule(_) => {}
+            }
+        }
+        roots
+    }
+}
+
+pub fn add(builder: Builder, driver: Driver) -> Layout {
+    let mut tape = builder.tape();
+    let Some((Signature { arguments, .. }, rhs)) = tape.entry("rhs") else { return Layout::default() };
+    let [time, state] = arguments[..] else { return Layout::default() };
+    let roots = Roots::of(&tape, rhs);
+    let live = tape.live_values();
+    let state_len = tape.interface.ports[state.index()].len.clone();
+    let window = tape.port("window", Type::F64, 2.into());
+    let [low, high] = ["low", "high"].map(|name| tape.port(name, Type::F64, state_len.clone()));
+    drop(tape);
+
+    let mut encloser = Encloser::new(builder, Ports { time, window, low, high });
+    let sites = find_sites(&mut encloser, &roots, driver);
+    let signals =
+        add_sites(builder, SIGNALS, &[window], &["marks", "jumps", "bends", "sizes", "values"], sites.signals);
+
+    let mut ends = due::ends();
+    let due = each(&mut encloser, &roots.conditions, |encloser, value| vec![due::due(encloser, &mut ends, value)]);
+    add_call(builder, DUE, &[time, state, window, low, high], &["due"], due);
+    if driver == Driver::Host {
+        return Layout { signals, ..Layout::default() };
+    }
+
+    let switches = add_sites(builder, STRADDLES, &[window, low, high], &["undecided"], sites.switches);
+    let bounds = each(&mut encloser, &roots.crossings, |encloser, value| {
+        let range = encloser.cell(value, &builder.axes(&builder.statement(value).shape)).range;
+        vec![range.low, range.high]
+    });
+    add_call(builder, ROOT_BOUNDS, &[window, low, high], &["least", "greatest"], bounds);
+
+    let readings = clocks::find(&mut encloser, &live);
+    let blocks = readings.iter().map(|(clock, results)| Block {
+        rule: clock.rule,
+        shape: Shape::new(),
+        results: results.to_vec(),
+    });
+    add_call(builder, CLOCKS, &[time], &["readings", "paces"], blocks.collect());
+    Layout { signals, switches, clocks: readings.into_iter().map(|(clock, _)| clock).collect() }
+}
+
+/// Events come first, so that a site that both they and the rates read counts as theirs.
+fn find_sites<'t>(encloser: &mut Encloser<'t>, roots: &Roots, driver: Driver) -> Sites<'t> {
+    let switches = driver == Driver::Own;
+    let mut sites = Sites::default();
+    for &condition in &roots.conditions {
+        sites.search(encloser, condition, Search { triggers: true, switches });
+    }
+    for &rate in &roots.rates {
+        sites.search(encloser, rate, Search { triggers: false, switches });
+    }
+    // Bounds on a root function take in its switches, so only a host needs to be told of its signals.
+    for &crossing in roots.crossings.iter().filter(|_| driver == Driver::Host) {
+        sites.search(encloser, crossing, Search { triggers: true, switches });
+    }
+    sites
+}
+
+/// One block for each value, of that value's shape.
+fn each<'t>(
+    encloser: &mut Encloser<'t>,
+    values: &[Value],
+    mut results: impl FnMut(&mut Encloser<'t>, Value) -> Vec<Number<'t>>,
+) -> Vec<Block<'t>> {
+    let block = |&value: &Value| {
+        let statement = encloser.builder.statement(value);
+        Block { rule: statement.rule, shape: statement.shape, results: results(encloser, value) }
+    };
+    values.iter().map(block).collect()
+}
+
+fn add_sites(builder: Builder, name: &str, arguments: &[Port], results: &[&str], mut found: Vec<Found>) -> Vec<Site> {
+    found.sort_by_key(|found| !found.shape.is_empty());
+    let sites = found.iter().map(|found| found.site.clone()).collect();
+    let blocks =
+        found.into_iter().map(|found| Block { rule: found.site.rule, shape: found.shape, results: found.results });
+    add_call(builder, name, arguments, results, blocks.collect());
+    sites
+}
+
+/// Adds a call whose results each hold the blocks one after another, unless there are none.
+fn add_call(builder: Builder, name: &str, arguments: &[Port], result_names: &[&str], blocks: Vec<Block>) {
+    if blocks.is_empty() {
+        return;
+    }
+    let len = blocks.iter().fold(Poly::from(0), |len, block| len + cells(&block.shape));
+    let mut tape = builder.tape();
+    let results: Vec<Port> = result_names.iter().map(|name| tape.port(name, Type::F64, len.clone())).collect();
+
+    let mut entry = Entry::default();
+    let mut offset = Poly::from(0);
+    // Scalars in a row share one statement.
+    for run in blocks.chunk_by(|a, b| a.shape.is_empty() && b.shape.is_empty()) {
+        let is_scalar = run[0].shape.is_empty();
+        let shape = if is_scalar { [Extent::fixed(run.len() as i64)][..].into() } else { run[0].shape.clone() };
+        for (position, &port) in results.iter().enumerate() {
+            let exprs: Vec<_> = run.iter().map(|block| block.results[position].expr).collect();
+            let value = tape.define(run[0].rule, &shape, if is_scalar { Def::Pack(exprs) } else { Def::Map(exprs[0]) });
+            entry.outputs.push(Output { value, port, view: View::dense(offset.clone(), &shape) });
+        }
+        offset = offset + cells(&shape);
+    }
+    tape.add_entry(Signature { name: name.to_owned(), arguments: arguments.to_vec(), results }, entry);
+}

@@ -1,0 +1,147 @@
+//! Finds the signals and the switches that some values depend on.
+//!
+//! The walk goes through what follows the state. Where it meets something that follows the time alone, that is a signal.
+
+use crate::Site;
+use crate::enclose::{Encloser, Enclosure, Follows};
+use crate::number::Number;
+use esmc_tape::{Def, Expr, Extent, Fold, Node, Rule, Shape, Statement, Value, deep};
+use rustc_hash::FxHashSet;
+
+/// A signal or a switch, with one expression for each of its call's results.
+pub struct Found<'t> {
+    pub site: Site,
+    pub shape: Shape,
+    pub results: Vec<Number<'t>>,
+}
+
+/// What to look for under some values.
+#[derive(Clone, Copy)]
+pub struct Search {
+    /// Whether they are conditions of events.
+    pub triggers: bool,
+    /// Whether switches that follow the state are wanted too.
+    pub switches: bool,
+}
+
+/// Where in a statement the walk is.
+struct Place<'a> {
+    value: Value,
+    statement: &'a Statement,
+    /// The reductions around it, outermost first.
+    folds: Vec<(Option<Expr>, Fold)>,
+    search: Search,
+}
+
+#[derive(Default)]
+pub struct Sites<'t> {
+    pub signals: Vec<Found<'t>>,
+    pub switches: Vec<Found<'t>>,
+    seen_values: FxHashSet<Value>,
+    /// Each with the statement and the reduction that bind its indices.
+    seen_exprs: FxHashSet<(Expr, Option<(Value, Option<Expr>)>)>,
+}
+
+impl<'t> Sites<'t> {
+    /// Adds what lies under a value. What an earlier search found is not added again.
+    pub fn search(&mut self, encloser: &mut Encloser<'t>, value: Value, search: Search) {
+        let follows = encloser.value_follows(value);
+        if follows == Follows::Nothing || !self.seen_values.insert(value) {
+            return;
+        }
+        encloser.within(value, |encloser, statement| {
+            let mut place = Place { value, statement, folds: Vec::new(), search };
+            if follows == Follows::Time {
+                let cell = encloser.cell(value, &encloser.builder.axes(&statement.shape));
+                return self.add_signal(encloser, &place, cell);
+            }
+            match &statement.def {
+                Def::Routine(_, arguments) => arguments.iter().for_each(|&value| self.search(encloser, value, search)),
+                Def::Scatter { fold, .. } => place.folds.push((None, fold.clone())),
+                // Its switches read its own earlier cells, whose bounds must be there first.
+                Def::Sweep { body, .. } if search.switches && has_own_switch(encloser, *body) => {
+                    encloser.cell(value, &encloser.builder.axes(&statement.shape));
+                }
+                _ => {}
+            }
+            statement.def.roots().into_iter().for_each(|root| self.visit(encloser, &mut place, root));
+        });
+    }
+
+    fn visit(&mut self, encloser: &mut Encloser<'t>, place: &mut Place, expr: Expr) {
+        let follows = encloser.follows(expr);
+        let levels = encloser.builder.facts(expr).levels;
+        let binder = place.folds.iter().rev().find(|(_, fold)| fold.bound_levels() & levels != 0);
+        let scope = (levels != 0).then(|| (place.value, binder.and_then(|(expr, _)| *expr)));
+        if follows == Follows::Nothing || !self.seen_exprs.insert((expr, scope)) {
+            return;
+        }
+        let node = encloser.builder.node(expr);
+        if let Node::Read(value, _) = node
+            && (follows == Follows::State
+                || node.operands().iter().all(|&sub| encloser.follows(sub) == Follows::Nothing))
+        {
+            self.search(encloser, value, place.search);
+        } else if follows == Follows::Time {
+            let signal = encloser.expr(expr);
+            return self.add_signal(encloser, place, signal);
+        }
+        if place.search.switches
+            && let Some(may_flip) = encloser.may_flip(expr)
+        {
+            self.switches.push(found(encloser, place, vec![may_flip.number()]));
+        }
+
+        let depth = place.folds.len();
+        if let Node::Fold(fold) = &node {
+            place.folds.push((Some(expr), (**fold).clone()));
+        }
+        deep(|| node.operands().into_iter().for_each(|operand| self.visit(encloser, place, operand)));
+        place.folds.truncate(depth);
+    }
+
+    /// A signal that can have no mark, such as the time itself, needs no watching.
+    fn add_signal(&mut self, encloser: &mut Encloser<'t>, place: &Place, signal: Enclosure<'t>) {
+        if !signal.mark.is_zero() {
+            let bend = signal.slope.high - signal.slope.low;
+            self.signals.push(found(
+                encloser,
+                place,
+                vec![signal.mark, signal.jump, bend, signal.range.abs().low, signal.range.high],
+            ));
+        }
+    }
+}
+
+/// Whether anything but sums and products is done to a sweep's earlier cells.
+fn has_own_switch(encloser: &Encloser, body: Expr) -> bool {
+    use esmc_tape::BinaryOp::{Add, Div, Mul, Sub};
+    let tape = encloser.builder.tape();
+    let own = tape.postorder_where(&[body], |expr| tape.facts(expr).prior);
+    own.into_iter()
+        .any(|expr| !matches!(tape[expr], Node::Prior(..) | Node::Select(..) | Node::Binary(Add | Sub | Mul | Div, ..)))
+}
+
+/// A site with a cell for each cell of the statement that it differs in. Within a reduction, the greatest of each result
+/// stands for all terms, so that a site is never larger than its statement.
+fn found<'t>(encloser: &mut Encloser<'t>, place: &Place, mut results: Vec<Number<'t>>) -> Found<'t> {
+    let builder = encloser.builder;
+    let levels =
+        |results: &[Number]| results.iter().fold(0, |levels, result| levels | builder.facts(result.expr).levels);
+    for (_, fold) in place.folds.iter().rev() {
+        if levels(&results) & fold.bound_levels() != 0 {
+            let (loops, _) = encloser.loops(fold, None);
+            results.iter_mut().for_each(|result| *result = loops.greatest(builder.always(), *result));
+        }
+    }
+    let used = levels(&results);
+    let extent = |(axis, &extent): (usize, &Extent)| if used >> axis & 1 == 1 { extent } else { Extent::fixed(1) };
+    let shape: Shape =
+        if used == 0 { Shape::new() } else { place.statement.shape.iter().enumerate().map(extent).collect() };
+    Found { site: site(place.statement.rule, &shape, place.search), shape, results }
+}
+
+fn site(rule: Rule, shape: &[Extent], search: Search) -> Site {
+    let cells = shape.iter().fold(1, |cells: usize, extent| cells.saturating_mul(extent.max as usize));
+    Site { rule, cells, triggers: search.triggers }
+}
