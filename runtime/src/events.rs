@@ -30,6 +30,8 @@ pub enum Moment<'a> {
         before: f64,
         /// Bounds on the state from then on.
         bounds: [&'a [f64]; 2],
+        /// What fires now does not fire again before this time.
+        once_until: f64,
     },
     /// Crossings, given for each root function the sign that it has just taken, or 0 if it has not crossed.
     Root(&'a [i32]),
@@ -48,6 +50,8 @@ pub enum Fired {
 
 struct Bound {
     when: When,
+    /// Before this time, its condition counts as false.
+    held_until: f64,
     saves: Vec<Store>,
     saves_first: bool,
     stores: Vec<Store>,
@@ -156,7 +160,7 @@ impl Events {
             self.test_conditions(instance, t, u, now)?;
         }
         let mut start = 0;
-        for (event, fired) in self.events.iter().zip(&mut self.fired) {
+        for (event, fired) in self.events.iter_mut().zip(&mut self.fired) {
             let due = match (&event.when, now) {
                 (When::Crossing { direction, .. }, Moment::Root(signs)) => {
                     let signs = &signs[start..][..event.when.root_count(instance)];
@@ -171,7 +175,11 @@ impl Events {
                     let due = &self.due[start..][..self.values.len()];
                     start += due.len();
                     let any = |cells: &[f64]| cells.iter().any(|&cell| cell != 0.0);
-                    any(due) || (matches!(now, Moment::Start) && any(&self.values))
+                    let is_due = any(due) && t >= event.held_until;
+                    if let (Moment::Flip { once_until, .. }, true) = (now, is_due) {
+                        event.held_until = once_until;
+                    }
+                    is_due || (matches!(now, Moment::Start) && any(&self.values))
                 }
             };
             *fired = if due { Fired::Idly } else { Fired::No };
@@ -190,7 +198,7 @@ impl Events {
             return Ok(());
         }
         let (before, [low, high]) = match now {
-            Moment::Flip { before, bounds } => (before.min(just_before(t)), bounds),
+            Moment::Flip { before, bounds, .. } => (before.min(just_before(t)), bounds),
             _ => (just_before(t), [u, u]),
         };
         // Two steps may end a float apart. An equality that is met between them is due at the first alone.
@@ -281,6 +289,7 @@ fn bind<E: Engine>(instance: &Instance<E>, event: &Event) -> Result<Bound, Error
     };
     Ok(Bound {
         when,
+        held_until: f64::NEG_INFINITY,
         saves: stores(&event.saves)?,
         saves_first: event.saves_first,
         stores: stores(&event.assignments)?,

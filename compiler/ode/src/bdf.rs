@@ -15,6 +15,10 @@ const HIGHEST: usize = 5;
 const LEAN: [f64; HIGHEST + 1] = [0.0, -0.185, -1.0 / 9.0, -0.0823, -0.0415, 0.0];
 /// `1 + 1/2 + ... + 1/order`.
 const HARMONIC: [f64; HIGHEST + 1] = [0.0, 1.0, 1.5, 11.0 / 6.0, 25.0 / 12.0, 137.0 / 60.0];
+/// The first steps are held to a finer tolerance at the low orders. Their errors have one sign, and would add up over
+/// the many starts that a daily switch causes.
+const START_STEPS: usize = 12;
+const START_CAUTION: [f64; HIGHEST + 1] = [1.0, 64.0, 8.0, 1.0, 1.0, 1.0];
 const MOST_GROWTH: f64 = 10.0;
 /// A smaller gain is not worth the steps for which a new length must then be held.
 const LEAST_GROWTH: f64 = 1.2;
@@ -26,16 +30,13 @@ pub struct Bdf {
     /// The state, and its differences up to two beyond the order.
     differences: Vec<Vec<f64>>,
     spacing: f64,
+    /// The steps since the start.
+    steps: usize,
     /// The steps since the length or the order changed.
     equal_steps: usize,
     /// The last attempt's result, less its prediction.
     correction: Vec<f64>,
     base: Vec<f64>,
-}
-
-/// The error of a step is this multiple of the first difference beyond its order.
-fn error_constant(order: usize) -> f64 {
-    LEAN[order] * HARMONIC[order] + 1.0 / (order + 1) as f64
 }
 
 /// The weight of a difference in the polynomial, this many steps after its newest point.
@@ -50,10 +51,17 @@ impl Bdf {
             order: 1,
             differences: vec![vector.clone(); HIGHEST + 3],
             spacing: 1.0,
+            steps: 0,
             equal_steps: 0,
             correction: vector.clone(),
             base: vector,
         }
+    }
+
+    /// The error of a step counts as this multiple of the first difference beyond its order.
+    fn error_constant(&self, order: usize) -> f64 {
+        let caution = if self.steps < START_STEPS { START_CAUTION[order] } else { 1.0 };
+        caution * (LEAN[order] * HARMONIC[order] + 1.0 / (order + 1) as f64)
     }
 
     /// Takes the differences of the same polynomial at another spacing.
@@ -84,7 +92,8 @@ impl Bdf {
         let neighbours = [self.order - 1, self.order + 1].into_iter().filter(|order| (1..=HIGHEST).contains(order));
         let mut best = (self.order, ideal_factor(error, self.order + 1));
         for order in neighbours {
-            let factor = ideal_factor(error_constant(order) * allowance.norm(&self.differences[order + 1]), order + 1);
+            let factor =
+                ideal_factor(self.error_constant(order) * allowance.norm(&self.differences[order + 1]), order + 1);
             if factor > best.1 {
                 best = (order, factor);
             }
@@ -100,6 +109,7 @@ impl Stepper for Bdf {
         self.differences[1].copy_from_slice(du);
         self.order = 1;
         self.spacing = 1.0;
+        self.steps = 0;
         self.equal_steps = 0;
     }
 
@@ -134,7 +144,7 @@ impl Stepper for Bdf {
         let equation = Equation { offset: trial.length, base: &self.base, c: trial.length / leading };
         newton.expect("an implicit method has a Jacobian").solve(rates, &equation, &mut trial.state)?;
 
-        let constant = error_constant(self.order);
+        let constant = self.error_constant(self.order);
         for ((correction, error), state) in self.correction.iter_mut().zip(&mut trial.error).zip(&trial.state) {
             *correction = state - *correction;
             *error = constant * *correction;
@@ -180,6 +190,7 @@ impl Stepper for Bdf {
             add_multiple(&mut lower[difference], 1.0, &higher[0]);
         }
 
+        self.steps += 1;
         self.equal_steps += 1;
         if self.equal_steps <= self.order {
             return 1.0;

@@ -181,7 +181,7 @@ impl Integrator {
     /// but the equations may change the state before their end.
     pub fn scout(&mut self, system: &mut dyn System, bounds: Bounds) {
         let scout::Report { peaks, reached, work } = scout::run(&self.setup, system, self.time(), &self.state, bounds);
-        self.context.allowance.reach(&peaks);
+        self.context.allowance.foresee(&peaks);
         self.context.work.rhs_calls += work.rhs_calls;
         self.context.work.jacobians += work.jacobians;
         self.growth.raise_bar();

@@ -19,7 +19,7 @@ pub struct Way<'a> {
 /// A point of a way, and the rates there.
 #[derive(Clone)]
 pub struct Sample {
-    part: f64,
+    pub part: f64,
     t: f64,
     u: Vec<f64>,
     pub du: Vec<f64>,
@@ -38,11 +38,11 @@ impl Way<'_> {
         rates.evaluate_at(sample.t, &sample.u, &mut sample.du).ok().map(|()| sample)
     }
 
-    /// A jump of more than `least` in the rate of an element.
+    /// A jump of more than `least` in the rate of an element, between two parts of the way.
     ///
     /// A smooth rate rises alike in each quarter of a short way, so this follows the quarter that is out of line.
-    pub fn find_jump(&self, rates: &mut Rates, element: usize, least: f64) -> Option<Jump> {
-        let mut jump = Jump { before: self.sample(rates, 0.0)?, after: self.sample(rates, 1.0)? };
+    pub fn find_jump(&self, rates: &mut Rates, [from, to]: [f64; 2], element: usize, least: f64) -> Option<Jump> {
+        let mut jump = Jump { before: self.sample(rates, from)?, after: self.sample(rates, to)? };
         for _ in 0..QUARTERINGS {
             let Jump { before, after } = jump;
             let inner =
@@ -66,6 +66,10 @@ impl Way<'_> {
 }
 
 impl Jump {
+    pub fn height(&self, element: usize) -> f64 {
+        (self.after.du[element] - self.before.du[element]).abs()
+    }
+
     /// Whether the equations may have a switch here. If not, the jump is rounding.
     pub fn is_switch(&self, rates: &mut Rates) -> bool {
         let pairs = || self.before.u.iter().zip(&self.after.u);
@@ -86,12 +90,14 @@ pub fn is_trapped(rates: &mut Rates, u: &[f64], step: f64) -> Option<bool> {
     let mut change = way.sample(rates, 1.0)?.du;
     add_multiple(&mut change, -1.0, &here.du);
     let element = rates.context.allowance.worst(&change);
-    let jump = way.find_jump(rates, element, change[element].abs() / 4.0)?;
+    let jump = way.find_jump(rates, [0.0, 1.0], element, change[element].abs() / 16.0)?;
 
-    let onwards = length / 1024.0;
-    let mut beyond = jump.after.u.clone();
-    add_multiple(&mut beyond, onwards, &jump.after.du);
-    rates.evaluate_at(rates.time(jump.after.part * length + onwards), &beyond, &mut change).ok()?;
+    // On the switch itself, `sign` has a third value.
+    let across = way.sample(rates, jump.after.part + 1e-7)?;
+    let onwards = length / 64.0;
+    let mut beyond = across.u.clone();
+    add_multiple(&mut beyond, onwards, &across.du);
+    rates.evaluate_at(rates.time(across.part * length + onwards), &beyond, &mut change).ok()?;
     let distance = |side: &Sample| (change[element] - side.du[element]).abs();
-    Some(distance(&jump.before) < distance(&jump.after) && jump.is_switch(rates))
+    Some(distance(&here) < distance(&across) && jump.is_switch(rates))
 }

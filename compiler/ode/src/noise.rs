@@ -18,6 +18,8 @@ const PERIOD: u32 = 100;
 const PERIOD_WHILE_FAILING: u32 = 24;
 /// or when steps have grown by this factor, since a stiff element's share does not grow with them.
 const REACH: f64 = 16.0;
+/// The stair after one that was found is sought within these many steps.
+const NEXT_STAIR: [f64; 2] = [2.0, 64.0];
 
 /// How coarse a model's numbers are.
 #[derive(Clone, Debug, Default)]
@@ -129,7 +131,18 @@ fn shake(rates: &mut Rates, rounding: &Rounding, offset: f64, u: &[f64], damp: &
 fn find_stair(rates: &mut Rates, attempt: &Attempt, element: usize) -> Option<Vec<f64>> {
     let way = Way { from: attempt.start, to: &attempt.trial.state, length: attempt.trial.length };
     let least = attempt.trial.error[element].abs() / (MARGIN * MARGIN * way.length);
-    let jump = way.find_jump(rates, element, least).filter(|jump| !jump.is_switch(rates))?;
+    let jump = way.find_jump(rates, [0.0, 1.0], element, least).filter(|jump| !jump.is_switch(rates))?;
+
+    // Rounding makes one stair after another. A jump that stands alone is a pole, or a switch in disguise.
+    let rise = jump.height(element);
+    let is_repeated = NEXT_STAIR.into_iter().any(|reach| {
+        let next =
+            way.find_jump(rates, [jump.after.part + reach / 1024.0, jump.after.part + reach], element, rise / 8.0);
+        next.is_some_and(|next| next.height(element) <= 4.0 * rise)
+    });
+    if !is_repeated {
+        return None;
+    }
     let mut height = jump.after.du;
     add_multiple(&mut height, -1.0, &jump.before.du);
     (attempt.damp)(&mut height);

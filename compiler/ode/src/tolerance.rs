@@ -1,9 +1,15 @@
 //! How much error each element of the state may have in one step.
 
+use std::ops::Range;
+
 /// The absolute tolerance of an element that has never left 0. Without one, it could never take its first step.
 pub(crate) const FINEST: f64 = 1e-40;
 /// A cell is not followed below this part of its variable's largest cell, which is what sums over cells round away.
 const FINEST_IN_A_VARIABLE: f64 = 1e-15;
+/// An element that falls below this part of its peak is followed the second part further down than others are.
+const TROUGH: [f64; 2] = [1e-3, 1e-20];
+/// That is for variables of at most this many cells, if they have at most the second many in all.
+const FEW: [usize; 2] = [16, 64];
 /// The longest axis whose slices have scales of their own.
 const SHORT_AXIS: usize = 512;
 
@@ -45,6 +51,10 @@ pub struct Field {
 }
 
 impl Field {
+    fn cells(&self) -> Range<usize> {
+        self.start..self.start + self.shape.iter().product::<usize>()
+    }
+
     /// Writes the absolute tolerance of each cell, given the largest size that each has had.
     fn scale(&self, depth: f64, peaks: &[f64], absolute: &mut [f64]) {
         let largest = peaks.iter().copied().fold(0.0, greater).min(1.0);
@@ -73,6 +83,10 @@ pub(crate) struct Allowance {
     /// For each element, its largest size so far, to within a factor of 2.
     peaks: Vec<f64>,
     absolute: Vec<f64>,
+    /// The elements that are followed into their troughs, each with the largest size that it has really had. A
+    /// population may grow back from almost nothing, and magnify every error made there. In a mechanism or on a grid,
+    /// something is always dying out, and that would cost too much.
+    followed: Vec<(usize, f64)>,
     /// For each element, the error in a unit of time that rounding makes unavoidable.
     pub noise: Vec<f64>,
     /// For each element, the error that the present step may have.
@@ -83,6 +97,7 @@ impl Allowance {
     pub fn new(tolerances: Tolerances, u: &[f64]) -> Self {
         let absolute = if let Absolute::Fixed(absolute) = tolerances.absolute { absolute } else { FINEST };
         let mut allowance = Allowance {
+            followed: few_elements(&tolerances.absolute).into_iter().map(|element| (element, 0.0)).collect(),
             tolerances,
             peaks: vec![0.0; u.len()],
             absolute: vec![absolute; u.len()],
@@ -97,12 +112,27 @@ impl Allowance {
         self.tolerances.relative
     }
 
-    /// Takes note of a state that the solution reaches, and returns whether that has raised any scale.
+    /// Takes note of a state that the solution has reached, and returns whether that has raised any scale.
     pub fn reach(&mut self, u: &[f64]) -> bool {
+        let has_risen = self.foresee(u);
+        if let Absolute::Scaled { depth, .. } = self.tolerances.absolute {
+            for (element, peak) in &mut self.followed {
+                let size = u[*element].abs();
+                *peak = size.max(*peak);
+                if size < TROUGH[0] * *peak {
+                    self.absolute[*element] = self.absolute[*element].min(depth * TROUGH[1] * *peak).max(FINEST);
+                }
+            }
+        }
+        has_risen
+    }
+
+    /// Takes note of sizes that the solution will reach, and returns whether that has raised any scale.
+    pub fn foresee(&mut self, u: &[f64]) -> bool {
         let Absolute::Scaled { depth, fields } = &self.tolerances.absolute else { return false };
         let mut has_risen = false;
         for field in fields {
-            let cells = field.start..field.start + field.shape.iter().product::<usize>();
+            let cells = field.cells();
             let peaks = &mut self.peaks[cells.clone()];
             let pairs = peaks.iter().zip(&u[cells.clone()]);
             if pairs.fold(false, |has_grown, (peak, value)| has_grown | (value.abs() > 2.0 * peak)) {
@@ -143,6 +173,13 @@ impl Allowance {
         let size = |element: usize| u[element].abs() + self.absolute[element] / self.tolerances.relative;
         sized.map(|element| size(element) / du[element].abs()).fold(f64::INFINITY, f64::min)
     }
+}
+
+fn few_elements(absolute: &Absolute) -> Vec<usize> {
+    let Absolute::Scaled { fields, .. } = absolute else { return Vec::new() };
+    let elements: Vec<usize> =
+        fields.iter().map(Field::cells).filter(|cells| cells.len() <= FEW[0]).flatten().collect();
+    if elements.len() <= FEW[1] { elements } else { Vec::new() }
 }
 
 /// `f64::max` without its care for NaN, which is slow.

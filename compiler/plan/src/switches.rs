@@ -28,10 +28,12 @@ pub const CLOCKS: &str = "clocks";
 pub enum Feature {
     /// It jumps, and keeps its slope.
     Jump = 1,
-    /// It has a peak or a trough.
-    Turn = 2,
+    /// A part that rises and one that falls may balance. Bounds also say so of two terms that cancel throughout.
+    Balance = 2,
+    /// A function on the way has its peak, its trough or its steepest rise.
+    Turn = 3,
     /// Its slope jumps.
-    Kink = 3,
+    Kink = 4,
 }
 
 /// A mark is its feature times this, plus the position of the rule that causes it.
@@ -45,7 +47,9 @@ impl Feature {
 
     /// The feature that a mark names, if any.
     pub fn of(mark: f64) -> Option<Feature> {
-        [Feature::Kink, Feature::Turn, Feature::Jump].into_iter().find(|feature| mark >= feature.mark(0))
+        [Feature::Kink, Feature::Turn, Feature::Balance, Feature::Jump]
+            .into_iter()
+            .find(|feature| mark >= feature.mark(0))
     }
 
     /// The position of the rule that a mark names.

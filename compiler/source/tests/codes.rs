@@ -77,7 +77,8 @@ fn items<'a>(tokens: &'a [&'a str]) -> Vec<&'a [&'a str]> {
 /// What a string holds, if it is spelled as a code.
 fn as_code(token: &str) -> Option<&str> {
     let inside = token.strip_prefix('"')?.strip_suffix('"')?;
-    (!inside.is_empty() && inside.chars().all(|c| c.is_ascii_lowercase() || c == '_')).then_some(inside)
+    (!inside.is_empty() && inside.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '_'))
+        .then_some(inside)
 }
 
 /// For the name of each function that takes a code, where the code stands among the arguments.

@@ -43,7 +43,7 @@ impl Roots {
 
 pub fn add(builder: Builder, driver: Driver) -> Layout {
     let mut tape = builder.tape();
-    let Some((Signature { arguments, .. }, rhs)) = tape.entry("rhs") else { return Layout::default() };
+    let (Signature { arguments, .. }, rhs) = tape.entry("rhs").expect("the tape is a model's");
     let [time, state] = arguments[..] else { return Layout::default() };
     let roots = Roots::of(&tape, rhs);
     let live = tape.live_values();

@@ -11,7 +11,7 @@
 //! ```
 //!
 //! [`esmc_plan::switches`] lists the calls. A call that would have no result is left out, so a model that is smooth and
-//! does not read the time gets none. No statement that the tape already has is changed.
+//! does not read the time gets none. No result of the calls that the tape already has is changed.
 
 mod calls;
 mod clocks;
@@ -21,7 +21,7 @@ mod interval;
 mod number;
 mod sites;
 
-use esmc_tape::{Rule, Tape};
+use esmc_tape::{Rule, Tape, passes};
 use std::cell::RefCell;
 
 /// Who takes the steps.
@@ -66,7 +66,11 @@ pub struct Clock {
 
 /// Adds the calls that a driver needs to a model's tape.
 pub fn add_calls(tape: &mut Tape, driver: Driver) -> Layout {
-    let shared = RefCell::new(std::mem::take(tape));
+    if tape.entry("rhs").is_none() {
+        return Layout::default();
+    }
+    // A value that is steady may still fault with the time, so its faults must be parted from it before it is reused.
+    let shared = RefCell::new(passes::faults(tape));
     let layout = calls::add(number::Builder(&shared), driver);
     *tape = shared.into_inner();
     layout

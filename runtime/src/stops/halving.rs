@@ -26,9 +26,26 @@ pub enum Finding {
     Unsure(f64),
 }
 
+/// What a test says of a window.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Test {
+    /// It is proved to hold nothing.
+    Clear,
+    /// It may hold something.
+    Doubtful,
+    /// It may hold something, and is narrow enough as it is.
+    Found,
+}
+
+impl From<bool> for Test {
+    fn from(is_clear: bool) -> Self {
+        if is_clear { Test::Clear } else { Test::Doubtful }
+    }
+}
+
 impl Halving {
     /// Searches, given a test that may fail for a clear window, but never passes one that is not.
-    pub fn search(self, mut is_clear: impl FnMut([f64; 2]) -> Result<bool, Error>) -> Result<Finding, Error> {
+    pub fn search<T: Into<Test>>(self, mut test: impl FnMut([f64; 2]) -> Result<T, Error>) -> Result<Finding, Error> {
         let [mut left, end] = self.span;
         let mut width = self.first;
         let mut last_was_clear = true;
@@ -37,12 +54,13 @@ impl Halving {
                 return Ok(Finding::Clear);
             }
             let right = (left + width).max(left.next_up()).min(end);
-            let is_clear = is_clear([left, right])?;
+            let outcome = test([left, right])?.into();
+            let is_clear = outcome == Test::Clear;
             if is_clear {
                 // The second half of a window that failed is likely to fail too, so it is tried as it is.
                 width = (right - left) * if last_was_clear { 2.0 } else { 1.0 };
                 left = right;
-            } else if right <= left.next_up() || right - left <= self.finest {
+            } else if outcome == Test::Found || right <= left.next_up() || right - left <= self.finest {
                 return Ok(Finding::At([left, right]));
             } else {
                 width = (right - left) / 2.0;

@@ -2,7 +2,7 @@
 
 mod halving;
 
-pub use halving::{Finding, Halving};
+pub use halving::{Finding, Halving, Test};
 
 use crate::{Buffer, BufferMut, Engine, Error, Instance};
 use esmc_plan::switches::{Feature, SIGNALS};
@@ -10,13 +10,13 @@ use esmc_plan::switches::{Feature, SIGNALS};
 /// Times that are nearer to each other than this are one instant. It matters only beside 0, where floats are denser.
 const INSTANT: f64 = 1e-40;
 /// A search that needs more windows than this ends with a stop where it has got to.
-const BUDGET: u32 = 2000;
+const BUDGET: u32 = 600;
 /// A host is told of no stop beyond this time.
 const FAR: f64 = 1e15;
 /// A window of this many floats is too narrow to hold a feature wherever it is put.
 const NARROW: f64 = 1024.0;
 /// Where such windows are put, in their own widths from the start of a search.
-const PROBES: [f64; 3] = [3.0, 37.0, 1009.0];
+const PROBES: [f64; 3] = [1.0, 4.0, 13.0];
 
 /// The first time that is past the instant `t`.
 pub fn just_after(t: f64) -> f64 {
@@ -54,7 +54,9 @@ pub enum Concern {
     /// Nothing.
     #[default]
     None,
-    /// A peak or a trough.
+    /// A peak or a trough of a sum or a product.
+    Balance,
+    /// One of a single function.
     Turn,
     /// A jump in the slope.
     Kink,
@@ -63,12 +65,18 @@ pub enum Concern {
 }
 
 impl Signal {
+    /// How far it may depart from a straight line, in a window of this width.
+    pub fn departure(&self, width: f64) -> f64 {
+        self.jump + width * self.bend / 4.0
+    }
+
     /// The worst that may happen, where jumps up to `harmless` do not count.
     pub fn concern(&self, harmless: f64) -> Concern {
         match Feature::of(self.mark) {
             None => Concern::None,
             Some(_) if self.jump > harmless || self.jump.is_nan() => Concern::Jump,
             Some(Feature::Jump) => Concern::None,
+            Some(Feature::Balance) => Concern::Balance,
             Some(Feature::Turn) => Concern::Turn,
             Some(Feature::Kink) => Concern::Kink,
         }
@@ -142,7 +150,7 @@ impl Stops {
         if t.is_nan() {
             return Err(Error::Invalid("the time is not a number".into()));
         }
-        let stop = match self.search(instance, [just_after(t), FAR], t.abs().max(1.0), &|_, _| 0.0)? {
+        let stop = match self.search(instance, [just_after(t), FAR], t.abs().max(1.0), &|_, _| 0.0, 0.0)? {
             Finding::Clear => f64::INFINITY,
             Finding::At(window) => stop_in(window),
             Finding::Unsure(reached) => reached,
@@ -152,12 +160,15 @@ impl Stops {
     }
 
     /// Finds the first concern in a span, of which about `reach` is needed.
+    ///
+    /// A peak is located only until the signal departs from a straight line by less than the part `flat` of itself.
     pub fn search<E: Engine>(
         &mut self,
         instance: &mut Instance<E>,
         span: [f64; 2],
         reach: f64,
         harmless: Harmless,
+        flat: f64,
     ) -> Result<Finding, Error> {
         if self.entry.is_none() {
             return Ok(Finding::Clear);
@@ -168,7 +179,12 @@ impl Stops {
             let halving = Halving { span, first: reach, finest: INSTANT, budget: BUDGET };
             let finding = halving.search(|window| {
                 self.survey(instance, window)?;
-                Ok(self.concerns(harmless).next().is_none())
+                let is_located = |(cell, concern): (usize, Concern)| {
+                    let signal = self.signal(cell);
+                    concern == Concern::Turn && signal.departure(window[1] - window[0]) < flat * signal.size
+                };
+                let found = |is_located| if is_located { Test::Found } else { Test::Doubtful };
+                Ok(self.concerns(harmless).map(is_located).reduce(|a, b| a && b).map_or(Test::Clear, found))
             })?;
             let has_learnt = match finding {
                 Finding::At([_, end]) if end - span[0] <= narrow => {
@@ -176,6 +192,9 @@ impl Stops {
                 }
                 Finding::Unsure(reached) if reached - span[0] < reach / NARROW => {
                     self.find_constant_concerns(instance, reached, (reached - span[0]).max(narrow), Concern::Kink)?
+                }
+                Finding::Unsure(reached) => {
+                    self.find_constant_concerns(instance, reached, (reached - span[0]) / 16.0, Concern::Balance)?
                 }
                 _ => return Ok(finding),
             };

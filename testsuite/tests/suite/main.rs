@@ -14,6 +14,7 @@ mod passes;
 mod random_tapes;
 mod reroll;
 mod stencils;
+mod switches;
 mod text;
 mod tiles;
 mod verifier;

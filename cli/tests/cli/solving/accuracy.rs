@@ -36,6 +36,25 @@ fn a_small_seed_that_grows_is_followed_from_the_start() {
 }
 
 #[test]
+fn a_population_grows_back_from_almost_nothing() {
+    let case = Case::new(&document("c=1", "", "(D c) = (ifelse (< t 40) (- c) c)"));
+    for method in ["auto", "bdf"] {
+        assert_relative(case.rows(&format!("--times 80 --method {method}"))[0][1], 1.0, 1e-3);
+    }
+}
+
+#[test]
+fn a_pole_or_a_cliff_is_not_taken_for_rounding() {
+    let uptake = Case::new(&document("a=1 b=0 rate", "", "rate = (/ a (+ 1e-5 a)); (D a) = (- rate); (D b) = rate"));
+    let released = "(D c) = (* (+ 1 (* 1e10 (- 1 (tanh (* (- t 1) 1e7))))) (- (cos t) c))";
+    let released = Case::new(&document("c=1", "", released));
+    for method in METHODS {
+        assert_near(&uptake.rows(&format!("--times 10 --method {method}"))[0], &[10.0, 0.0, 1.0], 1e-6);
+        assert_near(&released.rows(&format!("--times 2 --method {method}"))[0], &[2.0, 0.191178], 1e-4);
+    }
+}
+
+#[test]
 fn idle_cells_do_not_dilute_the_error_of_the_others() {
     let beside = |cells: u32| {
         let mut document = document("a=1 b=0 idle[x]=1", "", "(D a) = b; (D b) = (- a); (D idle) = 0");
@@ -95,6 +114,7 @@ fn a_narrow_window_in_the_state_is_not_stepped_over() {
         ("(max 0 (- 0.1 (abs (- age 500))))", 0.01),
         ("(> (sin age) 0.999999)", 159.0 * 2.0 * 0.999999_f64.acos()),
         ("(exp (- (^ (* 100 (- age 500)) 2)))", 0.01 * PI.sqrt()),
+        ("(exp (* 1e6 (- (cos (/ (- age 500) 100)) 1)))", 0.1 * (2.0 * PI).sqrt()),
         ("(and (> t (+ mark 1)) (< t (+ mark 1.01)))", 0.01),
     ];
     for (window, integral) in windows {
@@ -127,6 +147,9 @@ fn a_switch_that_chatters_is_named_and_one_that_is_merely_busy_is_not() {
                 .expect(1, &["`M.pump` (case.esm:", "chatters"]);
         }
     }
+    let tracking = Case::new(&document("h=1", "", "(D h) = (* -2 (sign (- h (sin t))))"));
+    tracking.esmc("run case.esm --span 10").expect(1, &["`D(M.h)`", "chatters"]);
+
     // Its period is 8.
     let relay = Case::new(&document("h=2 v=0", "", "(D h) = v; (D v) = (- (sign h))"));
     assert_near(&relay.rows("--times 80 --vars h")[0], &[80.0, 2.0], 1e-3);

@@ -106,8 +106,25 @@ fn an_equality_fires_once_however_it_is_written() {
         let found = firings(condition, "86000");
         assert!(found[0] == 1.0 && (found[1] - time).abs() < 1e-6, "{condition} gave {found:?}");
     }
+    assert_near(&firings("(== (tan t) 1)", "10"), &[3.0, 2.25 * std::f64::consts::PI], 1e-12);
     assert_near(&firings("(== clock 6)", "864000"), &[10.0, 9.25 * 86400.0], 1e-12);
     assert_near(&firings("(== clock 0)", "1000,900000"), &[10.0, 864000.0], 1e-12);
+}
+
+#[test]
+fn events_that_coincide_each_fire_once() {
+    let counting = |name: &str| equations(&format!("{name} = (+ {name} 1)"));
+    let on = |condition, name| json!({"trigger": {"type": "condition", "expression": expr(condition)}, "affects": counting(name)});
+    let model = document("a=0 age=0 b=0 c=0", "", "(D age) = 1");
+    let model = with(model, "discrete_events", json!([on("(== age 5)", "a"), on("(== t 5)", "b")]));
+    let model =
+        with(model, "continuous_events", json!([{"conditions": [expr("(- age 5)")], "affects": counting("c")}]));
+    for method in ["auto", "bdf", "esdirk34"] {
+        assert_eq!(
+            Case::new(&model).rows(&format!("--times 10 --vars a,b,c --method {method}"))[0],
+            [10.0, 1.0, 1.0, 1.0]
+        );
+    }
 }
 
 #[test]
@@ -148,6 +165,15 @@ fn two_crossings_within_a_step_both_fire() {
     for condition in ["(- (^ (- age 500) 2) 1e-6)", "(- (exp (- (^ (* 1000 (- t 500)) 2))) 0.36787944117144233)"] {
         assert_near(&crossing(condition).rows("--times 1e4 --vars n,at")[0][1..], &[2.0, 500.001], 1e-10);
     }
+}
+
+#[test]
+fn a_root_that_is_grazed_or_touched_fires() {
+    assert_eq!(
+        crossing("(+ (* age age) (* -6.6 age) 10.88999999)").rows("--times 10 --vars n --method bdf")[0][1],
+        2.0
+    );
+    assert_eq!(crossing("(abs (- t 5.3))").rows("--times 10 --vars n")[0][1], 1.0);
 }
 
 #[test]

@@ -32,7 +32,7 @@ struct Drawn {
 }
 
 /// Draws a feature that lies well within a run, and may be a millionth of it wide.
-fn draw(random: &mut fastrand::Rng, kind: u32, start: f64, span: f64) -> Drawn {
+fn draw(random: &mut fastrand::Rng, kind: u64, start: f64, span: f64) -> Drawn {
     let mut between = |low: f64, high: f64| low + (high - low) * random.f64();
     // Floats must be able to place its edges to well within the tolerance.
     let width = (span * 10f64.powf(between(-6.0, -2.0))).max(start.abs() * 1e-9);
@@ -61,6 +61,11 @@ fn draw(random: &mut fastrand::Rng, kind: u32, start: f64, span: f64) -> Drawn {
         8 => plain(format!("(max 0 (sin (/ (* {TAU} (+ {since} {phase:e})) {period:e})))"), span / PI),
         9 => plain(format!("(== (ceil {x}) 1)"), width),
         10 => plain(format!("(* (/ 1 (+ 1 (exp (- {x})))) (/ 1 (+ 1 (exp {x}))))"), width),
+        11 => plain(format!("(atan2 0 (* (- t {at:e}) (- t {end:e})))"), PI * width),
+        12 => {
+            let hat = format!("(- 1 (sqrt (^ {x} 2)))");
+            plain(format!("(+ {hat} (sqrt (^ {hat} 2)))"), 2.0 * width)
+        }
         _ => {
             let table =
                 interpolated(&[start, at, end, end + 2.0 * width, start + span], &[0.0, 0.0, 1.0, 0.0, 0.0], "t");
@@ -69,14 +74,13 @@ fn draw(random: &mut fastrand::Rng, kind: u32, start: f64, span: f64) -> Drawn {
     }
 }
 
-/// `ESMC_SEEDS` asks for more.
 #[test]
 fn any_forcing_with_a_known_integral_is_integrated_to_within_a_hundred_tolerances() {
-    const KINDS: u32 = 12;
-    let seeds = std::env::var("ESMC_SEEDS").map_or(6 * KINDS, |count| count.parse().unwrap());
+    const KINDS: u64 = 14;
+    let seeds = esmc_testsuite::seeds(6 * KINDS);
     let mut worst = 0.0_f64;
-    for seed in 0..seeds {
-        let mut random = fastrand::Rng::with_seed(seed.into());
+    for seed in seeds.clone() {
+        let mut random = fastrand::Rng::with_seed(seed);
         let start = [0.0, -5e4, 1.72e9][random.usize(..3)] * (1.0 + random.f64() / 8.0);
         let span = 10f64.powf(if start > 0.0 { 3.0 + 5.0 * random.f64() } else { 9.0 * random.f64() - 1.0 });
         let Drawn { rate, table, integral } = draw(&mut random, seed % KINDS, start, span);
@@ -96,7 +100,7 @@ fn any_forcing_with_a_known_integral_is_integrated_to_within_a_hundred_tolerance
         assert!(error <= ALLOWED, "seed {seed} is off by {error:e}: {rate} from {start} for {span}");
         worst = worst.max(error);
     }
-    println!("{seeds} forcings, the worst off by {worst:e}");
+    println!("of the seeds {seeds:?}, the worst is off by {worst:e}");
 }
 
 #[test]
@@ -149,6 +153,16 @@ fn a_sunrise_in_each_of_many_columns_does_not_cost_a_stop_each() {
         done.steps()
     };
     assert!(steps(4000) < 2000);
+}
+
+#[test]
+fn one_large_cell_does_not_hide_the_pulses_of_the_others() {
+    let mut document = document("u[x]=0", "", "(D u) = 0");
+    document["index_sets"]["x"]["size"] = json!(100);
+    let rate = expr("(ifelse (== i 1) 1e4 (< (abs (- t i)) 0.01))");
+    document["models"]["M"]["equations"][0]["rhs"] =
+        json!({"op": "faq", "args": [], "output_idx": ["i"], "ranges": {"i": {"from": "x"}}, "expr": rate});
+    assert_near(&Case::new(&document).rows("--times 1000")[0][2..], &[0.02; 99], 1e-9);
 }
 
 #[test]

@@ -11,11 +11,13 @@ use esmc_runtime::stops::{Finding, Halving};
 /// While a function rests, it is looked at after each of these many powers of a quarter of the step.
 const CLOSE_SAMPLES: i32 = 20;
 /// A stretch that may hold a root is narrowed to this part of the step before its end is looked at.
-const FINEST: f64 = 1.0 / (1u64 << 40) as f64;
+const FINEST: f64 = 1.0 / (1u64 << 60) as f64;
 /// The most windows that are tried in search of one such stretch, and the most stretches in one step.
 const BUDGET: [u32; 2] = [200, 200];
 /// After that, the functions are too close to 0 for their bounds to tell, and are looked at in this many places.
-const SAMPLES: u32 = 64;
+const SAMPLES: u32 = 32;
+/// A dip between such places is narrowed by a third this often.
+const DIP_NARROWINGS: u32 = 50;
 /// A function has left zero once it is this many times as large as it was on either side of its root.
 const CLEARANCE: f64 = 16.0;
 /// A function that jumps at its root rests for this part of the step in which it crossed.
@@ -36,6 +38,12 @@ enum Watch {
     Armed(i32),
     /// It has no sign that counts until it is beyond `band`, or is not 0 at a time after `until`.
     Resting { band: f64, until: f64 },
+}
+
+/// The functions at one time.
+struct Look {
+    t: f64,
+    values: Vec<f64>,
 }
 
 pub struct Crossings {
@@ -75,6 +83,7 @@ impl Crossings {
         let close = (1..=CLOSE_SAMPLES).rev().map(|power| start + length / f64::from(1 << power).powi(2));
         let mut stretches = 0;
         let mut left = start;
+        let mut looks: Vec<Look> = Vec::new();
         while left < end {
             let is_any_resting = self.watches.iter().any(|watch| matches!(watch, Watch::Resting { .. }));
             let goal = close.clone().find(|&t| is_any_resting && t > left).unwrap_or(end);
@@ -89,8 +98,9 @@ impl Crossings {
                         right
                     }
                     Finding::Unsure(reached) => {
-                        stretches += BUDGET[1] / 8;
-                        reached.max(sampled)
+                        // The first look is where the bounds gave out.
+                        let was_sure = std::mem::replace(&mut stretches, BUDGET[1]) < BUDGET[1];
+                        if was_sure && reached > left { reached } else { sampled }
                     }
                 };
             roots.values(right, &mut self.values)?;
@@ -99,6 +109,41 @@ impl Crossings {
             }
             self.arm(right);
             left = right;
+            if stretches >= BUDGET[1] {
+                looks.push(Look { t: right, values: self.values.clone() });
+                if let [.., first, middle, last] = &looks[..]
+                    && let Some(beyond) = self.dip([first, middle, last], roots)?
+                {
+                    return self.locate([first.t, beyond], LONGEST_REST * length, roots).map(Some);
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    /// Where bounds cannot tell: follows each function that came nearest to 0 at the middle look down to its least, and
+    /// gives a time at which it has crossed, if it does.
+    fn dip(&mut self, looks: [&Look; 3], roots: &mut dyn Roots) -> Result<Option<f64>, Error> {
+        for function in 0..self.watches.len() {
+            let Watch::Armed(sign) = self.watches[function] else { continue };
+            let [first, middle, last] = looks.map(|look| look.values[function] * f64::from(sign));
+            let is_deep = middle < first.min(last) && middle < (first - middle) + (last - middle);
+            if middle <= 0.0 || !is_deep {
+                continue;
+            }
+            let [mut left, mut right] = [looks[0].t, looks[2].t];
+            for _ in 0..DIP_NARROWINGS {
+                let thirds = [left + (right - left) / 3.0, right - (right - left) / 3.0];
+                let mut heights = [0.0; 2];
+                for (t, height) in thirds.into_iter().zip(&mut heights) {
+                    roots.values(t, &mut self.values)?;
+                    *height = self.values[function] * f64::from(sign);
+                    if *height <= 0.0 {
+                        return Ok(Some(t));
+                    }
+                }
+                if heights[0] < heights[1] { right = thirds[1] } else { left = thirds[0] }
+            }
         }
         Ok(None)
     }

@@ -38,8 +38,8 @@ impl<'a, 'p> Equations<'a, 'p> {
     fn try_may_switch(&mut self, times: [f64; 2], low: &[f64], high: &[f64]) -> Result<bool, Error> {
         self.straddle(times, low, high)?;
         self.stops.survey(&mut self.session.instance, times)?;
-        let forcing_jumps = self.stops.concerns(&|_, _| 0.0).any(|(_, concern)| concern == Concern::Jump);
-        Ok(forcing_jumps || self.undecided.iter().any(|&cell| cell != 0.0))
+        let in_forcing = self.stops.concerns(&|_, _| 0.0).any(|(_, concern)| concern > Concern::Balance);
+        Ok(in_forcing || self.undecided.iter().any(|&cell| cell != 0.0))
     }
 }
 

@@ -36,7 +36,7 @@ pub enum Verdict {
     Sound,
     /// Another attempt, of at most this length.
     TooLong(f64),
-    /// A look at the events, whose conditions may change between these two parts of the step.
+    /// A look at the events, whose conditions may change between these two times.
     Triggers([f64; 2]),
 }
 
@@ -51,6 +51,8 @@ struct Record {
     /// The length of its last rest, and the step at which that ends.
     rest: u64,
     rests_until: u64,
+    /// The step that it last ended, for the sake of an event.
+    triggered: Option<u64>,
 }
 
 pub struct Flips<'a> {
@@ -68,8 +70,6 @@ pub struct Proposed<'s, 'a, 'p> {
     pub equations: &'s mut Equations<'a, 'p>,
     /// The times that the model may be shown.
     pub window: [f64; 2],
-    /// Whether an event has changed something at its start.
-    pub follows_event: bool,
 }
 
 impl<'a> Flips<'a> {
@@ -89,7 +89,7 @@ impl<'a> Flips<'a> {
         equations.undecided.iter().position(|&cell| cell != 0.0).map(|cell| self.sites.of(cell))
     }
 
-    /// After [`Verdict::Triggers`], `low` and `high` bound the state between its two parts.
+    /// After [`Verdict::Triggers`], `low` and `high` bound the state between its two times.
     pub fn examine(&mut self, step: &mut Proposed) -> Result<Verdict, Error> {
         let steps = step.integrator.work().steps();
         for (position, record) in self.records.iter_mut().enumerate() {
@@ -99,7 +99,7 @@ impl<'a> Flips<'a> {
         let mut from = 0.0;
         while self.muted.contains(&false) {
             let Some(parts) = self.first_flip(step, [from, 1.0], FINEST[0])? else { break };
-            let flipping = self.flipping(step, parts)?;
+            let mut flipping = self.flipping(step, parts)?;
             from = parts[1];
             if flipping.is_empty() {
                 continue;
@@ -111,14 +111,27 @@ impl<'a> Flips<'a> {
                 return Ok(Verdict::TooLong(step.integrator.proposed_length() * shortening(parts[0], defect)));
             }
             // An event that puts the state back on its own threshold fires at the end of each step, and not for ever.
-            let is_same_event = step.follows_event && parts[0] < AT_START;
-            if !is_same_event && flipping.iter().any(|&position| self.sites.all[position].triggers) {
+            let is_again =
+                |record: &Record| parts[0] < AT_START && record.triggered.is_some_and(|last| last + 1 == steps);
+            flipping.retain(|&position| self.sites.all[position].triggers && !is_again(&self.records[position]));
+            if !flipping.is_empty() {
+                flipping.iter().for_each(|&position| self.records[position].triggered = Some(steps));
                 let finer = self.first_flip(step, parts, FINEST[1])?.unwrap_or(parts);
-                step.integrator.curve().bounds(finer, &mut self.low, &mut self.high);
-                return Ok(Verdict::Triggers(finer));
+                let curve = step.integrator.curve();
+                let [before, mut after] = finer.map(|part| curve.time(part));
+                while curve.part(after) < finer[1] {
+                    after = after.next_up();
+                }
+                curve.bounds([finer[0], curve.part(after)], &mut self.low, &mut self.high);
+                return Ok(Verdict::Triggers([before, after]));
             }
         }
         Ok(Verdict::Sound)
+    }
+
+    /// Hears that the step ended before the flip that [`Verdict::Triggers`] named, which is thus still to come.
+    pub fn postpone(&mut self) {
+        self.records.iter_mut().for_each(|record| record.triggered = None);
     }
 
     /// The first narrow stretch of the step in which a cell that is not muted may flip.

@@ -5,7 +5,7 @@
 //!
 //! - Jumps that are too small to matter: beside the signal itself, or as measured on the rates at the last stop.
 //! - The features of a crowd of cells, such as a sunrise in each column, in strides so short that no cell departs from
-//!   a straight line by more than a small part of the field. The error test sees to the rest.
+//!   a straight line by more than a small part of their size. The error test sees to the rest.
 
 use super::sites::Sites;
 use esmc_ode::Bounds;
@@ -21,6 +21,8 @@ pub const HARMLESS: f64 = 0.1;
 const AHEAD: [f64; 2] = [2.1, 8.0];
 /// A search covers at least this part of the run.
 const LEAST_SEARCH: f64 = 1e-6;
+/// A step ends near enough to a peak if the signal is straight there to within this part of itself.
+const FLAT: f64 = 1e-5;
 /// A measurement of jumps serves for this many searches. The state that it was made at then lies too far back.
 const MEASUREMENT_LIFE: u32 = 4;
 /// A jump tells what its bound would cost only if it is at least this part of it.
@@ -29,7 +31,7 @@ const LEAST_REAL_PART: f64 = 1e-3;
 const WORTHWHILE: f64 = 4.0;
 /// A signal of this many cells can make a crowd, and does after this many of its stops in a row.
 const CROWD: (usize, u32) = (16, 8);
-/// In a crowd, no cell departs from a straight line by more than this part of the largest.
+/// In a crowd, no cell departs from a straight line by more than this part of the size of its members.
 const CROWD_DEPARTURE: f64 = 1e-3;
 
 /// A time at which a step must end.
@@ -41,7 +43,8 @@ pub struct Stop {
     jumps: Vec<(usize, f64)>,
     /// The position of the rule that is the cause.
     rule: usize,
-    is_in_crowd: bool,
+    /// If only signals that can make a crowd are the cause, one of their cells.
+    member: Option<usize>,
 }
 
 /// Jumps that were measured, and found harmless in steps up to some length.
@@ -69,8 +72,9 @@ pub struct Forcing<'a> {
     spacing: f64,
     /// The stops in a row that a crowd has caused, and the length of the last stride through it.
     crowd: (u32, f64),
-    /// For each signal, the largest size that any of its cells has been seen to have.
-    peaks: Vec<f64>,
+    /// For each signal, the first of its cells that caused stops, each with the largest size that it was seen to have.
+    /// They tell how large its features are, which its largest cell would not.
+    members: HashMap<usize, Vec<(usize, f64)>>,
     /// For each rule that jumps, the stops that it has caused.
     pub jumps_by_rule: HashMap<usize, u64>,
 }
@@ -87,7 +91,7 @@ impl<'a> Forcing<'a> {
             measurement: Measurement::default(),
             spacing: f64::INFINITY,
             crowd: (0, 0.0),
-            peaks: vec![0.0; signals.len()],
+            members: HashMap::new(),
             jumps_by_rule: HashMap::new(),
             span,
             reltol,
@@ -124,7 +128,13 @@ impl<'a> Forcing<'a> {
         self.spacing = t - self.earliest;
         self.earliest = just_after(t).max(stop.sides[1]).min(self.span[1]);
         self.clear_until = self.earliest;
-        self.crowd.0 = if stop.is_in_crowd { self.crowd.0 + 1 } else { 0 };
+        self.crowd.0 = if stop.member.is_some() { self.crowd.0 + 1 } else { 0 };
+        if let Some(cell) = stop.member {
+            let members = self.members.entry(self.sites.position(cell)).or_default();
+            if members.len() < CROWD.1 as usize {
+                members.push((cell, 0.0));
+            }
+        }
         if stop.may_jump() {
             *self.jumps_by_rule.entry(stop.rule).or_default() += 1;
         }
@@ -174,19 +184,24 @@ impl<'a> Forcing<'a> {
             }
         };
 
-        match self.stops.search(instance, [self.clear_until, until], reach, &harmless)? {
+        match self.stops.search(instance, [self.clear_until, until], reach, &harmless, FLAT)? {
             Finding::Clear => self.clear_until = until,
             Finding::Unsure(reached) => self.clear_until = reached,
             Finding::At(sides) => {
                 let concerns: Vec<_> = self.stops.concerns(&harmless).collect();
                 let jumping = concerns.iter().filter(|(_, concern)| *concern == Concern::Jump);
                 let worst = concerns.iter().max_by_key(|(_, concern)| concern);
+                // A peak has no far side to keep a step from.
+                let is_peak = worst.is_some_and(|&(_, concern)| concern <= Concern::Turn);
+                let sides = if is_peak { [sides[1]; 2] } else { sides };
                 self.clear_until = sides[0];
                 self.next = Some(Stop {
                     time: Some(stop_in(sides)).filter(|&time| time > t).unwrap_or(sides[1]),
                     jumps: jumping.map(|&(cell, _)| (cell, self.stops.signal(cell).jump)).collect(),
                     rule: worst.map_or(0, |&(cell, _)| Feature::rule(self.stops.signal(cell).mark)),
-                    is_in_crowd: concerns.iter().all(|&(cell, _)| can_crowd(self.sites.of(cell))),
+                    member: worst
+                        .map(|&(cell, _)| cell)
+                        .filter(|_| concerns.iter().all(|&(cell, _)| can_crowd(self.sites.of(cell)))),
                     sides,
                 });
             }
@@ -223,13 +238,13 @@ impl<'a> Forcing<'a> {
 
     /// Whether the window that was surveyed last, of this width, holds only slight features of crowds.
     fn is_tame(&mut self, width: f64) -> bool {
-        for (position, peak) in self.peaks.iter_mut().enumerate() {
-            *peak = self.sites.cells(position).map(|cell| self.stops.signal(cell).size).fold(*peak, f64::max);
+        for (cell, peak) in self.members.values_mut().flatten() {
+            *peak = self.stops.signal(*cell).size.max(*peak);
         }
         self.stops.concerns(&|_, _| 0.0).all(|(cell, _)| {
-            let signal = self.stops.signal(cell);
-            let departure = signal.jump + width * signal.bend / 4.0;
-            can_crowd(self.sites.of(cell)) && departure <= CROWD_DEPARTURE * self.peaks[self.sites.position(cell)]
+            let members = self.members.get(&self.sites.position(cell));
+            let size = members.and_then(|members| members.iter().map(|&(_, peak)| peak).reduce(f64::min));
+            size.is_some_and(|size| self.stops.signal(cell).departure(width) <= CROWD_DEPARTURE * size)
         })
     }
 }

@@ -26,6 +26,8 @@ use std::fmt;
 const LONGEST_STEP: f64 = 0.01;
 /// A scout takes steps of up to this part of the run.
 const SCOUT_REACH: f64 = 0.125;
+/// Rounding may keep a moving state equal to a number for this part of the run: in binary64, and in binary32.
+const ONE_MEETING: [f64; 2] = [1e-11, 1e-6];
 /// A step that has been cut this often for its flips is as good as floats allow.
 const MOST_CUTS: u32 = 40;
 /// After each of this many steps, a run that has the second many ahead of it is checked for a switch that traps it.
@@ -115,8 +117,6 @@ struct Simulation<'a, 'p> {
     /// The time that has been reached, and the state there.
     time: f64,
     state: Vec<f64>,
-    /// When an event last changed something.
-    last_change: f64,
     /// The time at the last check for a trap, and the checks in a row that have found one.
     trap: (f64, u32),
 }
@@ -138,7 +138,6 @@ impl<'a, 'p> Simulation<'a, 'p> {
             equations: Equations::new(session)?,
             time: span[0],
             state: u,
-            last_change: f64::NAN,
             trap: (span[0], 0),
             program,
             course,
@@ -179,8 +178,7 @@ impl<'a, 'p> Simulation<'a, 'p> {
     fn take_step(&mut self) -> Result<(), Error> {
         let flip = self.propose()?;
         let step_end = self.integrator.proposed_end();
-        let flip_time = flip.map(|parts| parts.map(|part| self.integrator.curve().time(part)));
-        let until = flip_time.map_or(step_end, |[_, after]| after);
+        let until = flip.map_or(step_end, |[_, after]| after);
         let instance = &mut self.equations.session.instance;
         let root = match self.firing.has_roots() {
             true => self.firing.first_root(instance, &self.integrator.curve(), until)?,
@@ -189,15 +187,16 @@ impl<'a, 'p> Simulation<'a, 'p> {
         let reached = root.as_ref().map_or(until, |root| self.firing.landing(instance, root));
         self.output_before(reached)?;
 
-        // A step that an event cuts short counts too, but the integrator goes on from the event.
+        if flip.is_some() && reached < until {
+            self.flips.postpone();
+        }
         let flip = flip.filter(|_| reached == until);
+
+        // A step that an event cuts short counts too, but the integrator goes on from the event.
         let is_cut = root.is_some() || flip.is_some();
         if is_cut {
             let curve = self.integrator.curve();
-            curve.state(
-                flip.filter(|_| root.is_none()).map_or(curve.part(reached), |[_, after]| after),
-                &mut self.state,
-            );
+            curve.state(curve.part(reached), &mut self.state);
             self.course.setup.rounding.store(&mut self.state);
         }
         self.integrator.keep();
@@ -214,10 +213,12 @@ impl<'a, 'p> Simulation<'a, 'p> {
             self.firing.check_accumulation(&self.equations.session.instance, root, reached, end - start)?;
             self.fire(Moment::Root(&root.signs))?;
         }
-        let has_changed = match flip_time.filter(|_| flip.is_some()) {
+        let has_changed = match flip {
             Some([before, _]) => {
                 let bounds = [self.flips.low.clone(), self.flips.high.clone()];
-                self.fire(Moment::Flip { before, bounds: [&bounds[0], &bounds[1]] })?
+                let Setup { span: [start, end], rounding, .. } = &self.course.setup;
+                let once_until = reached + ONE_MEETING[usize::from(rounding.computes_in_single)] * (end - start);
+                self.fire(Moment::Flip { before, bounds: [&bounds[0], &bounds[1]], once_until })?
             }
             None if reached == step_end => self.fire(Moment::Step)?,
             // The conditions have not been tested at this instant, so a stop within it is still to come.
@@ -226,22 +227,18 @@ impl<'a, 'p> Simulation<'a, 'p> {
         if has_changed || is_cut { self.restart(just_after(reached)) } else { self.go_on() }
     }
 
-    /// Has the integrator propose a step that no switch spoils. Gives the parts of it between which an event's
+    /// Has the integrator propose a step that no switch spoils. Gives the times between which an event's
     /// condition may change, if there are any.
     fn propose(&mut self) -> Result<Option<[f64; 2]>, Error> {
         let mut bounds = self.bounds()?;
         for _ in 0..MOST_CUTS {
             self.integrator.propose(&mut self.equations, bounds).map_err(|failure| self.explain(failure))?;
-            let mut step = Proposed {
-                integrator: &mut self.integrator,
-                equations: &mut self.equations,
-                window: bounds.window,
-                follows_event: self.last_change == self.time,
-            };
+            let mut step =
+                Proposed { integrator: &mut self.integrator, equations: &mut self.equations, window: bounds.window };
             match self.flips.examine(&mut step)? {
                 Verdict::Sound => break,
                 Verdict::TooLong(length) => bounds.longest = length,
-                Verdict::Triggers(parts) => return Ok(Some(parts)),
+                Verdict::Triggers(times) => return Ok(Some(times)),
             }
         }
         Ok(None)
@@ -259,11 +256,8 @@ impl<'a, 'p> Simulation<'a, 'p> {
     /// Returns whether anything has changed.
     fn fire(&mut self, moment: Moment<'_>) -> Result<bool, Error> {
         let has_changed = self.firing.fire(&mut self.equations.session.instance, self.time, &mut self.state, moment)?;
-        if has_changed {
-            self.last_change = self.time;
-            if self.equations.session.inputs_change() {
-                self.integrator.forget_pattern();
-            }
+        if has_changed && self.equations.session.inputs_change() {
+            self.integrator.forget_pattern();
         }
         Ok(has_changed)
     }

@@ -5,6 +5,7 @@ use crate::interval::Interval;
 use crate::number::Test;
 use esmc_plan::switches::Feature;
 use esmc_tape::{BinaryOp, CompareOp, Expr, Node, Type, UnaryOp};
+use std::f64::consts::{FRAC_PI_2, PI};
 use std::ops::BitOr;
 
 /// Whether a comparison must hold, and whether it may. With a bound that is NaN, it may and need not.
@@ -36,8 +37,10 @@ impl<'t> Encloser<'t> {
             Node::Binary(BinaryOp::Min | BinaryOp::Max, left, right) => self.is_open(CompareOp::Lt, left, right),
             // A smooth bump or step has no switch, but a step that is made to look at its middle does not miss it.
             Node::Unary(UnaryOp::Abs | UnaryOp::Tanh | UnaryOp::Cosh, _) => self.passes_zero(operand),
-            Node::Unary(UnaryOp::Exp, _) => {
-                let bases = self.squared_under(operand);
+            Node::Unary(UnaryOp::Sin, _) => self.expr(operand).range.passes(FRAC_PI_2, PI),
+            Node::Unary(UnaryOp::Cos, _) => self.expr(operand).range.passes(0.0, PI),
+            Node::Unary(UnaryOp::Exp, exponent) | Node::Binary(BinaryOp::Pow, _, exponent) => {
+                let bases = self.squared_under(exponent);
                 bases.into_iter().map(|base| self.passes_zero(base)).reduce(BitOr::bitor)?
             }
             Node::Binary(BinaryOp::Add, left, right) => {

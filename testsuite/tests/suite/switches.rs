@@ -1,0 +1,77 @@
+//! The calls that find switches, on random tapes.
+
+use crate::backends::Native;
+use crate::random_tapes::agree;
+use esmc_plan::switches::ROOT_BOUNDS;
+use esmc_plan::{Event, Trigger};
+use esmc_runtime::{Buffer, BufferMut};
+use esmc_switches::{Driver, add_calls};
+use esmc_tape::{Tape, Variable, passes::faults};
+use esmc_testsuite::{Feature, random_tape, seeds};
+
+/// A random tape in which each rate is also a root function and a condition.
+fn watched(seed: u64) -> Tape {
+    // Bounds are binary64, so they do not follow NaN, infinities, or the 64 bits of an integer.
+    let left_out = [Feature::Sizes, Feature::Specials, Feature::Integers];
+    let features: Vec<_> = Feature::ALL.iter().copied().filter(|feature| !left_out.contains(feature)).collect();
+    let mut tape = random_tape(seed, &features);
+    tape.interface.observed.clear();
+    tape.observed.clear();
+    let rates: Vec<_> = tape.entry("rhs").unwrap().1.outputs.iter().map(|output| output.value).collect();
+    for (position, rate) in rates.into_iter().enumerate() {
+        let name = format!("rate{position}");
+        let shape = tape[rate].shape.to_vec();
+        tape.add_observed(Variable { name: name.clone(), shape, ..Variable::default() }, rate);
+        let crossing = Trigger::Crossing { values: vec![name.clone()], direction: 0, right_of_root: false };
+        for trigger in [crossing, Trigger::Condition { value: name.clone(), stops: Vec::new() }] {
+            let event = Event { name: name.clone(), trigger, saves: vec![], saves_first: false, assignments: vec![] };
+            tape.interface.events.push(event);
+        }
+    }
+    add_calls(&mut tape, Driver::Own);
+    tape.verify("switches").unwrap_or_else(|invalid| panic!("seed {seed}: {invalid}"));
+    tape
+}
+
+#[test]
+fn bounds_hold_every_value_within_their_window() {
+    let mut compared = 0;
+    for seed in seeds(150) {
+        let mut instance = esmc_interp::instance(faults(&watched(seed))).unwrap();
+        let mut random = fastrand::Rng::with_seed(seed);
+        let width = [0.0, 1e-6, 0.01, 1.0][random.usize(..4)];
+        let start = 4.0 * random.f64() - 1.0;
+        let low: Vec<f64> = (0..instance.state_count()).map(|_| 4.0 * random.f64() - 1.0).collect();
+        let high: Vec<f64> = low.iter().map(|low| low + width).collect();
+
+        let entry = instance.find_entry(ROOT_BOUNDS).unwrap();
+        let mut least = vec![0.0; instance.port_len(instance.interface().entries[entry].results[0])];
+        let mut greatest = least.clone();
+        let window = [start, start + width];
+        let mut results = [&mut least[..], &mut greatest].map(BufferMut::F64);
+        instance.call_despite_faults(entry, &[&window[..], &low, &high].map(Buffer::F64), &mut results).unwrap();
+
+        let t = start + width * random.f64();
+        let u: Vec<f64> = low.iter().map(|low| low + width * random.f64()).collect();
+        let mut values = Vec::new();
+        for position in 0..instance.interface().observed.len() {
+            let mut cells = vec![0.0; instance.count(&instance.interface().observed[position])];
+            // A fault leaves the values as they are computed.
+            let _ = instance.observe_at(t, &u, position, &mut cells);
+            values.extend(cells);
+        }
+        // Bounds stop short of infinity, and a NaN bounds nothing.
+        for (cell, &value) in values.iter().enumerate().filter(|(_, value)| value.abs() < 1e30) {
+            let slack = 1e-6 * value.abs() + 1e-12;
+            let is_outside = value < least[cell] - slack || value > greatest[cell] + slack;
+            assert!(!is_outside, "seed {seed}: {value} is not from {} to {}", least[cell], greatest[cell]);
+            compared += usize::from(least[cell] < greatest[cell] && greatest[cell] - least[cell] < 1e30);
+        }
+    }
+    assert!(compared > 1000, "only {compared} bounds said anything");
+}
+
+#[test]
+fn the_jit_computes_the_bounds_that_the_interpreter_does() {
+    agree(25, watched, Native::Jit);
+}
