@@ -106,7 +106,8 @@ impl<'a> Flips<'a> {
             }
             let defects = parts.map(|part| step.integrator.defect(step.equations, part).size);
             flipping.iter().for_each(|&position| self.note_flip(position, defects, steps));
-            let defect = defects[0].max(defects[1]);
+            // The errors at a jump have the same sign each time that it is crossed, so it is allowed less.
+            let defect = defects[0].max(defects[1]).max(SOUND_DEFECT * (defects[0] - defects[1]).abs());
             if defect > SOUND_DEFECT {
                 return Ok(Verdict::TooLong(step.integrator.proposed_length() * shortening(parts[0], defect)));
             }
