@@ -23,6 +23,9 @@ const AHEAD: [f64; 2] = [2.1, 8.0];
 const LEAST_SEARCH: f64 = 1e-6;
 /// A step ends near enough to a peak if the signal is straight there to within this part of itself.
 const FLAT: f64 = 1e-5;
+/// The gaps that are remembered, and the floats by which the next may differ from one of them.
+const GAPS: usize = 4;
+const GUESS_SLACK: f64 = 8.0;
 /// A measurement of jumps serves for this many searches. The state that it was made at then lies too far back.
 const MEASUREMENT_LIFE: u32 = 4;
 /// A jump tells what its bound would cost only if it is at least this part of it.
@@ -70,6 +73,8 @@ pub struct Forcing<'a> {
     measurement: Measurement,
     /// The time between the last two stops.
     spacing: f64,
+    /// The latest such times before jumps and kinks.
+    gaps: VecDeque<f64>,
     /// The stops in a row that a crowd has caused, and the length of the last stride through it.
     crowd: (u32, f64),
     /// For each signal, the first of its cells that caused stops, each with the largest size that it was seen to have.
@@ -90,6 +95,7 @@ impl<'a> Forcing<'a> {
             limits: VecDeque::new(),
             measurement: Measurement::default(),
             spacing: f64::INFINITY,
+            gaps: VecDeque::new(),
             crowd: (0, 0.0),
             members: HashMap::new(),
             jumps_by_rule: HashMap::new(),
@@ -126,6 +132,11 @@ impl<'a> Forcing<'a> {
     pub fn pass(&mut self, t: f64) -> Option<Stop> {
         let stop = self.next.take_if(|stop| stop.time <= t)?;
         self.spacing = t - self.earliest;
+        // A peak is not located finely enough to repeat.
+        if stop.sides[0] < stop.sides[1] {
+            self.gaps.truncate(GAPS - 1);
+            self.gaps.push_front(self.spacing);
+        }
         self.earliest = just_after(t).max(stop.sides[1]).min(self.span[1]);
         self.clear_until = self.earliest;
         self.crowd.0 = if stop.member.is_some() { self.crowd.0 + 1 } else { 0 };
@@ -184,7 +195,15 @@ impl<'a> Forcing<'a> {
             }
         };
 
-        match self.stops.search(instance, [self.clear_until, until], reach, &harmless, FLAT)? {
+        let mut finding = Finding::Clear;
+        let mut from = self.clear_until;
+        for to in self.guesses().into_iter().filter(|&guess| guess < until).chain([until]) {
+            if to > from && finding == Finding::Clear {
+                finding = self.stops.search(instance, [from, to], reach, &harmless, FLAT)?;
+                from = to;
+            }
+        }
+        match finding {
             Finding::Clear => self.clear_until = until,
             Finding::Unsure(reached) => self.clear_until = reached,
             Finding::At(sides) => {
@@ -211,6 +230,17 @@ impl<'a> Forcing<'a> {
             self.limits.push_back((self.clear_until, self.measurement.longest));
         }
         Ok(())
+    }
+
+    /// Times just before and just after where the next stop would be, if the gaps between stops repeat, in order.
+    ///
+    /// They mostly do, and a search that is cut there needs a tenth of the halvings.
+    fn guesses(&self) -> Vec<f64> {
+        let slack = GUESS_SLACK * f64::EPSILON * self.earliest.abs();
+        let around = |gap: &f64| [self.earliest + gap - slack, self.earliest + gap + slack];
+        let mut guesses: Vec<f64> = self.gaps.iter().flat_map(around).collect();
+        guesses.sort_by(f64::total_cmp);
+        guesses
     }
 
     /// Goes on through a crowd without a stop, if a worthwhile stride is tame.
