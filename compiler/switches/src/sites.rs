@@ -33,13 +33,16 @@ struct Place<'a> {
     search: Search,
 }
 
+/// A statement, and perhaps a reduction within it.
+type Scope = (Value, Option<Expr>);
+
 #[derive(Default)]
 pub struct Sites<'t> {
     pub signals: Vec<Found<'t>>,
     pub switches: Vec<Found<'t>>,
     seen_values: FxHashSet<Value>,
-    /// Each with the statement and the reduction that bind its indices.
-    seen_exprs: FxHashSet<(Expr, Option<(Value, Option<Expr>)>)>,
+    /// Each with what binds its indices, if it has any.
+    seen_exprs: FxHashSet<(Expr, Option<Scope>)>,
 }
 
 impl<'t> Sites<'t> {
