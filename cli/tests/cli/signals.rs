@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 /// From the time 2 on, one evaluation of the rate is a sum that takes years.
 fn endless_step() -> Value {
     let mut document = document(&[]);
-    let term = json!({"op": "sin", "args": [{"op": "*", "args": ["i", "j", "w"]}]});
+    let term = json!({"op": "sqrt", "args": [{"op": "+", "args": ["i", "j", "w"]}]});
     let ranges = json!({"i": [1, 1_000_000_000], "j": [1, 1_000_000_000]});
     let sum = json!({"op": "faq", "args": [], "output_idx": [], "ranges": ranges, "expr": term});
     let is_late = json!({"op": ">", "args": [{"op": "index", "args": ["u", 1]}, 2.5]});
