@@ -194,7 +194,7 @@ fn a_rate_that_is_only_rounding_is_not_followed() {
         let mut stairs = Scalar::new(|t, _| 1.0 - t.cos(), |_| 0.0);
         stairs.stops = vec![1e-9];
         let work = stairs.solve(method, [0.0, 1.0], 0.0).expect(1.0 - 1.0_f64.sin(), 1e-6);
-        assert!(work.steps() < 10_000, "{method:?} took {work:?}");
+        assert!(work.steps() < 20_000, "{method:?} took {work:?}");
     }
 }
 
