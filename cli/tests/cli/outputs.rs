@@ -190,7 +190,7 @@ for engine in ['netcdf4', 'scipy']:
 
 #[test]
 fn netcdf_holds_an_array_of_more_than_four_gibibytes_beside_an_empty_one() {
-    use esmc_output::{Axis, Layout, NetCdf, Variable, Writer};
+    use esmc_data::{Axis, Layout, NetCdf, Variable, Writer};
     let array = |name: &str, set: &str, len| Variable {
         name: name.into(),
         axes: vec![Axis { name: set.into(), len, members: vec![] }; 2],

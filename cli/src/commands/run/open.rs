@@ -5,8 +5,8 @@
 
 use super::outputs::Output;
 use crate::signals;
+use esmc_data::Writer;
 use esmc_files::Replacement;
-use esmc_output::Writer;
 use std::io::{self, ErrorKind};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, mpsc};

@@ -3,8 +3,8 @@
 use super::open::{Open, Sink};
 use crate::appends::Appends;
 use crate::terminal;
+use esmc_data::{Csv, Image, Layout, NetCdf, Plot, Writer};
 use esmc_files::{Contents, Replacement, identity, is_stream};
-use esmc_output::{Csv, Image, Layout, NetCdf, Plot, Writer};
 use esmc_source::Diagnostic;
 use std::io::{self, BufWriter};
 use std::path::{Path, PathBuf};

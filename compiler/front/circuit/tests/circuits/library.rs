@@ -22,7 +22,7 @@ fn c_programs_run_the_example() {
         String::from_utf8(output.stdout).unwrap()
     };
     assert_eq!(run("tests/circuits/host.c"), "");
-    assert_eq!(run("../../examples/circuit/host.c"), include_str!("../../../../examples/circuit/expected.txt"));
+    assert_eq!(run("../../../examples/circuit/host.c"), include_str!("../../../../../examples/circuit/expected.txt"));
 
     options.fast_math = true;
     assert!(circuit.build(&folder, &options).unwrap_err().to_string().contains("cannot use fast math"));

@@ -4,7 +4,7 @@ use esmc::circuit::{BitRule, Function, GradientOptions};
 use handwired_rs::dsl::{Attrs, Compiled, HwType};
 use handwired_rs::{BackpropOptions, BooleanGradient, handwired};
 
-#[path = "../../../../examples/circuit/src/snowpack.rs"]
+#[path = "../../../../../examples/circuit/src/snowpack.rs"]
 pub mod example;
 
 #[handwired]

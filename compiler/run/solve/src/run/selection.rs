@@ -75,7 +75,7 @@ impl Named {
         }
         let variable = probe.variable(interface);
         let cell = offset(&self.name, variable, &self.subscripts)?;
-        let name = esmc_output::cell_name(&self.name, crate::session::extents(variable), cell);
+        let name = esmc_data::cell_name(&self.name, crate::session::extents(variable), cell);
         Ok(Column { name, probe, cell: Some(cell) })
     }
 }

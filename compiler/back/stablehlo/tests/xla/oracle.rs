@@ -84,7 +84,7 @@ fn numbers(rng: &mut Rng, count: usize) -> Vec<f64> {
 /// Fails unless XLA agrees with the interpreter in every case.
 pub fn check(cases: &[Case]) {
     let here = env!("CARGO_MANIFEST_DIR");
-    let mut python = Command::new(format!("{here}/../../target/venv/bin/python"));
+    let mut python = Command::new(format!("{here}/../../../target/venv/bin/python"));
     python.args(["-B", &format!("{here}/tests/xla/replay.py")]).stdin(Stdio::piped()).stdout(Stdio::piped());
     let mut python = python.spawn().expect("scripts/setup has made target/venv");
     let requests: Value = cases.iter().map(|case| case.request.clone()).collect();

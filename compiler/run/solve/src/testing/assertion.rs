@@ -41,7 +41,7 @@ impl Selection {
     /// The number in words, such as `M.u[3]` or `mean of M.u`.
     pub fn subject(self, name: &str, variable: &Variable) -> String {
         let word = match self {
-            Selection::Cell(cell) => return esmc_output::cell_name(name, extents(variable), cell),
+            Selection::Cell(cell) => return esmc_data::cell_name(name, extents(variable), cell),
             Selection::Summary(Summary::Integral) => "integral",
             Selection::Summary(Summary::Mean) => "mean",
             Selection::Summary(Summary::Max) => "max",

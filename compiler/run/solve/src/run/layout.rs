@@ -3,9 +3,9 @@
 use super::selection::{Column, Selection};
 use crate::probe::{Probe, read};
 use crate::session::extents;
+use esmc_data::{Axis, Coordinate, Layout, Variable};
 use esmc_esm::model::{self, Member, SetKind};
 use esmc_esm::{Model, for_udunits};
-use esmc_output::{Axis, Coordinate, Layout, Variable};
 use esmc_runtime::{Error, Instance};
 
 /// A coordinate that a variable holds is taken as it is at `t` and `u`.

@@ -159,7 +159,7 @@ impl<'p> Session<'p> {
             return String::new();
         };
         let (variable, start) = (&states[state].variable, self.instance.state_range(state).start);
-        esmc_output::cell_name(&variable.name, extents(variable), element - start)
+        esmc_data::cell_name(&variable.name, extents(variable), element - start)
     }
 }
 
