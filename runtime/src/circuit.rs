@@ -1,8 +1,8 @@
 //! Runs a circuit on any number of records, and puts its verdicts into words.
 
-use crate::FloatMode;
-use crate::{Buffer, BufferMut, Engine, Error, Instance};
-use esmc_plan::circuit::{BitRule, Domain, GRADIENT, IndexRule, MAX_RECORDS, RUN, Verdict};
+use crate::{Buffer, BufferMut, Engine, Error, FloatMode, Instance};
+use esmc_plan::Call;
+use esmc_plan::circuit::{BitRule, Domain, IndexRule, MAX_RECORDS, Verdict};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -52,7 +52,7 @@ impl Runner {
         outputs: &mut [f32],
         records: usize,
     ) -> Result<(), Error> {
-        let (entry, (width, output_width)) = (instance.find_entry(RUN)?, self.widths());
+        let (entry, (width, output_width)) = (instance.find_entry(Call::Run)?, self.widths());
         check_buffer("`inputs`", records.saturating_mul(width), inputs.len())?;
         check_buffer("`outputs`", records.saturating_mul(output_width), outputs.len())?;
         fill(&mut self.verdicts, MAX_RECORDS, 0.0)?;
@@ -75,7 +75,7 @@ impl Runner {
         wanted: Gradient,
         sums: &mut [f64],
     ) -> Result<(), Error> {
-        let (entry, (width, outputs)) = (instance.find_entry(GRADIENT)?, self.widths());
+        let (entry, (width, outputs)) = (instance.find_entry(Call::Gradient)?, self.widths());
         check_buffer("`inputs`", records.saturating_mul(width), inputs.len())?;
         check_buffer("`gradient`", width, sums.len())?;
         check_weights(wanted.weights, records)?;

@@ -3,8 +3,7 @@
 use crate::instance::check_count;
 use crate::jacobian::{Jacobian, Pattern};
 use crate::{Buffer, BufferMut, Engine, Error, Instance};
-use esmc_plan::Input;
-use esmc_plan::derivative::{INPUT_JVP, INPUT_VJP, JVP, VJP};
+use esmc_plan::{Call, Input};
 use std::ops::Range;
 
 /// An instance's Jacobian, from its first use on.
@@ -30,22 +29,22 @@ impl Cache {
 impl<E: Engine> Instance<E> {
     /// `jv = J v`, where `J` is the derivative of the right-hand side with respect to the state.
     pub fn jvp(&mut self, t: f64, u: &[f64], v: &[f64], jv: &mut [f64]) -> Result<(), Error> {
-        self.product(JVP, t, u, v, jv)
+        self.product(Call::Jvp, t, u, v, jv)
     }
 
     /// `wj = wᵀ J`.
     pub fn vjp(&mut self, t: f64, u: &[f64], w: &[f64], wj: &mut [f64]) -> Result<(), Error> {
-        self.product(VJP, t, u, w, wj)
+        self.product(Call::Vjp, t, u, w, wj)
     }
 
     /// `jp = P dp`, where `P` is the derivative of the right-hand side with respect to the inputs and the time.
     pub fn input_jvp(&mut self, t: f64, u: &[f64], dp: &[f64], jp: &mut [f64]) -> Result<(), Error> {
-        self.product(INPUT_JVP, t, u, dp, jp)
+        self.product(Call::InputJvp, t, u, dp, jp)
     }
 
     /// `wp = wᵀ P`.
     pub fn input_vjp(&mut self, t: f64, u: &[f64], w: &[f64], wp: &mut [f64]) -> Result<(), Error> {
-        self.product(INPUT_VJP, t, u, w, wp)
+        self.product(Call::InputVjp, t, u, w, wp)
     }
 
     /// The columns of `P`: the cells of every input that has a derivative, and last the time.
@@ -89,14 +88,14 @@ impl<E: Engine> Instance<E> {
     }
 
     /// As [`Instance::find_entry`], with advice.
-    pub(crate) fn derivative_entry(&self, name: &str) -> Result<usize, Error> {
-        let found = self.interface().entries.iter().position(|entry| entry.name == name);
+    pub(crate) fn derivative_entry(&self, call: Call) -> Result<usize, Error> {
+        let found = self.interface().entry(call);
         found.ok_or_else(|| Error::Invalid("the model was compiled without these derivatives".into()))
     }
 
-    fn product(&mut self, name: &str, t: f64, u: &[f64], seed: &[f64], result: &mut [f64]) -> Result<(), Error> {
+    fn product(&mut self, call: Call, t: f64, u: &[f64], seed: &[f64], result: &mut [f64]) -> Result<(), Error> {
         let arguments = [Buffer::F64(&[t]), Buffer::F64(u), Buffer::F64(seed)];
-        self.call(self.derivative_entry(name)?, &arguments, &mut [BufferMut::F64(result)])
+        self.call(self.derivative_entry(call)?, &arguments, &mut [BufferMut::F64(result)])
     }
 
     fn underived(&self, input: Input) -> Option<&str> {

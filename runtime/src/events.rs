@@ -2,8 +2,7 @@
 
 use crate::stops::{just_after, just_before};
 use crate::{Buffer, BufferMut, Engine, Error, Instance};
-use esmc_plan::switches::DUE;
-use esmc_plan::{Assignment, Event, Input, Schedule, Trigger};
+use esmc_plan::{Assignment, Call, Event, Input, Schedule, Trigger};
 
 /// A model's events, bound to the variables of an instance.
 pub struct Events {
@@ -11,7 +10,7 @@ pub struct Events {
     fired: Vec<Fired>,
     values: Vec<f64>,
     present: Vec<f64>,
-    /// The cells of all conditions, as the call [`DUE`] gives them.
+    /// The cells of all conditions, as the call [`Call::Due`] gives them.
     due: Vec<f64>,
     /// The end of the last instant at which conditions were tested.
     tested_until: f64,
@@ -209,7 +208,7 @@ impl Events {
         self.tested_until = window[1];
         let time = [t];
         let arguments = [&time[..], u, &window, low, high].map(Buffer::F64);
-        instance.call_despite_faults(instance.find_entry(DUE)?, &arguments, &mut [BufferMut::F64(&mut self.due)])
+        instance.call_despite_faults(instance.find_entry(Call::Due)?, &arguments, &mut [BufferMut::F64(&mut self.due)])
     }
 
     fn check_roots<E: Engine>(&self, instance: &Instance<E>, given: usize) -> Result<(), Error> {

@@ -2,7 +2,7 @@
 
 use crate::names::list;
 use crate::{Buffer, BufferMut, Engine, Error, Names, Wanted};
-use esmc_plan::{Input, Interface, Port, Variable};
+use esmc_plan::{Call, Input, Interface, Port, Variable};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -33,7 +33,7 @@ impl<E: Engine> Instance<E> {
             states: Names::new(interface.states.iter().map(|state| &*state.variable.name)),
             inputs: Names::new(interface.inputs.iter().map(|input| &*input.variable.name)),
             observed: Names::new(interface.observed.iter().map(|variable| &*variable.name)),
-            rhs: interface.entries.iter().position(|entry| entry.name == "rhs"),
+            rhs: interface.entry(Call::Rhs),
             revision: 0,
             given: vec![false; interface.inputs.len()],
             jacobian: Default::default(),
@@ -101,9 +101,9 @@ impl<E: Engine> Instance<E> {
     }
 
     /// The position of an entry in the interface.
-    pub fn find_entry(&self, name: &str) -> Result<usize, Error> {
-        let found = self.interface.entries.iter().position(|entry| entry.name == name);
-        found.ok_or_else(|| Error::Invalid(format!("the model was compiled without `{name}`")))
+    pub fn find_entry(&self, call: Call) -> Result<usize, Error> {
+        let found = self.interface.entry(call.clone());
+        found.ok_or_else(|| Error::Invalid(format!("the model was compiled without `{call}`")))
     }
 
     /// Allows later calls this many threads, the caller's included.
@@ -167,7 +167,7 @@ impl<E: Engine> Instance<E> {
 
     /// Writes the initial state, with NaN for a state that has none.
     pub fn partial_initial_state(&mut self, u: &mut [f64]) -> Result<(), Error> {
-        self.call(self.find_entry("initial")?, &[], &mut [BufferMut::F64(u)])
+        self.call(self.find_entry(Call::Initial)?, &[], &mut [BufferMut::F64(u)])
     }
 
     /// Fails, naming them, if any of the states at the positions that `needed` picks has no initial value.
@@ -238,7 +238,7 @@ impl<E: Engine> Instance<E> {
     }
 
     fn rhs_entry(&self) -> Result<usize, Error> {
-        self.rhs.map_or_else(|| self.find_entry("rhs"), Ok)
+        self.rhs.map_or_else(|| self.find_entry(Call::Rhs), Ok)
     }
 
     fn set_defaults(&mut self, chosen: impl Fn(&Variable) -> bool) -> Result<(), Error> {

@@ -1,6 +1,6 @@
 //! Makes a failing tape small enough to read.
 
-use esmc_tape::{Copier, Entry, Expr, Node, Output, Rewrite, Signature, Tape, Value, View, cells};
+use esmc_tape::{Call, Copier, Entry, Expr, Node, Output, Rewrite, Signature, Tape, Value, View, cells};
 
 /// A smaller tape for which `fails` still holds. It is given valid tapes only.
 pub fn shrink(tape: &Tape, mut fails: impl FnMut(&Tape) -> bool) -> Tape {
@@ -58,7 +58,7 @@ fn only_result(tape: &mut Tape, value: Value) {
     let port = tape.port("result", tape[value].ty, cells(&shape));
     let outputs = vec![Output { value, port, view: View::dense(0.into(), &shape) }];
     (tape.entries, tape.interface.entries, tape.observed, tape.interface.observed) = Default::default();
-    let signature = Signature { name: "call".into(), arguments, results: vec![port] };
+    let signature = Signature { call: Call::Other("call".into()), arguments, results: vec![port] };
     tape.add_entry(signature, Entry { outputs, hot: true, ..Entry::default() });
 }
 

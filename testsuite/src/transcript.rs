@@ -1,7 +1,7 @@
 //! Everything that a model answers to a seeded series of requests.
 
 use esmc_runtime::{Buffer, BufferMut, Engine, Error, Instance, Wanted};
-use esmc_tape::{Cadence, Input, Port, Type};
+use esmc_tape::{Cadence, Call, Input, Port, Type};
 use fastrand::Rng;
 use std::fmt;
 
@@ -184,7 +184,7 @@ impl<E: Engine> Host<'_, E> {
         for (port, result) in signature.results.iter().zip(results) {
             let mut numbers = result.into_numbers();
             let inner: Vec<f64> = numbers.drain(MARGIN..numbers.len() - MARGIN).collect();
-            let request = format!("{round}: {} {}", signature.name, interface.ports[port.index()].name);
+            let request = format!("{round}: {} {}", signature.call, interface.ports[port.index()].name);
             assert!(numbers.iter().all(|&x| x == UNWRITTEN), "{request} wrote outside its buffer");
             self.answers.record(request, outcome.clone(), inner);
         }
@@ -193,7 +193,7 @@ impl<E: Engine> Host<'_, E> {
     /// Asks for most of the observed values at once, so that each subset of their steps runs at some time.
     fn observe(&mut self, round: &str) {
         let interface = self.instance.interface().clone();
-        let Some(rhs) = interface.entries.iter().find(|entry| entry.name == "rhs") else { return };
+        let Some(rhs) = interface.entries.iter().find(|entry| entry.call == Call::Rhs) else { return };
         let (t, u) = (self.numbers(1)[0], self.numbers(self.instance.port_len(rhs.arguments[1])));
         let chosen: Vec<usize> = (0..interface.observed.len()).filter(|_| self.rng.u8(..4) > 0).collect();
         let blank = |&at: &usize| vec![UNWRITTEN; self.instance.count(&interface.observed[at])];

@@ -58,7 +58,7 @@ impl Model {
 
     /// A library that left events out would give wrong numbers in silence.
     fn refuse_events(&self) -> Result<(), Error> {
-        match self.flat().map(|flat| flat.report(esmc_events::refusals_for_host(flat))) {
+        match self.flat().map(|flat| flat.report(esmc_model::events::refusals_for_host(flat))) {
             Some(report) if report.has_errors() => Err(report.into()),
             _ => Ok(()),
         }

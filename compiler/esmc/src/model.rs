@@ -19,7 +19,7 @@ pub struct Model {
 /// Where a tape came from.
 #[derive(Clone, Default)]
 pub(crate) struct Origin {
-    pub flat: Option<Arc<esmc_esm::Model>>,
+    pub flat: Option<Arc<esmc_model::Model>>,
     pub circuit: Option<crate::circuit::Circuit>,
     /// The files on disk, the root first.
     pub files: Vec<PathBuf>,
@@ -58,7 +58,7 @@ impl Model {
 
     fn read(
         options: &LoadOptions,
-        load: impl FnOnce(&esmc_esm::Options) -> Result<esmc_esm::Model, Report>,
+        load: impl FnOnce(&esmc_esm::Options) -> Result<esmc_model::Model, Report>,
     ) -> Result<Model, Error> {
         let mut timings = Timings::default();
         let flat = timings.time("read", || load(&options.for_loader()))?;
@@ -67,7 +67,7 @@ impl Model {
         Ok(model)
     }
 
-    fn lower(mut flat: esmc_esm::Model, mut timings: Timings) -> Result<Model, Error> {
+    fn lower(mut flat: esmc_model::Model, mut timings: Timings) -> Result<Model, Error> {
         let tape = pipeline::lower(&mut flat, &mut timings)?;
         let origin = Origin { files: flat.files.clone(), flat: Some(Arc::new(flat)), ..Origin::default() };
         Ok(Model { tape, origin, timings })
@@ -108,12 +108,12 @@ impl Model {
     }
 
     /// Lowers a flat model, after exposing its events.
-    pub fn from_flat(flat: esmc_esm::Model) -> Result<Model, Error> {
+    pub fn from_flat(flat: esmc_model::Model) -> Result<Model, Error> {
         Model::lower(flat, Timings::default())
     }
 
     /// The document, flattened.
-    pub fn flat(&self) -> Option<&Arc<esmc_esm::Model>> {
+    pub fn flat(&self) -> Option<&Arc<esmc_model::Model>> {
         self.origin.flat.as_ref()
     }
 
@@ -130,17 +130,15 @@ impl Model {
     }
 
     /// Drops the entries, by name, that a caller does not need. Observed values need `rhs`.
-    pub fn retain_entries(&mut self, keep: impl Fn(&str) -> bool) {
+    pub fn retain_entries(&mut self, keep: impl Fn(&esmc_plan::Call) -> bool) {
         let Tape { interface, entries, .. } = &mut self.tape;
-        retain_pairs(&mut interface.entries, entries, |signature| keep(&signature.name));
+        retain_pairs(&mut interface.entries, entries, |signature| keep(&signature.call));
     }
 
     /// Drops the observed values, by full name, that a caller does not need. Those of events stay.
     pub fn retain_observed(&mut self, keep: impl Fn(&str) -> bool) {
         let Tape { interface, observed, .. } = &mut self.tape;
-        retain_pairs(&mut interface.observed, observed, |variable| {
-            esmc_events::is_added(&variable.name) || keep(&variable.name)
-        });
+        retain_pairs(&mut interface.observed, observed, |variable| variable.is_internal() || keep(&variable.name));
     }
 }
 

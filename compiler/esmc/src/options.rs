@@ -125,8 +125,8 @@ impl LoadOptions {
     #[doc(hidden)]
     pub fn for_loader(&self) -> esmc_esm::Options {
         let precision = |precision| match precision {
-            Precision::Float32 => esmc_esm::model::Precision::Float32,
-            Precision::Float64 => esmc_esm::model::Precision::Float64,
+            Precision::Float32 => esmc_model::Precision::Float32,
+            Precision::Float64 => esmc_model::Precision::Float64,
         };
         esmc_esm::Options {
             metaparameters: self.metaparameters.clone(),

@@ -23,9 +23,10 @@ impl Timings {
 }
 
 /// From a flat model to a verified tape.
-pub fn lower(flat: &mut esmc_esm::Model, timings: &mut Timings) -> Result<Tape, Error> {
-    let events = esmc_events::expose(flat);
-    let mut tape = timings.time("lower", || esmc_lower::lower(flat))?;
+pub fn lower(flat: &mut esmc_model::Model, timings: &mut Timings) -> Result<Tape, Error> {
+    let events = esmc_model::events::expose(flat);
+    let mut tape = timings
+        .time("lower", || esmc_lower::lower(flat, |tape, cells| esmc_interp::evaluate(passes::faults(tape), cells)))?;
     tape.interface.events = events;
     timings.time("verify", || tape.verify("lower")).map_err(bug)?;
     Ok(tape)
@@ -53,7 +54,9 @@ fn underivable(refusals: Vec<Refusal>) -> Error {
 /// From a prepared tape to loops for one machine.
 pub fn schedule(tape: &Tape, target: Target, options: &Passes, timings: &mut Timings) -> Result<Schedule, Error> {
     let mut choices = esmc_loops::Options::new(options.vectors.clone().unwrap_or(target));
-    (choices.fast_math, choices.tuning) = (options.fast_math, options.tuning.clone());
+    choices.tuning = options.tuning.clone();
+    let relaxed = options.fast_math.then(|| passes::relax(tape));
+    let tape = esmc_loops::hoist(&passes::expand(relaxed.as_ref().unwrap_or(tape)));
     let schedule = timings.time("schedule", || esmc_loops::schedule(tape, &choices));
     schedule.map_err(|why| Diagnostic::unsupported("limit", why.to_string()).into())
 }

@@ -4,7 +4,7 @@
 //!
 //! | module | decides |
 //! |---|---|
-//! | `prepare` | which functions become primitives, and which parts are hoisted to an earlier cadence |
+//! | `hoist` | which parts are computed at an earlier cadence; a pass of its own, ahead of [`schedule`] |
 //! | `sections` | what is kept between calls, and what each call computes |
 //! | `fuse` | what is recomputed, what shares a loop nest, what advances together, and what is cut into parts |
 //! | `kernel`, `assemble` | the lanes of each nest, the size of a block, and where every value lies |
@@ -13,12 +13,12 @@
 mod assemble;
 mod cost;
 mod fuse;
+mod hoist;
 pub mod ir;
 mod kernel;
 mod lower;
 mod options;
 mod parallel;
-mod prepare;
 mod print;
 mod reads;
 mod report;
@@ -29,6 +29,7 @@ mod survey;
 mod target;
 mod verify;
 
+pub use hoist::hoist;
 pub use options::{Options, Tuning};
 pub use parallel::in_parallel;
 pub use report::Report;
@@ -55,9 +56,8 @@ pub struct TooLarge {
     bytes: i64,
 }
 
-/// Schedules a tape that has been through the fault pass.
-pub fn schedule(tape: &Tape, options: &Options) -> Result<Schedule, TooLarge> {
-    let mut tape = prepare::prepare(tape, options);
+/// Schedules a tape that has been through the fault pass, expansion and [`hoist`].
+pub fn schedule(mut tape: Tape, options: &Options) -> Result<Schedule, TooLarge> {
     let sections = sections::divide(&mut tape);
     let (program, report) = assemble::Assembler::new(tape, options).assemble(&sections);
     let plan = &program.plan;

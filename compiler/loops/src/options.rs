@@ -7,16 +7,14 @@ use crate::Target;
 pub struct Options {
     /// The machine.
     pub target: Target,
-    /// Whether contraction, reciprocals and reordered folds may change the last bits.
-    pub fast_math: bool,
     /// The thresholds of the cost model.
     pub tuning: Tuning,
 }
 
 impl Options {
-    /// Exact arithmetic and the measured thresholds.
+    /// The measured thresholds.
     pub fn new(target: Target) -> Self {
-        Options { target, fast_math: false, tuning: Tuning::default() }
+        Options { target, tuning: Tuning::default() }
     }
 }
 

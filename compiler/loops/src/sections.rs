@@ -35,7 +35,7 @@ pub fn divide(tape: &mut Tape) -> Sections {
 
     let (tape, mut wanted) = (&*tape, FxHashSet::default());
     let call = |k: usize, kept: &FxHashSet<Value>, wanted: &mut FxHashSet<Value>| {
-        let (name, entry) = (tape.interface.entries[k].name.clone(), &tape.entries[k]);
+        let (name, entry) = (tape.interface.entries[k].call.to_string(), &tape.entries[k]);
         let results = entry.roots().collect();
         let members = gather(tape, &results, |value| !kept.contains(&value), wanted);
         Section { name, members, results, hot: entry.hot }

@@ -1,7 +1,6 @@
 //! What one pass over the expression graph tells about each node.
 
-use esmc_esm::Model;
-use esmc_esm::model::{ExprId, Node, Op, Range, Symbol, Table, VarId};
+use esmc_model::{ExprId, Model, Node, Op, Range, Symbol, Table, VarId};
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 

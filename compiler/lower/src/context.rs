@@ -7,8 +7,7 @@ use crate::limits::{MAX_CELLS, MAX_RANK};
 use crate::place::{Axes, Axis, cell_count};
 use crate::recurrence::{Group, Sweep};
 use crate::system::{Piece, Unknown};
-use esmc_esm::Model;
-use esmc_esm::model::{ExprId, Literal, Node, Precision, Table, VarId};
+use esmc_model::{ExprId, Literal, Model, Node, Precision, Table, VarId};
 use esmc_source::{Diagnostic, Report, Severity, Span};
 use esmc_tape::{Cause, Expr, Routine, Rule, Shape, Tape, Type, Value, deep};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -67,6 +66,7 @@ pub struct Site {
 
 pub struct Lowerer<'m> {
     pub model: &'m Model,
+    pub evaluate: crate::Evaluator,
     pub tape: Tape,
     pub traits: Table<ExprId, Traits>,
     pub unknowns: Table<VarId, Unknown<'m>>,
@@ -95,11 +95,12 @@ pub struct Lowerer<'m> {
 }
 
 impl<'m> Lowerer<'m> {
-    pub fn new(model: &'m Model) -> Self {
+    pub fn new(model: &'m Model, evaluate: crate::Evaluator) -> Self {
         let mut tape = Tape::new(&model.name);
         let rule = tape.rule(&model.domain.time_name, "");
         Lowerer {
             model,
+            evaluate,
             tape,
             traits: analysis::analyse(model),
             unknowns: model.variables.ids().map(|_| Unknown::default()).collect(),

@@ -23,26 +23,20 @@ mod recurrence;
 mod system;
 
 use context::Lowerer;
-use esmc_esm::Model;
-use esmc_esm::model::Array;
+use esmc_model::{Array, Model};
 use esmc_source::Report;
 use esmc_tape::Tape;
 
-/// The input that holds the time at which a run starts. It exists only if an initial condition reads the time.
-pub const START_TIME: &str = "ic(t)";
-
-/// The input through which a host gives a state's initial value to the initial conditions that read it.
+/// Runs the only call of a tape, which takes nothing and fills one buffer, or says why it cannot.
 ///
-/// It exists only if there are any. A cell that is NaN, as all are at first, is not given.
-pub fn start_input(state: &str) -> String {
-    format!("ic({state})")
-}
+/// The members of a derived index set decide shapes, so they must be computed while the model is lowered.
+pub type Evaluator = fn(&Tape, &mut [f64]) -> Result<(), String>;
 
 /// The tape of a model, with the calls `initial` and `rhs`, or every reason why there is none.
 ///
-/// Events and updates are not its business: `esmc-events` turns them into observed values beforehand.
-pub fn lower(model: &Model) -> Result<Tape, Report> {
-    let mut lowerer = Lowerer::new(model);
+/// Events and updates are not its business: [`esmc_model::events`] turns them into observed values beforehand.
+pub fn lower(model: &Model, evaluate: Evaluator) -> Result<Tape, Report> {
+    let mut lowerer = Lowerer::new(model, evaluate);
     let outcome = lowerer.system();
     lowerer.finish(outcome)
 }

@@ -1,6 +1,6 @@
 //! Axes, loop indices, and the place at which an expression is evaluated.
 
-use esmc_esm::model::{SetId, Symbol, VarId};
+use esmc_model::{SetId, Symbol, VarId};
 use esmc_tape::{Expr, Extent, Shape, Subs, Tape, Type};
 use smallvec::SmallVec;
 

@@ -2,14 +2,6 @@
 
 use std::fmt;
 
-/// The call `run(inputs) -> (outputs, verdicts)`. Each port holds binary32 records, one after another.
-pub const RUN: &str = "run";
-
-/// The call `gradient(inputs, weights, settings) -> (slopes, verdicts)`. `slopes` is shaped like `inputs`, and holds
-/// each record's gradient times its weight. `settings` holds three binary64 numbers: the output, a [`BitRule`] and an
-/// [`IndexRule`].
-pub const GRADIENT: &str = "gradient";
-
 /// The most records in one call. A circuit's only size is the number of records.
 pub const MAX_RECORDS: usize = 1 << 17;
 

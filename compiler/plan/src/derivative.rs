@@ -1,26 +1,10 @@
-//! The calls that differentiation adds to a model, and the tables by which the runtime assembles its Jacobian.
+//! The tables by which the runtime assembles a model's Jacobian.
 //!
 //! The model computes *terms*: each is the partial of one row with respect to one column. Rows count through `du`
 //! and then through the *intermediates*, columns through `u` and then through the same intermediates. Terms at one
 //! place add up, and the runtime eliminates the intermediates by the chain rule.
 //!
 //! Where the number of terms depends on inputs, they come in several *passes* of a fixed capacity.
-
-/// `jvp(t, u, v) -> jv`.
-pub const JVP: &str = "jvp";
-/// `vjp(t, u, w) -> wj`.
-pub const VJP: &str = "vjp";
-/// `input_jvp(t, u, dp) -> jp`. `dp` has a block for each input that has a derivative, in order, and then the time.
-pub const INPUT_JVP: &str = "input_jvp";
-/// `input_vjp(t, u, w) -> wp`, where `wp` is laid out as `dp`.
-pub const INPUT_VJP: &str = "input_vjp";
-/// `jacobian_terms(t, u, pass) -> terms`.
-pub const JACOBIAN_TERMS: &str = "jacobian_terms";
-/// `jacobian_tables(pass) -> (counts, deciding, bands, places)`, all integers.
-///
-/// `counts` holds the number of intermediates and of passes. `deciding` is 1 for each input that the tables depend
-/// on, else 0. `bands` holds the [`Band`] records, which point into `places`.
-pub const JACOBIAN_TABLES: &str = "jacobian_tables";
 
 /// The column of a term that is no part of the Jacobian.
 pub const ABSENT: i64 = i64::MIN;

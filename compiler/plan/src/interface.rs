@@ -1,6 +1,6 @@
 //! What a host sees of a model, whichever backend runs it.
 
-use crate::{Event, Extent, Poly, Type, entity};
+use crate::{Call, Event, Extent, Poly, Type, entity};
 
 entity! {
     /// A parameter or a forcing: data that the host sets, and that the instance keeps between calls.
@@ -39,6 +39,23 @@ pub struct Interface {
     pub feeds: Vec<Feed>,
 }
 
+impl Interface {
+    /// The position of a call among the entries.
+    pub fn entry(&self, call: Call) -> Option<usize> {
+        self.entries.iter().position(|signature| signature.call == call)
+    }
+
+    /// The ports that the rates and the observed values read: the time, and then the state. A circuit has none.
+    pub fn rhs_arguments(&self) -> &[Port] {
+        self.entry(Call::Rhs).map_or(&[], |rhs| &self.entries[rhs].arguments)
+    }
+
+    /// The port of the time, which every call of a model shares.
+    pub fn time_port(&self) -> Option<Port> {
+        if let [time, _state] = self.rhs_arguments() { Some(*time) } else { None }
+    }
+}
+
 /// Where the document says that the values of an input come from. Reading and converting them is left to the host.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Feed {
@@ -75,12 +92,29 @@ pub struct Variable {
     pub upper_name: Option<String>,
     /// Whether the first axis holds the two records of a data source around the time.
     pub has_records: bool,
+    /// Why it exists.
+    pub origin: Origin,
+}
+
+/// Why a [`Variable`] exists.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Origin {
+    /// The document declares it, or the host must know of it as if it did.
+    #[default]
+    Declared,
+    /// The compiler added it for an event, an update or a test. Its name is printed with a `$` in front.
+    Added,
+    /// The input `ic(t)`, which holds the time at which a run starts. It exists only if an initial condition reads it.
+    StartTime,
+    /// The input `ic(STATE)`, through which a host gives this state's initial value to the initial conditions that read
+    /// it. It exists only if there are any. A cell that is NaN, as all are at first, is not given.
+    StartValue(String),
 }
 
 impl Variable {
     /// Whether the compiler added it for its own use, so that no list for a host or a person should have it.
     pub fn is_internal(&self) -> bool {
-        self.name.starts_with('$')
+        self.origin == Origin::Added
     }
 }
 
@@ -138,11 +172,11 @@ pub struct State {
     pub has_initial: bool,
 }
 
-/// One call. A model has `initial() -> u0` and `rhs(t, u) -> du`; its observed values take the arguments of `rhs`.
+/// One call, and its ports. Every model has [`Call::Initial`] and [`Call::Rhs`].
 #[derive(Clone, Debug, PartialEq)]
 pub struct Signature {
-    /// The call's name.
-    pub name: String,
+    /// Which call it is.
+    pub call: Call,
     /// The buffers that it reads.
     pub arguments: Vec<Port>,
     /// The buffers that it fills. They overlap no other buffer.

@@ -2,6 +2,7 @@
 //!
 //! This crate is plain data, shared by both sides. It knows nothing of expressions or of any backend.
 
+mod call;
 pub mod circuit;
 pub mod derivative;
 mod event;
@@ -14,6 +15,7 @@ mod shape;
 pub mod switches;
 mod wire;
 
+pub use call::Call;
 pub use event::{Assignment, Event, Schedule, Trigger};
 pub use interface::*;
 pub use kernel::*;

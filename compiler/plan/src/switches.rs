@@ -1,27 +1,7 @@
-//! The calls by which an integrator learns where a model's rates are not smooth, and what their results mean.
+//! What the calls mean by which an integrator learns where a model's rates are not smooth.
 //!
 //! A *signal* is a value that follows the time and the inputs alone, and that the rates or the events read. A *window*
 //! is two times. `low` and `high` are bounds on the state.
-
-/// `(window) -> (marks, jumps, bends, sizes, values)`, with one number in each result for each cell of each signal.
-///
-/// Within the window, the cell is a function whose slope varies by at most its bend, plus something that stays in a band
-/// as wide as its jump. Its mark is 0 only if it is proved smooth, and none of its parts turns from rising to falling.
-/// It is no nearer to 0 than its size, and no greater than its value.
-pub const SIGNALS: &str = "signals";
-
-/// `(t, u, window, low, high) -> (due)`, with the cells of each condition of an event: not 0 if it has just become true
-/// at `t`, or is true just after. An equality is true if its sides pass each other in the window.
-pub const DUE: &str = "due";
-
-/// `(window, low, high) -> (undecided)`: for each cell of each switch that follows the state, 0 if it cannot flip.
-pub const STRADDLES: &str = "straddles";
-
-/// `(window, low, high) -> (least, greatest)`: bounds on each root function of the events.
-pub const ROOT_BOUNDS: &str = "root_bounds";
-
-/// `(t) -> (readings, paces)`: each value that is linear in the time and rounds it further, and its slope.
-pub const CLOCKS: &str = "clocks";
 
 /// What may happen to a signal within a window. A mark names the last of these that may.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

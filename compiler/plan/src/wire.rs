@@ -78,6 +78,16 @@ impl Wire for String {
     }
 }
 
+impl Wire for Call {
+    fn put(&self, out: &mut Vec<u8>) {
+        self.name().to_owned().put(out);
+    }
+
+    fn take(bytes: &mut &[u8]) -> Option<Self> {
+        String::take(bytes).map(|name| Call::named(&name))
+    }
+}
+
 impl<T: Wire> Wire for Option<T> {
     fn put(&self, out: &mut Vec<u8>) {
         self.is_some().put(out);
@@ -150,12 +160,12 @@ structures! {
     Event { name, trigger, saves, saves_first, assignments }
     Assignment { target, value, present }
     Schedule { times, interval, offset }
-    Variable { name, units, description, shape, axes, lower, upper, lower_name, upper_name, has_records }
+    Variable { name, units, description, shape, axes, lower, upper, lower_name, upper_name, has_records, origin }
     SizeDecl { name, max }
     InputDecl { variable, cadence, default }
     PortDecl { name, ty, len }
     State { variable, offset, has_initial }
-    Signature { name, arguments, results }
+    Signature { call, arguments, results }
     FaultSite { first, rule, shape, sweep, causes }
     Plan { kept_bytes, slab_bytes, scratch_bytes, images, inputs, constant, segment, entries, observe }
     Domain { cells }
@@ -195,6 +205,7 @@ macro_rules! enumerations {
 }
 
 enumerations! {
+    Origin { 0 => Declared, 1 => Added, 2 => StartTime, 3 => StartValue { 0: state } }
     Type { 0 => F64, 1 => F32, 2 => Int, 3 => Bool }
     Trigger {
         0 => Schedule { 0: schedule },

@@ -40,8 +40,8 @@ mod walk;
 pub use build::NO_CAUSE;
 pub use copy::{Copier, Rewrite};
 pub use esmc_plan::{
-    Cadence, Extent, FaultSite, Input, InputDecl, Interface, MAX_EXTENT, NO_FAULT, Poly, Port, PortDecl, Routine,
-    Signature, Size, SizeDecl, State, Type, Variable, View, cells,
+    Cadence, Call, Extent, FaultSite, Input, InputDecl, Interface, MAX_EXTENT, NO_FAULT, Origin, Poly, Port, PortDecl,
+    Routine, Signature, Size, SizeDecl, State, Type, Variable, View, cells,
 };
 pub use facts::{Facts, Range};
 pub use node::*;

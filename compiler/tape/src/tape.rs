@@ -1,8 +1,8 @@
 //! The tape's tables, and what it offers to a host.
 
 use crate::{
-    Expr, Facts, Input, InputDecl, Interface, Node, Poly, Port, PortDecl, Signature, Size, SizeDecl, Statement, Type,
-    Value, Variable, View,
+    Call, Expr, Facts, Input, InputDecl, Interface, Node, Poly, Port, PortDecl, Signature, Size, SizeDecl, Statement,
+    Type, Value, Variable, View,
 };
 use esmc_plan::entity;
 use rustc_hash::FxHashMap;
@@ -139,9 +139,9 @@ impl Tape {
         self.entries.push(entry);
     }
 
-    /// The call with this name.
-    pub fn entry(&self, name: &str) -> Option<(&Signature, &Entry)> {
-        self.interface.entries.iter().zip(&self.entries).find(|(signature, _)| signature.name == name)
+    /// The ports of a call, and what it computes.
+    pub fn entry(&self, call: Call) -> Option<(&Signature, &Entry)> {
+        self.interface.entries.iter().zip(&self.entries).find(|(signature, _)| signature.call == call)
     }
 
     /// Offers a binary64 value to the host by name.

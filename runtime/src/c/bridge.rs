@@ -83,7 +83,7 @@ unsafe extern "C" fn observe(
     len: usize,
 ) -> Status {
     guarded(handle, |Handle { instance, .. }| {
-        let ports = &instance.interface().entries[instance.find_entry("rhs")?].arguments;
+        let ports = instance.interface().rhs_arguments();
         // SAFETY: `Loaded` passes the parts of slices that its instance has checked.
         let (arguments, requests) =
             unsafe { (Raw::all(instance, ports, arguments)?.map(|raw| raw.shared()), from_raw_parts_mut(list, len)) };

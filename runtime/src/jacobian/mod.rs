@@ -8,8 +8,7 @@ mod system;
 
 use crate::{Buffer, BufferMut, Engine, Error, Instance};
 use eliminate::Elimination;
-use esmc_plan::Input;
-use esmc_plan::derivative::JACOBIAN_TERMS;
+use esmc_plan::{Call, Input};
 use system::System;
 
 /// Where the entries of a sparse matrix are, row by row, with each row's columns ascending.
@@ -66,10 +65,10 @@ enum Way {
 
 impl Jacobian {
     pub fn new<E: Engine>(instance: &mut Instance<E>) -> Result<Jacobian, Error> {
-        let entry = instance.derivative_entry(JACOBIAN_TERMS)?;
+        let entry = instance.derivative_entry(Call::JacobianTerms)?;
         let signature = &instance.interface().entries[entry];
         let (columns, pass_len) = (instance.port_len(signature.arguments[1]), instance.port_len(signature.results[0]));
-        let rhs = &instance.interface().entries[instance.find_entry("rhs")?];
+        let rhs = &instance.interface().entries[instance.find_entry(Call::Rhs)?];
         let mut system = System::read(instance, [instance.port_len(rhs.results[0]), columns], pass_len)?;
         let (deciding, count) = (std::mem::take(&mut system.deciding), system.terms);
         let (pattern, way) = if system.intermediates == 0 {

@@ -2,7 +2,8 @@
 
 use super::{filled, reserve};
 use crate::{Buffer, BufferMut, Engine, Error, Instance};
-use esmc_plan::derivative::{ABSENT, BAND_FIELDS, Band, JACOBIAN_TABLES};
+use esmc_plan::Call;
+use esmc_plan::derivative::{ABSENT, BAND_FIELDS, Band};
 
 /// One term of a row.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -80,7 +81,7 @@ fn too_many() -> Error {
 
 impl Tables {
     fn read<E: Engine>(instance: &mut Instance<E>, pass: usize) -> Result<Tables, Error> {
-        let entry = instance.derivative_entry(JACOBIAN_TABLES)?;
+        let entry = instance.derivative_entry(Call::JacobianTables)?;
         let table = |k: usize| filled(instance.port_len(instance.interface().entries[entry].results[k]), 0);
         let mut tables = Tables { counts: table(0)?, deciding: table(1)?, bands: table(2)?, places: table(3)? };
         let results = [&mut tables.counts, &mut tables.deciding, &mut tables.bands, &mut tables.places];

@@ -13,7 +13,9 @@ pub use team::{HostLoop, ParallelForFn, TaskFn};
 use crate::instance::check_threads;
 use crate::{Buffer, BufferMut, Engine, Error, Wanted, routine};
 use arena::Arena;
-use esmc_plan::{Cadence, Extent, Input, Interface, KEPT, KernelFn, NO_FAULT, PORTS, Place, Plan, Port, SLAB, Step};
+use esmc_plan::{
+    Cadence, Call, Extent, Input, Interface, KEPT, KernelFn, NO_FAULT, PORTS, Place, Plan, Port, SLAB, Step,
+};
 use kept::Kept;
 use pool::Pool;
 use std::sync::Arc;
@@ -153,7 +155,7 @@ impl Engine for Native {
     fn observe(&mut self, arguments: &[Buffer], wanted: &mut [Wanted]) -> Result<(), Error> {
         let _mode = FloatMode::STANDARD.enter();
         self.refresh();
-        let rhs = self.code.interface.entries.iter().find(|entry| entry.name == "rhs");
+        let rhs = self.code.interface.entries.iter().find(|entry| entry.call == Call::Rhs);
         self.machine.bind_arguments(&self.code, rhs.map_or(&[], |rhs| &rhs.arguments), arguments);
         self.agenda.run(&self.code, &mut self.machine, wanted);
         Ok(())

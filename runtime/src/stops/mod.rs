@@ -5,7 +5,8 @@ mod halving;
 pub use halving::{Finding, Halving, Test};
 
 use crate::{Buffer, BufferMut, Engine, Error, Instance};
-use esmc_plan::switches::{Feature, SIGNALS};
+use esmc_plan::Call;
+use esmc_plan::switches::Feature;
 
 /// Times that are nearer to each other than this are one instant. It matters only beside 0, where floats are denser.
 const INSTANT: f64 = 1e-40;
@@ -33,7 +34,7 @@ pub fn stop_in([before, after]: [f64; 2]) -> f64 {
     if before.to_bits().trailing_zeros() > after.to_bits().trailing_zeros() { before } else { after }
 }
 
-/// What is known of one cell of a signal in a window. See [`SIGNALS`].
+/// What is known of one cell of a signal in a window. See [`Call::Signals`].
 #[derive(Clone, Copy, Debug)]
 pub struct Signal {
     /// What may happen, and in which rule.
@@ -102,7 +103,7 @@ impl Stops {
     /// A model that has no signals has no stops.
     pub fn new<E: Engine>(instance: &Instance<E>) -> Self {
         Stops {
-            entry: instance.find_entry(SIGNALS).ok(),
+            entry: instance.find_entry(Call::Signals).ok(),
             results: Default::default(),
             constant: Vec::new(),
             measured: Vec::new(),

@@ -2,7 +2,8 @@
 
 use super::{Axis, Feature, Generator, shape};
 use esmc_tape::{
-    Cadence, Def, Entry, Extent, InputDecl, Output, Poly, Port, Signature, State, Type, Value, Variable, View, cells,
+    Cadence, Call, Def, Entry, Extent, InputDecl, Output, Poly, Port, Signature, State, Type, Value, Variable, View,
+    cells,
 };
 
 fn variable(name: String, axes: &[Axis]) -> Variable {
@@ -32,12 +33,12 @@ impl Generator {
         }
         self.cadence = Some(Cadence::Const);
         let initial = Entry { outputs: self.state_outputs(&states, u0, 1), ..Entry::default() };
-        self.tape.add_entry(Signature { name: "initial".into(), arguments: vec![], results: vec![u0] }, initial);
+        self.tape.add_entry(Signature { call: Call::Initial, arguments: vec![], results: vec![u0] }, initial);
         self.cadence = None;
         let outputs = self.state_outputs(&states, du, 3);
         let watched = self.tape.values().filter(|&value| self.tape[value].fault.is_some()).collect();
         let rhs = Entry { outputs, watched, status: None, hot: true };
-        self.tape.add_entry(Signature { name: "rhs".into(), arguments: vec![t, u], results: vec![du] }, rhs);
+        self.tape.add_entry(Signature { call: Call::Rhs, arguments: vec![t, u], results: vec![du] }, rhs);
         for (value, axes) in self.arrays.clone() {
             if self.tape[value].ty == Type::F64 && self.chance(0.2) {
                 self.tape.add_observed(variable(format!("o{}", value.index()), &axes), value);
@@ -94,7 +95,8 @@ impl Generator {
         let ty = self.cell_type();
         let (port, views) = self.interleaved("answers", ty, &axes);
         let outputs = views.into_iter().map(|view| Output { value: self.result(&axes, ty, 2), port, view }).collect();
-        let signature = Signature { name: "strided".into(), arguments: vec![t, u, records], results: vec![port] };
+        let signature =
+            Signature { call: Call::Other("strided".into()), arguments: vec![t, u, records], results: vec![port] };
         self.tape.add_entry(signature, Entry { outputs, hot: self.rng.u8(..4) > 0, ..Entry::default() });
     }
 

@@ -39,7 +39,11 @@ fn random_tapes_give_the_same_bits_on_aarch64() {
     let machine = Machine::new(Some("aarch64-unknown-linux-gnu"), None).unwrap();
     let compile = |seed| {
         let tape = optimise(&faults(&random_tape(seed, Feature::ALL)));
-        let schedule = esmc_loops::schedule(&tape, &esmc_loops::Options::new(machine.target())).unwrap();
+        let schedule = esmc_loops::schedule(
+            esmc_loops::hoist(&esmc_tape::passes::expand(&tape)),
+            &esmc_loops::Options::new(machine.target()),
+        )
+        .unwrap();
         (Arc::new(tape.interface), schedule.program)
     };
     let (folder, models) = (tempfile::tempdir().unwrap(), seeds(12).map(compile).collect::<Vec<_>>());

@@ -72,7 +72,7 @@ impl Native {
 }
 
 pub fn scheduled(tape: &Tape, options: &Options) -> Schedule {
-    esmc_loops::schedule(&optimise(&faults(tape)), options).unwrap()
+    esmc_loops::schedule(esmc_loops::hoist(&esmc_tape::passes::expand(&optimise(&faults(tape)))), options).unwrap()
 }
 
 fn jit(tape: &Tape, options: &Options) -> Instance {

@@ -1,6 +1,7 @@
 //! The builder's simplifications, facts and guards against a naive evaluation of the same operations.
 
 use esmc_runtime::BufferMut;
+use esmc_tape::Call;
 use esmc_tape::*;
 use esmc_testsuite::seeds;
 use fastrand::Rng;
@@ -206,7 +207,7 @@ impl Trial {
             }
         }
         tape.add_entry(
-            Signature { name: "all".into(), arguments: vec![], results: vec![port] },
+            Signature { call: Call::Other("all".into()), arguments: vec![], results: vec![port] },
             Entry { outputs, ..Entry::default() },
         );
         tape.verify("builder").unwrap();

@@ -5,7 +5,7 @@ use crate::interpreted;
 use esmc_derive::{Wanted, add_entries};
 use esmc_runtime::{Error, Instance};
 use esmc_tape::passes::faults;
-use esmc_tape::{Input, Tape, Type};
+use esmc_tape::{Call, Input, Tape, Type};
 use esmc_testsuite::{Feature, random_tape, seeds, transcript};
 use fastrand::Rng;
 
@@ -52,7 +52,7 @@ fn worst_error(instance: &mut Instance, rng: &mut Rng) -> Result<f64, Error> {
     for (at, input) in interface.inputs.iter().enumerate() {
         instance.set_input_at(Input::new(at), &numbers(instance.count(&input.variable)))?;
     }
-    let rhs = &interface.entries[instance.find_entry("rhs")?];
+    let rhs = &interface.entries[instance.find_entry(Call::Rhs)?];
     let (columns, rows) = (instance.port_len(rhs.arguments[1]), instance.port_len(rhs.results[0]));
     let [u, v, w, mut jv, mut wj] = [columns, columns, rows, rows, columns].map(&mut numbers);
     let mut values = vec![0.0; instance.jacobian_nonzeros()?];

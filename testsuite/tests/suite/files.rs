@@ -50,7 +50,7 @@ fn each_tape_file_matches_its_snapshot() {
             .interface
             .entries
             .iter()
-            .map(|entry| &*entry.name)
+            .map(|entry| entry.call.name())
             .zip(program.plan.entries.iter().map(|entry| &entry.steps));
         let sections = [("const", &program.plan.constant), ("segment", &program.plan.segment)].into_iter().chain(calls);
         let line = |(section, steps): (&str, &Vec<Step>)| {

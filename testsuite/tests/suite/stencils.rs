@@ -78,7 +78,8 @@ fn fast_math_changes_only_the_last_bits() {
          def r BOX = map x[i0] * x[i0 + 1] - total / 7.0 + x[i0] / total",
     );
     let exact = rate(&mut esmc_interp::instance(faults(&tape)).unwrap(), [0, 0]);
-    let options = Options { fast_math: true, ..Options::new(esmc_jit::target()) };
+    let tape = esmc_tape::passes::relax(&esmc_tape::passes::optimise(&faults(&tape)));
+    let options = Options::new(esmc_jit::target());
     let schedule = scheduled(&tape, &options);
     assert!(schedule.program.to_string().contains("fma") && schedule.report.to_string().contains("over 32, 2 lanes"));
     let fast = rate(&mut Native::Jit.compiled(&tape, options), [0, 0]);

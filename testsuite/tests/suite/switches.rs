@@ -2,8 +2,7 @@
 
 use crate::backends::Native;
 use crate::random_tapes::agree;
-use esmc_plan::switches::ROOT_BOUNDS;
-use esmc_plan::{Event, Trigger};
+use esmc_plan::{Call, Event, Trigger};
 use esmc_runtime::{Buffer, BufferMut};
 use esmc_switches::{Driver, add_calls};
 use esmc_tape::{Tape, Variable, passes::faults};
@@ -17,7 +16,7 @@ fn watched(seed: u64) -> Tape {
     let mut tape = random_tape(seed, &features);
     tape.interface.observed.clear();
     tape.observed.clear();
-    let rates: Vec<_> = tape.entry("rhs").unwrap().1.outputs.iter().map(|output| output.value).collect();
+    let rates: Vec<_> = tape.entry(Call::Rhs).unwrap().1.outputs.iter().map(|output| output.value).collect();
     for (position, rate) in rates.into_iter().enumerate() {
         let name = format!("rate{position}");
         let shape = tape[rate].shape.to_vec();
@@ -50,7 +49,7 @@ fn bounds_hold_every_value_within_their_window() {
         let low: Vec<f64> = (0..instance.state_count()).map(|_| 4.0 * random.f64() - 1.0).collect();
         let high: Vec<f64> = low.iter().map(|low| low + width).collect();
 
-        let entry = instance.find_entry(ROOT_BOUNDS).unwrap();
+        let entry = instance.find_entry(Call::RootBounds).unwrap();
         let mut least = vec![0.0; instance.port_len(instance.interface().entries[entry].results[0])];
         let mut greatest = least.clone();
         let window = [start, start + width];

@@ -89,7 +89,8 @@ impl Eval {
         let observed = self.observe.iter().map(find).collect::<Result<Vec<_>, _>>()?;
         let needs_initial = points.iter().any(|point| point.u.len() < model.states().len());
         model.retain_observed(|name| observed.contains(&name));
-        model.retain_entries(|name| name == "rhs" || name == "initial" && needs_initial);
+        model
+            .retain_entries(|call| *call == esmc_plan::Call::Rhs || *call == esmc_plan::Call::Initial && needs_initial);
         Ok(())
     }
 }

@@ -12,6 +12,12 @@ use expression::{Array, Memo};
 use statement::Host;
 use std::sync::Arc;
 
+/// Runs the first call of a tape, which takes nothing and fills one buffer.
+pub fn evaluate(tape: Tape, cells: &mut [f64]) -> Result<(), String> {
+    let outcome = instance(tape).and_then(|mut instance| instance.call(0, &[], &mut [BufferMut::F64(cells)]));
+    outcome.map_err(|error| error.to_string())
+}
+
 /// Runs a tape that has been through [`esmc_tape::passes::faults`].
 pub struct Interpreter {
     tape: Arc<Tape>,
@@ -119,7 +125,7 @@ impl Engine for Interpreter {
 
     fn observe(&mut self, arguments: &[Buffer], wanted: &mut [Wanted]) -> Result<(), Error> {
         let tape = self.tape.clone();
-        let ports = tape.entry("rhs").map_or(&[][..], |(signature, _)| &signature.arguments);
+        let ports = tape.interface.rhs_arguments();
         let order = in_order(&tape, wanted.iter().flat_map(|one| tape.observed[one.index].roots()));
         self.compute(&order, ports, arguments)?;
         for one in wanted {

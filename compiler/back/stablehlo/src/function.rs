@@ -113,8 +113,9 @@ impl Function {
 }
 
 fn port_tensor(tape: &Tape, port: Port) -> Tensor {
+    let is_time = tape.interface.time_port() == Some(port);
     let port = &tape.interface.ports[port.index()];
-    let shape = if port.name == "t" { Vec::new() } else { vec![port.len.constant()] };
+    let shape = if is_time { Vec::new() } else { vec![port.len.constant()] };
     Tensor { name: port.name.clone(), ty: port.ty, shape }
 }
 

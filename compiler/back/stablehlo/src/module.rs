@@ -4,7 +4,7 @@ use crate::attributes::attributes;
 use crate::function::Function;
 use crate::prepare::{clips, prepare};
 use esmc_source::Diagnostic;
-use esmc_tape::{Entry, Tape};
+use esmc_tape::{Call, Entry, Tape};
 
 const CODE: &str = "not_in_stablehlo";
 
@@ -13,7 +13,7 @@ const CODE: &str = "not_in_stablehlo";
 /// It has `rhs` (also as `main`), `defaults`, `initial` if that can be expressed, and `jvp` and `vjp` if the tape has.
 pub fn emit(tape: &Tape) -> Result<String, Vec<Diagnostic>> {
     let refuse = |message: String| Err(vec![Diagnostic::unsupported(CODE, message)]);
-    if tape.entry("rhs").is_none() {
+    if tape.entry(Call::Rhs).is_none() {
         return refuse("only a model's right-hand side can be emitted as StableHLO, and this has none".to_owned());
     }
     if let Some(size) = tape.interface.sizes.first() {
@@ -21,15 +21,15 @@ pub fn emit(tape: &Tape) -> Result<String, Vec<Diagnostic>> {
     }
     let tape = &prepare(tape);
     let mut functions = String::new();
-    for name in ["rhs", "jvp", "vjp", "initial"] {
-        let Some((signature, entry)) = tape.entry(name) else { continue };
+    for call in [Call::Rhs, Call::Jvp, Call::Vjp, Call::Initial] {
+        let Some((signature, entry)) = tape.entry(call.clone()) else { continue };
         match refusals(tape, entry) {
             refusals if refusals.is_empty() => {
                 let function = Function::of_call(tape, signature, entry);
-                functions.extend((name == "rhs").then(|| function.alias(name).text("main")));
-                functions += &function.text(name);
+                functions.extend((call == Call::Rhs).then(|| function.alias(call.name()).text("main")));
+                functions += &function.text(call.name());
             }
-            _ if name == "initial" => {
+            _ if call == Call::Initial => {
                 functions += "  // There is no @initial, since the initial state needs geometry.\n"
             }
             refusals => return Err(refusals),

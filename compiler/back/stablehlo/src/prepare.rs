@@ -1,7 +1,9 @@
 //! Settles, ahead of the translation, what the emitted program has no way or no need to compute.
 
 use esmc_runtime::BufferMut;
-use esmc_tape::{Copier, Def, Entry, NO_FAULT, Output, Rewrite, Signature, Tape, Type, Value, View, cells, passes};
+use esmc_tape::{
+    Call, Copier, Def, Entry, NO_FAULT, Output, Rewrite, Signature, Tape, Type, Value, View, cells, passes,
+};
 
 /// Whether a statement clips polygons, which no operation of StableHLO does.
 pub(crate) fn clips(tape: &Tape, value: Value) -> bool {
@@ -42,7 +44,7 @@ fn fixed_cells(tape: &Tape, value: Value) -> Option<Vec<f64>> {
     let (mut extended, shape) = (tape.clone(), &tape[value].shape);
     let port = extended.port("fixed", Type::F64, cells(shape));
     let outputs = vec![Output { value, port, view: View::dense(0.into(), shape) }];
-    let signature = Signature { name: "fixed".to_owned(), arguments: Vec::new(), results: vec![port] };
+    let signature = Signature { call: Call::Other("fixed".to_owned()), arguments: Vec::new(), results: vec![port] };
     extended.add_entry(signature, Entry { outputs, ..Entry::default() });
     let mut instance = esmc_interp::instance(extended).ok()?;
     let mut result = vec![0.0; instance.port_len(port)];

@@ -10,20 +10,17 @@ mod findings;
 mod flatten;
 mod json;
 pub mod limits;
-pub mod model;
 mod options;
 mod schema;
 mod stdlib;
 mod term;
 mod time;
-mod units;
 mod version;
 
-pub use model::Model;
 pub use options::{Options, UnitErrors};
-pub use units::for_udunits;
 
 use compose::Session;
+use esmc_model::{Array, Model};
 use esmc_source::{Diagnostic, Report};
 use json::Json;
 use std::path::Path;
@@ -43,7 +40,7 @@ pub fn load_str(name: &str, text: &str, folder: &Path, options: &Options) -> Res
 }
 
 /// Reads a JSON file that holds one nested array of numbers.
-pub fn read_array(path: &Path) -> Result<model::Array, Report> {
+pub fn read_array(path: &Path) -> Result<Array, Report> {
     let options = Options::default();
     let mut session = Session::new(&options);
     let array = session.files.json(path, None, "io").and_then(|json| json.array());

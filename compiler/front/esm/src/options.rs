@@ -1,6 +1,6 @@
 //! The choices that a caller makes when it loads a document.
 
-use crate::model::Precision;
+use esmc_model::Precision;
 use std::path::PathBuf;
 
 /// How to load a document. The default takes all of it, as it is written.
@@ -17,7 +17,7 @@ pub struct Options {
     pub std_dir: Option<PathBuf>,
     /// The precision of a document that leaves it open, as one of format 2.4.0 or later may.
     pub precision: Option<Precision>,
-    /// Flattens for the test at this position in [`Model::tests`](crate::Model::tests), with the templates that it
+    /// Flattens for the test at this position in [`Model::tests`](esmc_model::Model::tests), with the templates that it
     /// brings. The result lists the same tests in the same order.
     pub test: Option<usize>,
     /// What an error about units does.

@@ -4,8 +4,8 @@
 
 use crate::findings::all;
 use crate::json::{Entry, Json};
-use crate::model::Precision;
 use crate::version::{self, Version};
+use esmc_model::Precision;
 use esmc_source::Diagnostic;
 use rustc_hash::FxHashMap;
 

@@ -1,8 +1,8 @@
 //! The functions of a circuit's library.
 
 use super::Api;
-use esmc_plan::circuit::{BitRule, Domain, GRADIENT, IndexRule};
-use esmc_plan::{Interface, Wire};
+use esmc_plan::circuit::{BitRule, Domain, IndexRule};
+use esmc_plan::{Call, Interface, Wire};
 
 const RUN_BODY: &str = "\
 extern int esmc_run_circuit(const struct esmc_bytes *, void *, const float *, float *, size_t);
@@ -37,7 +37,7 @@ impl Api {
             "int NAME_run(NAME_instance *instance, const float *inputs, float *outputs, size_t records)",
             RUN_BODY,
         );
-        if interface.entries.iter().any(|entry| entry.name == GRADIENT) {
+        if interface.entry(Call::Gradient).is_some() {
             api.circuit_gradient();
         }
         api

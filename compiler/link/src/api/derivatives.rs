@@ -1,8 +1,7 @@
 //! The functions that `--derivatives` adds to a model's library.
 
 use super::Api;
-use esmc_plan::Interface;
-use esmc_plan::derivative::JACOBIAN_TERMS;
+use esmc_plan::{Call, Interface};
 
 const PRODUCTS: [(&str, &str); 4] = [
     (
@@ -46,7 +45,7 @@ const LAYOUTS: [(&str, &str); 5] = [
 impl Api {
     pub(super) fn derivatives(&mut self, interface: &Interface) {
         PRODUCTS.iter().for_each(|(doc, prototype)| self.entry(interface, doc, prototype));
-        if interface.entries.iter().any(|entry| entry.name == JACOBIAN_TERMS) {
+        if interface.entry(Call::JacobianTerms).is_some() {
             LAYOUTS.iter().for_each(|(doc, prototype)| self.forward(doc, prototype));
         }
     }

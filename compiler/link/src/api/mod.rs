@@ -105,7 +105,7 @@ impl Api {
     /// then its results, in order; one that is no pointer is passed by address.
     pub fn entry(&mut self, interface: &Interface, doc: &'static str, prototype: &str) {
         let parsed = Prototype::parse(prototype);
-        let Some(index) = interface.entries.iter().position(|entry| parsed.name == format!("NAME_{}", entry.name))
+        let Some(index) = interface.entries.iter().position(|entry| parsed.name == format!("NAME_{}", entry.call))
         else {
             return;
         };

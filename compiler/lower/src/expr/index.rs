@@ -2,7 +2,7 @@
 
 use crate::context::{Lowered, Lowerer};
 use crate::place::{At, extents};
-use esmc_esm::model::{ExprId, Node, VarId};
+use esmc_model::{ExprId, Node, VarId};
 use esmc_tape::{Expr, Subs, Type};
 
 impl Lowerer<'_> {

@@ -2,7 +2,7 @@
 
 use crate::context::{Lowered, Lowerer};
 use crate::place::{At, Axes, Axis, cell_count, extents};
-use esmc_esm::model::{ExprId, Region};
+use esmc_model::{ExprId, Region};
 use esmc_tape::{BinaryOp, CompareOp, Expr, Subs};
 
 impl Lowerer<'_> {

@@ -12,7 +12,7 @@ pub use store::Stored;
 
 use crate::context::{Lowered, Lowerer, Moment, Refused};
 use crate::place::{At, Axis, Binding, Scope, lookup};
-use esmc_esm::model::{ExprId, Node, Symbol, VarId, advice_for_operator};
+use esmc_model::{ExprId, Node, Symbol, VarId, advice_for_operator};
 use esmc_source::Severity;
 use esmc_tape::{Expr, Type, deep};
 

@@ -2,7 +2,7 @@
 
 use crate::context::{Lowered, Lowerer};
 use crate::place::At;
-use esmc_esm::model::{ExprId, Kind, Node, Op};
+use esmc_model::{ExprId, Kind, Node, Op};
 use esmc_source::Severity;
 use esmc_tape::{BinaryOp, Expr, UnaryOp};
 

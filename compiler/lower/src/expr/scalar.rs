@@ -3,7 +3,7 @@
 use crate::analysis::is_flag;
 use crate::context::{Lowered, Lowerer};
 use crate::place::At;
-use esmc_esm::model::{ExprId, Op};
+use esmc_model::{ExprId, Op};
 use esmc_tape::{BinaryOp, CompareOp, Expr, Type, UnaryOp};
 
 enum Form {

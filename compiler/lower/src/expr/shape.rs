@@ -4,7 +4,7 @@
 
 use crate::context::{Lowered, Lowerer, Refused};
 use crate::place::{At, Axes, Axis};
-use esmc_esm::model::{AxisOrder, ExprId, Extent, Function, Node, Region, SetId, SetKind};
+use esmc_model::{AxisOrder, ExprId, Extent, Function, Node, Region, SetId, SetKind};
 use esmc_tape::{Subs, deep};
 use smallvec::SmallVec;
 use std::cmp::Reverse;

@@ -6,7 +6,7 @@
 use crate::context::{Lowered, Lowerer};
 use crate::limits::{MAX_CELLS, MAX_RANK};
 use crate::place::{At, Axes, Axis, Binding, axes_of, cell_count, extents, positions, rebind};
-use esmc_esm::model::{ExprId, Literal};
+use esmc_model::{ExprId, Literal};
 use esmc_source::Diagnostic;
 use esmc_tape::{BinaryOp, CompareOp, Def, Expr, Extent, Fold, FoldOp, NO_CAUSE, Node, Routine, Subs, Type, Value};
 use smallvec::SmallVec;

@@ -1,17 +1,16 @@
 //! Derived index sets: the distinct keys that a `faq` produces.
 //!
 //! Their number decides shapes, so it is found while compiling, with each parameter at its default. The loops are
-//! expanded one at a time on the interpreter, so a join costs its matches here too.
+//! expanded one at a time by the evaluator, so a join costs its matches here too.
 
 use super::nest::Course;
 use crate::context::{Lowered, Lowerer, Moment};
 use crate::limits::MAX_TUPLES;
 use crate::place::{At, Axis, Binding, Scope, extents};
-use esmc_esm::model::{ExprId, Faq, Node, Range, SetId, SetKind};
-use esmc_runtime::BufferMut;
+use esmc_model::{ExprId, Faq, Node, Range, SetId, SetKind};
 use esmc_source::Diagnostic;
 use esmc_tape::{
-    CompareOp, Def, Entry, Expr, Extent, Fold, FoldOp, Input, Output, Signature, Subs, Type, Value, View, passes,
+    Call, CompareOp, Def, Entry, Expr, Extent, Fold, FoldOp, Input, Output, Signature, Subs, Type, Value, View,
 };
 use std::sync::Arc;
 
@@ -226,15 +225,15 @@ impl Lowerer<'_> {
         })
     }
 
-    fn interpret(&self, values: &[Value], rows: usize) -> Result<Vec<Vec<f64>>, esmc_runtime::Error> {
+    fn interpret(&self, values: &[Value], rows: usize) -> Result<Vec<Vec<f64>>, String> {
         let mut tape = self.tape.clone();
         let port = tape.port("table", Type::F64, ((rows * values.len()) as i64).into());
         let view = |k: usize| View::dense(((k * rows) as i64).into(), &[Extent::fixed(rows as i64)]);
         let outputs = values.iter().enumerate().map(|(k, &value)| Output { value, port, view: view(k) }).collect();
-        let signature = Signature { name: "members".into(), arguments: Vec::new(), results: vec![port] };
+        let signature = Signature { call: Call::Other("members".into()), arguments: Vec::new(), results: vec![port] };
         tape.add_entry(signature, Entry { outputs, ..Entry::default() });
         let mut table = vec![0.0; rows * values.len()];
-        esmc_interp::instance(passes::faults(&tape))?.call(0, &[], &mut [BufferMut::F64(&mut table)])?;
+        (self.evaluate)(&tape, &mut table)?;
         Ok((0..values.len()).map(|k| table[k * rows..][..rows].to_vec()).collect())
     }
 

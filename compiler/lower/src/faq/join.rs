@@ -8,7 +8,7 @@ use super::ranges::{is_output, range_of};
 use crate::analysis::conjuncts;
 use crate::context::{Lowered, Lowerer};
 use crate::place::{At, Axis, Binding, Scope, axes_of, cell_count};
-use esmc_esm::model::{ExprId, Faq, Join, JoinKey, Member, Node, Op, Range, SetKind, Symbol, VarId};
+use esmc_model::{ExprId, Faq, Join, JoinKey, Member, Node, Op, Range, SetKind, Symbol, VarId};
 use esmc_tape::{Expr, Routine, Type};
 
 /// An index with no more values than this is not worth a sort.

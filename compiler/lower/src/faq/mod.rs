@@ -15,7 +15,7 @@ pub use nest::Rows;
 
 use crate::context::{Lowered, Lowerer};
 use crate::place::{At, Binding, Scope, lookup, positions};
-use esmc_esm::model::{ExprId, Faq, Node, Reduce, Symbol};
+use esmc_model::{ExprId, Faq, Node, Reduce, Symbol};
 use esmc_tape::{CompareOp, Expr, FoldOp, Type};
 
 impl Lowerer<'_> {

@@ -4,7 +4,7 @@ use super::join::{Condition, Key};
 use super::nest::Course;
 use crate::context::{Lowered, Lowerer};
 use crate::place::{At, Binding, Scope};
-use esmc_esm::model::{Node, Op, Symbol};
+use esmc_model::{Node, Op, Symbol};
 use esmc_tape::{BinaryOp, Expr, Type, UnaryOp};
 
 impl Lowerer<'_> {

@@ -8,7 +8,7 @@ use super::ranges::is_output;
 use crate::context::{Lowered, Lowerer};
 use crate::limits::MAX_LOOPS;
 use crate::place::{At, Axis, Binding, Scope};
-use esmc_esm::model::{ExprId, Faq, Symbol};
+use esmc_model::{ExprId, Faq, Symbol};
 use esmc_tape::{CompareOp, Expr, Fold, FoldOp, Value};
 use smallvec::SmallVec;
 

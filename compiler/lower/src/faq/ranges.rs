@@ -4,7 +4,7 @@ use crate::analysis::reachable;
 use crate::context::{Lowered, Lowerer};
 use crate::limits::MAX_CELLS;
 use crate::place::{Axes, Axis, Binding, extents};
-use esmc_esm::model::{ExprId, Faq, Node, Op, Range, Reduce, SetId, SetKind, Symbol};
+use esmc_model::{ExprId, Faq, Node, Op, Range, Reduce, SetId, SetKind, Symbol};
 use esmc_tape::{CompareOp, Expr, Subs, Type};
 
 /// The range that a `faq` declares for one of its indices.

@@ -7,7 +7,7 @@ use crate::analysis::conjuncts;
 use crate::context::{Lowered, Lowerer};
 use crate::expr::Stored;
 use crate::place::{At, Binding, Scope, axes_of, extents, positions, rebind};
-use esmc_esm::model::{ExprId, Faq, Node, Op, Symbol};
+use esmc_model::{ExprId, Faq, Node, Op, Symbol};
 use esmc_tape::{BinaryOp, Expr, FoldOp, Subs};
 
 /// The values of the one reduced index that count: those up to `edge + shift`, or from there on.

@@ -2,7 +2,7 @@
 //!
 //! Years are counted from March, so that the leap day is last, in eras of 400 years.
 
-use esmc_esm::model::Function;
+use esmc_model::Function;
 use esmc_tape::{BinaryOp, CompareOp, Expr, Tape, Type, UnaryOp};
 
 const DAY: i64 = 86_400;

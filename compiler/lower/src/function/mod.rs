@@ -7,7 +7,7 @@ mod table;
 
 use crate::context::{Lowered, Lowerer};
 use crate::place::At;
-use esmc_esm::model::{ExprId, Function};
+use esmc_model::{ExprId, Function};
 use esmc_tape::{Expr, Type};
 
 impl Lowerer<'_> {

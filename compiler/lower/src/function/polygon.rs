@@ -6,7 +6,7 @@ use crate::analysis::conjuncts;
 use crate::context::{Lowered, Lowerer};
 use crate::faq::Rows;
 use crate::place::{At, Axes, Axis, Binding, axes_of, cell_count};
-use esmc_esm::model::{ExprId, Faq, Manifold, Node, Op, Reduce, Symbol};
+use esmc_model::{ExprId, Faq, Manifold, Node, Op, Reduce, Symbol};
 use esmc_plan::Surface;
 use esmc_tape::{CompareOp, Expr, Fold, FoldOp, Routine, Type, Value};
 

@@ -2,7 +2,7 @@
 
 use crate::context::{Lowered, Lowerer};
 use crate::place::{At, Axis};
-use esmc_esm::model::{Array, ExprId, Literal, TableId};
+use esmc_model::{Array, ExprId, Literal, TableId};
 use esmc_tape::{BinaryOp, CompareOp, Def, Expr, Tape, Type, UnaryOp, Value};
 use std::sync::Arc;
 

@@ -4,7 +4,7 @@
 
 use crate::analysis::{reachable, subscripted};
 use crate::context::Lowerer;
-use esmc_esm::model::{ExprId, Node, VarId};
+use esmc_model::{ExprId, Node, VarId};
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
 use rustc_hash::FxHashSet;

@@ -8,7 +8,7 @@ use super::{Group, ILL_FOUNDED, Sweep};
 use crate::context::{Lowered, Lowerer, Moment, Task};
 use crate::place::{Axes, Axis, axes_of, extents};
 use crate::system::Piece;
-use esmc_esm::model::VarId;
+use esmc_model::VarId;
 use esmc_source::Severity;
 use esmc_tape::{BinaryOp, CompareOp, Def, Expr, Node, Subs, Tape, Type, Value};
 use petgraph::algo::toposort;

@@ -16,7 +16,7 @@ use crate::analysis::subscripts;
 use crate::context::{Lowered, Lowerer};
 use crate::place::{At, Scope, axes_of, extents};
 use crate::system::{Piece, shared_frame};
-use esmc_esm::model::{Faq, Node, VarId};
+use esmc_model::{Faq, Node, VarId};
 use esmc_tape::{Def, Expr, Value};
 
 const ILL_FOUNDED: &str = "recurrence_not_wellfounded";

@@ -4,7 +4,7 @@ use super::ILL_FOUNDED;
 use crate::analysis;
 use crate::context::{Lowered, Lowerer};
 use crate::place::{At, Axis, Binding, extents, lookup, positions};
-use esmc_esm::model::{ExprId, Node, Op, Symbol, VarId};
+use esmc_model::{ExprId, Node, Op, Symbol, VarId};
 use esmc_tape::{CompareOp, Expr, Subs, deep};
 use rustc_hash::FxHashMap;
 

@@ -5,7 +5,7 @@ use super::cover::{self, Block, Gap};
 use super::piece::Placement;
 use crate::context::{Lowered, Lowerer, Moment, Refused};
 use crate::place::{Axis, Binding, axes_of, extents};
-use esmc_esm::model::VarId;
+use esmc_model::VarId;
 use esmc_source::Severity;
 use esmc_tape::{CompareOp, Def, Expr, Extent, Fold, FoldOp, Subs, Value};
 use smallvec::SmallVec;

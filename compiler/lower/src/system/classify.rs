@@ -2,7 +2,7 @@
 
 use crate::analysis::reachable;
 use crate::context::{Lowerer, Moment};
-use esmc_esm::model::{Equation, ExprId, Faq, Kind, Node, SetId, SetKind, Trigger, VarId};
+use esmc_model::{Equation, ExprId, Faq, Kind, Node, SetId, SetKind, Trigger, VarId};
 use esmc_source::{Diagnostic, Span};
 use esmc_tape::Rule;
 use rustc_hash::FxHashSet;

@@ -5,10 +5,10 @@ use crate::context::{Lowered, Lowerer, Moment, Task};
 use crate::first_index_fastest;
 use crate::limits::MAX_STATE_CELLS;
 use crate::place::{Axes, Axis, cell_count, extents};
-use esmc_esm::model::{Array, ExprId, Trigger, UpdateValue, VarId};
+use esmc_model::{Array, ExprId, Trigger, UpdateValue, VarId};
 use esmc_plan::Feed;
 use esmc_source::Diagnostic;
-use esmc_tape::{Cadence, Def, InputDecl, Port, State, Type, Value, Variable, View, deep};
+use esmc_tape::{Cadence, Def, InputDecl, Origin, Port, State, Type, Value, Variable, View, deep};
 
 impl Lowerer<'_> {
     /// The declared shape, or else the one that the variable's equations give it.
@@ -89,6 +89,7 @@ impl Lowerer<'_> {
             lower_name,
             upper_name,
             has_records: declared.shape.iter().flatten().any(|&set| self.model.sets[set].is_record_axis),
+            origin: if declared.is_added { Origin::Added } else { Origin::Declared },
         }
     }
 

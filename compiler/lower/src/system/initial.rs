@@ -2,9 +2,8 @@
 
 use crate::context::{Lowered, Lowerer, Moment, Task};
 use crate::place::extents;
-use crate::start_input;
-use esmc_esm::model::VarId;
-use esmc_tape::{CompareOp, Def, Expr, Extent, Type, Value, Variable};
+use esmc_model::VarId;
+use esmc_tape::{CompareOp, Def, Expr, Extent, Origin, Type, Value, Variable};
 
 impl Lowerer<'_> {
     /// The initial value of a state, which is NaN where the document gives none.
@@ -35,8 +34,14 @@ impl Lowerer<'_> {
         let value = self.in_declaration(state, |this| {
             let description =
                 format!("the initial value of {name} that other initial conditions read, unless it is NaN");
-            let variable =
-                Variable { name: start_input(name), description, lower: None, upper: None, ..this.declaration(state) };
+            let variable = Variable {
+                name: format!("ic({name})"),
+                origin: Origin::StartValue(name.to_owned()),
+                description,
+                lower: None,
+                upper: None,
+                ..this.declaration(state)
+            };
             let (shape, given) = (variable.shape.clone(), this.hidden_input(variable, f64::NAN));
             let cell = this.tape.axes(&shape);
             let (given, own) = (this.tape.read(given, &cell), this.tape.read(own, &cell));

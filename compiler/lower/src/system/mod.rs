@@ -13,8 +13,8 @@ pub use piece::shared_frame;
 
 use crate::context::{Lowered, Lowerer, Moment, Refused};
 use classify::Role;
-use esmc_esm::model::VarId;
-use esmc_tape::{Def, Entry, Output, Port, Signature, State, Type, Value, View};
+use esmc_model::VarId;
+use esmc_tape::{Call, Def, Entry, Output, Port, Signature, State, Type, Value, View};
 
 impl Lowerer<'_> {
     /// Lowers every rule, even after one is refused, so that all refusals are reported at once.
@@ -39,8 +39,8 @@ impl Lowerer<'_> {
         let initial = self.of_each(&states, Self::initial);
 
         observed?;
-        self.add_call("initial", Vec::new(), ("u0", len), &initial?, Entry::default());
-        self.add_call("rhs", arguments, ("du", len), &rates?, Entry { hot: true, ..Entry::default() });
+        self.add_call(Call::Initial, Vec::new(), ("u0", len), &initial?, Entry::default());
+        self.add_call(Call::Rhs, arguments, ("du", len), &rates?, Entry { hot: true, ..Entry::default() });
         Ok(())
     }
 
@@ -96,7 +96,7 @@ impl Lowerer<'_> {
     }
 
     /// Adds a call whose result is laid out as the state is.
-    fn add_call(&mut self, name: &str, arguments: Vec<Port>, result: (&str, i64), blocks: &[Value], entry: Entry) {
+    fn add_call(&mut self, call: Call, arguments: Vec<Port>, result: (&str, i64), blocks: &[Value], entry: Entry) {
         let port = self.tape.port(result.0, Type::F64, result.1.into());
         let output = |(&value, state): (&Value, &State)| Output {
             value,
@@ -104,7 +104,6 @@ impl Lowerer<'_> {
             view: View::dense(state.offset.clone(), &state.variable.shape),
         };
         let outputs = blocks.iter().zip(&self.tape.interface.states).map(output).collect();
-        self.tape
-            .add_entry(Signature { name: name.into(), arguments, results: vec![port] }, Entry { outputs, ..entry });
+        self.tape.add_entry(Signature { call, arguments, results: vec![port] }, Entry { outputs, ..entry });
     }
 }

@@ -3,7 +3,7 @@
 use super::classify::Piece;
 use crate::context::{Lowered, Lowerer};
 use crate::place::{At, Axes, Axis, Binding, Scope, axes_of, cell_count, extents, lookup, positions, rebind};
-use esmc_esm::model::{Faq, Node, Range, VarId};
+use esmc_model::{Faq, Node, Range, VarId};
 use esmc_source::Severity;
 use esmc_tape::{Expr, Subs};
 

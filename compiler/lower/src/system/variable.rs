@@ -1,11 +1,10 @@
 //! The array of a variable, and of its derivative in time.
 
 use super::classify::{Piece, Role};
-use crate::START_TIME;
 use crate::context::{Lowered, Lowerer, Moment, Refused, Task};
 use crate::place::{At, extents};
-use esmc_esm::model::{Node, Update, VarId};
-use esmc_tape::{Cadence, Def, Expr, InputDecl, Type, Value, Variable};
+use esmc_model::{Node, Update, VarId};
+use esmc_tape::{Cadence, Def, Expr, InputDecl, Origin, Type, Value, Variable};
 
 const TOO_EARLY: &str = "relational_node_in_continuous";
 
@@ -155,8 +154,10 @@ impl Lowerer<'_> {
             (_, [_, Some(start)]) => start,
             _ => {
                 let description = "the time at which the run starts".to_owned();
-                let start =
-                    self.hidden_input(Variable { name: START_TIME.into(), description, ..Variable::default() }, 0.0);
+                let start = self.hidden_input(
+                    Variable { name: "ic(t)".into(), origin: Origin::StartTime, description, ..Variable::default() },
+                    0.0,
+                );
                 *self.times[1].insert(start)
             }
         };

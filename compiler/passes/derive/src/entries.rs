@@ -5,7 +5,7 @@ use crate::links::Link;
 use crate::loops::{Loop, Store};
 use crate::transpose::Sum;
 use crate::{forward, jacobian, reverse};
-use esmc_plan::derivative::{INPUT_JVP, INPUT_VJP, JVP, VJP};
+use esmc_plan::Call;
 use esmc_tape::{
     Def, Entry, Extent, Input, Output, Poly, Port, Rule, Shape, Signature, Tape, Type, Value, View, cells,
 };
@@ -39,13 +39,13 @@ pub fn add_entries(tape: &mut Tape, wanted: Wanted) -> Result<(), Vec<Refusal>> 
     let (states, rates) = (length(tape, model.u), length(tape, model.du));
     if wanted.products {
         let blocks = model.state_blocks(tape);
-        model.add_forward(tape, [JVP, "v", "jv"], [states.clone(), rates.clone()], &blocks)?;
-        model.add_reverse(tape, [VJP, "w", "wj"], [rates.clone(), states], &blocks)?;
+        model.add_forward(tape, Call::Jvp, ["v", "jv"], [states.clone(), rates.clone()], &blocks)?;
+        model.add_reverse(tape, Call::Vjp, ["w", "wj"], [rates.clone(), states], &blocks)?;
     }
     if wanted.inputs {
         let (blocks, count) = model.input_blocks(tape);
-        model.add_forward(tape, [INPUT_JVP, "dp", "jp"], [count.clone(), rates.clone()], &blocks)?;
-        model.add_reverse(tape, [INPUT_VJP, "w", "wp"], [rates, count], &blocks)?;
+        model.add_forward(tape, Call::InputJvp, ["dp", "jp"], [count.clone(), rates.clone()], &blocks)?;
+        model.add_reverse(tape, Call::InputVjp, ["w", "wp"], [rates, count], &blocks)?;
     }
     if wanted.jacobian {
         jacobian::add_entries(tape, &model)?;
@@ -73,7 +73,7 @@ struct Block {
 impl Model {
     fn find(tape: &mut Tape) -> Result<Model, Refusal> {
         let rule = tape.rule("derivatives", "");
-        match tape.entry("rhs").map(|(signature, rhs)| (&signature.arguments[..], &signature.results[..], rhs)) {
+        match tape.entry(Call::Rhs).map(|(signature, rhs)| (&signature.arguments[..], &signature.results[..], rhs)) {
             Some((&[t, u], &[du], rhs)) => Ok(Model { t, u, du, rhs: rhs.clone(), rule }),
             _ => {
                 Err(Refusal { rule: "rhs".into(), place: String::new(), reason: "it is not `rhs(t, u) -> du`".into() })
@@ -137,9 +137,16 @@ impl Model {
         (blocks, count + 1.into())
     }
 
-    /// `names` are those of the call, of its third argument and of its result; `lengths` those of the two buffers.
-    fn add_forward(&self, tape: &mut Tape, names: [&str; 3], lengths: [Poly; 2], blocks: &[Block]) -> Outcome {
-        let [seed, result] = ports(tape, names, lengths);
+    /// `names` are those of the call's third argument and of its result; `lengths` those of the two buffers.
+    fn add_forward(
+        &self,
+        tape: &mut Tape,
+        call: Call,
+        names: [&str; 2],
+        lengths: [Poly; 2],
+        blocks: &[Block],
+    ) -> Outcome {
+        let [seed, result] = ports(tape, &call, names, lengths);
         let mut seeds = Vec::new();
         for block in blocks {
             let tangent = tape.define(self.rule, &block.shape, Def::Argument(seed, block.view.clone()));
@@ -150,12 +157,19 @@ impl Model {
             let shape = tape[output.value].shape.clone();
             (output.port, output.value) = (result, tangent.unwrap_or_else(|| self.total(tape, &shape, &[])));
         }
-        self.add_call(tape, names[0], seed, result, outputs);
+        self.add_call(tape, call, seed, result, outputs);
         Ok(())
     }
 
-    fn add_reverse(&self, tape: &mut Tape, names: [&str; 3], lengths: [Poly; 2], blocks: &[Block]) -> Outcome {
-        let ([seed, port], [_, length]) = (ports(tape, names, lengths.clone()), lengths);
+    fn add_reverse(
+        &self,
+        tape: &mut Tape,
+        call: Call,
+        names: [&str; 2],
+        lengths: [Poly; 2],
+        blocks: &[Block],
+    ) -> Outcome {
+        let ([seed, port], [_, length]) = (ports(tape, &call, names, lengths.clone()), lengths);
         let mut seeds = Vec::new();
         for output in &self.rhs.outputs {
             let shape = tape[output.value].shape.clone();
@@ -170,7 +184,7 @@ impl Model {
         if !is_tiling(blocks, &length) {
             outputs = vec![self.overlay(tape, port, &length, &outputs)?];
         }
-        self.add_call(tape, names[0], seed, port, outputs);
+        self.add_call(tape, call, seed, port, outputs);
         Ok(())
     }
 
@@ -206,10 +220,9 @@ impl Model {
         Ok(Output { value: tape.define(self.rule, &shape, Def::Map(body)), port, view: View::dense(0.into(), &shape) })
     }
 
-    /// Adds `name(t, u, argument) -> result`.
-    pub fn add_call(&self, tape: &mut Tape, name: &str, argument: Port, result: Port, outputs: Vec<Output>) {
-        let signature =
-            Signature { name: name.into(), arguments: vec![self.t, self.u, argument], results: vec![result] };
+    /// Adds `call(t, u, argument) -> result`.
+    pub fn add_call(&self, tape: &mut Tape, call: Call, argument: Port, result: Port, outputs: Vec<Output>) {
+        let signature = Signature { call, arguments: vec![self.t, self.u, argument], results: vec![result] };
         tape.add_entry(signature, Entry { outputs, ..self.rhs.clone() });
     }
 }
@@ -228,8 +241,8 @@ fn is_tiling(blocks: &[Block], length: &Poly) -> bool {
     blocks.iter().try_fold(Poly::default(), follow).as_ref() == Some(length)
 }
 
-fn ports(tape: &mut Tape, [call, argument, result]: [&str; 3], [first, second]: [Poly; 2]) -> [Port; 2] {
+fn ports(tape: &mut Tape, call: &Call, [argument, result]: [&str; 2], [first, second]: [Poly; 2]) -> [Port; 2] {
     // Both reverse calls take `w`.
-    let shared = tape.entry(VJP).filter(|_| call == INPUT_VJP).map(|(signature, _)| signature.arguments[2]);
+    let shared = tape.entry(Call::Vjp).filter(|_| *call == Call::InputVjp).map(|(signature, _)| signature.arguments[2]);
     [shared.unwrap_or_else(|| tape.port(argument, Type::F64, first)), tape.port(result, Type::F64, second)]
 }

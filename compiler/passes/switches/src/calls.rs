@@ -4,8 +4,7 @@ use crate::enclose::{Encloser, Ports};
 use crate::number::{Builder, Number};
 use crate::sites::{Found, Search, Sites};
 use crate::{Driver, Layout, Site, clocks, due};
-use esmc_plan::Trigger;
-use esmc_plan::switches::{CLOCKS, DUE, ROOT_BOUNDS, SIGNALS, STRADDLES};
+use esmc_plan::{Call, Trigger};
 use esmc_tape::{Def, Entry, Extent, Output, Poly, Port, Rule, Shape, Signature, Tape, Type, Value, View, cells};
 
 /// Some cells of each of a call's results.
@@ -43,7 +42,7 @@ impl Roots {
 
 pub fn add(builder: Builder, driver: Driver) -> Layout {
     let mut tape = builder.tape();
-    let (Signature { arguments, .. }, rhs) = tape.entry("rhs").expect("the tape is a model's");
+    let (Signature { arguments, .. }, rhs) = tape.entry(Call::Rhs).expect("the tape is a model's");
     let [time, state] = arguments[..] else { return Layout::default() };
     let roots = Roots::of(&tape, rhs);
     let live = tape.live_values();
@@ -55,21 +54,21 @@ pub fn add(builder: Builder, driver: Driver) -> Layout {
     let mut encloser = Encloser::new(builder, Ports { time, window, low, high });
     let sites = find_sites(&mut encloser, &roots, driver);
     let signals =
-        add_sites(builder, SIGNALS, &[window], &["marks", "jumps", "bends", "sizes", "values"], sites.signals);
+        add_sites(builder, Call::Signals, &[window], &["marks", "jumps", "bends", "sizes", "values"], sites.signals);
 
     let mut ends = due::ends();
     let due = each(&mut encloser, &roots.conditions, |encloser, value| vec![due::due(encloser, &mut ends, value)]);
-    add_call(builder, DUE, &[time, state, window, low, high], &["due"], due);
+    add_call(builder, Call::Due, &[time, state, window, low, high], &["due"], due);
     if driver == Driver::Host {
         return Layout { signals, ..Layout::default() };
     }
 
-    let switches = add_sites(builder, STRADDLES, &[window, low, high], &["undecided"], sites.switches);
+    let switches = add_sites(builder, Call::Straddles, &[window, low, high], &["undecided"], sites.switches);
     let bounds = each(&mut encloser, &roots.crossings, |encloser, value| {
         let range = encloser.cell(value, &builder.axes(&builder.statement(value).shape)).range;
         vec![range.low, range.high]
     });
-    add_call(builder, ROOT_BOUNDS, &[window, low, high], &["least", "greatest"], bounds);
+    add_call(builder, Call::RootBounds, &[window, low, high], &["least", "greatest"], bounds);
 
     let readings = clocks::find(&mut encloser, &live);
     let blocks = readings.iter().map(|(clock, results)| Block {
@@ -77,7 +76,7 @@ pub fn add(builder: Builder, driver: Driver) -> Layout {
         shape: Shape::new(),
         results: results.to_vec(),
     });
-    add_call(builder, CLOCKS, &[time], &["readings", "paces"], blocks.collect());
+    add_call(builder, Call::Clocks, &[time], &["readings", "paces"], blocks.collect());
     Layout { signals, switches, clocks: readings.into_iter().map(|(clock, _)| clock).collect() }
 }
 
@@ -111,17 +110,17 @@ fn each<'t>(
     values.iter().map(block).collect()
 }
 
-fn add_sites(builder: Builder, name: &str, arguments: &[Port], results: &[&str], mut found: Vec<Found>) -> Vec<Site> {
+fn add_sites(builder: Builder, call: Call, arguments: &[Port], results: &[&str], mut found: Vec<Found>) -> Vec<Site> {
     found.sort_by_key(|found| !found.shape.is_empty());
     let sites = found.iter().map(|found| found.site.clone()).collect();
     let blocks =
         found.into_iter().map(|found| Block { rule: found.site.rule, shape: found.shape, results: found.results });
-    add_call(builder, name, arguments, results, blocks.collect());
+    add_call(builder, call, arguments, results, blocks.collect());
     sites
 }
 
 /// Adds a call whose results each hold the blocks one after another, unless there are none.
-fn add_call(builder: Builder, name: &str, arguments: &[Port], result_names: &[&str], blocks: Vec<Block>) {
+fn add_call(builder: Builder, call: Call, arguments: &[Port], result_names: &[&str], blocks: Vec<Block>) {
     if blocks.is_empty() {
         return;
     }
@@ -142,5 +141,5 @@ fn add_call(builder: Builder, name: &str, arguments: &[Port], result_names: &[&s
         }
         offset = offset + cells(&shape);
     }
-    tape.add_entry(Signature { name: name.to_owned(), arguments: arguments.to_vec(), results }, entry);
+    tape.add_entry(Signature { call, arguments: arguments.to_vec(), results }, entry);
 }

@@ -21,6 +21,7 @@ mod interval;
 mod number;
 mod sites;
 
+use esmc_plan::Call;
 use esmc_tape::{Rule, Tape, passes};
 use std::cell::RefCell;
 
@@ -66,7 +67,7 @@ pub struct Clock {
 
 /// Adds the calls that a driver needs to a model's tape.
 pub fn add_calls(tape: &mut Tape, driver: Driver) -> Layout {
-    if tape.entry("rhs").is_none() {
+    if tape.entry(Call::Rhs).is_none() {
         return Layout::default();
     }
     // A value that is steady may still fault with the time, so its faults must be parted from it before it is reused.

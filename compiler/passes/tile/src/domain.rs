@@ -4,7 +4,8 @@ use crate::Cut;
 use crate::stretch::Stretched;
 use esmc_source::Diagnostic;
 use esmc_tape::{
-    BinaryOp, Cadence, CompareOp, Def, Expr, Extent, InputDecl, Interface, Node, Range, Tape, Type, Value, Variable,
+    BinaryOp, Cadence, Call, CompareOp, Def, Expr, Extent, InputDecl, Interface, Node, Range, Tape, Type, Value,
+    Variable,
 };
 use rustc_hash::FxHashMap;
 use std::cell::RefCell;
@@ -153,7 +154,7 @@ impl Domain {
         let starts = self.whole.states.iter().enumerate();
         let states: FxHashMap<_, _> =
             starts.map(|(at, state)| ((state.offset.clone(), state.variable.shape.clone()), at)).collect();
-        let u = tape.entry("rhs").and_then(|(signature, _)| signature.arguments.last().copied());
+        let u = tape.entry(Call::Rhs).and_then(|(signature, _)| signature.arguments.last().copied());
         let mut of_exprs: FxHashMap<Expr, Vec<Tie>> = FxHashMap::default();
         for value in tape.values() {
             let statement = &tape[value];

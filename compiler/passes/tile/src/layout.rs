@@ -57,7 +57,7 @@ fn call_demand(tape: &mut Tape, domain: &Domain, entry: usize) -> Result<(Vec<Ke
             && output.view == View::dense(state.offset.clone(), &state.variable.shape)
     };
     if outputs.len() != states.len() || !outputs.iter().zip(states).all(is_block) {
-        let name = &domain.whole.entries[entry].name;
+        let name = &domain.whole.entries[entry].call;
         return Err(Diagnostic::unsupported("tile", format!("the result of `{name}` is not laid out as the state is")));
     }
     let roots: Vec<Key> =

@@ -27,7 +27,7 @@ mod widen;
 
 use domain::{Domain, Site};
 use esmc_source::Diagnostic;
-use esmc_tape::{Def, Expr, Extent, Input, InputDecl, Rule, Tape, Type, Value, passes};
+use esmc_tape::{Call, Def, Expr, Extent, Input, InputDecl, Rule, Tape, Type, Value, passes};
 
 /// One direction in which the domain is cut.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -88,7 +88,7 @@ fn whole(tape: &Tape) -> Result<Tape, Diagnostic> {
     let interface = &tape.interface;
     let problem = match () {
         () if !interface.events.is_empty() => "it has events, which act on the whole state at once",
-        () if !interface.sizes.is_empty() || !interface.faults.is_empty() || tape.entry("rhs").is_none() => {
+        () if !interface.sizes.is_empty() || !interface.faults.is_empty() || tape.entry(Call::Rhs).is_none() => {
             "it is not a model of fixed size"
         }
         () => return Ok(tape.clone()),

@@ -13,7 +13,7 @@ use rustc_hash::FxHashMap;
 
 /// The ports that are laid out as the state is: all but the time.
 pub fn state_ports(interface: &Interface) -> Vec<Port> {
-    (0..interface.ports.len()).filter(|&at| interface.ports[at].name != "t").map(Port::new).collect()
+    (0..interface.ports.len()).map(Port::new).filter(|&port| Some(port) != interface.time_port()).collect()
 }
 
 /// The tape over cells, after the fault pass. `own` says which inputs each cell has for itself.

@@ -1,8 +1,7 @@
 //! Reads any variable of a running model by its full name: a state, an observed value or a parameter.
 
 use crate::session::extents;
-use esmc_esm::Model;
-use esmc_esm::model::{Kind, VarId};
+use esmc_model::{Kind, Model, VarId};
 use esmc_plan::{Interface, Variable};
 use esmc_runtime::{Error, Instance, Wanted};
 
@@ -16,7 +15,7 @@ pub enum Probe {
 /// Before lowering, makes a variable readable, and returns the name to look for afterwards.
 pub fn readable(model: &mut Model, id: VarId) -> String {
     match model.variables[id].kind {
-        Kind::Parameter => esmc_events::reader(model, id),
+        Kind::Parameter => esmc_model::events::reader(model, id),
         Kind::Unknown => model.variables[id].name.clone(),
     }
 }

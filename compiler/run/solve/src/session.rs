@@ -30,7 +30,7 @@ pub struct Program {
 
 impl Program {
     /// Lowers a model. Of the document's observed values, it keeps those that are `wanted`.
-    pub fn new(flat: esmc_esm::Model, wanted: impl Fn(&str) -> bool, target: &Target) -> Result<Self, Error> {
+    pub fn new(flat: esmc_model::Model, wanted: impl Fn(&str) -> bool, target: &Target) -> Result<Self, Error> {
         let mut model = esmc::Model::from_flat(flat)?;
         model.retain_observed(wanted);
         Ok(Program { model, target: target.clone(), switches: Layout::default(), code: Default::default() })
@@ -56,7 +56,7 @@ impl Program {
     }
 
     /// The flat model.
-    pub fn flat(&self) -> &esmc_esm::Model {
+    pub fn flat(&self) -> &esmc_model::Model {
         self.model.flat().expect("a program is made from a flat model")
     }
 

@@ -2,8 +2,7 @@
 
 use crate::Program;
 use crate::session::extents;
-use esmc_esm::Model;
-use esmc_esm::model::{Precision, Stiffness, Variable};
+use esmc_model::{Model, Precision, Stiffness, Variable};
 use esmc_ode::{Absolute, Field, Method};
 use esmc_runtime::Instance;
 

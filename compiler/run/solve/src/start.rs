@@ -1,6 +1,7 @@
 //! The state at the start of a run.
 
-use esmc_esm::Model;
+use esmc_model::Model;
+use esmc_plan::{Input, Origin};
 use esmc_runtime::{Error, Instance};
 use esmc_source::Diagnostic;
 
@@ -38,25 +39,34 @@ pub(crate) fn require_initial(
 
 /// As [`initial_state`], with NaN for a state that has no value.
 pub(crate) fn partial_initial_state(instance: &mut Instance, t: f64, given: &Blocks) -> Result<Vec<f64>, Error> {
-    let (interface, mut u) = (instance.interface().clone(), esmc_runtime::zeros(instance.state_count())?);
+    let mut u = esmc_runtime::zeros(instance.state_count())?;
     if are_given(instance, given).contains(&false) {
-        let name = |state: usize| esmc_lower::start_input(&interface.states[state].variable.name);
-        // What an earlier start was given must not reach this one.
-        for state in 0..interface.states.len() {
-            if let Ok(input) = instance.find_input(&name(state)) {
-                instance.fill_input(input, f64::NAN)?;
-            }
-        }
-        let starts = given.iter().map(|(state, values)| (name(*state), &values[..]));
-        for (name, values) in starts.chain([(esmc_lower::START_TIME.to_owned(), &[t][..])]) {
-            if let Ok(input) = instance.find_input(&name) {
-                instance.set_input_at(input, values)?;
-            }
-        }
+        set_start_inputs(instance, t, given)?;
         instance.partial_initial_state(&mut u)?;
     }
     given.iter().for_each(|(state, values)| u[instance.state_range(*state)].copy_from_slice(values));
     Ok(u)
+}
+
+/// Tells the initial conditions that read the time, or other initial values, what those are.
+fn set_start_inputs(instance: &mut Instance, t: f64, given: &Blocks) -> Result<(), Error> {
+    let interface = instance.interface().clone();
+    for (position, declared) in interface.inputs.iter().enumerate() {
+        let input = Input::new(position);
+        match &declared.variable.origin {
+            Origin::StartTime => instance.fill_input(input, t)?,
+            Origin::StartValue(name) => {
+                let state = instance.find_state(name)?;
+                match given.iter().rfind(|block| block.0 == state) {
+                    Some((_, values)) => instance.set_input_at(input, values)?,
+                    // What an earlier start was given must not reach this one.
+                    None => instance.fill_input(input, f64::NAN)?,
+                }
+            }
+            Origin::Declared | Origin::Added => {}
+        }
+    }
+    Ok(())
 }
 
 fn are_given(instance: &Instance, given: &Blocks) -> Vec<bool> {

@@ -1,10 +1,14 @@
-//! Passes from one tape to another. None changes a bit of any result.
+//! Passes from one tape to another. Only [`relax`] changes a bit of any result. The driver lists their order.
 
+mod expand;
+mod fast_math;
 mod faults;
 mod number;
 mod reroll;
 mod sites;
 
+pub use expand::expand;
+pub use fast_math::relax;
 pub use faults::{Window, faults, faults_in_windows};
 pub use sites::declare as declare_site;
 pub(crate) use sites::span;

@@ -6,6 +6,7 @@ use crate::{
     Cadence, Def, Entry, Expr, Extent, FaultSite, Input, InputDecl, MAX_EXTENT, Observed, Output, Poly, Port, Routine,
     Rule, Signature, Size, State, Tape, Type, Value, Variable, View,
 };
+use esmc_plan::{Call, Origin};
 use rustc_hash::FxHashMap;
 use std::str::FromStr;
 
@@ -269,7 +270,7 @@ impl Parser<'_> {
     fn entry(&mut self) -> Parsed<()> {
         let (name, arguments) = (self.lexer.name()?, self.list(["(", ")"], Self::port)?);
         self.lexer.expect("->")?;
-        let signature = Signature { name, arguments, results: self.list(["(", ")"], Self::port)? };
+        let signature = Signature { call: Call::named(&name), arguments, results: self.list(["(", ")"], Self::port)? };
         let mut entry = Entry { hot: self.lexer.eat("hot"), ..Entry::default() };
         while let Some(value) = self.after("write", Self::value)? {
             self.lexer.expect("to")?;
@@ -296,6 +297,7 @@ impl Parser<'_> {
 
     fn variable(&mut self, name: String) -> Parsed<Variable> {
         Ok(Variable {
+            origin: origin_of(&name),
             name,
             shape: self.shape()?,
             axes: self.after("axes", |p| p.bracketed(|p| p.lexer.name()))?.unwrap_or_default(),
@@ -348,5 +350,15 @@ impl Parser<'_> {
                 }
             }
         }
+    }
+}
+
+/// In the text, a variable's name tells why it exists.
+fn origin_of(name: &str) -> Origin {
+    match name.strip_prefix("ic(").and_then(|rest| rest.strip_suffix(')')) {
+        Some("t") => Origin::StartTime,
+        Some(state) => Origin::StartValue(state.to_owned()),
+        None if name.starts_with('$') => Origin::Added,
+        None => Origin::Declared,
     }
 }

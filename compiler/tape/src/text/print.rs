@@ -162,7 +162,7 @@ impl Handles<'_> {
         for (signature, entry) in self.tape.interface.entries.iter().zip(&self.tape.entries) {
             let (arguments, results) = (ports(&signature.arguments), ports(&signature.results));
             let hot = if entry.hot { " hot" } else { "" };
-            writeln!(f, "entry {}({arguments}) -> ({results}){hot}", quote(&signature.name))?;
+            writeln!(f, "entry {}({arguments}) -> ({results}){hot}", quote(signature.call.name()))?;
             for output in &entry.outputs {
                 let view = self.view(output.port, &output.view, &self.tape[output.value].shape);
                 writeln!(f, "    write {} to {view}", name(output.value))?;
@@ -183,10 +183,21 @@ impl Handles<'_> {
         Ok(())
     }
 
-    /// All but the name.
+    /// All but the name, which also tells the origin.
     fn variable(&self, variable: &Variable) -> String {
-        let Variable { name: _, units, description, shape, axes, lower, upper, lower_name, upper_name, has_records } =
-            variable;
+        let Variable {
+            name: _,
+            origin: _,
+            units,
+            description,
+            shape,
+            axes,
+            lower,
+            upper,
+            lower_name,
+            upper_name,
+            has_records,
+        } = variable;
         let attributes = [
             (!axes.is_empty()).then(|| format!(" axes [{}]", joined(axes.iter().map(|axis| quote(axis))))),
             (!units.is_empty()).then(|| format!(" units {}", quote(units))),

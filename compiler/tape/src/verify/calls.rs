@@ -47,9 +47,9 @@ impl Tape {
         require!(self.observed.len() == self.interface.observed.len(), "the observed values do not match their names");
         for (signature, entry) in self.interface.entries.iter().zip(&self.entries) {
             self.check_entry(signature, entry)
-                .map_err(|message| format!("the call `{}`: {message}", signature.name))?;
+                .map_err(|message| format!("the call `{}`: {message}", signature.call))?;
         }
-        let ports = self.entry("rhs").map_or(&[][..], |(signature, _)| &signature.arguments);
+        let ports = self.interface.rhs_arguments();
         let roots = self.observed.iter().flat_map(|observed| observed.roots());
         self.check_reach(roots.collect(), ports).map_err(|message| format!("an observed value: {message}"))?;
         for (variable, observed) in self.interface.observed.iter().zip(&self.observed) {

@@ -1,7 +1,7 @@
 //! Runs calls on XLA, through `replay.py`, and on the interpreter.
 
 use esmc_runtime::{Buffer, BufferMut};
-use esmc_tape::{Cadence, Input, Tape};
+use esmc_tape::{Cadence, Call, Input, Tape};
 use fastrand::Rng;
 use serde_json::{Value, json};
 use std::io::Write;
@@ -24,7 +24,7 @@ impl Case {
 
     /// A call at a random state.
     pub fn random(tape: Tape, name: &str, seed: u64) -> Case {
-        let (mut rng, state) = (Rng::with_seed(seed), tape.entry("rhs").unwrap().0.arguments[1]);
+        let (mut rng, state) = (Rng::with_seed(seed), tape.entry(Call::Rhs).unwrap().0.arguments[1]);
         let u = numbers(&mut rng, tape.interface.ports[state.index()].len.constant() as usize);
         Case::new(format!("{name} of seed {seed}"), tape, name, &u, &mut rng, (1e-9, 1e-11))
     }
@@ -32,7 +32,7 @@ impl Case {
     fn new(label: String, tape: Tape, name: &str, u: &[f64], rng: &mut Rng, tolerance: (f64, f64)) -> Case {
         let program = esmc_stablehlo::emit(&tape).unwrap();
         let mut instance = esmc_interp::instance(tape).unwrap();
-        let (interface, entry) = (instance.interface().clone(), instance.find_entry(name).unwrap());
+        let (interface, entry) = (instance.interface().clone(), instance.find_entry(Call::named(name)).unwrap());
         let (mut p, mut forcing) = (Vec::new(), Vec::new());
         for (at, input) in interface.inputs.iter().enumerate() {
             let values = numbers(rng, instance.count(&input.variable));

@@ -9,7 +9,8 @@
 use super::Lowering;
 use super::table::Index;
 use crate::graph::{Intent, Node, NodeId, Table};
-use esmc_plan::circuit::{BitRule, GRADIENT, IndexRule, Verdict};
+use esmc_plan::Call;
+use esmc_plan::circuit::{BitRule, IndexRule, Verdict};
 use esmc_tape::{BinaryOp, CompareOp, Def, Expr, Extent, Type, UnaryOp, Value, View};
 
 impl Lowering<'_> {
@@ -43,7 +44,7 @@ impl Lowering<'_> {
         let reads_pass = self.passes(reads, index_rule, IndexRule::Refuse as u8);
         let demands =
             [(valid, Verdict::Invalid), (bits_pass, Verdict::ReachesBit), (reads_pass, Verdict::ReachesIndex)];
-        self.add_call(GRADIENT, vec![self.port, weights_port, settings_port], ("slopes", slopes), &demands);
+        self.add_call(Call::Gradient, vec![self.port, weights_port, settings_port], ("slopes", slopes), &demands);
     }
 
     /// The condition that `rule` does not refuse, or that all these adjoints are zero.

@@ -9,7 +9,8 @@ mod value;
 
 use crate::bounds::Analysis;
 use crate::graph::{Circuit, NodeId};
-use esmc_plan::circuit::{MAX_RECORDS, RUN, Verdict};
+use esmc_plan::Call;
+use esmc_plan::circuit::{MAX_RECORDS, Verdict};
 use esmc_tape::{
     BinaryOp, CompareOp, Def, Entry, Expr, Extent, Output, Poly, Port, Rule, Signature, Tape, Type, Value, View,
 };
@@ -33,7 +34,7 @@ pub fn lower(circuit: &Circuit, name: &str, calls: Calls) -> Tape {
     let valid = if calls.check { lowering.record_is_valid() } else { lowering.tape.bool(true) };
     if calls.run {
         let cells: Vec<_> = circuit.outputs.iter().map(|&node| lowering.expr(node)).collect();
-        lowering.add_call(RUN, vec![lowering.port], ("outputs", &cells), &[(valid, Verdict::Invalid)]);
+        lowering.add_call(Call::Run, vec![lowering.port], ("outputs", &cells), &[(valid, Verdict::Invalid)]);
     }
     if calls.gradient {
         lowering.add_gradient(valid);
@@ -78,7 +79,7 @@ impl<'a> Lowering<'a> {
     /// `demands` that does not hold.
     fn add_call(
         &mut self,
-        name: &str,
+        call: Call,
         arguments: Vec<Port>,
         (result, cells): (&str, &[Expr]),
         demands: &[(Expr, Verdict)],
@@ -91,7 +92,7 @@ impl<'a> Lowering<'a> {
         let (verdicts, mut outputs) = self.results("verdicts", &[verdict]);
         let (port, cells) = self.results(result, cells);
         outputs.extend(cells);
-        let signature = Signature { name: name.to_owned(), arguments, results: vec![port, verdicts] };
+        let signature = Signature { call, arguments, results: vec![port, verdicts] };
         self.tape.add_entry(signature, Entry { outputs, hot: true, ..Entry::default() });
     }
 

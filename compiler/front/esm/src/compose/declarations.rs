@@ -3,9 +3,9 @@
 use crate::findings::{Findings, all};
 use crate::json::{Entry, Json, Text, Value};
 use crate::limits::MAX_TEMPLATES;
-use crate::model::Member;
 use crate::term::{Term, TermId, Terms, is_core};
 use crate::version::{self, Version};
+use esmc_model::Member;
 use esmc_source::{Diagnostic, Span};
 use rustc_hash::FxHashMap;
 

@@ -6,9 +6,9 @@ use super::{Assembly, Instance, InstanceId, Part, Rules, Session};
 use crate::findings::all;
 use crate::json::{Entry, Json, Text};
 use crate::limits::{MAX_COMPONENTS, MAX_EXTENT, MAX_FILE_DEPTH};
-use crate::model::{Component, ComponentId, Real};
 use crate::term::{Term, TermId};
 use crate::{schema, version};
+use esmc_model::{Component, ComponentId, Real};
 use esmc_source::{Diagnostic, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
 

@@ -7,7 +7,7 @@ use super::Flattener;
 use super::lift::{Axis, Known};
 use super::marker::Marker;
 use crate::findings::deep;
-use crate::model::{ExprId, Faq, Node, Range, SetId};
+use esmc_model::{ExprId, Faq, Node, Range, SetId};
 use esmc_source::Diagnostic;
 use rustc_hash::FxHashMap;
 
@@ -100,7 +100,7 @@ impl Flattener<'_, '_> {
     }
 
     /// The loop index over a set. No document can spell its name.
-    fn cell_index(&mut self, set: SetId) -> crate::model::Symbol {
+    fn cell_index(&mut self, set: SetId) -> esmc_model::Symbol {
         self.model.exprs.symbol(&format!("cell of {}", self.model.sets[set].name))
     }
 

@@ -5,8 +5,8 @@ use super::marker::unmarked;
 use super::resolve::Scope;
 use crate::compose::Assembly;
 use crate::json::{Json, Value};
-use crate::model::{ComponentId, ExprId, Join, JoinKey, Kind, Node, Obstacle, Op, Precision, Trigger, VarId, When};
 use crate::version::{self, Version};
+use esmc_model::{ComponentId, ExprId, Join, JoinKey, Kind, Node, Obstacle, Op, Precision, Trigger, VarId, When};
 use esmc_source::{Diagnostic, Span};
 use rustc_hash::FxHashSet;
 
@@ -42,7 +42,7 @@ impl Flattener<'_, '_> {
     /// A data-fed parameter whose first axis is a record axis holds the two records around the time.
     pub(super) fn check_records(&self, variable: VarId, json: &Json) -> Option<()> {
         let variable = &self.model.variables[variable];
-        let is_record = |set: &crate::model::SetId| self.model.sets[*set].is_record_axis;
+        let is_record = |set: &esmc_model::SetId| self.model.sets[*set].is_record_axis;
         let shape = variable.shape.as_deref().unwrap_or_default();
         let has_pair = shape.first().is_some_and(is_record);
         let update = json.get("update").filter(|_| json.version() >= Version::TEMPLATES_ONLY)?;

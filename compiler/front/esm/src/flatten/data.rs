@@ -2,8 +2,8 @@
 
 use super::Flattener;
 use crate::json::Json;
-use crate::model::{FileBinding, Obstacle, Trigger, VarId, Variable};
 use crate::version::Version;
+use esmc_model::{FileBinding, Obstacle, Trigger, VarId, Variable};
 use esmc_source::{Diagnostic, Span};
 
 impl Flattener<'_, '_> {

@@ -6,10 +6,10 @@ use crate::compose::{Assembly, Declared, InstanceId, SetDefinition};
 use crate::findings::all;
 use crate::json::{Entry, Json, Text};
 use crate::limits::MAX_RANK;
-use crate::model::{Array, ComponentId, ExprId, IndexSet, Kind, SetId, SetKind, VarId, Variable};
 use crate::schema;
 use crate::term::PLACEHOLDER;
 use crate::version::time_name;
+use esmc_model::{Array, ComponentId, ExprId, IndexSet, Kind, SetId, SetKind, VarId, Variable};
 use esmc_source::{Diagnostic, Span};
 
 const COMMON_FIELDS: [&str; 4] = ["units", "default", "default_units", "description"];
@@ -99,6 +99,7 @@ impl Flattener<'_, '_> {
             return self.findings.fail(finding.label(self.model.variables[other].span, "also declared here"));
         }
         let variable = self.model.variables.push(Variable {
+            is_added: false,
             name: name.clone(),
             component,
             kind: kind.unwrap_or(Kind::Parameter),

@@ -7,9 +7,9 @@ use super::merge::Generic;
 use super::resolve::{Place, Scope};
 use super::units::Claim;
 use crate::json::Json;
-use crate::model::{ComponentId, Equation, ExprId, Node, VarId};
 use crate::term::Term;
 use crate::version::{self, Version};
+use esmc_model::{ComponentId, Equation, ExprId, Node, VarId};
 use esmc_source::Span;
 
 /// An equation while couplings are applied.

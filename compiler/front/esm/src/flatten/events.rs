@@ -5,8 +5,8 @@ use super::merge::Generic;
 use super::resolve::Scope;
 use crate::findings::all;
 use crate::json::Json;
-use crate::model::{Affect, ComponentId, Direction, Event, Kind, Trigger, Update, UpdateValue, When};
 use crate::version::Version;
+use esmc_model::{Affect, ComponentId, Direction, Event, Kind, Trigger, Update, UpdateValue, When};
 use esmc_source::Diagnostic;
 
 /// The fields of an event besides those that say when it fires.

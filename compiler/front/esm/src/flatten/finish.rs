@@ -3,7 +3,7 @@
 use super::Flattener;
 use super::marker::Marker;
 use super::units::Conversions;
-use crate::model::{ComponentId, Equation, ExprId, Exprs, Ids, Kind, Model, Node, Op, Real, SetId, VarId};
+use esmc_model::{ComponentId, Equation, ExprId, Exprs, Ids, Kind, Model, Node, Op, Real, SetId, VarId};
 use esmc_source::Diagnostic;
 use rustc_hash::FxHashSet;
 
@@ -109,9 +109,9 @@ impl Flattener<'_, '_> {
         self.target(equation.lhs).map_or(self.top(equation.component), |target| self.owner(target.variable))
     }
 
-    fn event_needers(&self, event: &crate::model::Event) -> Vec<ComponentId> {
+    fn event_needers(&self, event: &esmc_model::Event) -> Vec<ComponentId> {
         let falling =
-            if let crate::model::When::Continuous { falling, .. } = &event.when { falling.as_deref() } else { None };
+            if let esmc_model::When::Continuous { falling, .. } = &event.when { falling.as_deref() } else { None };
         let affected = event.affects.iter().chain(falling.unwrap_or_default()).map(|affect| self.owner(affect.target));
         affected.chain(event.component.map(|component| self.top(component))).collect()
     }

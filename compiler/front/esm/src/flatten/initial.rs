@@ -5,8 +5,8 @@
 use super::Flattener;
 use super::marker::Marker;
 use crate::json::Json;
-use crate::model::{Array, ComponentId, Equation, ExprId, Kind, Node, VarId};
 use crate::version::Version;
+use esmc_model::{Array, ComponentId, Equation, ExprId, Kind, Node, VarId};
 use esmc_source::Diagnostic;
 use rustc_hash::FxHashSet;
 

@@ -5,8 +5,8 @@ use super::{Flattener, ends_with_name};
 use crate::compose::Assembly;
 use crate::findings::all;
 use crate::json::{Entry, Json};
-use crate::model::{Array, Assertion, ComponentId, Kind, Override, Reference, SetId, Summary, Test, Tolerance, VarId};
 use crate::{schema, version};
+use esmc_model::{Array, Assertion, ComponentId, Kind, Override, Reference, SetId, Summary, Test, Tolerance, VarId};
 use esmc_source::{Diagnostic, Span};
 
 const DEFAULT_TOLERANCE: Tolerance = Tolerance { abs: 0.0, rel: 1e-6 };

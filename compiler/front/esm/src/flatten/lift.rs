@@ -5,10 +5,9 @@
 use super::Flattener;
 use super::marker::Marker;
 use crate::findings::deep;
-use crate::model::{AxisOrder, ComponentId, ExprId, Faq, IndexSet, Node, Op, Range, Reduce, SetId, SetKind, VarId};
 use crate::version::Version;
-use esmc_source::Diagnostic;
-use esmc_source::Span;
+use esmc_model::{AxisOrder, ComponentId, ExprId, Faq, IndexSet, Node, Op, Range, SetId, SetKind, VarId};
+use esmc_source::{Diagnostic, Span};
 use rustc_hash::FxHashMap;
 
 /// An axis of an expression: an index set, or only an extent.
@@ -257,22 +256,11 @@ impl Flattener<'_, '_> {
     }
 }
 
-fn output_axis(faq: &Faq, index: Option<crate::model::Symbol>) -> Option<Axis> {
+fn output_axis(faq: &Faq, index: Option<esmc_model::Symbol>) -> Option<Axis> {
     let Some(index) = index else { return Some(Axis::Sized(1)) };
     match &faq.ranges.iter().find(|(symbol, _)| *symbol == index)?.1 {
         Range::Set(set, _) => Some(Axis::Named(*set)),
         Range::Dense { start, step, stop } => Some(Axis::Sized(((stop - start) / step + 1).max(0) as usize)),
         Range::Inferred => None,
-    }
-}
-
-impl Faq {
-    /// A plain sum over those of `ranges` that are not in `output`.
-    pub(super) fn over(
-        ranges: Vec<(crate::model::Symbol, Range)>,
-        output: Vec<Option<crate::model::Symbol>>,
-        body: ExprId,
-    ) -> Faq {
-        Faq { output, ranges, reduce: Reduce::Sum, body, filter: None, joins: Vec::new(), distinct: false, key: None }
     }
 }

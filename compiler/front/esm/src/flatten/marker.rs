@@ -2,8 +2,8 @@
 //!
 //! A marker is an unlowered operator around the node, with a space in its name, which no document can spell.
 
-use crate::model::{ExprId, Exprs, Node};
 use crate::term::ARGUMENT;
+use esmc_model::{ExprId, Exprs, Node};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Marker<'a> {

@@ -6,8 +6,8 @@ use super::equations::{Draft, Target};
 use super::resolve::Scope;
 use crate::findings::all;
 use crate::json::{Entry, Json};
-use crate::model::{ComponentId, ExprId, Node, Op, Range, VarId};
 use crate::term::PLACEHOLDER;
+use esmc_model::{ComponentId, ExprId, Node, Op, Range, VarId};
 use esmc_source::{Diagnostic, Severity, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -238,7 +238,7 @@ impl Flattener<'_, '_> {
     }
 
     fn spell_same_cells(&self, a: ExprId, b: ExprId) -> bool {
-        let ranges = |faq: &crate::model::Faq| faq.ranges.clone();
+        let ranges = |faq: &esmc_model::Faq| faq.ranges.clone();
         match (&self.model.exprs[a], &self.model.exprs[b]) {
             (Node::Var(_), Node::Var(_)) => true,
             (Node::Derivative(a), Node::Derivative(b)) => self.spell_same_cells(*a, *b),

@@ -30,7 +30,7 @@ mod units;
 use crate::compose::{Assembly, InstanceId, Rewriter, Session};
 use crate::findings::Findings;
 use crate::json::{Json, Text};
-use crate::model::{ComponentId, ExprId, Model, Node, Op, Real, SetId, VarId};
+use esmc_model::{ComponentId, ExprId, Model, Node, Op, Real, SetId, VarId};
 
 use equations::Draft;
 use esmc_source::{Diagnostic, Span};

@@ -4,9 +4,9 @@ use super::couple::bind_role;
 use super::resolve::{Place, Scope};
 use super::{Flattener, ends_with_name};
 use crate::json::{Json, Text};
-use crate::model::{ComponentId, Node, Real, VarId};
 use crate::term::{PLACEHOLDER, TermId};
 use crate::version::time_name;
+use esmc_model::{ComponentId, Node, Real, VarId};
 use esmc_source::Diagnostic;
 
 impl Flattener<'_, '_> {

@@ -5,8 +5,8 @@ use super::resolve::{Place, Scope};
 use super::units::Claim;
 use crate::findings::{all, deep};
 use crate::json::Json;
-use crate::model::{ComponentId, ExprId, Kind, Node, Op, VarId};
 use crate::schema;
+use esmc_model::{ComponentId, ExprId, Kind, Node, Op, VarId};
 use esmc_source::{Diagnostic, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
 

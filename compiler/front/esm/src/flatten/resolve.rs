@@ -6,10 +6,10 @@ use super::marker::Marker;
 use crate::compose::{Assembly, HasShape, InstanceId, Rewriter, enum_value, reference, unknown_template};
 use crate::findings::{all, deep};
 use crate::json::{Json, Text};
-use crate::model::{
+use crate::term::{DECLARED, Operation, REFERENCE, Role, STRUCTURAL, Term, TermId, scalar_operator};
+use esmc_model::{
     ComponentId, ExprId, Function, Manifold, Node, Range, Real, SetId, Symbol, VarId, advice_for_operator,
 };
-use crate::term::{DECLARED, Operation, REFERENCE, Role, STRUCTURAL, Term, TermId, scalar_operator};
 use esmc_source::{Diagnostic, Span};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;

@@ -4,9 +4,9 @@ use super::Flattener;
 
 use crate::findings::all;
 use crate::json::{Entry, Json, Value};
-use crate::model::{AxisOrder, Coordinate, Solver, Stiffness};
 use crate::time::Instant;
 use crate::version::{self, Version};
+use esmc_model::{AxisOrder, Coordinate, Solver, Stiffness};
 
 impl Flattener<'_, '_> {
     pub(super) fn read_settings(&mut self) {

@@ -7,8 +7,8 @@ use super::Flattener;
 use super::lift::{Axis, Known};
 use super::marker::unmarked;
 use crate::json::{Json, Text};
-use crate::model::{ComponentId, ExprId, IndexSet, Kind, Node, Obstacle, Range, Region, SetKind, VarId, Variable};
 use crate::version::Version;
+use esmc_model::{ComponentId, ExprId, IndexSet, Kind, Node, Obstacle, Range, Region, SetKind, VarId, Variable};
 use esmc_source::{Diagnostic, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
 

@@ -4,8 +4,8 @@ use super::Flattener;
 use super::resolve::Scope;
 use crate::findings::all;
 use crate::json::{Entry, Json, Text};
-use crate::model::{Array, FunctionTable, Node, TableId};
 use crate::term::{Operation, TermId};
+use esmc_model::{Array, FunctionTable, Node, TableId};
 
 /// The names by which a lookup addresses a table.
 #[derive(Clone)]

@@ -5,8 +5,8 @@ mod parse;
 
 use crate::findings::Findings;
 use crate::limits::MAX_RANK;
-use crate::model::Array;
 use crate::version::Version;
+use esmc_model::Array;
 use esmc_source::{Diagnostic, FileId, Span};
 use parse::{Token, parse};
 use rustc_hash::FxHashSet;

@@ -11,7 +11,7 @@ pub use names::Role;
 use crate::findings::{Findings, deep};
 use crate::json::{Text, whole};
 use crate::limits::{MAX_DEPTH, MAX_EXPANSION};
-use crate::model::{Literal, Op, Real, Table, index_type};
+use esmc_model::{Literal, Op, Real, Table, index_type};
 use esmc_source::{Diagnostic, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::rc::Rc;

@@ -4,8 +4,8 @@ use super::names::FIELDS;
 use super::{Operation, Term, TermId, Terms};
 use crate::findings::{all, deep};
 use crate::json::{Json, Text, Value};
-use crate::model::{Literal, Real};
 use crate::version::{self, Version};
+use esmc_model::{Literal, Real};
 use std::sync::{Arc, LazyLock};
 
 static KEYS: LazyLock<Vec<&str>> =

@@ -24,7 +24,7 @@ fn static_data_have_no_zeros_beyond_their_ends() {
     let models = json!({"models": {"M": fed(model("u[x]=0", "p[x]=[1,2,4]", &[ahead]))}});
     assert_eq!(rates(&load(&with_source(HOURLY, models.clone()), &[])), [2.0, 4.0, 0.0]);
     for source in [MESH, "{kind grid source {url_template land.nc} temporal {}}"] {
-        let tape = esmc_lower::lower(&load(&with_source(source, models.clone()), &[])).unwrap();
+        let tape = crate::support::lower(&load(&with_source(source, models.clone()), &[])).unwrap();
         let mut instance = esmc_interp::instance(esmc_tape::passes::faults(&tape)).unwrap();
         let fault = instance.rhs(0.0, &[0.0; 3], &mut [0.0; 3]).unwrap_err().to_string();
         assert!(fault.contains("cell [3]") && fault.contains("`M.p`"), "{fault}");

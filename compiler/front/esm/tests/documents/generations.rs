@@ -2,7 +2,7 @@
 
 use crate::support::*;
 use esmc_esm::Options;
-use esmc_esm::model::Precision;
+use esmc_model::Precision;
 use serde_json::{Value, json};
 
 fn rate_is(rhs: &str) -> Value {
@@ -51,7 +51,7 @@ fn a_removed_operator_is_refused_in_a_new_file_and_works_in_an_old_one_that_it_m
 
 /// What a host is told of the document, after a trip through the tape's text form.
 fn interface(document: &Value) -> esmc_plan::Interface {
-    let text = esmc_lower::lower(&load(document, &[])).unwrap().to_string();
+    let text = crate::support::lower(&load(document, &[])).unwrap().to_string();
     text.parse::<esmc_tape::Tape>().unwrap().interface
 }
 
@@ -234,6 +234,7 @@ fn general_ic_equations_replace_initialization_equations() {
     assert_eq!(refusal(&starting("2.5.0", &["(ic c) = sum"]), &[]), ["ic_reads_state"]);
     assert_eq!(refusal(&starting("2.5.0", &["(ic k) = 5"]), &[]), ["ic_invalid_argument"]);
     assert_eq!(rates(&load(&starting("1.3.0", &["(ic k) = 5", "(ic c) = 0"]), &[]))[0], -5.0);
-    let implicit = esmc_lower::lower(&load(&starting("2.5.0", &["(* (ic c) (ic c)) = 4"]), &[])).map(drop).unwrap_err();
+    let implicit =
+        crate::support::lower(&load(&starting("2.5.0", &["(* (ic c) (ic c)) = 4"]), &[])).map(drop).unwrap_err();
     assert!(implicit.to_string().starts_with("unsupported"), "{implicit}");
 }

@@ -1,7 +1,7 @@
 //! One file: declarations, expressions, reactions, tables, events and tests.
 
 use crate::support::*;
-use esmc_esm::model::{Kind, Stiffness, Tolerance, When};
+use esmc_model::{Kind, Stiffness, Tolerance, When};
 use serde_json::{Value, json};
 
 #[test]

@@ -2,7 +2,7 @@
 
 use crate::support::*;
 use esmc_esm::Options;
-use esmc_esm::model::Precision;
+use esmc_model::Precision;
 use serde_json::{Value, json};
 
 /// A column of `N` layers.

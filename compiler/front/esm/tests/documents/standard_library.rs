@@ -1,7 +1,8 @@
 //! The standard library against the operators of format 1.x that it replaces, and against its stated contracts.
 
 use crate::support::*;
-use esmc_esm::{Model, Options};
+use esmc_esm::Options;
+use esmc_model::Model;
 use serde_json::{Value, json};
 
 /// A document whose rate is `rhs` at each of the numbers `queries`, which it calls `(index q i)`.

@@ -1,6 +1,7 @@
 //! A short way to write documents, and to load and evaluate them.
 
-use esmc_esm::{Model, Options};
+use esmc_esm::Options;
+use esmc_model::Model;
 use esmc_source::Report;
 use serde_json::{Map, Value, json};
 use std::path::Path;
@@ -166,7 +167,7 @@ pub fn shape<'a>(model: &'a Model, name: &str) -> Vec<&'a str> {
 /// The initial state and its rate of change, from the interpreter.
 #[track_caller]
 pub fn start(model: &Model) -> (Vec<f64>, Vec<f64>) {
-    let tape = esmc_lower::lower(model).unwrap_or_else(|report| panic!("{report}"));
+    let tape = crate::support::lower(model).unwrap_or_else(|report| panic!("{report}"));
     let mut instance = esmc_interp::instance(esmc_tape::passes::faults(&tape)).unwrap();
     let (mut u, mut du) = (vec![0.0; instance.state_count()], vec![0.0; instance.state_count()]);
     instance.initial_state(&mut u).unwrap();
@@ -189,11 +190,16 @@ pub fn assert_same_bits(a: &[f64], b: &[f64]) {
 /// The codes of the errors of a document that loads, and that cannot be lowered.
 #[track_caller]
 pub fn late_refusal(root: &Value, others: &[(&str, Value)]) -> Vec<&'static str> {
-    let report = esmc_lower::lower(&load(root, others)).map(drop).expect_err("a refusal");
+    let report = crate::support::lower(&load(root, others)).map(drop).expect_err("a refusal");
     report.diagnostics.iter().map(|finding| finding.code()).collect()
 }
 
 /// The codes of what would keep a model from being run.
 pub fn run_refusal(model: &Model) -> Vec<&'static str> {
     model.findings_of(&model.run_obstacles).map(|finding| finding.code()).collect()
+}
+
+/// The tape of a model, or why there is none.
+pub fn lower(model: &Model) -> Result<esmc_tape::Tape, esmc_source::Report> {
+    esmc_lower::lower(model, |tape, cells| esmc_interp::evaluate(esmc_tape::passes::faults(tape), cells))
 }

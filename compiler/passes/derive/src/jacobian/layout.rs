@@ -11,7 +11,8 @@ use crate::activity::Activity;
 use crate::algebra::Algebra;
 use crate::entries::Model;
 use crate::loops::{Loop, Store, below, fold_over, levels, points};
-use esmc_plan::derivative::{self, ABSENT, JACOBIAN_TABLES, JACOBIAN_TERMS};
+use esmc_plan::Call;
+use esmc_plan::derivative::{self, ABSENT};
 use esmc_tape::{
     BinaryOp, Def, Entry, Expr, Extent, FaultSite, FoldOp, Input, Node, Output, Poly, Port, Rule, Shape, Signature,
     Tape, Type, Value, View, cells, passes,
@@ -277,7 +278,7 @@ impl<'a> Writer<'a> {
         let Writer { tape, rule, pass, passes, terms, places, records, .. } = self;
         let mut outputs = Vec::new();
         let port = terms.port(tape, "terms", Type::F64, &mut outputs);
-        model.add_call(tape, JACOBIAN_TERMS, pass, port, std::mem::take(&mut outputs));
+        model.add_call(tape, Call::JacobianTerms, pass, port, std::mem::take(&mut outputs));
 
         let mut needed = places.parts.iter().map(|&(value, _)| value).collect::<Vec<_>>();
         needed.extend(tape.values_read(&[passes]));
@@ -293,7 +294,7 @@ impl<'a> Writer<'a> {
             results.push(listed(tape, rule, list).port(tape, name, Type::Int, &mut outputs));
         }
         results.push(places.port(tape, "places", Type::Int, &mut outputs));
-        let signature = Signature { name: JACOBIAN_TABLES.into(), arguments: vec![pass], results };
+        let signature = Signature { call: Call::JacobianTables, arguments: vec![pass], results };
         tape.add_entry(signature, Entry { outputs, ..Entry::default() });
     }
 }

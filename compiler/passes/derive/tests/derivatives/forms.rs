@@ -2,12 +2,12 @@
 
 use crate::harness::{derive, text};
 use esmc_derive::Wanted;
-use esmc_plan::derivative::{JACOBIAN_TERMS, VJP};
+use esmc_plan::Call;
 use esmc_tape::{Def, Tape};
 
 fn scatters(body: &str) -> usize {
     let tape = derive(&text(&[("x", &[300, 200])], body), Wanted { products: true, ..Wanted::default() });
-    let needed = tape.needed_by(tape.entry(VJP).unwrap().1.roots());
+    let needed = tape.needed_by(tape.entry(Call::Vjp).unwrap().1.roots());
     tape.values().filter(|&value| needed[value.index()] && matches!(tape[value].def, Def::Scatter { .. })).count()
 }
 
@@ -30,7 +30,7 @@ fn the_reverse_of_a_stencil_is_no_scatter() {
 }
 
 fn terms(tape: &Tape) -> &[esmc_tape::Output] {
-    &tape.entry(JACOBIAN_TERMS).unwrap().1.outputs
+    &tape.entry(Call::JacobianTerms).unwrap().1.outputs
 }
 
 #[test]

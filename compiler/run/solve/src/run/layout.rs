@@ -4,8 +4,8 @@ use super::selection::{Column, Selection};
 use crate::probe::{Probe, read};
 use crate::session::extents;
 use esmc_data::{Axis, Coordinate, Layout, Variable};
-use esmc_esm::model::{self, Member, SetKind};
-use esmc_esm::{Model, for_udunits};
+use esmc_model::units::for_udunits;
+use esmc_model::{self as model, Member, Model, SetKind};
 use esmc_runtime::{Error, Instance};
 
 /// A coordinate that a variable holds is taken as it is at `t` and `u`.

@@ -13,8 +13,7 @@ use crate::simulation::{Course, Sink, rounding, simulate};
 use crate::{Outcome, Program, Session, Settings, Target, initial_state};
 use esmc::Error;
 use esmc_data::{Layout, Writer};
-use esmc_esm::Model;
-use esmc_esm::model::UpdateValue;
+use esmc_model::{Model, UpdateValue};
 use esmc_ode::{Absolute, Setup, Tolerances};
 use esmc_runtime::Instance;
 use esmc_source::{Diagnostic, Report};
@@ -61,7 +60,7 @@ pub struct Started<'a> {
 impl Run {
     /// Lowers the model for this request.
     pub fn new(mut model: Model, request: Request, target: &Target) -> Result<Self, Error> {
-        let refusals = model.report(esmc_events::refusals_for_run(&model));
+        let refusals = model.report(esmc_model::events::refusals_for_run(&model));
         if refusals.has_errors() {
             return Err(refusals.into());
         }

@@ -1,9 +1,7 @@
 //! Which variables a run records.
 
 use crate::probe::{Probe, offset, readable};
-use esmc_esm::Model;
-use esmc_esm::model::VarId;
-use esmc_events::is_added;
+use esmc_model::{Model, VarId};
 use esmc_plan::Interface;
 use esmc_runtime::{Error, Names};
 use esmc_source::Diagnostic;
@@ -45,7 +43,7 @@ impl Selection {
         }
         let sources: Vec<_> = model.coordinates.iter().map(|coordinate| coordinate.source).collect();
         let coordinates = sources.into_iter().map(|source| source.map(|id| readable(model, id))).collect();
-        let observed = observed || (wanted.is_empty() && !esmc_events::has_states(model));
+        let observed = observed || (wanted.is_empty() && !esmc_model::events::has_states(model));
         Ok(Selection { named, observed, coordinates })
     }
 
@@ -60,7 +58,7 @@ impl Selection {
         let states = (0..interface.states.len()).map(Probe::State).filter(|_| self.named.is_empty());
         let observed = (0..interface.observed.len()).map(Probe::Observed).filter(|_| self.observed);
         let whole = |probe: Probe| Column { name: probe.variable(interface).name.clone(), probe, cell: None };
-        columns.extend(states.chain(observed).map(whole).filter(|column| !is_added(&column.name)));
+        columns.extend(states.chain(observed).filter(|probe| !probe.variable(interface).is_internal()).map(whole));
         let mut seen = std::collections::HashSet::new();
         columns.retain(|column| seen.insert(column.name.clone()));
         Ok(columns)

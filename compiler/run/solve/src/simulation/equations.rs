@@ -2,7 +2,7 @@
 
 use crate::session::Session;
 use esmc_ode::{Pattern, System};
-use esmc_plan::switches::STRADDLES;
+use esmc_plan::Call;
 use esmc_runtime::stops::{Concern, Stops};
 use esmc_runtime::{Buffer, BufferMut, Error};
 
@@ -22,7 +22,7 @@ impl<'a, 'p> Equations<'a, 'p> {
         Ok(Equations {
             fault: None,
             undecided: esmc_runtime::zeros(cells)?,
-            straddles: session.instance.find_entry(STRADDLES).ok(),
+            straddles: session.instance.find_entry(Call::Straddles).ok(),
             stops: Stops::new(&session.instance),
             session,
         })

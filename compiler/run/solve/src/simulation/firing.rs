@@ -2,8 +2,7 @@
 
 use super::crossings::{Crossings, Root, Roots};
 use esmc_ode::Curve;
-use esmc_plan::Trigger;
-use esmc_plan::switches::ROOT_BOUNDS;
+use esmc_plan::{Call, Trigger};
 use esmc_runtime::{Buffer, BufferMut, Error, Events, Fired, Instance, Moment};
 
 /// An event that fires twice within this part of the run is taken to fire without end.
@@ -97,7 +96,7 @@ impl Roots for AlongCurve<'_> {
     fn bounds(&mut self, window: [f64; 2], least: &mut [f64], greatest: &mut [f64]) -> Result<(), Error> {
         self.curve.bounds(window.map(|t| self.curve.part(t)), &mut self.low, &mut self.high);
         let arguments = [&window[..], &self.low, &self.high].map(Buffer::F64);
-        let entry = self.instance.find_entry(ROOT_BOUNDS)?;
+        let entry = self.instance.find_entry(Call::RootBounds)?;
         self.instance.call_despite_faults(entry, &arguments, &mut [least, greatest].map(BufferMut::F64))
     }
 }

@@ -3,7 +3,7 @@
 use crate::Program;
 use crate::settings::is_single;
 use esmc_ode::Rounding;
-use esmc_plan::switches::CLOCKS;
+use esmc_plan::Call;
 use esmc_runtime::{Buffer, BufferMut, Instance};
 use esmc_source::Diagnostic;
 
@@ -38,7 +38,7 @@ fn time_grain(program: &Program, instance: &mut Instance, span: [f64; 2]) -> Res
     let mut paces = readings.clone();
     for t in span.into_iter().filter(|_| run > 0.0 && !clocks.is_empty()) {
         let mut results = [&mut readings[..], &mut paces].map(BufferMut::F64);
-        instance.call_despite_faults(instance.find_entry(CLOCKS)?, &[Buffer::F64(&[t])], &mut results)?;
+        instance.call_despite_faults(instance.find_entry(Call::Clocks)?, &[Buffer::F64(&[t])], &mut results)?;
         for ((clock, reading), &pace) in clocks.iter().zip(&readings).zip(&paces) {
             let size = reading.abs();
             let spacing =

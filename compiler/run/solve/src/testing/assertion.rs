@@ -2,8 +2,7 @@
 
 use crate::probe::offset;
 use crate::session::extents;
-use esmc_esm::Model;
-use esmc_esm::model::{Assertion, Summary, Tolerance};
+use esmc_model::{Assertion, Model, Summary, Tolerance};
 use esmc_plan::Variable;
 use esmc_runtime::Error;
 

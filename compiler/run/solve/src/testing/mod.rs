@@ -7,8 +7,8 @@ mod trial;
 use crate::probe::readable;
 use crate::{Program, Settings, Target};
 use esmc::Error;
-use esmc_esm::model::{Reference, Test};
-use esmc_esm::{Model, Options};
+use esmc_esm::Options;
+use esmc_model::{Model, Reference, Test};
 use esmc_source::Report;
 use std::collections::HashSet;
 use std::path::Path;
@@ -136,7 +136,7 @@ fn add_sources(model: &mut Model, test: &mut Test) -> Vec<Sources> {
     for assertion in &test.assertions {
         let reference = match assertion.reference {
             Some(Reference::Expression(expr)) if test.problems.is_empty() => {
-                let added = esmc_events::reference(model, expr, assertion.variable, assertion.span);
+                let added = esmc_model::events::reference(model, expr, assertion.variable, assertion.span);
                 added.map_err(|problem| test.problems.push(problem)).ok()
             }
             _ => None,

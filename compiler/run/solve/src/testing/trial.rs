@@ -8,7 +8,7 @@ use crate::simulation::{Course, Sink, rounding, simulate};
 use crate::start::{partial_initial_state, require_initial};
 use crate::{Program, Session, Settings};
 use esmc::Error;
-use esmc_esm::model::{Assertion, Reference, Summary, Test};
+use esmc_model::{Assertion, Reference, Summary, Test};
 use esmc_ode::{Absolute, Setup, Tolerances};
 use esmc_runtime::Instance;
 use esmc_source::Diagnostic;
@@ -38,7 +38,7 @@ struct Checks<'a> {
 pub fn run(program: &Program, test: &Test, sources: &[Sources], settings: Settings) -> Result<Verdict, Error> {
     let (model, start) = (program.flat(), test.time_span[0]);
     let last = test.assertions.iter().map(|assertion| assertion.time).fold(start, f64::max);
-    let refusals = if last > start { esmc_events::refusals_for_run(model) } else { Vec::new() };
+    let refusals = if last > start { esmc_model::events::refusals_for_run(model) } else { Vec::new() };
     let problems = model.report(test.problems.iter().cloned().chain(refusals));
     if !problems.diagnostics.is_empty() {
         return Err(problems.into());

@@ -3,7 +3,7 @@
 use super::Edge;
 use crate::flatten::Flattener;
 use crate::json::Json;
-use crate::model::{VarId, Variable};
+use esmc_model::{VarId, Variable};
 use esmc_source::{Diagnostic, Span};
 use rustc_hash::FxHashMap;
 

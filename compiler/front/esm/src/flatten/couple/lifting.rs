@@ -7,8 +7,8 @@ use super::Edge;
 use crate::flatten::Flattener;
 use crate::flatten::lift::Known;
 use crate::json::Json;
-use crate::model::{ExprId, Node, VarId};
 use crate::version::Version;
+use esmc_model::{ExprId, Node, VarId};
 use esmc_source::{Diagnostic, Span};
 
 #[derive(Clone, Copy, PartialEq)]

@@ -1,7 +1,7 @@
 //! What the parts of a document claim about units.
 
 use crate::flatten::Flattener;
-use crate::model::{ComponentId, ExprId, Node, Trigger, UpdateValue, VarId, When};
+use esmc_model::{ComponentId, ExprId, Node, Trigger, UpdateValue, VarId, When};
 use esmc_source::Span;
 
 /// A claim, and where it is made.

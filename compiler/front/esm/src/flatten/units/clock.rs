@@ -8,8 +8,8 @@ use super::declarations::Declared;
 use super::rules::Inference;
 use crate::flatten::Flattener;
 use crate::flatten::marker::unmarked;
-use crate::model::{ComponentId, ExprId, Model, Node, VarId};
-use crate::units::{Unit, exponent_near};
+use esmc_model::units::{Unit, exponent_near};
+use esmc_model::{ComponentId, ExprId, Model, Node, VarId};
 use esmc_source::Span;
 use std::collections::BTreeMap;
 

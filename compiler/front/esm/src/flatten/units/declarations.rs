@@ -6,8 +6,8 @@ use crate::findings::deep;
 use crate::flatten::Flattener;
 use crate::flatten::marker::Marker;
 use crate::json::Json;
-use crate::model::{ExprId, Node, Table, VarId};
-use crate::units::{Unit, Unreadable};
+use esmc_model::units::{Unit, Unreadable};
+use esmc_model::{ExprId, Node, Table, VarId};
 use esmc_source::{Diagnostic, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
 

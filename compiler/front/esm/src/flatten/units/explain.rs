@@ -1,8 +1,8 @@
 //! The wording of faults about units: both units, where each comes from, and the factor between them.
 
 use crate::flatten::marker::unmarked;
-use crate::model::{ExprId, Model, Node};
-use crate::units::{Unit, Unreadable};
+use esmc_model::units::{Unit, Unreadable};
+use esmc_model::{ExprId, Model, Node};
 use esmc_source::{Diagnostic, Span};
 
 pub const INCONSISTENCY: &str = "unit_inconsistency";

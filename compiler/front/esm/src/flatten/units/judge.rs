@@ -5,8 +5,8 @@ use super::clock::{self, Clock, State, Tendency};
 use super::explain::{self, COUPLING, INCONSISTENCY, Quantity};
 use super::rules::{Angles, Inference};
 use crate::flatten::marker::unmarked;
-use crate::model::{ExprId, Node, Op, VarId};
-use crate::units::{Base, Unit};
+use esmc_model::units::{Base, Unit};
+use esmc_model::{ExprId, Node, Op, VarId};
 use esmc_source::{Diagnostic, Span};
 use rustc_hash::FxHashSet;
 

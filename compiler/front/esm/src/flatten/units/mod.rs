@@ -21,11 +21,11 @@ pub use claims::{Claim, Site};
 
 use super::Flattener;
 use crate::json::Json;
-use crate::model::{ExprId, VarId};
 use crate::options::UnitErrors;
 use angles::Doubts;
 use clock::Clock;
 use declarations::Declared;
+use esmc_model::{ExprId, VarId};
 use esmc_source::{Diagnostic, Span};
 use judge::Judge;
 use rules::Inference;

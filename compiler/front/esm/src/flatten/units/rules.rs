@@ -8,8 +8,8 @@ use super::declarations::Declared;
 use super::explain::{self, INCONSISTENCY, Quantity};
 use crate::findings::deep;
 use crate::flatten::marker::Marker;
-use crate::model::{ExprId, Faq, Function, Model, Node, Op, Reduce, Table, TableId, VarId};
-use crate::units::{Exponent, Unit, exponent_near};
+use esmc_model::units::{Exponent, Unit, exponent_near};
+use esmc_model::{ExprId, Faq, Function, Model, Node, Op, Reduce, Table, TableId, VarId};
 use esmc_source::Diagnostic;
 use rustc_hash::FxHashMap;
 

@@ -4,12 +4,13 @@
 //! - A quotient by something that changes less often than the dividend becomes a product with its reciprocal.
 //! - A long sum with a scalar result becomes interleaved partial sums, which vectorise.
 
-use esmc_tape::{BinaryOp, CompareOp, Copier, Def, Expr, Extent, Fold, FoldOp, Node, Rewrite, Rule, Tape, UnaryOp};
+use crate::{BinaryOp, CompareOp, Copier, Def, Expr, Extent, Fold, FoldOp, Node, Rewrite, Rule, Tape, UnaryOp};
 use smallvec::smallvec;
 
 /// The number of partial sums.
 const PARTIALS: i64 = 32;
 
+/// Allows contraction, reciprocals and reordered folds, which change the last bits.
 pub fn relax(tape: &Tape) -> Tape {
     let mut pass = Relax { copier: Copier::new(tape), rule: Rule::new(0) };
     for value in tape.live_values() {

@@ -2,9 +2,8 @@
 //!
 //! `x > 3` is 0 or 1, and so never crosses zero. Given as a crossing, it means the moment at which it turns true.
 
-use crate::expose::left_side;
-use esmc_esm::Model;
-use esmc_esm::model::{ExprId, Node, Op, Real, VarId};
+use super::expose::left_side;
+use crate::{ExprId, Model, Node, Op, Real, VarId};
 use rustc_hash::FxHashMap;
 
 /// What kind of value a crossing watches.

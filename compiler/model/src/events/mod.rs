@@ -9,6 +9,6 @@ mod flags;
 mod refuse;
 mod substitute;
 
-pub use added::{is_added, reader, reader_name, reference};
+pub use added::{reader, reader_name, reference};
 pub use expose::{expose, has_states};
 pub use refuse::{refusals_for_host, refusals_for_run};

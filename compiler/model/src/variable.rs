@@ -30,6 +30,8 @@ pub struct Variable {
     pub sampled: bool,
     /// The rules by which a parameter changes during a run, in the order in which they apply.
     pub updates: Vec<Update>,
+    /// Whether the compiler added it for an event, an update or a test.
+    pub is_added: bool,
     /// Its key in the document.
     pub span: Span,
 }

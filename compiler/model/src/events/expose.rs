@@ -1,11 +1,10 @@
 //! Rewrites events and parameter updates as observed values, and lists what to do with those.
 
-use crate::added::{blank, observed, reader};
-use crate::flags::{Flags, Watched};
-use crate::substitute::{nodes, substitute};
-use esmc_esm::Model;
-use esmc_esm::model::{
-    self, Affect, Array, Direction, Equation, ExprId, Kind, Node, Op, Real, Update, UpdateValue, VarId, When,
+use super::added::{blank, observed, reader};
+use super::flags::{Flags, Watched};
+use super::substitute::{nodes, substitute};
+use crate::{
+    Affect, Array, Direction, Equation, ExprId, Kind, Model, Node, Op, Real, Update, UpdateValue, VarId, When,
 };
 use esmc_plan::{Assignment, Event, Schedule, Trigger};
 use esmc_source::Span;
@@ -65,7 +64,7 @@ struct Exposer<'a> {
 }
 
 impl Exposer<'_> {
-    fn event(&mut self, position: usize, event: model::Event) {
+    fn event(&mut self, position: usize, event: crate::Event) {
         let local = event.name.unwrap_or_else(|| format!("event{}", position + 1));
         let name = event.component.map_or(local.clone(), |id| format!("{}.{local}", self.model.components[id].name));
         match event.when {
@@ -116,18 +115,18 @@ impl Exposer<'_> {
         self.push(self.model.variables[target].name.clone(), trigger, affect.as_slice(), true);
     }
 
-    fn trigger(&mut self, trigger: &model::Trigger) -> Option<Trigger> {
+    fn trigger(&mut self, trigger: &crate::Trigger) -> Option<Trigger> {
         Some(match *trigger {
-            model::Trigger::Schedule { ref times, interval, offset } => {
+            crate::Trigger::Schedule { ref times, interval, offset } => {
                 let mut times = times.clone();
                 times.sort_by(f64::total_cmp);
                 Trigger::Schedule(Schedule { times, interval, offset })
             }
-            model::Trigger::Condition(expr) => {
+            crate::Trigger::Condition(expr) => {
                 let stops = times_compared(self.model, expr).into_iter().map(|stop| self.value("stop", stop)).collect();
                 Trigger::Condition { value: self.value("condition", expr), stops }
             }
-            model::Trigger::Crossing(expr, direction) => {
+            crate::Trigger::Crossing(expr, direction) => {
                 let is_flag = self.is_flag(expr);
                 let direction = match direction {
                     Direction::Up => 1,
@@ -136,7 +135,7 @@ impl Exposer<'_> {
                 };
                 Trigger::Crossing { values: vec![self.root_function(expr)], direction, right_of_root: is_flag }
             }
-            model::Trigger::Data(_) | model::Trigger::Remesh | model::Trigger::Wiener => return None,
+            crate::Trigger::Data(_) | crate::Trigger::Remesh | crate::Trigger::Wiener => return None,
         })
     }
 
@@ -206,7 +205,7 @@ impl Saved {
         let mut copy = blank(model, target.clone(), Kind::Parameter, Some(id), span);
         copy.default = Some(Array::scalar(0.0));
         // With an update, even one that is never due, setting the copy leaves the constant part of the model alone.
-        let trigger = model::Trigger::Schedule { times: Vec::new(), interval: None, offset: 0.0 };
+        let trigger = crate::Trigger::Schedule { times: Vec::new(), interval: None, offset: 0.0 };
         copy.updates.push(Update {
             trigger,
             value: UpdateValue::Expression(model.exprs.add(Node::Var(id), span)),

@@ -7,6 +7,7 @@ use std::marker::PhantomData;
 use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 
+#[macro_export]
 macro_rules! index_type {
     ($($(#[$doc:meta])* $name:ident;)*) => {$(
         $(#[$doc])*
@@ -38,7 +39,6 @@ macro_rules! index_type {
         }
     )*};
 }
-pub(crate) use index_type;
 
 /// A list that is indexed by `I` and by nothing else.
 #[derive(Clone, Debug)]
@@ -106,7 +106,7 @@ impl<I: Into<usize>, T> IndexMut<I> for Table<I, T> {
 /// The expressions of a model, as a graph in which equal nodes are one node.
 ///
 /// A walk that does not remember the nodes it has seen may take exponential time, and one that recurses needs a stack
-/// for [`MAX_DEPTH`](crate::limits::MAX_DEPTH) levels.
+/// for a frontend's limit of levels.
 #[derive(Clone, Debug, Default)]
 pub struct Exprs {
     nodes: Table<ExprId, (Arc<Node>, Span)>,
@@ -128,7 +128,7 @@ impl Exprs {
     }
 
     /// A graph with the same symbols and no nodes.
-    pub(crate) fn emptied(&self) -> Self {
+    pub fn emptied(&self) -> Self {
         Self { names: self.names.clone(), symbols: self.symbols.clone(), ..Self::default() }
     }
 

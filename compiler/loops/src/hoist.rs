@@ -21,6 +21,7 @@ const SCALAR_COST: i64 = 8;
 /// So many cells are always affordable.
 const FEW_CELLS: i64 = 1 << 16;
 
+/// Moves the parts of each statement that change less often than it does into statements of their own.
 pub fn hoist(tape: &Tape) -> Tape {
     let hot = tape.needed_by(tape.entries.iter().filter(|entry| entry.hot).flat_map(|entry| entry.roots()));
     let (mut copier, mut memory) = (Copier::new(tape), Memory::default());

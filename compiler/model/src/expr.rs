@@ -318,3 +318,10 @@ pub enum Manifold {
     /// An ellipsoid, with geodesic edges.
     Geodesic,
 }
+
+impl Faq {
+    /// A plain sum over those of `ranges` that are not in `output`.
+    pub fn over(ranges: Vec<(Symbol, Range)>, output: Vec<Option<Symbol>>, body: ExprId) -> Faq {
+        Faq { output, ranges, reduce: Reduce::Sum, body, filter: None, joins: Vec::new(), distinct: false, key: None }
+    }
+}

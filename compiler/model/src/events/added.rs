@@ -1,14 +1,8 @@
 //! Adds variables to a flat model. They follow the model's own, which keep their indices.
 
-use crate::substitute::{nodes, substitute};
-use esmc_esm::Model;
-use esmc_esm::model::{ComponentId, Equation, ExprId, Faq, Kind, Node, Range, Reduce, VarId, Variable};
+use super::substitute::{nodes, substitute};
+use crate::{ComponentId, Equation, ExprId, Faq, Kind, Model, Node, Range, Reduce, VarId, Variable};
 use esmc_source::{Diagnostic, Span};
-
-/// Whether this is the name of a variable that the document does not declare.
-pub fn is_added(name: &str) -> bool {
-    name.starts_with('$')
-}
 
 /// The name of the observed value that [`reader`] adds for a variable.
 pub fn reader_name(variable: &str) -> String {
@@ -19,7 +13,7 @@ pub fn reader_name(variable: &str) -> String {
 pub fn reader(model: &mut Model, id: VarId) -> String {
     let Variable { name, span, .. } = &model.variables[id];
     let (name, span) = (reader_name(name), *span);
-    let mut added = model.variables.as_slice().iter().rev().take_while(|variable| is_added(&variable.name));
+    let mut added = model.variables.as_slice().iter().rev().take_while(|variable| variable.is_added);
     if !added.any(|variable| variable.name == name) {
         let value = model.exprs.add(Node::Var(id), span);
         observed(model, name.clone(), value, Some(id), span);
@@ -82,6 +76,7 @@ pub(crate) fn blank(model: &Model, name: String, kind: Kind, like: Option<VarId>
         bound_variables: [None; 2],
         sampled: false,
         updates: Vec::new(),
+        is_added: true,
         span,
     }
 }

@@ -1,9 +1,8 @@
 //! Names the events and updates that could not be carried out, so that none is dropped.
 
-use crate::expose::left_sides;
-use crate::flags::{Flags, Watched};
-use esmc_esm::Model;
-use esmc_esm::model::{Trigger, Update, UpdateValue, When};
+use super::expose::left_sides;
+use super::flags::{Flags, Watched};
+use crate::{Model, Trigger, Update, UpdateValue, When};
 use esmc_source::Diagnostic;
 
 /// What a shared object cannot offer to its host.

@@ -1,7 +1,6 @@
 //! Walks and rewrites an expression of the flat model, without recursion and once for each shared node.
 
-use esmc_esm::Model;
-use esmc_esm::model::{ExprId, Node};
+use crate::{ExprId, Model, Node};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// The nodes under `root`, operands first.

@@ -3,14 +3,14 @@
 use super::*;
 
 /// What is done with each id.
-pub(crate) trait Ids {
+pub trait Ids {
     fn expr(&mut self, id: &mut ExprId);
     fn variable(&mut self, id: &mut VarId);
     fn set(&mut self, id: &mut SetId);
 }
 
 impl Node {
-    pub(crate) fn visit_ids(&mut self, ids: &mut impl Ids) {
+    pub fn visit_ids(&mut self, ids: &mut impl Ids) {
         match self {
             Node::Number(_) | Node::Const(_) | Node::Time | Node::Loop(_) => {}
             Node::Var(variable) => ids.variable(variable),
@@ -63,7 +63,7 @@ impl Faq {
 }
 
 impl SetKind {
-    pub(crate) fn visit_ids(&mut self, ids: &mut impl Ids) {
+    pub fn visit_ids(&mut self, ids: &mut impl Ids) {
         match self {
             SetKind::Interval(_) | SetKind::Categorical(_) => {}
             SetKind::Derived { producer, member_factor } => {
@@ -87,7 +87,7 @@ impl Trigger {
 }
 
 impl Update {
-    pub(crate) fn visit_ids(&mut self, ids: &mut impl Ids) {
+    pub fn visit_ids(&mut self, ids: &mut impl Ids) {
         self.trigger.visit_ids(ids);
         if let UpdateValue::Expression(value) = &mut self.value {
             ids.expr(value);
@@ -96,7 +96,7 @@ impl Update {
 }
 
 impl Event {
-    pub(crate) fn visit_ids(&mut self, ids: &mut impl Ids) {
+    pub fn visit_ids(&mut self, ids: &mut impl Ids) {
         let falling = match &mut self.when {
             When::Discrete(trigger) => {
                 trigger.visit_ids(ids);
@@ -115,7 +115,7 @@ impl Event {
 }
 
 impl Test {
-    pub(crate) fn visit_ids(&mut self, ids: &mut impl Ids) {
+    pub fn visit_ids(&mut self, ids: &mut impl Ids) {
         self.initial_conditions
             .iter_mut()
             .chain(&mut self.parameters)
@@ -132,7 +132,7 @@ impl Test {
 
 impl Model {
     /// Visits the ids outside the graph of expressions.
-    pub(crate) fn visit_ids(&mut self, ids: &mut impl Ids) {
+    pub fn visit_ids(&mut self, ids: &mut impl Ids) {
         self.sets.ids().for_each(|set| self.sets[set].kind.visit_ids(ids));
         for variable in self.variables.ids() {
             let variable = &mut self.variables[variable];

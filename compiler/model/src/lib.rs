@@ -4,22 +4,23 @@
 //! are sorted by name; equations keep the order in which their components list them.
 
 mod arena;
+pub mod events;
 mod expr;
 mod ids;
 mod print;
 mod run;
 mod spelling;
+pub mod units;
 mod variable;
 
 pub use arena::{Exprs, Table};
 pub use expr::*;
+pub use ids::Ids;
 pub use run::*;
 pub use spelling::advice_for_operator;
 pub use variable::*;
 
-pub(crate) use arena::index_type;
 use esmc_source::{Diagnostic, Report, Sources, Span};
-pub(crate) use ids::Ids;
 use std::path::PathBuf;
 
 index_type! {

@@ -3,9 +3,10 @@
 //! They then vectorise like any arithmetic, powers of one base share its logarithm, and the parts that depend on
 //! parameters alone can be hoisted. The interpreter runs the same code on single numbers.
 
+use crate::{BinaryOp, CompareOp, Copier, Expr, Node, Rewrite, Tape, Type, UnaryOp};
 use esmc_math::Machine;
-use esmc_tape::{BinaryOp, CompareOp, Copier, Expr, Node, Rewrite, Tape, Type, UnaryOp};
 
+/// Writes `exp`, `log`, `log10` and `pow` out as the arithmetic that native code has.
 pub fn expand(tape: &Tape) -> Tape {
     let mut pass = Expand(Copier::new(tape));
     pass.live_statements();
