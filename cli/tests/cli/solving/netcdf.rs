@@ -27,7 +27,7 @@ fn xarray_finds_dimensions_coordinates_units_and_dates() {
 assert u.dims == ('t', 'y', 'x') and u.units == 'K', u
 assert abs(u.sel(t='2020-03-01T01:00', x=40, y='land') - 3605) < 1e-9, u
 assert data.x.standard_name == 'longitude' and u.height.units == 'm' and 'height' not in data['M.c'].coords
-assert data.esmc_data_version == 1 and data.esmc_status == 'complete'",
+assert data.esmc_output_version == 1 and data.esmc_status == 'complete'",
     );
 }
 

@@ -158,7 +158,7 @@ fn series_and_fields_are_drawn() {
     assert_eq!(case.esmc("run case.esm --vars O3,NO2 --plot a.svg --plot a.png").expect(0, &[]).out, "");
     let svg = case.read("a.svg");
     assert!(
-        ["data-esmc-data-version=\"1\"", "O3", "NO2", "ppb", "#0072B2", "#D55E00"]
+        ["data-esmc-output-version=\"1\"", "O3", "NO2", "ppb", "#0072B2", "#D55E00"]
             .iter()
             .all(|part| svg.contains(part))
     );

@@ -101,7 +101,7 @@ impl<W: Write> Plot<W> {
         let area = SVGBackend::with_string(&mut text, (width * zoom, height * zoom)).into_drawing_area();
         self.data.draw(area, zoom, title)?;
         let large = format!("width=\"{}\" height=\"{}\"", width * zoom, height * zoom);
-        let small = format!("width=\"{width}\" height=\"{height}\" data-esmc-data-version=\"{VERSION}\"");
+        let small = format!("width=\"{width}\" height=\"{height}\" data-esmc-output-version=\"{VERSION}\"");
         // Without the style, a viewer shows seams between the cells of a field.
         let text =
             text.replacen(&large, &small, 1).replacen('>', "><style>rect{shape-rendering:crispEdges}</style>", 1);
@@ -115,7 +115,7 @@ impl<W: Write> Plot<W> {
         self.data.draw(area, zoom, title)?;
         let mut encoder = png::Encoder::new(&mut self.to, width, height);
         encoder.set_color(png::ColorType::Rgb);
-        encoder.add_text_chunk("esmc_data_version".into(), VERSION.to_string())?;
+        encoder.add_text_chunk("esmc_output_version".into(), VERSION.to_string())?;
         let mut writer = encoder.write_header()?;
         writer.write_image_data(&shrink(&large, width as usize, zoom as usize))?;
         Ok(writer.finish()?)

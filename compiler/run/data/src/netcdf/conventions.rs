@@ -31,7 +31,7 @@ pub fn dataset(layout: &Layout) -> Dataset {
         title: layout.title.clone(),
         attributes: vec![
             Attribute::Text("Conventions", "CF-1.11".into()),
-            Attribute::Int("esmc_data_version", VERSION),
+            Attribute::Int("esmc_output_version", VERSION),
         ],
         dimensions: builder.dimensions.into_iter().map(|(dimension, _)| dimension).collect(),
         variables: builder.variables,
