@@ -22,6 +22,9 @@ const SCALAR_COST: i64 = 8;
 const FEW_CELLS: i64 = 1 << 16;
 
 /// Moves the parts of each statement that change less often than it does into statements of their own.
+///
+/// The tape must have been through [`faults`](esmc_tape::passes::faults), since faults that are still on statements are
+/// dropped. It should have been through [`expand`](esmc_tape::passes::expand), so that parts of an expansion can move.
 pub fn hoist(tape: &Tape) -> Tape {
     let hot = tape.needed_by(tape.entries.iter().filter(|entry| entry.hot).flat_map(|entry| entry.roots()));
     let (mut copier, mut memory) = (Copier::new(tape), Memory::default());

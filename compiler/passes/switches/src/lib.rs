@@ -65,14 +65,25 @@ pub struct Clock {
     pub is_single: bool,
 }
 
-/// Adds the calls that a driver needs to a model's tape.
-pub fn add_calls(tape: &mut Tape, driver: Driver) -> Layout {
+/// Adds the calls that a driver needs to a model's tape. A tape without a right-hand side gets none.
+///
+/// The tape must have been through [`passes::faults`]: a value that is steady may still fault with the time, so its
+/// faults must be parted from it before it is reused. The fault pass must also run afterwards, to give the new calls
+/// their statuses.
+pub fn add_entries(tape: &mut Tape, driver: Driver) -> Layout {
     if tape.entry(Call::Rhs).is_none() {
         return Layout::default();
     }
-    // A value that is steady may still fault with the time, so its faults must be parted from it before it is reused.
-    let shared = RefCell::new(passes::faults(tape));
+    let shared = RefCell::new(std::mem::take(tape));
     let layout = calls::add(number::Builder(&shared), driver);
     *tape = shared.into_inner();
     layout
+}
+
+/// The fault pass and [`add_entries`].
+pub fn add_calls(tape: &mut Tape, driver: Driver) -> Layout {
+    if tape.entry(Call::Rhs).is_some() {
+        *tape = passes::faults(tape);
+    }
+    add_entries(tape, driver)
 }

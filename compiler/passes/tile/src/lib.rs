@@ -15,6 +15,7 @@
 //! | `layout` | chooses the halos, and rebuilds the interface |
 //! | `repeat` | gives every state a leading axis of cells |
 
+mod decomposition;
 mod demand;
 mod domain;
 mod emit;
@@ -25,18 +26,12 @@ mod spans;
 mod stretch;
 mod widen;
 
+pub use decomposition::{Cut, Decomposition, Halo, LeftOut, MeasuredCut, Width};
+
 use domain::{Domain, Site};
 use esmc_source::Diagnostic;
+use esmc_tape::passes::Windows;
 use esmc_tape::{Call, Def, Expr, Extent, Input, InputDecl, Rule, Tape, Type, Value, passes};
-
-/// One direction in which the domain is cut.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Cut {
-    /// The index set of its cells, and then any that are staggered against it.
-    pub sets: Vec<String>,
-    /// Whether the halo at one end holds the cells at the other.
-    pub periodic: bool,
-}
 
 /// What a host must know of a tiled model.
 #[derive(Clone, Debug, Default)]
@@ -49,22 +44,37 @@ pub struct Tiling {
     pub left_out: Vec<(String, String)>,
 }
 
-/// A tape that computes any owned box, and has been through the fault pass. It has two sizes for each cut: the first
-/// owned cell, counted from 0, and the number of owned cells.
-///
-/// With `halo`, every variable has so many cells on each side; without, each has as few as it can.
-pub fn tile(tape: &Tape, cuts: &[Cut], halo: Option<i64>) -> Result<(Tape, Tiling), Diagnostic> {
-    let mut work = whole(tape)?;
-    let domain = Domain::new(&mut work, cuts, Site::Tile)?;
-    let (tiling, windows) = layout::restrict(&mut work, &domain, halo)?;
-    Ok((passes::faults_in_windows(&work, &windows), tiling))
+/// What [`cut_into_tiles`] and [`repeat_over_cells`] give.
+#[derive(Clone, Debug)]
+pub struct Resized {
+    /// The tape with sizes. Its statements still carry their faults.
+    pub tape: Tape,
+    /// For [`passes::faults_in_windows`], which must run next, so that a fault names its cell in the whole domain.
+    pub windows: Windows,
+    /// What the host must know.
+    pub decomposition: Decomposition,
 }
 
-/// A tape that computes any number of independent cells, which is its one size, and the observed values that it lacks.
+/// A tape that computes any owned box. It has two sizes for each cut: the first owned cell, counted from 0, and the
+/// number of owned cells. With `halo`, every variable has so many cells on each side; without, each has as few as it
+/// can.
+///
+/// The tape must come from lowering: one that has sizes, events or fault sites is refused.
+pub fn cut_into_tiles(tape: &Tape, cuts: &[Cut], halo: Option<i64>) -> Result<Resized, Diagnostic> {
+    let mut tape = whole(tape)?;
+    let domain = Domain::new(&mut tape, cuts, Site::Tile)?;
+    let (tiling, windows) = layout::restrict(&mut tape, &domain, halo)?;
+    tape.blank_dead_statements();
+    Ok(Resized { tape, windows, decomposition: tiling.into() })
+}
+
+/// A tape that computes any number of independent cells, which is its one size.
 ///
 /// The index sets in `sets` give way to the axis of cells. Each cell has its own states, its own inputs on those sets,
 /// and its own `per_cell` inputs; where neither list has anything, it has all inputs to itself.
-pub fn cells(tape: &Tape, sets: &[String], per_cell: &[Input]) -> Result<(Tape, Vec<(String, String)>), Diagnostic> {
+///
+/// The tape must come from lowering: one that has sizes, events or fault sites is refused.
+pub fn repeat_over_cells(tape: &Tape, sets: &[String], per_cell: &[Input]) -> Result<Resized, Diagnostic> {
     let mut work = whole(tape)?;
     let mut own = vec![sets.is_empty() && per_cell.is_empty(); work.interface.inputs.len()];
     per_cell.iter().for_each(|input| own[input.index()] = true);
@@ -80,7 +90,46 @@ pub fn cells(tape: &Tape, sets: &[String], per_cell: &[Input]) -> Result<(Tape, 
         let others = interface.states.iter_mut().map(|state| &mut state.variable).chain(&mut interface.observed);
         others.for_each(|variable| _ = domain.drop_axes(variable));
     }
-    Ok((repeat::repeat(&work, &own)?, left_out))
+    let mut tape = repeat::repeat(&work, &own)?;
+    tape.blank_dead_statements();
+    Ok(Resized { tape, windows: Windows::default(), decomposition: Tiling { left_out, ..Tiling::default() }.into() })
+}
+
+/// [`cut_into_tiles`] and the fault pass.
+pub fn tile(tape: &Tape, cuts: &[Cut], halo: Option<i64>) -> Result<(Tape, Tiling), Diagnostic> {
+    let Resized { tape, windows, decomposition } = cut_into_tiles(tape, cuts, halo)?;
+    Ok((passes::faults_in_windows(&tape, &windows), decomposition.into()))
+}
+
+/// [`repeat_over_cells`] and the fault pass.
+pub fn cells(tape: &Tape, sets: &[String], per_cell: &[Input]) -> Result<(Tape, Vec<(String, String)>), Diagnostic> {
+    let Resized { tape, decomposition, .. } = repeat_over_cells(tape, sets, per_cell)?;
+    Ok((passes::faults(&tape), Tiling::from(decomposition).left_out))
+}
+
+impl From<Tiling> for Decomposition {
+    fn from(old: Tiling) -> Self {
+        let width = |width: Option<[i64; 2]>| width.map(|[below, above]| Width { below, above });
+        let halo =
+            |(variable, widths): (String, Vec<_>)| Halo { variable, widths: widths.into_iter().map(width).collect() };
+        Decomposition {
+            cuts: old.cuts.into_iter().map(|(cut, len)| MeasuredCut { cut, len }).collect(),
+            halos: old.halos.into_iter().map(halo).collect(),
+            left_out: old.left_out.into_iter().map(|(name, reason)| LeftOut { name, reason }).collect(),
+        }
+    }
+}
+
+impl From<Decomposition> for Tiling {
+    fn from(new: Decomposition) -> Self {
+        let width = |width: Option<Width>| width.map(|width| [width.below, width.above]);
+        let halo = |halo: Halo| (halo.variable, halo.widths.into_iter().map(width).collect());
+        Tiling {
+            cuts: new.cuts.into_iter().map(|measured| (measured.cut, measured.len)).collect(),
+            halos: new.halos.into_iter().map(halo).collect(),
+            left_out: new.left_out.into_iter().map(|left_out| (left_out.name, left_out.reason)).collect(),
+        }
+    }
 }
 
 /// A copy of a model's tape, if these passes can take it.

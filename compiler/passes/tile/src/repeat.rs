@@ -7,7 +7,7 @@ use crate::{has_table, refusal, sized_input};
 use esmc_source::Diagnostic;
 use esmc_tape::{
     CompareOp, Def, Expr, Extent, Fold, Interface, MAX_EXTENT, Node, Port, Shape, Statement, Tape, Value, Variable,
-    View, passes,
+    View,
 };
 use rustc_hash::FxHashMap;
 
@@ -16,7 +16,7 @@ pub fn state_ports(interface: &Interface) -> Vec<Port> {
     (0..interface.ports.len()).map(Port::new).filter(|&port| Some(port) != interface.time_port()).collect()
 }
 
-/// The tape over cells, after the fault pass. `own` says which inputs each cell has for itself.
+/// The tape over cells. `own` says which inputs each cell has for itself.
 pub fn repeat(one: &Tape, own: &[bool]) -> Result<Tape, Diagnostic> {
     let mut tape = one.clone();
     let cells = Extent { max: MAX_EXTENT, size: Some((tape.size("cells", MAX_EXTENT), 0)) };
@@ -39,7 +39,7 @@ pub fn repeat(one: &Tape, own: &[bool]) -> Result<Tape, Diagnostic> {
     let mut tape = repeater.tape;
     (tape.entries, tape.observed) = (entries, observed);
     widen_interface(&mut tape, own, cells);
-    Ok(passes::faults(&tape))
+    Ok(tape)
 }
 
 fn widen_interface(tape: &mut Tape, own: &[bool], cells: Extent) {

@@ -58,6 +58,28 @@ impl Tape {
         self.define(rule, shape, Def::Sweep { axis, reverse, body })
     }
 
+    /// Makes each statement that nothing needs an empty array. A pass that changes the interface in place leaves
+    /// statements which view ports and inputs as they were, and the tape is valid again without them. Unlike a copy,
+    /// this keeps every [`Value`] and [`Expr`] that is still in use.
+    pub fn blank_dead_statements(&mut self) {
+        let mut is_live = vec![false; self.statements.len()];
+        for value in self.live_values() {
+            is_live[value.index()] = true;
+        }
+        for (statement, _) in self.statements.iter_mut().zip(is_live).filter(|(_, is_live)| !is_live) {
+            *statement = Statement {
+                rule: statement.rule,
+                shape: [Extent::fixed(0)].into_iter().collect(),
+                ty: Type::Int,
+                def: Def::Ints([].into()),
+                fault: None,
+                cadence: Cadence::Const,
+                range: None,
+                range_unless_nan: None,
+            };
+        }
+    }
+
     fn def_type(&self, def: &Def) -> Type {
         match def {
             Def::Argument(port, _) => self.interface.ports[port.index()].ty,

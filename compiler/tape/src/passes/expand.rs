@@ -7,6 +7,8 @@ use crate::{BinaryOp, CompareOp, Copier, Expr, Node, Rewrite, Tape, Type, UnaryO
 use esmc_math::Machine;
 
 /// Writes `exp`, `log`, `log10` and `pow` out as the arithmetic that native code has.
+///
+/// Derive first: the expansions work on bits, which have no derivative.
 pub fn expand(tape: &Tape) -> Tape {
     let mut pass = Expand(Copier::new(tape));
     pass.live_statements();

@@ -24,16 +24,19 @@ pub struct Window {
     pub subs: Subs,
 }
 
+/// The window of each statement that has one.
+pub type Windows = FxHashMap<Value, Window>;
+
 /// The tape without any [`Statement::fault`](crate::Statement::fault) or [`Entry::watched`](crate::Entry::watched).
 ///
 /// It may run again: statuses and sites that exist are kept and added to. The faults that an earlier run took are no
 /// longer tied to their values, so a call that is added in between starts from the status of the call it extends.
 pub fn faults(tape: &Tape) -> Tape {
-    faults_in_windows(tape, &FxHashMap::default())
+    faults_in_windows(tape, &Windows::default())
 }
 
 /// [`faults`], where some statements report the cells of a larger box.
-pub fn faults_in_windows(tape: &Tape, windows: &FxHashMap<Value, Window>) -> Tape {
+pub fn faults_in_windows(tape: &Tape, windows: &Windows) -> Tape {
     let live = tape.live_values();
     let mut copier = Copier::new(tape);
     for &old in &live {
@@ -55,7 +58,7 @@ pub fn faults_in_windows(tape: &Tape, windows: &FxHashMap<Value, Window>) -> Tap
 }
 
 /// The key of each old value that can fault by itself.
-fn own_keys(copier: &mut Copier, live: &[Value], windows: &FxHashMap<Value, Window>) -> FxHashMap<Value, Value> {
+fn own_keys(copier: &mut Copier, live: &[Value], windows: &Windows) -> FxHashMap<Value, Value> {
     let (tape, unset) = (copier.from, sites::declare_inputs(&mut copier.to));
     let mut in_rule_order = live.to_vec();
     in_rule_order.sort_by_key(|&value| tape[value].rule);

@@ -9,7 +9,7 @@ mod sites;
 
 pub use expand::expand;
 pub use fast_math::relax;
-pub use faults::{Window, faults, faults_in_windows};
+pub use faults::{Window, Windows, faults, faults_in_windows};
 pub use sites::declare as declare_site;
 pub(crate) use sites::span;
 
