@@ -44,7 +44,8 @@ fn indices(axes: &[Axis]) -> Vec<String> {
 fn faq(axes: &[Axis], body: &str, ranges: &str, fields: &str) -> String {
     let own = list(axes.iter().map(|&axis| format!(r#""{}": {{"from": {}}}"#, INDICES[axis.0], set(axis))));
     let ranges = format!("{own}{ranges}");
-    let (outputs, ranges) = (indices(axes).join(", "), ranges.trim_start_matches(','));
+    let outputs = indices(axes).join(", ");
+    let ranges = ranges.trim_start_matches(',');
     format!(r#"{{"op": "faq", "args": [], "output_idx": [{outputs}], "ranges": {{{ranges}}}, "expr": {body}{fields}}}"#)
 }
 
@@ -92,7 +93,8 @@ impl Writer {
         let states: Vec<_> = (0..self.rng.usize(1..3)).map(|at| (format!("x{at}"), self.axes())).collect();
         states.iter().for_each(|(name, axes)| self.declare(name, "unknown", axes, r#", "default": 1.5"#));
         for at in 0..self.rng.usize(..5) {
-            let (name, axes) = (format!("y{at}"), self.axes());
+            let name = format!("y{at}");
+            let axes = self.axes();
             let rhs = self.array(&axes, Some(&name));
             self.equations.push(format!(r#"{{"lhs": "{name}", "rhs": {rhs}}}"#));
             self.declare(&name, "unknown", &axes, "");
@@ -125,7 +127,8 @@ impl Writer {
     fn array(&mut self, axes: &[Axis], name: Option<&str>) -> String {
         self.scope = axes.iter().map(|axis| (axis.0, quoted(INDICES[axis.0]))).collect();
         let Some(&along) = axes.last().filter(|_| self.rng.bool()).or(axes.first()) else { return self.number(3) };
-        let (index, is_free) = (quoted(INDICES[along.0]), along.0 > 0 || !self.is_local);
+        let index = quoted(INDICES[along.0]);
+        let is_free = along.0 > 0 || !self.is_local;
         match (self.rng.u8(..10), name) {
             (0..2, _) if is_free => {
                 self.scope.push((along.0, quoted("m")));
@@ -150,7 +153,8 @@ impl Writer {
 
     /// An interior, and a slab at each end of one axis.
     fn regions(&mut self, axes: &[Axis], along: Axis) -> String {
-        let (mut regions, mut values) = (Vec::new(), Vec::new());
+        let mut regions = Vec::new();
+        let mut values = Vec::new();
         for (first, last) in [(2, along.1 - 1), (1, 1), (along.1, along.1)] {
             let span =
                 |axis: &Axis| if *axis == along { format!("[{first}, {last}]") } else { format!("[1, {}]", axis.1) };
@@ -171,7 +175,8 @@ impl Writer {
 
     fn number(&mut self, depth: usize) -> String {
         let Some(less) = depth.checked_sub(1) else { return self.leaf() };
-        let (a, b) = (self.number(less), self.number(less));
+        let a = self.number(less);
+        let b = self.number(less);
         let positive = op("+", &[op("^", &[b.clone(), "2".into()]), "0.5".into()]);
         match self.rng.u8(..12) {
             0 => op(self.pick(&["min", "max"]), &[a, b]),
@@ -205,7 +210,8 @@ impl Writer {
         let Some((_, index)) = self.scope.iter().rfind(|(own, _)| *own == direction).cloned() else {
             return self.rng.i64(1..=len).to_string();
         };
-        let (by, [one, last]) = (self.pick(&[0, 0, 0, 1, -1, 2]), [1, len].map(|end| end.to_string()));
+        let by = self.pick(&[0, 0, 0, 1, -1, 2]);
+        let [one, last] = [1, len].map(|end| end.to_string());
         let moved = op("+", &[index.clone(), by.to_string()]);
         let beyond = |below: String, above: String| {
             let upper = op("ifelse", &[op(">", &[moved.clone(), last.clone()]), above, moved.clone()]);

@@ -32,7 +32,9 @@ impl Transcript {
                 return Some(format!("{}: \"{}\" against {}: \"{}\"", a.request, a.message, b.request, b.message));
             }
             let wrong: Vec<usize> = (0..a.numbers.len()).filter(|&at| differ(a.numbers[at], b.numbers[at])).collect();
-            let (x, y, some) = (a.numbers[*wrong.first()?], b.numbers[wrong[0]], &wrong[..wrong.len().min(24)]);
+            let x = a.numbers[*wrong.first()?];
+            let y = b.numbers[wrong[0]];
+            let some = &wrong[..wrong.len().min(24)];
             Some(format!("{}: {x:?} against {y:?}; {} of {} differ: {some:?}", a.request, wrong.len(), a.numbers.len()))
         });
         first.or_else(|| (self.0.len() != other.0.len()).then(|| "the numbers of answers differ".into()))
@@ -194,7 +196,8 @@ impl<E: Engine> Host<'_, E> {
     fn observe(&mut self, round: &str) {
         let interface = self.instance.interface().clone();
         let Some(rhs) = interface.entries.iter().find(|entry| entry.call == Call::Rhs) else { return };
-        let (t, u) = (self.numbers(1)[0], self.numbers(self.instance.port_len(rhs.arguments[1])));
+        let t = self.numbers(1)[0];
+        let u = self.numbers(self.instance.port_len(rhs.arguments[1]));
         let chosen: Vec<usize> = (0..interface.observed.len()).filter(|_| self.rng.u8(..4) > 0).collect();
         let blank = |&at: &usize| vec![UNWRITTEN; self.instance.count(&interface.observed[at])];
         let mut values: Vec<Vec<f64>> = chosen.iter().map(blank).collect();

@@ -60,7 +60,8 @@ impl<'a> Assembler<'a> {
 
     /// Fills the kept arena with what has a fixed offset: sizes, flags and literal arrays; and then the inputs.
     fn place_given(&mut self) {
-        let (tape, one) = (&self.tape, Poly::from(1));
+        let tape = &self.tape;
+        let one = Poly::from(1);
         tape.interface.sizes.iter().for_each(|_| _ = self.kept.take(&one));
         let flags: Vec<Poly> = tape.interface.inputs.iter().map(|_| self.kept.take(&one)).collect();
         for value in tape.values() {
@@ -73,7 +74,8 @@ impl<'a> Assembler<'a> {
         let words = tape.interface.inputs.iter().map(|input| storage::words(Element::F64, &input.variable.shape));
         let offsets: Vec<Poly> = words.map(|words| self.kept.take(&words)).collect();
         for value in tape.values() {
-            let (shape, element) = (&tape[value].shape, storage::full_width(tape[value].ty));
+            let shape = &tape[value].shape;
+            let element = storage::full_width(tape[value].ty);
             let place = match &tape[value].def {
                 Def::Argument(port, view) => {
                     Storage { base: Base::Port(*port), element, view: view.clone(), window: None }
@@ -91,7 +93,8 @@ impl<'a> Assembler<'a> {
 
     fn call(&mut self, entry: &Entry, section: &Section) -> EntryPlan {
         for output in &entry.outputs {
-            let (base, element) = (Base::Port(output.port), storage::full_width(self.tape[output.value].ty));
+            let base = Base::Port(output.port);
+            let element = storage::full_width(self.tape[output.value].ty);
             self.places.insert(output.value, Storage { base, element, view: output.view.clone(), window: None });
         }
         let steps = self.section(section, Results::AtEnd).steps;
@@ -108,7 +111,8 @@ impl<'a> Assembler<'a> {
 
     fn section(&mut self, section: &Section, results: Results) -> Steps {
         let Fused { groups, dissolved } = fuse::fuse(&mut self.tape, section, &self.options.tuning);
-        let (mut writers, mut needs) = (FxHashMap::<Value, usize>::default(), Vec::new());
+        let mut writers = FxHashMap::<Value, usize>::default();
+        let mut needs = Vec::new();
         let mut spans = FxHashMap::<Value, (usize, usize)>::default();
         for (step, group) in groups.iter().enumerate() {
             let mut earlier = Vec::new();
@@ -136,9 +140,11 @@ impl<'a> Assembler<'a> {
     fn place_values(&mut self, spans: FxHashMap<Value, (usize, usize)>, results: &FxHashSet<Value>, go: Results) {
         let mut spans = Vec::from_iter(spans);
         spans.sort_unstable();
-        let (mut in_slab, mut lifetimes) = (Vec::new(), Vec::new());
+        let mut in_slab = Vec::new();
+        let mut lifetimes = Vec::new();
         for (value, (first, last)) in spans {
-            let (statement, is_result) = (&self.tape[value], results.contains(&value));
+            let statement = &self.tape[value];
+            let is_result = results.contains(&value);
             let is_seen = is_result && go != Results::Kept;
             let element = if is_seen { storage::full_width(statement.ty) } else { storage::element_of(statement) };
             let words = storage::words(element, &statement.shape);

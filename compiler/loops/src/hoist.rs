@@ -27,7 +27,8 @@ const FEW_CELLS: i64 = 1 << 16;
 /// dropped. It should have been through [`expand`](esmc_tape::passes::expand), so that parts of an expansion can move.
 pub fn hoist(tape: &Tape) -> Tape {
     let hot = tape.needed_by(tape.entries.iter().filter(|entry| entry.hot).flat_map(|entry| entry.roots()));
-    let (mut copier, mut memory) = (Copier::new(tape), Memory::default());
+    let mut copier = Copier::new(tape);
+    let mut memory = Memory::default();
     for value in tape.live_values() {
         let statement = &tape[value];
         let mut def = copier.def(&statement.def);
@@ -36,7 +37,8 @@ pub fn hoist(tape: &Tape) -> Tape {
         }
         if hot[value.index()] {
             let cells = cost::nominal_cells(&statement.shape);
-            let (rule, cadence) = (statement.rule, statement.cadence);
+            let rule = statement.rule;
+            let cadence = statement.cadence;
             let mut site = Hoist { tape: &mut copier.to, memory: &mut memory, rule, cadence, cells, in_arm: false };
             def = def.map(|root| site.lighten(root));
         }
@@ -94,7 +96,8 @@ impl Hoist<'_> {
             Node::Select(condition, a, b) if self.tape.facts(condition).levels == 0 => {
                 let condition = self.lighten(condition);
                 let outside = std::mem::replace(&mut self.in_arm, true);
-                let (a, b) = (self.lighten(a), self.lighten(b));
+                let a = self.lighten(a);
+                let b = self.lighten(b);
                 self.in_arm = outside;
                 Node::Select(condition, a, b)
             }
@@ -110,7 +113,8 @@ impl Hoist<'_> {
         {
             return self.lighten(sub);
         }
-        let (below, above) = (self.tape.int(-1), self.tape.int(extent.max));
+        let below = self.tape.int(-1);
+        let above = self.tape.int(extent.max);
         let raised = self.tape.binary(BinaryOp::Max, sub, below);
         let clamped = self.tape.binary(BinaryOp::Min, raised, above);
         self.lighten(clamped)
@@ -181,7 +185,9 @@ impl Hoist<'_> {
         if let Some(&known) = self.memory.hoisted.get(&(body, shape.clone())) {
             return known;
         }
-        let (rule, cadence, cells) = (self.rule, self.tape.facts(body).cadence, cost::nominal_cells(&shape));
+        let rule = self.rule;
+        let cadence = self.tape.facts(body).cadence;
+        let cells = cost::nominal_cells(&shape);
         let lighter = Hoist { tape: self.tape, memory: self.memory, rule, cadence, cells, in_arm: false }.rebuilt(body);
         let value = self.tape.define(rule, &shape, Def::Map(lighter));
         self.memory.hoisted.insert((body, shape), value);
@@ -208,8 +214,10 @@ impl FreeIndex {
 
 /// The indices of an expression that no fold in it binds, by level.
 fn free_indices(tape: &Tape, root: Expr) -> Vec<FreeIndex> {
-    let (mut found, mut seen) = (Vec::new(), FxHashSet::default());
-    let (mut missing, mut stack) = (tape.facts(root).levels, vec![(root, u64::MAX)]);
+    let mut found = Vec::new();
+    let mut seen = FxHashSet::default();
+    let mut missing = tape.facts(root).levels;
+    let mut stack = vec![(root, u64::MAX)];
     while let Some((expr, outer)) = stack.pop() {
         let free = outer & tape.facts(expr).levels & missing;
         if free == 0 || !seen.insert((expr, free)) {

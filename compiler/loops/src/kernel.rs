@@ -99,7 +99,8 @@ struct Local {
 }
 
 fn locals(tape: &Tape, group: &Group) -> Vec<Local> {
-    let (mut found, mut positions) = (Vec::<Local>::new(), FxHashMap::default());
+    let mut found = Vec::<Local>::new();
+    let mut positions = FxHashMap::default();
     for (k, Member { stage, track }) in group.members.iter().enumerate() {
         for value in stage.values().into_iter().filter(|value| group.locals.contains(value)) {
             let slots = ((track.lead - track.oldest + 1) as u64).next_power_of_two() as i64;

@@ -69,7 +69,8 @@ pub fn schedule(mut tape: Tape, options: &Options) -> Result<Schedule, TooLarge>
 
 impl fmt::Display for TooLarge {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (needed, limit) = (self.bytes >> 30, MAX_BYTES >> 30);
+        let needed = self.bytes >> 30;
+        let limit = MAX_BYTES >> 30;
         write!(f, "the model's intermediate arrays need {needed} GiB, and the limit is {limit} GiB")
     }
 }

@@ -24,7 +24,8 @@ impl Site {
 
 /// The reads under some expressions of a statement of this rank.
 pub fn sites(tape: &Tape, roots: &[Expr], rank: usize) -> Vec<Site> {
-    let (mut found, mut seen) = (Vec::new(), FxHashSet::default());
+    let mut found = Vec::new();
+    let mut seen = FxHashSet::default();
     let mut stack: Vec<(Expr, u64, i64)> = roots.iter().map(|&root| (root, (1 << rank) - 1, 1)).collect();
     while let Some((expr, mut axes, mut repeats)) = stack.pop() {
         if !tape.facts(expr).reads || !seen.insert((expr, axes)) {
@@ -74,8 +75,10 @@ impl Replacer {
 
 /// What a read of `value` gives, from the expression for its cells.
 pub fn in_place_of(tape: &mut Tape, value: Value, body: Expr, subs: &[Expr]) -> Expr {
-    let (shape, ty) = (tape[value].shape.clone(), tape[value].ty);
+    let shape = tape[value].shape.clone();
+    let ty = tape[value].ty;
     let cell = if tape.axes(&shape)[..] == *subs { body } else { tape.substitute(body, subs) };
-    let (inside, zero) = (tape.in_box(subs, &shape), tape.literal(ty, 0.0));
+    let inside = tape.in_box(subs, &shape);
+    let zero = tape.literal(ty, 0.0);
     tape.select(inside, cell, zero)
 }

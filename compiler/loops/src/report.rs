@@ -83,7 +83,8 @@ impl Report {
             Frame::Rows { .. } => format!("  kernel with rolling rows along axis {axis}"),
         });
         for ((member, &lanes), body) in group.members.iter().zip(&layout.lanes).zip(bodies) {
-            let (shape, vectors) = (show_box(tape, &member.stage.shape), vectors(member, lanes, body.hot));
+            let shape = show_box(tape, &member.stage.shape);
+            let vectors = vectors(member, lanes, body.hot);
             self.lines.push(format!("    {} over {shape}, {vectors}", body.name));
             let (local, stored): (Vec<_>, Vec<_>) =
                 member.stage.values().iter().partition(|x| group.locals.contains(x));

@@ -33,9 +33,11 @@ pub fn divide(tape: &mut Tape) -> Sections {
     let early: FxHashSet<Value> = tape.values().filter(|value| hot[value.index()]).filter(is_early).collect();
     copy_results(tape);
 
-    let (tape, mut wanted) = (&*tape, FxHashSet::default());
+    let tape = &*tape;
+    let mut wanted = FxHashSet::default();
     let call = |k: usize, kept: &FxHashSet<Value>, wanted: &mut FxHashSet<Value>| {
-        let (name, entry) = (tape.interface.entries[k].call.to_string(), &tape.entries[k]);
+        let name = tape.interface.entries[k].call.to_string();
+        let entry = &tape.entries[k];
         let results = entry.roots().collect();
         let members = gather(tape, &results, |value| !kept.contains(&value), wanted);
         Section { name, members, results, hot: entry.hot }
@@ -61,19 +63,23 @@ pub fn divide(tape: &mut Tape) -> Sections {
 
 /// A copy lies where the host wants it and nothing reads it. Fusion takes the copying out again.
 fn copy_results(tape: &mut Tape) {
-    let (mut entries, mut observed) = (std::mem::take(&mut tape.entries), std::mem::take(&mut tape.observed));
+    let mut entries = std::mem::take(&mut tape.entries);
+    let mut observed = std::mem::take(&mut tape.observed);
     let of_calls = entries
         .iter_mut()
         .flat_map(|entry| entry.outputs.iter_mut().map(|output| &mut output.value).chain(&mut entry.status));
     let of_observed = observed.iter_mut().flat_map(|one| [&mut one.value].into_iter().chain(&mut one.status));
     for value in of_calls.chain(of_observed) {
-        let (rule, shape, def) = (tape[*value].rule, tape[*value].shape.clone(), tape[*value].def.clone());
+        let rule = tape[*value].rule;
+        let shape = tape[*value].shape.clone();
+        let def = tape[*value].def.clone();
         let is_costly_to_copy = matches!(def, Def::Pack(_) | Def::Scatter { .. });
         let axes = tape.axes(&shape);
         let def = if is_costly_to_copy { def } else { Def::Map(tape.read(*value, &axes)) };
         *value = tape.define(rule, &shape, def);
     }
-    (tape.entries, tape.observed) = (entries, observed);
+    tape.entries = entries;
+    tape.observed = observed;
 }
 
 /// The computed values that lead to `results` and that `is_own` accepts. The others are added to `wanted`.
@@ -83,7 +89,8 @@ fn gather(
     is_own: impl Fn(Value) -> bool,
     wanted: &mut FxHashSet<Value>,
 ) -> Vec<Value> {
-    let (mut members, mut stack) = (results.clone(), Vec::from_iter(results.iter().copied()));
+    let mut members = results.clone();
+    let mut stack = Vec::from_iter(results.iter().copied());
     while let Some(value) = stack.pop() {
         for operand in tape.operands_of(value).into_iter().filter(|&operand| !tape[operand].def.is_given()) {
             if !is_own(operand) {

@@ -85,7 +85,8 @@ fn changes(tape: &mut Tape, expr: Expr, level: usize) -> Option<Vec<i64>> {
         Node::Compare(_, a, b) => (a, b, vec![0, 1]),
         Node::Unary(UnaryOp::Abs, a) => (a, zero, vec![0]),
         Node::Binary(BinaryOp::Mod, a, period) => {
-            let (period, range) = (tape.as_int(period)?, tape.range(a));
+            let period = tape.as_int(period)?;
+            let range = tape.range(a);
             let turns = range.lo.div_euclid(period) + 1..=range.hi.div_euclid(period);
             (
                 a,

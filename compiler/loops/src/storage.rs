@@ -134,7 +134,8 @@ pub fn share(lifetimes: &[Lifetime]) -> (Vec<Poly>, Poly) {
     let starts = lifetimes.iter().enumerate().map(|(k, lifetime)| (lifetime.first, false, k));
     let mut events: Vec<_> = starts.chain(lifetimes.iter().enumerate().map(|(k, life)| (life.last, true, k))).collect();
     events.sort_unstable();
-    let (mut arena, mut offsets) = (Arena::default(), vec![Poly::default(); lifetimes.len()]);
+    let mut arena = Arena::default();
+    let mut offsets = vec![Poly::default(); lifetimes.len()];
     for (_, is_end, k) in events {
         if is_end {
             arena.give_back(offsets[k].clone(), lifetimes[k].words.clone());

@@ -133,7 +133,9 @@ impl Scope<'_> {
 
     fn operation(&self, kind: Kind, op: &Op) -> Checked {
         let Kind { ty, lanes } = kind;
-        let (float, int, bool) = (ty.is_float(), ty == Type::Int, ty == Type::Bool);
+        let float = ty.is_float();
+        let int = ty == Type::Int;
+        let bool = ty == Type::Bool;
         let all = |wanted: Kind| op.operands().into_iter().try_for_each(|reg| self.expect(reg, wanted));
         let fits = match *op {
             Op::Float(_) => float,

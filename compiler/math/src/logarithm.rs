@@ -59,7 +59,8 @@ pub fn log_wide<M: Machine>(m: &mut M, x: M::Float) -> (M::Float, M::Float) {
 
     // The last two steps of Horner's rule for 2 + z P(z) keep their rounding errors.
     let series = m.horner(z, LOG_WIDE[1..].iter());
-    let (first, two) = (m.float(LOG_WIDE[0]), m.float(2.0));
+    let first = m.float(LOG_WIDE[0]);
+    let two = m.float(2.0);
     let (series, series_low) = m.fma_with_error(z, series, first);
     let (factor, factor_low) = m.fma_with_error(z, series, two);
     let factor_low = m.fma(z, series_low, factor_low);
@@ -115,13 +116,15 @@ impl<M: Machine> Reduced<M> {
         let k = m.decode(k);
         let k = m.offset(k, -(UNITS + BIAS as f64));
 
-        let (mask, origin) = (m.bits((1 << 52) - 1), m.bits(origin));
+        let mask = m.bits((1 << 52) - 1);
+        let origin = m.bits(origin);
         let fraction = m.and_bits(shifted, mask);
         let mantissa = m.add_bits(fraction, origin);
         let mantissa = m.decode(mantissa);
 
         let one = m.float(1.0);
-        let (f, divisor) = (m.sub(mantissa, one), m.add(mantissa, one));
+        let f = m.sub(mantissa, one);
+        let divisor = m.add(mantissa, one);
         let s = m.div(f, divisor);
         Self { k, f, s, z: m.mul(s, s) }
     }
@@ -136,7 +139,8 @@ impl<M: Machine> Reduced<M> {
 /// The encoding of `x`, where a subnormal has a leading one and an exponent that wraps below zero.
 fn normalised_bits<M: Machine>(m: &mut M, x: M::Float) -> M::Bits {
     let lifted = m.times(x, (1_u64 << LIFT) as f64);
-    let (lifted, lift) = (m.encode(lifted), m.bits(LIFT << 52));
+    let lifted = m.encode(lifted);
+    let lift = m.bits(LIFT << 52);
     let lowered = m.sub_bits(lifted, lift);
     let lowered = m.decode(lowered);
     let subnormal = m.below(x, f64::MIN_POSITIVE);

@@ -25,7 +25,8 @@ pub fn pow<M: Machine>(m: &mut M, x: M::Float, y: M::Float) -> M::Float {
 
     let one = is_one_by_convention(m, x, y);
     let value = m.replace(one, 1.0, value);
-    let (negative, negated) = (is_negative(m, x, y), m.neg(value));
+    let negative = is_negative(m, x, y);
+    let negated = m.neg(value);
     m.select(negative, negated, value)
 }
 
@@ -38,14 +39,16 @@ fn clamped_product<M: Machine>(m: &mut M, y: M::Float, high: M::Float, low: M::F
     let negated = m.neg(product);
     let rest = m.fma(y, high, negated);
     let rest = m.fma(y, low, rest);
-    let (within, zero) = (m.equal(rounded, clamped), m.float(0.0));
+    let within = m.equal(rounded, clamped);
+    let zero = m.float(0.0);
     (product, m.select(within, rest, zero))
 }
 
 /// A finite negative base with an exponent that is not whole.
 fn has_no_real_value<M: Machine>(m: &mut M, x: M::Float, y: M::Float) -> M::Flag {
     let size = m.abs(x);
-    let (negative, finite) = (m.below(x, 0.0), m.below(size, f64::INFINITY));
+    let negative = m.below(x, 0.0);
+    let finite = m.below(size, f64::INFINITY);
     let base = m.both(negative, finite);
     let floor = m.floor(y);
     let fractional = m.less(floor, y);
@@ -54,10 +57,13 @@ fn has_no_real_value<M: Machine>(m: &mut M, x: M::Float, y: M::Float) -> M::Flag
 
 /// `x^0`, `1^y` and `(-1)^±∞`, which are 1 even where `y log|x|` is NaN.
 fn is_one_by_convention<M: Machine>(m: &mut M, x: M::Float, y: M::Float) -> M::Flag {
-    let (x_size, y_size) = (m.abs(x), m.abs(y));
-    let (unit, infinite) = (m.is(x_size, 1.0), m.is(y_size, f64::INFINITY));
+    let x_size = m.abs(x);
+    let y_size = m.abs(y);
+    let unit = m.is(x_size, 1.0);
+    let infinite = m.is(y_size, f64::INFINITY);
     let unit_to_infinity = m.both(unit, infinite);
-    let (one, number) = (m.is(x, 1.0), m.equal(y, y));
+    let one = m.is(x, 1.0);
+    let number = m.equal(y, y);
     let nan = m.not(number);
     let one_to_nan = m.both(one, nan);
     let by_base = m.either(unit_to_infinity, one_to_nan);
@@ -67,7 +73,9 @@ fn is_one_by_convention<M: Machine>(m: &mut M, x: M::Float, y: M::Float) -> M::F
 
 /// A base whose sign is set, -0 included, with an odd exponent.
 fn is_negative<M: Machine>(m: &mut M, x: M::Float, y: M::Float) -> M::Flag {
-    let (bits, sign, one) = (m.encode(x), m.bits(1 << 63), m.bits(1.0_f64.to_bits()));
+    let bits = m.encode(x);
+    let sign = m.bits(1 << 63);
+    let one = m.bits(1.0_f64.to_bits());
     let sign = m.and_bits(bits, sign);
     let signed_one = m.or_bits(sign, one);
     let signed_one = m.decode(signed_one);

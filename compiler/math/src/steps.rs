@@ -61,7 +61,8 @@ pub trait Steps: Machine {
 
     /// `a` held within `low..=high`; a NaN stays. Each half is one instruction on x86-64.
     fn clamp(&mut self, a: Self::Float, low: f64, high: f64) -> Self::Float {
-        let (low, high) = (self.float(low), self.float(high));
+        let low = self.float(low);
+        let high = self.float(high);
         let under = self.less(a, low);
         let a = self.select(under, low, a);
         let over = self.less(high, a);

@@ -15,7 +15,9 @@ pub struct Copier<'a> {
 impl<'a> Copier<'a> {
     /// Starts a copy.
     pub fn new(from: &'a Tape) -> Self {
-        let (interface, rules, causes) = (from.interface.clone(), from.rules.clone(), from.causes.clone());
+        let interface = from.interface.clone();
+        let rules = from.rules.clone();
+        let causes = from.causes.clone();
         let to = Tape { interface, rules, causes, ..Tape::default() };
         Copier { from, to, values: vec![None; from.values().len()], exprs: vec![None; from.expr_count()] }
     }
@@ -32,7 +34,8 @@ impl<'a> Copier<'a> {
 
     /// The new tape, with the calls and observed values of the old one.
     pub fn finish(mut self) -> Tape {
-        let (mut entries, mut observed) = (self.from.entries.clone(), self.from.observed.clone());
+        let mut entries = self.from.entries.clone();
+        let mut observed = self.from.observed.clone();
         for entry in &mut entries {
             let outputs = entry.outputs.iter_mut().map(|output| &mut output.value);
             outputs.chain(&mut entry.watched).chain(&mut entry.status).for_each(|value| *value = self.value(*value));
@@ -40,7 +43,8 @@ impl<'a> Copier<'a> {
         for one in &mut observed {
             [&mut one.value].into_iter().chain(&mut one.status).for_each(|value| *value = self.value(*value));
         }
-        (self.to.entries, self.to.observed) = (entries, observed);
+        self.to.entries = entries;
+        self.to.observed = observed;
         self.to
     }
 }
@@ -88,7 +92,8 @@ pub trait Rewrite<'a> {
     /// Copies a statement and binds it.
     fn statement(&mut self, old: Value) -> Value {
         let statement = &self.copier().from[old];
-        let (def, fault) = (self.def(&statement.def), statement.fault.map(|cause| self.expr(cause)));
+        let def = self.def(&statement.def);
+        let fault = statement.fault.map(|cause| self.expr(cause));
         let new = self.copier().to.define_with_fault(statement.rule, &statement.shape, def, fault);
         self.copier().bind(old, new);
         new

@@ -76,7 +76,8 @@ impl Tape {
     /// Moves the loops to just above the levels that are free in the result, and narrows their indices.
     fn fold_image(&mut self, fold: &Fold, free: u64, scopes: &mut Vec<Scope>) -> Expr {
         let outer = scopes.last().expect("the outermost scope stays");
-        let (mut images, mut mapped) = (outer.images.clone(), outer.mapped);
+        let mut images = outer.images.clone();
+        let mut mapped = outer.mapped;
         let image_levels = |level: usize| match images.get(level) {
             Some(&Some(image)) => self.facts(image).levels,
             _ => 1 << level,
@@ -85,10 +86,12 @@ impl Tape {
         // What is earlier in a sweep depends on the sweep's own index, which a fold must therefore not shadow.
         let least = if fold.operands().any(|operand| self.facts(operand).prior) { fold.level.into() } else { 0 };
         let least = scopes[0].floor.unwrap_or(least);
-        let (first, depth) = ((64 - free_after.leading_zeros() as usize).max(least), scopes.len());
+        let first = (64 - free_after.leading_zeros() as usize).max(least);
+        let depth = scopes.len();
         let mut bounds = smallvec::SmallVec::new();
         for (k, &(start, end)) in fold.bounds.iter().enumerate() {
-            let (start, end) = (self.image(start, scopes), self.image(end, scopes));
+            let start = self.image(start, scopes);
+            let end = self.image(end, scopes);
             bounds.push((start, end));
             let level = usize::from(fold.level) + k;
             images.resize(images.len().max(level + 1), None);
@@ -96,7 +99,8 @@ impl Tape {
             mapped |= 1 << level;
             scopes.push(Scope { images: images.clone(), mapped, own: 1 << level, ..Scope::default() });
         }
-        let (filter, term) = (self.image(fold.filter, scopes), self.image(fold.term, scopes));
+        let filter = self.image(fold.filter, scopes);
+        let term = self.image(fold.term, scopes);
         scopes.truncate(depth);
         self.fold(Fold { op: fold.op, level: first as u8, bounds, filter, term })
     }

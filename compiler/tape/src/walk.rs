@@ -17,7 +17,8 @@ impl Tape {
 
     /// Like [`Tape::postorder`], but lists and enters only the expressions that `enter` accepts.
     pub fn postorder_where(&self, roots: &[Expr], mut enter: impl FnMut(Expr) -> bool) -> Vec<Expr> {
-        let (mut order, mut seen) = (Vec::new(), FxHashSet::default());
+        let mut order = Vec::new();
+        let mut seen = FxHashSet::default();
         let mut stack: Vec<(Expr, bool)> = roots.iter().rev().map(|&root| (root, false)).collect();
         while let Some((expr, is_done)) = stack.pop() {
             if is_done {

@@ -61,12 +61,15 @@ impl Generator {
 
     /// A value for each block of a port that is laid out like the state. A block may come in two boxes.
     fn state_outputs(&mut self, states: &[Vec<Axis>], port: Port, depth: usize) -> Vec<Output> {
-        let (known, mut outputs) = (self.arrays.len(), Vec::new());
+        let known = self.arrays.len();
+        let mut outputs = Vec::new();
         for (axes, state) in states.iter().zip(self.tape.interface.states.clone()) {
-            let (mut view, mut rest) = (View::dense(state.offset, &state.variable.shape), axes.clone());
+            let mut view = View::dense(state.offset, &state.variable.shape);
+            let mut rest = axes.clone();
             let cut = self.rng.usize(..axes.len().max(1));
             if axes.get(cut).is_some_and(|axis| axis.extent.size.is_none()) && self.uses(Feature::Views, 0.3) {
-                let (mut first, len) = (axes.clone(), self.rng.i64(0..=axes[cut].extent.max));
+                let mut first = axes.clone();
+                let len = self.rng.i64(0..=axes[cut].extent.max);
                 (first[cut].extent, rest[cut].extent) = (Extent::fixed(len), Extent::fixed(axes[cut].extent.max - len));
                 outputs.push(Output { value: self.result(&first, Type::F64, depth), port, view: view.clone() });
                 view.offset = view.offset + view.strides[cut].clone() * len.into();
@@ -88,7 +91,8 @@ impl Generator {
     }
 
     fn strided_call(&mut self, [t, u]: [Port; 2]) {
-        let (axes, ty) = (self.axes(), self.cell_type());
+        let axes = self.axes();
+        let ty = self.cell_type();
         let (records, views) = self.interleaved("records", ty, &axes);
         views.into_iter().for_each(|view| _ = self.define(&axes, Def::Argument(records, view)));
         (0..self.rng.usize(..3)).for_each(|_| self.statement());
@@ -102,13 +106,16 @@ impl Generator {
 
     /// A new port that holds several boxes cell by cell, with their axes in any order and direction.
     fn interleaved(&mut self, name: &str, ty: Type, axes: &[Axis]) -> (Port, Vec<View>) {
-        let (count, mut order) = (self.pick(&[1, 1, 2, 3, 4, 5, 8, 9]), Vec::from_iter(0..axes.len()));
+        let count = self.pick(&[1, 1, 2, 3, 4, 5, 8, 9]);
+        let mut order = Vec::from_iter(0..axes.len());
         if self.chance(0.3) {
             self.rng.shuffle(&mut order);
         }
-        let (mut view, mut len) = (View::dense(0.into(), &shape(axes)), Poly::from(count));
+        let mut view = View::dense(0.into(), &shape(axes));
+        let mut len = Poly::from(count);
         for axis in order {
-            let (stride, extent) = (len.clone(), axes[axis].extent.poly());
+            let stride = len.clone();
+            let extent = axes[axis].extent.poly();
             len = len * extent.clone();
             view.strides[axis] = stride.clone();
             if self.chance(0.15) {

@@ -60,7 +60,8 @@ impl Generator {
         if !self.uses(Feature::Faults, 0.01) {
             return Some(cell);
         }
-        let (inside, cause) = (self.tape.in_box(&subs, &super::shape(axes)), self.tape.cause("out of range"));
+        let inside = self.tape.in_box(&subs, &super::shape(axes));
+        let cause = self.tape.cause("out of range");
         Some(self.tape.guard(inside, cause, cell))
     }
 
@@ -74,7 +75,8 @@ impl Generator {
     }
 
     fn arithmetic(&mut self, ty: Type, depth: usize) -> Expr {
-        let (a, b) = (self.float(ty, depth - 1), self.float(ty, depth - 1));
+        let a = self.float(ty, depth - 1);
+        let b = self.float(ty, depth - 1);
         match self.rng.u8(..20) {
             0 => self.tape.unary(UnaryOp::Neg, a),
             1 => {
@@ -96,7 +98,8 @@ impl Generator {
         if self.uses(Feature::Specials, 0.3) {
             return x;
         }
-        let (square, half) = (self.tape.binary(BinaryOp::Mul, x, x), self.tape.literal(self.tape.ty(x), 0.5));
+        let square = self.tape.binary(BinaryOp::Mul, x, x);
+        let half = self.tape.literal(self.tape.ty(x), 0.5);
         self.tape.binary(BinaryOp::Add, square, half)
     }
 
@@ -106,14 +109,16 @@ impl Generator {
             let op = self.pick(&[UnaryOp::Abs, UnaryOp::Sign, UnaryOp::Floor, UnaryOp::Ceil]);
             return self.tape.unary(op, a);
         }
-        let (op, b) = (self.pick(&[BinaryOp::Min, BinaryOp::Max]), self.float(ty, depth - 1));
+        let op = self.pick(&[BinaryOp::Min, BinaryOp::Max]);
+        let b = self.float(ty, depth - 1);
         self.tape.binary(op, a, b)
     }
 
     fn elementary(&mut self, ty: Type, depth: usize) -> Expr {
         use UnaryOp::*;
         let x = self.float(ty, depth - 1);
-        let (positive, one) = (self.positive(x), self.tape.literal(ty, 0.45));
+        let positive = self.positive(x);
+        let one = self.tape.literal(ty, 0.45);
         let small = self.tape.binary(BinaryOp::Div, one, positive);
         let (op, operand) = match self.rng.u8(..9) {
             0..3 => (self.pick(&[Sqrt, Log, Log10]), positive),
@@ -121,7 +126,8 @@ impl Generator {
             5 => (self.pick(&[Asin, Acos, Atanh, Sinh, Cosh]), small),
             6 => (self.pick(&[Sin, Cos, Tan, Atan, Tanh, Asinh, Acosh]), x),
             _ => {
-                let (op, other) = (self.pick(&[BinaryOp::Pow, BinaryOp::Pow, BinaryOp::Atan2]), self.float(ty, 0));
+                let op = self.pick(&[BinaryOp::Pow, BinaryOp::Pow, BinaryOp::Atan2]);
+                let other = self.float(ty, 0);
                 return self.tape.binary(op, small, other);
             }
         };
@@ -129,13 +135,17 @@ impl Generator {
     }
 
     fn choice(&mut self, condition: fn(&mut Self) -> Expr, ty: Type, depth: usize) -> Expr {
-        let (condition, a, b) = (condition(self), self.numeric(ty, depth - 1), self.numeric(ty, depth - 1));
+        let condition = condition(self);
+        let a = self.numeric(ty, depth - 1);
+        let b = self.numeric(ty, depth - 1);
         self.tape.select(condition, a, b)
     }
 
     fn condition(&mut self, depth: usize) -> Expr {
         let ty = self.cell_type();
-        let (op, a, b) = (self.pick(CompareOp::ALL), self.numeric(ty, depth), self.numeric(ty, 0));
+        let op = self.pick(CompareOp::ALL);
+        let a = self.numeric(ty, depth);
+        let b = self.numeric(ty, 0);
         let condition = self.tape.compare(op, a, b);
         match self.rng.u8(..8) {
             0 => self.tape.unary(UnaryOp::Not, condition),
@@ -150,11 +160,13 @@ impl Generator {
 
     /// A value that faults at few cells, or at none.
     fn guarded(&mut self, ty: Type, depth: usize) -> Expr {
-        let (value, limit) = (self.float(ty, depth - 1), self.pick(&[3.0, 4.0, 12.0, 100.0]));
+        let value = self.float(ty, depth - 1);
+        let limit = self.pick(&[3.0, 4.0, 12.0, 100.0]);
         let limit = self.tape.literal(ty, limit);
-        let (bad, message) =
-            (self.tape.compare(CompareOp::Gt, value, limit), format!("cause {}", self.tape.causes.len()));
-        let (ok, cause) = (self.tape.unary(UnaryOp::Not, bad), self.tape.cause(&message));
+        let bad = self.tape.compare(CompareOp::Gt, value, limit);
+        let message = format!("cause {}", self.tape.causes.len());
+        let ok = self.tape.unary(UnaryOp::Not, bad);
+        let cause = self.tape.cause(&message);
         self.tape.guard(ok, cause, value)
     }
 
@@ -208,7 +220,8 @@ impl Generator {
 
     /// Brings an index over a whole axis into scope, and gives its bounds.
     pub(super) fn open_loop(&mut self, axis: Axis) -> (Expr, Expr) {
-        let (start, end) = (self.tape.int(0), self.tape.extent(axis.extent));
+        let start = self.tape.int(0);
+        let end = self.tape.extent(axis.extent);
         self.scope.push((self.tape.counter(self.scope.len(), start, end), axis));
         (start, end)
     }
@@ -219,26 +232,32 @@ impl Generator {
             0 => (self.tape.int(0), self.subscript(axis)),
             1 => (self.subscript(axis), self.tape.extent(axis.extent)),
             _ => {
-                let (start, count) = (self.subscript(axis), self.own_axis(3..=4));
+                let start = self.subscript(axis);
+                let count = self.own_axis(3..=4);
                 let count = self.subscript(count);
                 (start, self.tape.binary(BinaryOp::Add, start, count))
             }
         };
-        let (lowest, highest) = (self.tape.int(-2), self.tape.int(axis.extent.max + 2));
-        let (start, end) =
-            (self.tape.binary(BinaryOp::Max, start, lowest), self.tape.binary(BinaryOp::Min, end, highest));
+        let lowest = self.tape.int(-2);
+        let highest = self.tape.int(axis.extent.max + 2);
+        let start = self.tape.binary(BinaryOp::Max, start, lowest);
+        let end = self.tape.binary(BinaryOp::Min, end, highest);
         self.scope.push((self.tape.counter(self.scope.len(), start, end), axis));
         (start, end)
     }
 
     /// A fold without bounds, over loops that are open from `level` on.
     pub(super) fn fold_over(&mut self, level: usize, ty: Type, depth: usize) -> Fold {
-        let (op, filter, term) = (self.fold_op(ty), self.filter(), self.numeric(ty, depth - 1));
+        let op = self.fold_op(ty);
+        let filter = self.filter();
+        let term = self.numeric(ty, depth - 1);
         Fold { op, level: level as u8, bounds: Default::default(), filter, term }
     }
 
     fn fold(&mut self, ty: Type, depth: usize) -> Expr {
-        let (level, shared, mut bounds) = (self.scope.len(), self.shared.len(), Vec::new());
+        let level = self.scope.len();
+        let shared = self.shared.len();
+        let mut bounds = Vec::new();
         for _ in 0..self.pick(&[1, 1, 1, 2, 3]) {
             let points: i64 = self.scope.iter().map(|(_, axis)| axis.extent.max.max(1)).product();
             let along = self.rng.choice(self.grid.clone()).filter(|axis| points * axis.extent.max <= MAX_POINTS);

@@ -20,7 +20,9 @@ impl Generator {
     }
 
     pub(super) fn statement(&mut self) {
-        let (axes, ty, depth) = (self.axes(), self.cell_type(), self.pick(&[1, 2, 2, 3, 3, 4]));
+        let axes = self.axes();
+        let ty = self.cell_type();
+        let depth = self.pick(&[1, 2, 2, 3, 3, 4]);
         match () {
             () if !axes.is_empty() && self.uses(Feature::Sweeps, 0.35) => self.sweep(&axes, ty),
             () if self.uses(Feature::Scatters, 0.25) => self.scatter(&axes, ty),
@@ -71,10 +73,13 @@ impl Generator {
     }
 
     fn sweep(&mut self, axes: &[Axis], ty: Type) {
-        let (axis, reverse) = (self.rng.usize(..axes.len()), self.rng.bool());
+        let axis = self.rng.usize(..axes.len());
+        let reverse = self.rng.bool();
         self.enter(axes);
         if self.rng.bool() {
-            let (op, filter, term) = (self.fold_op(ty), self.filter(), self.numeric(ty, 2));
+            let op = self.fold_op(ty);
+            let filter = self.filter();
+            let term = self.numeric(ty, 2);
             let rule = self.tape.rule(&format!("r{}", self.tape.rules.len()), "");
             let value = self.tape.scan(rule, &shape(axes), (axis, reverse), op, filter, term);
             return self.arrays.push((value, axes.to_vec()));
@@ -83,7 +88,8 @@ impl Generator {
         for _ in 0..self.rng.usize(1..=2) {
             let prior = self.prior(axes, (axis, reverse), ty);
             self.shared.extend(ty.is_float().then_some(prior));
-            let (damping, other) = (self.tape.literal(ty, -0.75), self.numeric(ty, 1));
+            let damping = self.tape.literal(ty, -0.75);
+            let other = self.numeric(ty, 1);
             let prior = if ty == Type::Int { prior } else { self.tape.binary(BinaryOp::Mul, prior, damping) };
             let op = self.pick(&[BinaryOp::Add, BinaryOp::Sub]);
             let part = self.tape.binary(op, prior, other);
@@ -98,7 +104,8 @@ impl Generator {
         if axes[axis].extent.max < 16 && self.uses(Feature::Folds, 0.3) {
             let bounds = [self.open_loop(axes[axis])].into_iter().collect();
             subs[axis] = self.scope.pop().expect("a loop is open").0;
-            let (filter, term) = (self.tape.bool(true), self.tape.make(Node::Prior(ty, subs)));
+            let filter = self.tape.bool(true);
+            let term = self.tape.make(Node::Prior(ty, subs));
             return self.tape.fold(esmc_tape::Fold { op: FoldOp::Add, level: axes.len() as u8, bounds, filter, term });
         }
         let back = self.pick(&[1, 1, 1, 2, 3]) * if reverse { 1 } else { -1 };

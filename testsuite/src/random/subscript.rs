@@ -40,26 +40,30 @@ impl Generator {
     fn edge(&mut self, sub: Expr, axis: Axis) -> Expr {
         let usual = axis.direction.unwrap_or(0) + self.grid.iter().map(|axis| axis.extent.max as usize).sum::<usize>();
         let way = if self.chance(0.85) { usual % 6 } else { self.rng.usize(..6) };
-        let (zero, len) = (self.tape.int(0), self.tape.extent(axis.extent));
+        let zero = self.tape.int(0);
+        let len = self.tape.extent(axis.extent);
         let (below, above) = match way {
             0 | 1 => (self.tape.affine(&[(sub, 1), (len, 1)], 0), self.tape.affine(&[(sub, 1), (len, -1)], 0)),
             2 => (self.tape.affine(&[(sub, -1)], -1), self.tape.affine(&[(sub, -1), (len, 2)], -1)),
             3 => {
-                let (last, raised) = (self.tape.offset(len, -1), self.tape.binary(BinaryOp::Max, sub, zero));
+                let last = self.tape.offset(len, -1);
+                let raised = self.tape.binary(BinaryOp::Max, sub, zero);
                 return self.tape.binary(BinaryOp::Min, raised, last);
             }
             4 if self.tape.as_int(len).is_some_and(|len| len > 0) => return self.tape.binary(BinaryOp::Mod, sub, len),
             _ => return sub,
         };
-        let (is_below, is_above) =
-            (self.tape.compare(CompareOp::Lt, sub, zero), self.tape.compare(CompareOp::Ge, sub, len));
+        let is_below = self.tape.compare(CompareOp::Lt, sub, zero);
+        let is_above = self.tape.compare(CompareOp::Ge, sub, len);
         let upper = self.tape.select(is_above, above, sub);
         self.tape.select(is_below, below, upper)
     }
 
     /// Reversed, refined, coarsened or diagonal.
     fn stretched(&mut self, index: Expr, extent: Extent) -> Expr {
-        let (len, two, other) = (self.tape.extent(extent), self.tape.int(2), self.index().0);
+        let len = self.tape.extent(extent);
+        let two = self.tape.int(2);
+        let other = self.index().0;
         match self.rng.u8(..4) {
             0 => self.tape.affine(&[(len, 1), (index, -1)], -1),
             1 => self.tape.affine(&[(index, 2)], self.rng.i64(-1..=1)),
@@ -69,7 +73,8 @@ impl Generator {
     }
 
     fn through_table(&mut self, index: Expr, extent: Extent) -> Expr {
-        let (len, beyond) = (extent.max.max(1), i64::from(self.chance(0.3)));
+        let len = extent.max.max(1);
+        let beyond = i64::from(self.chance(0.3));
         let table = Def::Ints((0..len).map(|_| self.rng.i64(-beyond..len + beyond)).collect());
         let rule = self.tape.rule("table", "");
         let table = self.tape.define(rule, &[Extent::fixed(len)], table);
@@ -77,7 +82,8 @@ impl Generator {
     }
 
     fn through_data(&mut self, extent: Extent) -> Expr {
-        let (datum, scale) = (self.datum(), self.tape.float((extent.max / 3 + 1) as f64));
+        let datum = self.datum();
+        let scale = self.tape.float((extent.max / 3 + 1) as f64);
         let scaled = self.tape.binary(BinaryOp::Mul, datum, scale);
         self.tape.convert(Type::Int, scaled)
     }
@@ -101,7 +107,8 @@ impl Generator {
         if self.chance(0.7) {
             return condition;
         }
-        let (op, other) = (self.pick(&[BinaryOp::And, BinaryOp::And, BinaryOp::Or]), self.region());
+        let op = self.pick(&[BinaryOp::And, BinaryOp::And, BinaryOp::Or]);
+        let other = self.region();
         self.tape.binary(op, condition, other)
     }
 }

@@ -97,9 +97,11 @@ fn runs_in_strips(tape: &Tape, stage: &Stage, tuning: &Tuning) -> bool {
 
 pub fn form(tape: &mut Tape, stages: Vec<Stage>, section: &Section, tuning: &Tuning) -> Vec<Group> {
     // Drafts are in reverse order. For each value: the last and the first draft that reads it.
-    let (mut drafts, mut users) = (Vec::<Draft>::new(), FxHashMap::<Value, (usize, usize)>::default());
+    let mut drafts = Vec::<Draft>::new();
+    let mut users = FxHashMap::<Value, (usize, usize)>::default();
     for stage in stages.into_iter().rev() {
-        let (values, mut operands) = (stage.values(), stage.operands(tape));
+        let values = stage.values();
+        let mut operands = stage.operands(tape);
         operands.extend(if let Work::Scatter(value, ..) = stage.work { Some(value) } else { None });
         let is_large = cost::nominal_cells(&stage.shape) >= tuning.fuse_cells.max(2);
         let is_open = section.hot && is_large && !runs_in_strips(tape, &stage, tuning);
@@ -119,7 +121,8 @@ pub fn form(tape: &mut Tape, stages: Vec<Stage>, section: &Section, tuning: &Tun
         drafts[at].take(tape, stage, courses, locals);
         for operand in operands {
             let (last, first) = users.entry(operand).or_insert((at, at));
-            (*last, *first) = (at.min(*last), at.max(*first));
+            *last = at.min(*last);
+            *first = at.max(*first);
         }
     }
     drafts.into_iter().rev().map(|draft| draft.finish(tape, tuning)).collect()
@@ -168,7 +171,8 @@ impl Draft {
         let mut track = Track { axis, lag: i64::MAX, lead: i64::MIN, oldest: i64::MAX };
         let mut longer = course.clone();
         for (reader, site) in producer.values().iter().filter_map(|value| self.readers.get(value)).flatten() {
-            let (ahead, sub) = (course.tracks[*reader], site.subs[axis]);
+            let ahead = course.tracks[*reader];
+            let sub = site.subs[axis];
             let extent = self.stages[*reader].shape[ahead.axis];
             let shift =
                 site.is_on_axes(tape, sub).then(|| shift(tape, sub, ahead.axis, extent, producer.shape[axis]))??;

@@ -42,7 +42,8 @@ struct Demand {
 
 pub fn inline(tape: &mut Tape, section: &Section, siblings: &Siblings, tuning: &Tuning) -> Vec<Item> {
     let chosen = choose(tape, section, siblings, tuning);
-    let (mut bodies, mut replacer) = (FxHashMap::<Value, Expr>::default(), Replacer::default());
+    let mut bodies = FxHashMap::<Value, Expr>::default();
+    let mut replacer = Replacer::default();
     let mut items = Vec::new();
     for &value in &section.members {
         let mut hook = |tape: &mut Tape, node: &Node| match node {
@@ -58,10 +59,12 @@ pub fn inline(tape: &mut Tape, section: &Section, siblings: &Siblings, tuning: &
 }
 
 fn choose(tape: &mut Tape, section: &Section, siblings: &Siblings, tuning: &Tuning) -> FxHashSet<Value> {
-    let (mut demands, mut chosen) = (FxHashMap::<Value, Demand>::default(), FxHashSet::default());
+    let mut demands = FxHashMap::<Value, Demand>::default();
+    let mut chosen = FxHashSet::default();
     for &value in section.members.iter().rev() {
         let statement = tape[value].clone();
-        let (axes, cells) = (tape.axes(&statement.shape), cost::nominal_cells(&statement.shape) as f64);
+        let axes = tape.axes(&statement.shape);
+        let cells = cost::nominal_cells(&statement.shape) as f64;
         let mut own = demands.remove(&value).unwrap_or_default();
         own.pinned |= section.results.contains(&value) || siblings.contains_key(&value);
         match statement.def {

@@ -47,7 +47,9 @@ struct Cut<'a> {
 impl<'a> Cut<'a> {
     /// Walks each write's operands depth first, which keeps few values alive, and starts a new part now and then.
     fn plan(tape: &'a mut Tape, stage: &'a Stage, writes: &[Write], part_size: usize) -> Self {
-        let (mut moments, mut ends, mut seen) = (FxHashMap::default(), Vec::new(), FxHashSet::default());
+        let mut moments = FxHashMap::default();
+        let mut ends = Vec::new();
+        let mut seen = FxHashSet::default();
         let mut clock = 0;
         let mut tick = |size: usize| {
             clock += size;
@@ -128,7 +130,8 @@ impl<'a> Cut<'a> {
     }
 
     fn handed_over(&mut self, expr: Expr, moment: Moment) -> Expr {
-        let (axes, ty) = (self.tape.axes(&self.stage.shape), self.tape.ty(expr));
+        let axes = self.tape.axes(&self.stage.shape);
+        let ty = self.tape.ty(expr);
         if !self.handed.contains_key(&expr) {
             let body = self.within(expr, moment.0);
             let body = self.tape.convert(if ty == Type::Bool { Type::F64 } else { ty }, body);

@@ -41,7 +41,8 @@ pub fn shift(tape: &mut Tape, sub: Expr, level: usize, consumer: Extent, produce
     let is_periodic = consumer == producer && consumer.size.is_none();
     let measured = ranges.into_iter().map(|raw| {
         let [lo, hi] = [raw.lo, raw.hi].map(|end| if is_periodic { around(end, consumer.max) } else { end });
-        let (range, is_even) = (Range { lo, hi }, lo.wrapping_sub(raw.lo) == hi.wrapping_sub(raw.hi));
+        let range = Range { lo, hi };
+        let is_even = lo.wrapping_sub(raw.lo) == hi.wrapping_sub(raw.hi);
         (is_even && range.within(REACH)).then_some(Shift { range, wraps: range != raw })
     });
     let both = |a: Option<Shift>, b: Option<Shift>| {

@@ -27,7 +27,9 @@ pub fn find(tape: &mut Tape, section: &Section) -> Siblings {
     if families.is_empty() {
         return Siblings::default();
     }
-    let (shifted, mut costs, mut siblings) = (shifted(tape, section), TreeCosts::default(), Siblings::default());
+    let shifted = shifted(tape, section);
+    let mut costs = TreeCosts::default();
+    let mut siblings = Siblings::default();
     for family in families.into_values().filter(|family| family.iter().any(|value| shifted.contains(value))) {
         let sharers: Rc<[Value]> = sharers(tape, &family, &mut costs).into();
         if sharers.iter().any(|value| shifted.contains(value)) {
@@ -50,7 +52,8 @@ fn shifted(tape: &mut Tape, section: &Section) -> FxHashSet<Value> {
 
 /// Those of a family that have a costly part in common with another.
 fn sharers(tape: &Tape, family: &[Value], costs: &mut TreeCosts) -> Vec<Value> {
-    let (mut owners, mut found) = (FxHashMap::default(), FxHashSet::default());
+    let mut owners = FxHashMap::default();
+    let mut found = FxHashSet::default();
     for &value in family {
         tape.postorder_where(&tape[value].def.roots(), |expr| {
             let owner = *owners.entry(expr).or_insert(value);

@@ -105,7 +105,8 @@ pub fn form(tape: &mut Tape, items: Vec<Item>, results: &FxHashSet<Value>, sibli
     let mut stored = results.clone();
     stored.extend(edges.iter().filter(|&&(operand, height)| heights[&operand] != height).map(|edge| edge.0));
 
-    let (mut clusters, mut positions) = (Vec::<(usize, Vec<Item>)>::new(), FxHashMap::default());
+    let mut clusters = Vec::<(usize, Vec<Item>)>::new();
+    let mut positions = FxHashMap::default();
     for item in items {
         let Some(&height) = heights.get(&item.value) else { continue };
         let shared =
@@ -149,7 +150,8 @@ fn is_ready(tape: &Tape, site: &Site, axes: &[Expr], sweep: Option<(usize, bool)
 
 fn stages_of(tape: &mut Tape, cluster: Vec<Item>, stored: &FxHashSet<Value>) -> Vec<Stage> {
     let single = |work: Work| Stage { shape: Shape::new(), sweep: None, work };
-    let (value, shape) = (cluster[0].value, tape[cluster[0].value].shape.clone());
+    let value = cluster[0].value;
+    let shape = tape[cluster[0].value].shape.clone();
     match &cluster[0].def {
         Def::Routine(routine, arguments) => vec![single(Work::Routine(value, *routine, arguments.clone()))],
         Def::Scatter { fold, subs } => {
@@ -175,8 +177,10 @@ fn stages_of(tape: &mut Tape, cluster: Vec<Item>, stored: &FxHashSet<Value>) -> 
 
 fn merge(tape: &mut Tape, cluster: &[Item], stored: &FxHashSet<Value>) -> Stage {
     let (shape, sweep) = loops_of(tape, &cluster[0]).expect("only maps and sweeps are merged");
-    let (axes, mut replacer) = (tape.axes(&shape), Replacer::default());
-    let (mut bodies, mut writes) = (FxHashMap::<Value, Expr>::default(), Vec::new());
+    let axes = tape.axes(&shape);
+    let mut replacer = Replacer::default();
+    let mut bodies = FxHashMap::<Value, Expr>::default();
+    let mut writes = Vec::new();
     for item in cluster {
         let body = replacer.apply(tape, item.def.roots()[0], &mut |_, node| match node {
             Node::Read(value, subs) if *subs == axes => bodies.get(value).copied(),
@@ -197,7 +201,8 @@ fn without_priors(tape: &mut Tape, value: Value, body: Expr, (axis, reverse): (u
     Replacer::default().apply(tape, body, &mut |tape, node| {
         let Node::Prior(ty, subs) = node else { return None };
         let is_earlier = tape.compare(if reverse { CompareOp::Gt } else { CompareOp::Lt }, subs[axis], index);
-        let (cell, zero) = (tape.read(value, subs), tape.literal(*ty, 0.0));
+        let cell = tape.read(value, subs);
+        let zero = tape.literal(*ty, 0.0);
         Some(tape.select(is_earlier, cell, zero))
     })
 }

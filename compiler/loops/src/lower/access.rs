@@ -41,7 +41,8 @@ impl Lowering<'_> {
     }
 
     fn locate(&mut self, value: Value, subs: &[Expr]) -> Location {
-        let (place, (family, member)) = (&self.places[&value], self.position(value, subs));
+        let place = &self.places[&value];
+        let (family, member) = self.position(value, subs);
         let mut offset = member;
         let mut terms: Vec<_> =
             self.tape.as_affine(family.2).0.iter().map(|&(term, by)| (self.value(term), by)).collect();
@@ -85,15 +86,18 @@ impl Lowering<'_> {
 
     /// The slot of a rolling buffer that holds a row: by its distance from the current row, the shorter way around.
     fn slot(&mut self, sub: Expr, slots: i64, period: Option<i64>) -> Reg {
-        let (wanted, (row, unwrapped)) = (self.value(sub).reg(), self.span);
+        let wanted = self.value(sub).reg();
+        let (row, unwrapped) = self.span;
         self.outside_loops(|Self { out, .. }| {
             let mut distance = out.binary(Binary::Sub, wanted, row);
             if let Some(period) = period {
-                let (twice, above, below) = (out.with(Binary::Mul, distance, 2), out.int(period), out.int(-period));
-                let (is_above, is_below) =
-                    (out.compare(Compare::Lt, above, twice), out.compare(Compare::Le, twice, below));
-                let (lowered, raised) =
-                    (out.with(Binary::Sub, distance, period), out.with(Binary::Add, distance, period));
+                let twice = out.with(Binary::Mul, distance, 2);
+                let above = out.int(period);
+                let below = out.int(-period);
+                let is_above = out.compare(Compare::Lt, above, twice);
+                let is_below = out.compare(Compare::Le, twice, below);
+                let lowered = out.with(Binary::Sub, distance, period);
+                let raised = out.with(Binary::Add, distance, period);
                 distance = out.select(is_above, lowered, distance);
                 distance = out.select(is_below, raised, distance);
             }
@@ -108,12 +112,16 @@ impl Lowering<'_> {
         if let Some(reg) = self.load_either(value, subs).or_else(|| self.load_neighbour(value, subs)) {
             return reg;
         }
-        let (shape, always) = (self.tape[value].shape.clone(), self.tape.bool(true));
-        let (mut safe, mut mask, mut wanted) = (Subs::from_slice(subs), always, always);
+        let shape = self.tape[value].shape.clone();
+        let always = self.tape.bool(true);
+        let mut safe = Subs::from_slice(subs);
+        let mut mask = always;
+        let mut wanted = always;
         for (sub, extent) in safe.iter_mut().zip(shape) {
             let inside = self.tape.in_range(*sub, extent);
             if inside != always && extent.size.is_none() && !self.varies(*sub) {
-                let (first, last) = (self.tape.int(0), self.tape.int(extent.max - 1));
+                let first = self.tape.int(0);
+                let last = self.tape.int(extent.max - 1);
                 let raised = self.tape.binary(BinaryOp::Max, *sub, first);
                 *sub = self.tape.binary(BinaryOp::Min, raised, last);
                 wanted = self.tape.and(wanted, inside);
@@ -130,7 +138,8 @@ impl Lowering<'_> {
         if wanted == always {
             return loaded;
         }
-        let (wanted, zero) = (self.reg(wanted, self.out.kind(loaded).lanes > 1), self.out.like(loaded, 0));
+        let wanted = self.reg(wanted, self.out.kind(loaded).lanes > 1);
+        let zero = self.out.like(loaded, 0);
         self.out.select(wanted, loaded, zero)
     }
 
@@ -159,8 +168,10 @@ impl Lowering<'_> {
     }
 
     fn load_lanes(&mut self, Location { family, address, index }: Location, mask: Option<Lanes>) -> Reg {
-        let (scalar, lanes) = (Kind { ty: address.element.ty(), lanes: 1 }, self.lanes);
-        let (vector, at) = (Kind { lanes, ..scalar }, |index: Reg| Address { index: Some(index), ..address });
+        let scalar = Kind { ty: address.element.ty(), lanes: 1 };
+        let lanes = self.lanes;
+        let vector = Kind { lanes, ..scalar };
+        let at = |index: Reg| Address { index: Some(index), ..address };
         match (index, mask) {
             (Lanes::Uniform(index), None | Some(Lanes::Uniform(_))) => {
                 self.out.emit(Op::Load(at(index), mask.map(Lanes::reg)), scalar)
@@ -187,7 +198,8 @@ impl Lowering<'_> {
                 self.out.emit(Op::Pack(scalars), vector)
             }
             (_, Some(mask)) => {
-                let (index, mask) = (self.vector(index), self.vector(mask));
+                let index = self.vector(index);
+                let mask = self.vector(mask);
                 self.out.emit(Op::Load(at(index), Some(mask)), vector)
             }
         }

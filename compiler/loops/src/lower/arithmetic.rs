@@ -64,7 +64,8 @@ impl Lowering<'_> {
 
     fn sign(&mut self, a: Reg) -> Reg {
         let [minus, zero, plus] = [-1, 0, 1].map(|x| self.out.like(a, x));
-        let (is_negative, is_positive) = (self.is_negative(a), self.out.compare(Compare::Lt, zero, a));
+        let is_negative = self.is_negative(a);
+        let is_positive = self.out.compare(Compare::Lt, zero, a);
         let rest = self.out.select(is_negative, minus, zero);
         self.out.select(is_positive, plus, rest)
     }
@@ -74,7 +75,8 @@ impl Lowering<'_> {
         if range.lo >= 0 {
             return self.out.binary(Binary::Div, a, b);
         }
-        let (is_negative, mirrored) = (self.is_negative(a), self.negated(a, -1));
+        let is_negative = self.is_negative(a);
+        let mirrored = self.negated(a, -1);
         let dividend = self.out.select(is_negative, mirrored, a);
         let quotient = self.out.binary(Binary::Div, dividend, b);
         let mirrored = self.negated(quotient, -1);
@@ -88,8 +90,10 @@ impl Lowering<'_> {
             let whole = self.out.binary(Binary::Mul, quotient, b);
             return self.out.binary(Binary::Sub, a, whole);
         }
-        let (is_below, is_above) = (self.is_negative(a), self.out.compare(Compare::Le, b, a));
-        let (raised, lowered) = (self.out.binary(Binary::Add, a, b), self.out.binary(Binary::Sub, a, b));
+        let is_below = self.is_negative(a);
+        let is_above = self.out.compare(Compare::Le, b, a);
+        let raised = self.out.binary(Binary::Add, a, b);
+        let lowered = self.out.binary(Binary::Sub, a, b);
         let rest = self.out.select(is_above, lowered, a);
         self.out.select(is_below, raised, rest)
     }
@@ -103,11 +107,13 @@ impl Lowering<'_> {
         let size = self.out.max(zero, size);
         let size = self.out.min(limit, size);
         let whole = self.out.emit(Op::Unary(Unary::Floor, size), kind);
-        let (fraction, half) =
-            (self.out.binary(Binary::Sub, size, whole), self.out.emit(Op::Float(0.5f64.to_bits()), kind));
-        let (goes_up, next) = (self.out.compare(Compare::Le, half, fraction), self.out.with(Binary::Add, whole, 1));
+        let fraction = self.out.binary(Binary::Sub, size, whole);
+        let half = self.out.emit(Op::Float(0.5f64.to_bits()), kind);
+        let goes_up = self.out.compare(Compare::Le, half, fraction);
+        let next = self.out.with(Binary::Add, whole, 1);
         let size = self.out.select(goes_up, next, whole);
-        let (is_negative, negated) = (self.is_negative(a), self.negated(size, 0));
+        let is_negative = self.is_negative(a);
+        let negated = self.negated(size, 0);
         let signed = self.out.select(is_negative, negated, size);
         self.out.convert(Type::Int, signed)
     }

@@ -136,7 +136,8 @@ impl Emitter {
 
     /// Starts a block within an open one. The blocks within that one are hidden meanwhile.
     pub fn open(&mut self, parent: Block) -> Opened {
-        let (block, depth) = (Block::new(self.blocks.len()), self.depth(parent) + 1);
+        let block = Block::new(self.blocks.len());
+        let depth = self.depth(parent) + 1;
         self.blocks.push((depth, Vec::new()));
         let opened = Opened { block, hidden: self.chain.split_off(depth), floor: self.floor };
         self.floor = if self.is_open(self.floor) { self.floor } else { parent };
@@ -240,7 +241,8 @@ impl Emitter {
             Some(Op::Binary(op @ (Binary::Add | Binary::Sub | Binary::Mul), a, b))
                 if kind.ty == Type::Int && depth > 0 =>
             {
-                let (a, b) = (self.extract_within(a, lane, depth - 1), self.extract_within(b, lane, depth - 1));
+                let a = self.extract_within(a, lane, depth - 1);
+                let b = self.extract_within(b, lane, depth - 1);
                 self.binary(op, a, b)
             }
             Some(Op::Load(address, None))

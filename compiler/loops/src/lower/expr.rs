@@ -133,7 +133,8 @@ impl Lowering<'_> {
     /// A sum of integer multiples. Outer terms come first, so that their partial sums leave the inner loops.
     pub(super) fn sum(&mut self, mut terms: Vec<(Lanes, i64)>, constant: i64) -> Lanes {
         terms.sort_by_key(|(term, _)| (matches!(term, Lanes::Varying(_)), self.out.depth(self.out.home(term.reg()))));
-        let (mut total, mut step) = (self.out.int(constant), 0i64);
+        let mut total = self.out.int(constant);
+        let mut step = 0i64;
         for (term, scale) in terms {
             match term {
                 Lanes::Affine(_, own) => step = step.wrapping_add(own.wrapping_mul(scale)),
@@ -196,7 +197,8 @@ impl Lowering<'_> {
             // Small whole floats add exactly, and not every CPU converts a vector of integers.
             Lanes::Affine(first, step) if self.tape.range(from).within(1 << 22) => {
                 let ramp = self.out.emit(Op::Ramp(step), Kind { ty: Type::Int, lanes: self.lanes });
-                let (first, ramp) = (self.out.convert(ty, first), self.out.convert(ty, ramp));
+                let first = self.out.convert(ty, first);
+                let ramp = self.out.convert(ty, ramp);
                 let first = self.out.splat(first, self.lanes);
                 self.out.binary(Binary::Add, first, ramp)
             }

@@ -22,7 +22,8 @@ struct Reduction<'a> {
 
 impl Lowering<'_> {
     pub(super) fn fold(&mut self, expr: Expr, fold: &Fold) -> Reg {
-        let (reduction, ty) = (Reduction { expr, fold, wide: self.varies(expr) }, self.tape.ty(expr));
+        let reduction = Reduction { expr, fold, wide: self.varies(expr) };
+        let ty = self.tape.ty(expr);
         let identity = self.tape.identity(fold.op, ty);
         let identity = self.reg(identity, reduction.wide);
         self.loops(&reduction, 0, self.block_for(expr), identity, None)
@@ -56,7 +57,8 @@ impl Lowering<'_> {
         let parent = inputs.fold(block, |block, reg| self.out.deeper(block, self.out.home(reg)));
 
         let opened = self.out.open(parent);
-        let (index, current) = (self.out.fresh(INT, opened.block), self.out.fresh(self.out.kind(total), opened.block));
+        let index = self.out.fresh(INT, opened.block);
+        let current = self.out.fresh(self.out.kind(total), opened.block);
         let (position, active) = match ragged {
             Some(row) => self.ragged_step(row, index, self.tape.range(counter), active),
             None => (Lanes::Uniform(index), active),
@@ -71,7 +73,8 @@ impl Lowering<'_> {
 
     /// The length of the longest row among the lanes.
     fn longest(&mut self, start: Reg, end: Reg) -> Reg {
-        let (lengths, none) = (self.out.binary(Binary::Sub, end, start), self.out.int(0));
+        let lengths = self.out.binary(Binary::Sub, end, start);
+        let none = self.out.int(0);
         (0..self.lanes).fold(none, |longest, lane| {
             let length = self.out.extract(lengths, lane);
             self.out.max(longest, length)
@@ -89,7 +92,8 @@ impl Lowering<'_> {
     ) -> (Lanes, Option<Reg>) {
         let step = self.out.splat(step, self.lanes);
         let position = self.out.binary(Binary::Add, start, step);
-        let (goes_on, rest) = (self.out.compare(Compare::Lt, position, end), self.out.like(position, range.lo));
+        let goes_on = self.out.compare(Compare::Lt, position, end);
+        let rest = self.out.like(position, range.lo);
         let position = self.out.select(goes_on, position, rest);
         (Lanes::Varying(position), Some(active.map_or(goes_on, |active| self.out.binary(Binary::And, active, goes_on))))
     }
@@ -108,7 +112,8 @@ impl Lowering<'_> {
             }
             None if self.tape.as_bool(fold.filter) == Some(true) => with_term(self),
             None => {
-                let (next, counts) = (with_term(self), self.reg(fold.filter, wide));
+                let next = with_term(self);
+                let counts = self.reg(fold.filter, wide);
                 self.out.select(counts, next, total)
             }
         };
@@ -135,7 +140,8 @@ impl Lowering<'_> {
         }
         let inside = self.tape.in_box(subs, &self.tape[value].shape.clone());
         let counts = self.tape.and(fold.filter, inside);
-        let (condition, term) = (self.value(counts).reg(), self.value(fold.term).reg());
+        let condition = self.value(counts).reg();
+        let term = self.value(fold.term).reg();
         let parent = self.out.innermost();
         let opened = self.out.open(parent);
         let total = self.reload(value, subs);

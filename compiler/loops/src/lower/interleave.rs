@@ -51,8 +51,10 @@ impl Lowering<'_> {
         step: i64,
     ) -> Option<Reg> {
         let offsets = self.interleaved.offsets.get(&family).filter(|all| all.binary_search(&member).is_ok())?;
-        let (least, size) = (offsets[0], address.element.bytes());
-        let (at, span) = ((member - least) / size, (offsets[offsets.len() - 1] - least) / size + 1);
+        let least = offsets[0];
+        let size = address.element.bytes();
+        let at = (member - least) / size;
+        let span = (offsets[offsets.len() - 1] - least) / size + 1;
         let width = (self.widest_tile(address.element) as i64).min(1 << span.ilog2());
         let first = (at / width * width).min(span - width);
         let [from, to] = [first, first + width].map(|end| offsets.partition_point(|&x| x < least + end * size));
@@ -95,7 +97,8 @@ impl Lowering<'_> {
             let width = 1 << waiting.len().ilog2();
             let rows = self.transposed(waiting.drain(..width).map(|(_, cells)| cells).collect());
             for lane in 0..self.lanes {
-                let (rows, first) = (rows[lane % width], lane / width * width);
+                let rows = rows[lane % width];
+                let first = lane / width * width;
                 let row = match width {
                     1 => self.out.extract(rows, lane),
                     _ if width == self.lanes => rows,
@@ -111,11 +114,13 @@ impl Lowering<'_> {
         let lanes = self.lanes;
         for bit in (0..vectors.len().ilog2()).map(|power| 1 << power) {
             for low in (0..vectors.len()).filter(|k| k & bit == 0) {
-                let (a, b) = (vectors[low], vectors[low | bit]);
+                let a = vectors[low];
+                let b = vectors[low | bit];
                 let picks = |half: usize| {
                     (0..lanes).map(|k| if k & bit == 0 { k | half } else { lanes + ((k ^ bit) | half) }).collect()
                 };
-                (vectors[low], vectors[low | bit]) = (self.shuffle(a, b, picks(0)), self.shuffle(a, b, picks(bit)));
+                vectors[low] = self.shuffle(a, b, picks(0));
+                vectors[low | bit] = self.shuffle(a, b, picks(bit));
             }
         }
         vectors

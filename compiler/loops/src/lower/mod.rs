@@ -88,7 +88,8 @@ struct Lowering<'a> {
 pub fn lower(tape: &mut Tape, places: &Places, options: &Options, job: &Job) -> Body {
     let rules = report::rule_names(tape, &job.member.stage.values());
     let mut out = Emitter::new();
-    let (span, load_floor) = (out.span(), out.innermost());
+    let span = out.span();
+    let load_floor = out.innermost();
     let (scopes, known, is_aligned, regions, interleaved, leading) = Default::default();
     let mut lowering = Lowering {
         tape,

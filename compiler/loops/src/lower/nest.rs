@@ -51,7 +51,8 @@ impl<'a> Lowering<'a> {
 
     /// Takes a strip's number apart into its row, and its stretch of that row.
     fn enter_strip(&mut self, outer: &[usize]) {
-        let (layout, shape) = (self.job.layout, &self.stage().shape);
+        let layout = self.job.layout;
+        let shape = &self.stage().shape;
         let len = shape[self.job.member.track.axis].max;
         let mut rest = self.span.0;
         let mut digit = |this: &mut Self, base: i64| {
@@ -64,8 +65,10 @@ impl<'a> Lowering<'a> {
             let index = digit(self, shape[axis].max);
             self.bind(axis, Lanes::Uniform(index));
         }
-        let (begin, last) = (self.out.with(Binary::Mul, strip, layout.unit), self.out.int(layout.strips(len) - 1));
-        let (is_last, len) = (self.out.compare(Compare::Eq, strip, last), self.out.int(len));
+        let begin = self.out.with(Binary::Mul, strip, layout.unit);
+        let last = self.out.int(layout.strips(len) - 1);
+        let is_last = self.out.compare(Compare::Eq, strip, last);
+        let len = self.out.int(len);
         let next = self.out.with(Binary::Add, begin, layout.unit);
         self.span = (begin, self.out.select(is_last, len, next));
     }
@@ -108,7 +111,8 @@ impl<'a> Lowering<'a> {
         }
         let depth = if cost::size(self.tape, &bodies(writes)) <= SHORT_BODY { 2 } else { 1 };
         let deciders = split::deciders(self.tape, &bodies(writes), Goal::Branches);
-        let (mut inner, mut is_inside) = (writes.to_vec(), self.tape.bool(true));
+        let mut inner = writes.to_vec();
+        let mut is_inside = self.tape.bool(true);
         for &axis in outer.iter().filter(|&&axis| self.job.member.stage.shape[axis].size.is_none()) {
             let index = self.tape.axis(axis, self.stage().shape[axis]);
             let whole = self.tape.range(index);
@@ -123,7 +127,8 @@ impl<'a> Lowering<'a> {
         if self.tape.is_literal(is_inside) {
             return self.row(writes, depth);
         }
-        let (condition, parent) = (self.value(is_inside).reg(), self.out.innermost());
+        let condition = self.value(is_inside).reg();
+        let parent = self.out.innermost();
         let arms = [(&inner[..], depth), (writes, depth - 1)].map(|(writes, depth)| {
             let opened = self.out.open(parent);
             self.row(writes, depth);
@@ -145,13 +150,16 @@ impl<'a> Lowering<'a> {
     fn row(&mut self, writes: &[Write], depth: usize) {
         self.load_floor = self.out.innermost();
         let Some(axis) = self.stage().vector_axis() else { return self.body(writes, None) };
-        let (extent, lanes, (start, end)) = (self.stage().shape[axis], self.job.lanes, self.stretch(axis));
+        let extent = self.stage().shape[axis];
+        let lanes = self.job.lanes;
+        let (start, end) = self.stretch(axis);
         if extent.size.is_some() {
             return self.row_of_any_length(writes, axis, (start, end));
         }
         let mut deciders =
             if depth > 0 { split::deciders(self.tape, &bodies(writes), Goal::BranchesAndWraps) } else { Vec::new() };
-        let (whole, width) = (Run { start: 0, end: extent.max }, lanes as i64);
+        let whole = Run { start: 0, end: extent.max };
+        let width = lanes as i64;
         let vectors = (extent.max + width - 1) / width;
         let is_short = vectors.saturating_mul(cost::size(self.tape, &bodies(writes)) as i64) <= SHORT_ROW;
         if is_short && depth > 0 && vectors <= SHORT_ROW_VECTORS && self.frame_axis() != Some(axis) {
@@ -172,11 +180,15 @@ impl<'a> Lowering<'a> {
 
     /// The vectors of one run that this call covers, aligned with an array if one is given.
     fn run(&mut self, writes: &[Write], axis: usize, run: Run, array: Option<Value>) {
-        let (lanes, width) = (self.job.lanes, self.job.lanes as i64);
-        let (mut start, mut end) = (self.out.int(run.start), self.out.int(run.end));
-        let (last, is_single) = (self.out.int(run.end - width), run.end - run.start <= width);
+        let lanes = self.job.lanes;
+        let width = self.job.lanes as i64;
+        let mut start = self.out.int(run.start);
+        let mut end = self.out.int(run.end);
+        let last = self.out.int(run.end - width);
+        let is_single = run.end - run.start <= width;
         if self.frame_axis() == Some(axis) {
-            (start, end) = (self.out.max(start, self.span.0), self.out.min(end, self.span.1));
+            start = self.out.max(start, self.span.0);
+            end = self.out.min(end, self.span.1);
         } else if is_single {
             return self.vector_at(writes, axis, lanes, last);
         }
@@ -188,8 +200,8 @@ impl<'a> Lowering<'a> {
             });
         };
         // The first and the last vector move back inside the span.
-        let (early, last) =
-            (self.aligned_start(array, &writes[0].subs, (start, end)), self.out.with(Binary::Sub, end, width));
+        let early = self.aligned_start(array, &writes[0].subs, (start, end));
+        let last = self.out.with(Binary::Sub, end, width);
         self.is_aligned = true;
         self.vector_loop(writes, axis, lanes, (early, end), |this, step| {
             let first = this.out.max(step, start);
@@ -201,7 +213,8 @@ impl<'a> Lowering<'a> {
     /// A row of a few vectors, written out. Its stores come last: a load that follows a store at the same offset
     /// within a page waits for it, and the host's arrays often start at the same offset.
     fn short_row(&mut self, writes: &[Write], axis: usize, vectors: i64) {
-        let (len, width) = (self.stage().shape[axis].max, self.job.lanes as i64);
+        let len = self.stage().shape[axis].max;
+        let width = self.job.lanes as i64;
         self.out.hold_stores();
         for first in (0..vectors).map(|vector| (vector * width).min(len - width)) {
             let narrowed = self.narrowed(writes, axis, Range { lo: first, hi: first + width - 1 });
@@ -233,7 +246,8 @@ impl<'a> Lowering<'a> {
         span: (Reg, Reg),
         first_lane: impl FnOnce(&mut Self, Reg) -> Reg,
     ) {
-        let (floor, opened) = (self.load_floor, self.out.open(self.out.innermost()));
+        let floor = self.load_floor;
+        let opened = self.out.open(self.out.innermost());
         let step = self.out.fresh(INT, opened.block);
         let first = first_lane(self, step);
         // A load at a fixed position along the axis is only safe if this loop runs.

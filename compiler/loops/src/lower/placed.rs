@@ -75,7 +75,8 @@ impl Interior {
 
     /// Keeps the stretch between two `cuts` that holds the most of the domain. A cut is the first value of a stretch.
     fn narrow(&mut self, tape: &Tape, cuts: impl Iterator<Item = i64>) {
-        let (Range { lo, hi }, len) = (self.range, tape.interface.sizes[self.origin.index()].max);
+        let Range { lo, hi } = self.range;
+        let len = tape.interface.sizes[self.origin.index()].max;
         let mut cuts: Vec<i64> = cuts.filter(|&cut| lo < cut && cut <= hi).chain([lo, hi + 1]).collect();
         cuts.sort_unstable();
         cuts.dedup();
@@ -88,7 +89,8 @@ impl Lowering<'_> {
     /// The vectors of a row of run-time length. `last` is the start of its last vector, and `span` is empty if it has
     /// room for none.
     pub(super) fn placed_row(&mut self, writes: &[Write], axis: usize, (start, end): (Reg, Reg), last: Reg) {
-        let (lanes, shape) = (self.job.lanes, &self.job.member.stage.shape);
+        let lanes = self.job.lanes;
+        let shape = &self.job.member.stage.shape;
         let mut bodies: Vec<Expr> = writes.iter().map(|write| write.body).collect();
         let interiors: Vec<Interior> =
             (0..shape.len()).filter_map(|axis| Interior::of(self.tape, &mut bodies, axis)).collect();
@@ -104,8 +106,8 @@ impl Lowering<'_> {
         let jump = self.out.binary(Binary::Sub, to, seam);
         let steps = self.out.binary(Binary::Sub, end, jump);
         self.vector_loop(writes, axis, lanes, (start, steps), |this, step| {
-            let (is_before, after) =
-                (this.out.compare(Compare::Lt, step, seam), this.out.binary(Binary::Add, step, jump));
+            let is_before = this.out.compare(Compare::Lt, step, seam);
+            let after = this.out.binary(Binary::Add, step, jump);
             let first = this.out.select(is_before, step, after);
             this.out.min(first, last)
         });
@@ -116,7 +118,8 @@ impl Lowering<'_> {
 
     /// The vectors of a span that is empty or has room for one. The first and the last move back inside it.
     fn vectors_between(&mut self, writes: &[Write], axis: usize, (start, end): (Reg, Reg)) {
-        let (lanes, array) = (self.job.lanes, self.array_to_align_with(writes));
+        let lanes = self.job.lanes;
+        let array = self.array_to_align_with(writes);
         let early = array.map(|array| self.aligned_start(array, &writes[0].subs, (start, end)));
         let last = self.out.with(Binary::Sub, end, lanes as i64);
         self.vector_loop(writes, axis, lanes, (early.unwrap_or(start), end), |this, step| {
@@ -127,17 +130,20 @@ impl Lowering<'_> {
 
     /// The cells of the present row that lie in every interior; none, at its end, if they do not fill a vector.
     fn interior_of_row(&mut self, interiors: &[Interior], along: usize, (start, end): (Reg, Reg)) -> (Reg, Reg) {
-        let (mut from, mut to) = (start, end);
+        let mut from = start;
+        let mut to = end;
         for &Interior { axis, origin, range } in interiors {
             let origin = self.tape.make(Node::Size(origin));
             let [lo, hi] = [range.lo, range.hi + 1].map(|bound| self.tape.affine(&[(origin, -1)], bound));
             if axis == along {
-                let (lo, hi) = (self.value(lo).reg(), self.value(hi).reg());
-                (from, to) = (self.out.max(from, lo), self.out.min(to, hi));
+                let lo = self.value(lo).reg();
+                let hi = self.value(hi).reg();
+                from = self.out.max(from, lo);
+                to = self.out.min(to, hi);
             } else {
                 let index = self.tape.axis(axis, self.job.member.stage.shape[axis]);
-                let (low, high) =
-                    (self.tape.compare(CompareOp::Le, lo, index), self.tape.compare(CompareOp::Lt, index, hi));
+                let low = self.tape.compare(CompareOp::Le, lo, index);
+                let high = self.tape.compare(CompareOp::Lt, index, hi);
                 let inside = self.tape.and(low, high);
                 let inside = self.value(inside).reg();
                 to = self.out.select(inside, to, start);

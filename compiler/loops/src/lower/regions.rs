@@ -35,7 +35,8 @@ impl Regions {
         let mut this = Regions { regions: vec![whole], ..Regions::default() };
         this.homes.extend(roots.iter().map(|&root| (root, 0)));
         for &expr in tape.postorder(roots).iter().rev() {
-            let (home, node) = (this.homes[&expr], &tape[expr]);
+            let home = this.homes[&expr];
+            let node = &tape[expr];
             let (condition, cost) = match node {
                 Node::Select(condition, ..) => (Some(*condition), 1),
                 Node::Fold(fold) => (Some(fold.filter), cost::of_fold(tape, fold)),

@@ -29,7 +29,8 @@ impl Lowering<'_> {
 
     /// Asks for the lines that the body will reach soon: further along the row, or in the next block.
     pub(super) fn prefetch(&mut self) {
-        let (stage, tuning) = (&self.job.member.stage, &self.options.tuning);
+        let stage = &self.job.member.stage;
+        let tuning = &self.options.tuning;
         let is_in_blocks = self.job.frame == Frame::Blocks && stage.vector_axis() == Some(self.job.member.track.axis);
         for (value, _, address) in std::mem::take(&mut self.leading) {
             let size = address.element.bytes();
@@ -52,7 +53,8 @@ impl Lowering<'_> {
     /// The host's array that a loop should be aligned with, if a short body works on such arrays alone. They start
     /// anywhere, and a vector that straddles two cache lines costs two accesses.
     pub(super) fn array_to_align_with(&self, writes: &[Write]) -> Option<Value> {
-        let (stage, roots) = (&self.job.member.stage, Vec::from_iter(writes.iter().map(|write| write.body)));
+        let stage = &self.job.member.stage;
+        let roots = Vec::from_iter(writes.iter().map(|write| write.body));
         let is_hosts = |value: Value| {
             let place = &self.places[&value];
             let fills_register = place.element.bytes() as usize * self.job.lanes == self.options.target.vector_bytes;
@@ -73,19 +75,21 @@ impl Lowering<'_> {
         subs[0] = self.tape.axis(0, self.tape[array].shape[0]);
         let first = self.address_of(array, &subs);
         self.scopes.pop();
-        let (size, base) = (first.element.bytes(), self.out.emit(Op::AddressOf(first.base), INT));
+        let size = first.element.bytes();
+        let base = self.out.emit(Op::AddressOf(first.base), INT);
         let base = self.out.with(Binary::Shr, base, size.ilog2().into());
         let terms = first.index.into_iter().chain([base]).map(|reg| (Lanes::Uniform(reg), 1)).collect();
         let element = self.sum(terms, first.offset / size).reg();
         let excess = self.out.with(Binary::And, element, self.job.lanes as i64 - 1);
-        let (early, has_cells) =
-            (self.out.binary(Binary::Sub, start, excess), self.out.compare(Compare::Lt, start, end));
+        let early = self.out.binary(Binary::Sub, start, excess);
+        let has_cells = self.out.compare(Compare::Lt, start, end);
         self.out.select(has_cells, early, end)
     }
 
     /// In an aligned loop whose vectors fill a line, a neighbour along the row comes from two aligned loads.
     pub(super) fn load_neighbour(&mut self, value: Value, subs: &[Expr]) -> Option<Reg> {
-        let (lanes, &sub) = (self.lanes as i64, subs.first().filter(|_| self.is_aligned && self.fills_lines())?);
+        let lanes = self.lanes as i64;
+        let &sub = subs.first().filter(|_| self.is_aligned && self.fills_lines())?;
         let (terms, shift) = self.tape.as_affine(sub);
         let [(index, 1)] = terms[..] else { return None };
         let is_along_row =

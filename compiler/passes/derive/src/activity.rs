@@ -100,7 +100,8 @@ impl Activity {
 
     /// Everything through which a source changes one of the outputs.
     pub fn path(&mut self, tape: &Tape, outputs: &[Value]) -> Path {
-        let (mut wanted, mut path) = (vec![false; self.values.len()], Path { values: vec![], obstacles: vec![] });
+        let mut wanted = vec![false; self.values.len()];
+        let mut path = Path { values: vec![], obstacles: vec![] };
         outputs.iter().filter(|&&output| self.value(output)).for_each(|output| wanted[output.index()] = true);
         let mut seen = FxHashSet::default();
         for value in (0..wanted.len()).rev().map(Value::new) {
@@ -128,7 +129,8 @@ impl Activity {
             );
         }
         let mut obstacle = (nesting(tape, value) > MAX_NESTING).then_some("its sums are nested too deeply");
-        let (mut operands, mut pending) = (Vec::new(), terms(&tape[value].def));
+        let mut operands = Vec::new();
+        let mut pending = terms(&tape[value].def);
         while let Some(expr) = pending.pop() {
             if !self.expr(tape, expr) || !seen.insert(expr) {
                 continue;
@@ -162,7 +164,8 @@ fn terms(def: &Def) -> Vec<Expr> {
 
 /// How many loops a statement has inside one another.
 fn nesting(tape: &Tape, value: Value) -> usize {
-    let (statement, mut depths) = (&tape[value], FxHashMap::<Expr, usize>::default());
+    let statement = &tape[value];
+    let mut depths = FxHashMap::<Expr, usize>::default();
     for expr in tape.postorder(&statement.def.roots()) {
         let own = if let Node::Fold(fold) = &tape[expr] { fold.bounds.len() } else { 0 };
         depths.insert(expr, own + tape[expr].operands().iter().map(|operand| depths[operand]).max().unwrap_or(0));

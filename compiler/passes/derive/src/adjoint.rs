@@ -89,7 +89,8 @@ impl Adjoint {
 
     /// The adjoint of an arm.
     pub fn only(self, tape: &mut Tape, condition: Expr, context: &mut impl Context) -> Self {
-        let (gate, region) = (tape.and(self.gate, condition), context.region(tape, condition));
+        let gate = tape.and(self.gate, condition);
+        let region = context.region(tape, condition);
         Adjoint { value: tape.mask(condition, self.value), gate, region: tape.and(self.region, region), ..self }
     }
 
@@ -100,7 +101,8 @@ impl Adjoint {
     }
 
     fn sum(tape: &mut Tape, parts: &[Adjoint]) -> Adjoint {
-        let (first, steep) = (parts[0], parts.iter().any(|part| part.steep));
+        let first = parts[0];
+        let steep = parts.iter().any(|part| part.steep);
         let region = parts[1..].iter().fold(first.region, |region, part| tape.or(region, part.region));
         let value = parts[1..].iter().fold(first.value, |sum, part| tape.add(sum, part.value));
         if parts.iter().all(|part| part.gate == first.gate) {

@@ -72,7 +72,8 @@ impl Algebra for Tape {
     fn or(&mut self, a: Expr, b: Expr) -> Expr {
         let always = self.bool(true);
         let factors = |x: Expr| if let Node::Binary(BinaryOp::And, p, q) = self[x] { (p, q) } else { (always, x) };
-        let ((outer_a, last_a), (outer_b, last_b)) = (factors(a), factors(b));
+        let (outer_a, last_a) = factors(a);
+        let (outer_b, last_b) = factors(b);
         if outer_b == a || outer_a == b {
             return if outer_b == a { a } else { b };
         }
@@ -97,7 +98,8 @@ impl Algebra for Tape {
     }
 
     fn between(&mut self, a: Expr, start: Expr, end: Expr) -> Expr {
-        let (low, high) = (self.compare(CompareOp::Le, start, a), self.compare(CompareOp::Lt, a, end));
+        let low = self.compare(CompareOp::Le, start, a);
+        let high = self.compare(CompareOp::Lt, a, end);
         self.and(low, high)
     }
 
@@ -111,7 +113,9 @@ impl Algebra for Tape {
     }
 
     fn conjuncts(&self, condition: Expr) -> Vec<Expr> {
-        let (mut found, mut pending, mut seen) = (Vec::new(), vec![condition], FxHashSet::default());
+        let mut found = Vec::new();
+        let mut pending = vec![condition];
+        let mut seen = FxHashSet::default();
         while let Some(next) = pending.pop() {
             match self[next] {
                 _ if self.is_true(next) || !seen.insert(next) => {}
@@ -131,7 +135,8 @@ impl Algebra for Tape {
     }
 
     fn is_cheap(&self, a: Expr) -> bool {
-        let (mut operations, mut pending) = (0, vec![a]);
+        let mut operations = 0;
+        let mut pending = vec![a];
         while let Some(next) = pending.pop() {
             match self[next] {
                 Node::Read(..) | Node::Float(..) => {}

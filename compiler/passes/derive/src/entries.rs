@@ -36,7 +36,8 @@ pub fn add_entries(tape: &mut Tape, wanted: Wanted) -> Result<(), Vec<Refusal>> 
     }
     let model = Model::find(tape).map_err(|refusal| vec![refusal])?;
     let length = |tape: &Tape, port: Port| tape.interface.ports[port.index()].len.clone();
-    let (states, rates) = (length(tape, model.u), length(tape, model.du));
+    let states = length(tape, model.u);
+    let rates = length(tape, model.du);
     if wanted.products {
         let blocks = model.state_blocks(tape);
         model.add_forward(tape, Call::Jvp, ["v", "jv"], [states.clone(), rates.clone()], &blocks)?;
@@ -123,7 +124,8 @@ impl Model {
                 }
             }
         }
-        let (mut blocks, mut count) = (Vec::new(), Poly::default());
+        let mut blocks = Vec::new();
+        let mut count = Poly::default();
         for (index, decl) in tape.interface.inputs.iter().enumerate() {
             let input = Input::new(index);
             if !underived.contains_key(&input) {
@@ -155,7 +157,8 @@ impl Model {
         let mut outputs = self.rhs.outputs.clone();
         for (output, tangent) in outputs.iter_mut().zip(forward(tape, &seeds, &self.outputs())?) {
             let shape = tape[output.value].shape.clone();
-            (output.port, output.value) = (result, tangent.unwrap_or_else(|| self.total(tape, &shape, &[])));
+            output.port = result;
+            output.value = tangent.unwrap_or_else(|| self.total(tape, &shape, &[]));
         }
         self.add_call(tape, call, seed, result, outputs);
         Ok(())
@@ -169,14 +172,16 @@ impl Model {
         lengths: [Poly; 2],
         blocks: &[Block],
     ) -> Outcome {
-        let ([seed, port], [_, length]) = (ports(tape, &call, names, lengths.clone()), lengths);
+        let [seed, port] = ports(tape, &call, names, lengths.clone());
+        let [_, length] = lengths;
         let mut seeds = Vec::new();
         for output in &self.rhs.outputs {
             let shape = tape[output.value].shape.clone();
             seeds.push((output.value, tape.define(self.rule, &shape, Def::Argument(seed, output.view.clone()))));
         }
         let sources: Vec<Value> = blocks.iter().flat_map(|block| block.sources.iter().copied()).collect();
-        let (mut adjoints, mut outputs) = (reverse(tape, &seeds, &sources)?.into_iter(), Vec::new());
+        let mut adjoints = reverse(tape, &seeds, &sources)?.into_iter();
+        let mut outputs = Vec::new();
         for block in blocks {
             let own: Vec<Value> = adjoints.by_ref().take(block.sources.len()).flatten().collect();
             outputs.push(Output { value: self.total(tape, &block.shape, &own), port, view: block.view.clone() });
@@ -193,7 +198,8 @@ impl Model {
         if let [only] = *values {
             return only;
         }
-        let (axes, mut sum) = (tape.axes(shape), Sum::new(self.rule, shape));
+        let axes = tape.axes(shape);
+        let mut sum = Sum::new(self.rule, shape);
         values.iter().for_each(|&value| sum.add_total(tape.read(value, &axes)));
         let body = sum.finish(tape).unwrap_or_else(|| tape.float(0.0));
         tape.define(self.rule, shape, Def::Map(body))
@@ -201,16 +207,22 @@ impl Model {
 
     /// One output for a whole buffer, from views that overlap or leave gaps.
     fn overlay(&self, tape: &mut Tape, port: Port, length: &Poly, parts: &[Output]) -> Result<Output, Vec<Refusal>> {
-        let (zero, end, always) = (tape.int(0), tape.poly(length), tape.bool(true));
+        let zero = tape.int(0);
+        let end = tape.poly(length);
+        let always = tape.bool(true);
         let reason = "its views of the state overlap, and the state's length is given at run time";
         let extent = Loop::new(tape, 0, zero, end).extent(tape);
         let shape = [extent.ok_or_else(|| vec![Refusal::new(tape, self.rule, reason)])?];
-        let (mut sum, mut store) = (Sum::new(self.rule, &shape), Store::default());
+        let mut sum = Sum::new(self.rule, &shape);
+        let mut store = Store::default();
         for &Output { value: source, ref view, .. } in parts {
             let part = tape[source].shape.clone();
-            let (loops, row) = (Loop::axes(tape, &part), tape.axes(&part));
-            let (place, offset) = (jacobian::displacement(tape, view, &row), tape.poly(&view.offset));
-            let (column, weight) = ([tape.affine(&[(place, 1), (offset, 1)], 0)][..].into(), tape.read(source, &row));
+            let loops = Loop::axes(tape, &part);
+            let row = tape.axes(&part);
+            let place = jacobian::displacement(tape, view, &row);
+            let offset = tape.poly(&view.offset);
+            let column = [tape.affine(&[(place, 1), (offset, 1)], 0)][..].into();
+            let weight = tape.read(source, &row);
             let [filter, gate, region] = [always; 3];
             let link =
                 Link { rank: loops.len(), loops, filter, row, source, column, weight, gate, region, steep: false };

@@ -59,10 +59,15 @@ fn share(tape: &mut Tape, fold: &Fold, mut reduce: impl FnMut(&mut Tape, Fold) -
 
 /// The product of all other terms, in linear time and right when some terms are 0.
 fn product_of_others(tape: &mut Tape, term: Expr, mut over: impl FnMut(&mut Tape, FoldOp, Expr, Expr) -> Expr) -> Expr {
-    let (is_zero, one, none) = (tape.test(term, CompareOp::Eq, 0.0), tape.int(1), tape.int(0));
+    let is_zero = tape.test(term, CompareOp::Eq, 0.0);
+    let one = tape.int(1);
+    let none = tape.int(0);
     let is_factor = tape.not(is_zero);
-    let (product, zeros) = (over(tape, FoldOp::Mul, is_factor, term), over(tape, FoldOp::Add, is_zero, one));
-    let (own_zeros, quotient) = (tape.select(is_zero, one, none), tape.div(product, term));
-    let (survives, others) = (tape.compare(CompareOp::Eq, zeros, own_zeros), tape.select(is_zero, product, quotient));
+    let product = over(tape, FoldOp::Mul, is_factor, term);
+    let zeros = over(tape, FoldOp::Add, is_zero, one);
+    let own_zeros = tape.select(is_zero, one, none);
+    let quotient = tape.div(product, term);
+    let survives = tape.compare(CompareOp::Eq, zeros, own_zeros);
+    let others = tape.select(is_zero, product, quotient);
     tape.mask(survives, others)
 }

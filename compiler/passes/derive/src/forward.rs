@@ -81,14 +81,17 @@ impl Forward<'_> {
                 (Def::Map(tangent.expr), tangent.kind)
             }
             Def::Sweep { axis, reverse, body } => {
-                let (body, outer) = (unswept(self.tape, value, body), std::mem::take(&mut self.exprs));
+                let body = unswept(self.tape, value, body);
+                let outer = std::mem::take(&mut self.exprs);
                 self.sweep = Some((value, Kind::ZERO));
                 let mut tangent = self.or_zero(body);
                 if tangent.kind.steep {
-                    (self.sweep, self.exprs) = (Some((value, tangent.kind.gated_if(true))), FxHashMap::default());
+                    self.sweep = Some((value, tangent.kind.gated_if(true)));
+                    self.exprs = FxHashMap::default();
                     tangent = self.or_zero(body);
                 }
-                (self.sweep, self.exprs) = (None, outer);
+                self.sweep = None;
+                self.exprs = outer;
                 (Def::Sweep { axis, reverse, body: tangent.expr }, tangent.kind)
             }
             Def::Pack(cells) => {
@@ -124,7 +127,8 @@ impl Forward<'_> {
 
     fn derive(&mut self, expr: Expr) -> Option<Tangent> {
         if let Some((condition, a, b)) = choice(self.tape, expr) {
-            let (a, b) = (self.or_zero(a), self.or_zero(b));
+            let a = self.or_zero(a);
+            let b = self.or_zero(b);
             return Some(Tangent { expr: self.tape.select(condition, a.expr, b.expr), kind: a.kind.either(b.kind) });
         }
         match self.tape[expr].clone() {
@@ -151,7 +155,8 @@ impl Forward<'_> {
     }
 
     fn smooth(&mut self, expr: Expr, operands: &[Expr]) -> Option<Tangent> {
-        let (mut terms, mut kind) = (Vec::new(), Kind { gated: true, steep: is_singular(self.tape, expr) });
+        let mut terms = Vec::new();
+        let mut kind = Kind { gated: true, steep: is_singular(self.tape, expr) };
         for (position, &operand) in operands.iter().enumerate() {
             let Some(tangent) = self.expr(operand) else { continue };
             let tangent = self.entering(expr, position, tangent);
@@ -173,10 +178,12 @@ impl Forward<'_> {
 
     /// `(da - q * db) / b`, which divides once.
     fn quotient(&mut self, quotient: Expr, a: Expr, b: Expr) -> Tangent {
-        let (da, db) = (self.or_zero(a), self.or_zero(b));
+        let da = self.or_zero(a);
+        let db = self.or_zero(b);
         let db = self.entering(quotient, 1, db);
         let product = self.times(db, quotient);
-        let (top, kind) = (self.tape.sub(da.expr, product), da.kind.sum(db.kind));
+        let top = self.tape.sub(da.expr, product);
+        let kind = da.kind.sum(db.kind);
         let expr = self.tape.div(top, b);
         Tangent { expr: if kind.gated { zero_with(self.tape, top, expr) } else { expr }, kind }
     }

@@ -35,7 +35,8 @@ pub(crate) struct Inverse {
 /// The first `rank` loops are a box; those of them that are left run with the first axis innermost.
 pub(crate) fn invert(tape: &mut Tape, loops: &[Loop], rank: usize, subs: &[Expr], shape: &[Extent]) -> Vec<Inverse> {
     let cell = shape.iter().enumerate().map(|(axis, &extent)| tape.axis(loops.len() + axis, extent)).collect();
-    let (images, condition) = (loops.iter().map(|one| one.index).collect(), tape.bool(true));
+    let images = loops.iter().map(|one| one.index).collect();
+    let condition = tape.bool(true);
     let whole =
         Case { loops: loops.to_vec(), images, condition, open: below(loops.len()), used_cells: 1, searches: false };
     let mut solver = Solver { tape, subs, shape, cell, cases: Vec::new() };
@@ -91,7 +92,8 @@ impl Solver<'_> {
             }
             if let Some((level, iterations)) = self.short_loop(&case, open) {
                 return iterations.for_each(|k| {
-                    let (mut case, k) = (case.clone(), self.tape.int(k));
+                    let mut case = case.clone();
+                    let k = self.tape.int(k);
                     let sub = self.assign(&mut case, level, k, sub);
                     self.equation(case, axis, sub);
                 });
@@ -112,7 +114,8 @@ impl Solver<'_> {
             let others: Vec<(Expr, i64)> = terms.iter().copied().filter(|&(other, _)| other != term).collect();
             let others = self.tape.affine(&others, 0);
             let Node::Index { level, .. } = self.tape[term] else { continue };
-            let (level, spread) = (usize::from(level), self.tape.range(others));
+            let level = usize::from(level);
+            let spread = self.tape.range(others);
             // In `n * j + i` with `0 <= i < n`, the sum alone tells `j`.
             let is_digit = spread.hi.saturating_sub(spread.lo) < scale.saturating_abs();
             if self.tape.facts(others).levels >> level & 1 == 0 && (is_digit || scale.unsigned_abs() == 1) {
@@ -151,14 +154,18 @@ impl Solver<'_> {
         }
         for mut group in groups {
             group.sort_by_key(|piece| piece.lo);
-            let (mut case, target) = (case.clone(), self.cell[axis]);
-            let (image, reached) = (chain(self.tape, &group, target), domain(self.tape, &group, target));
+            let mut case = case.clone();
+            let target = self.cell[axis];
+            let image = chain(self.tape, &group, target);
+            let reached = domain(self.tape, &group, target);
             self.assign(&mut case, level, image, target);
             case.condition = self.tape.and(case.condition, reached);
             self.axis(case, axis + 1);
         }
         for piece in others {
-            let (mut case, lo, end) = (case.clone(), self.tape.int(piece.lo), self.tape.int(piece.hi + 1));
+            let mut case = case.clone();
+            let lo = self.tape.int(piece.lo);
+            let end = self.tape.int(piece.hi + 1);
             let one = &mut case.loops[level];
             one.start = self.tape.binary(BinaryOp::Max, one.start, lo);
             one.end = self.tape.binary(BinaryOp::Min, one.end, end);
@@ -180,13 +187,17 @@ impl Solver<'_> {
 
     /// Moves the cell to the first levels and the open loops after it, and holds solved loops to their bounds.
     fn finish(&mut self, case: Case, rank: usize, budget: i64) -> Inverse {
-        let (tape, depth) = (&mut *self.tape, case.loops.len());
+        let tape = &mut *self.tape;
+        let depth = case.loops.len();
         let mut moved: Vec<Option<Expr>> = vec![None; depth];
         moved.extend(tape.axes(self.shape).into_iter().map(Some));
-        let (mut loops, mut condition, mut waiting, mut searches) =
-            (Vec::new(), case.condition, case.open, case.searches);
+        let mut loops = Vec::new();
+        let mut condition = case.condition;
+        let mut waiting = case.open;
+        let mut searches = case.searches;
         for level in (0..rank).rev().chain(rank..depth) {
-            let (one, is_open) = (case.loops[level], case.open >> level & 1 == 1);
+            let one = case.loops[level];
+            let is_open = case.open >> level & 1 == 1;
             let mut bounds = tape.substitute_all(&[one.start, one.end], &case.images);
             if !is_open || levels(tape, &bounds) & waiting != 0 {
                 let inside = tape.between(case.images[level], bounds[0], bounds[1]);

@@ -39,7 +39,8 @@ pub(crate) fn links(
     value: Value,
     mut seed: impl FnMut(&mut Tape, &[Expr]) -> Adjoint,
 ) -> Vec<Link> {
-    let (statement, always) = (tape[value].clone(), tape.bool(true));
+    let statement = tape[value].clone();
+    let always = tape.bool(true);
     let mut walk = Walk { tape, store, context, rule: statement.rule, links: Vec::new() };
     let scope = |loops: Vec<Loop>, row| Scope { rank: loops.len(), loops, filter: always, row };
     match statement.def {
@@ -57,7 +58,8 @@ pub(crate) fn links(
             }
         }
         Def::Scatter { fold, subs } => {
-            let (share, inside) = (share_in_scatter(walk.tape, value), walk.tape.in_box(&subs, &statement.shape));
+            let share = share_in_scatter(walk.tape, value);
+            let inside = walk.tape.in_box(&subs, &statement.shape);
             let seed = seed(walk.tape, &subs);
             walk.terms(&Scope { filter: inside, ..scope(Vec::new(), subs) }, &fold, share, seed);
         }
@@ -98,7 +100,8 @@ impl<C: Context> Walk<'_, C> {
             match self.tape[leaf].clone() {
                 Node::Read(source, column) => {
                     let Scope { loops, rank, filter, row } = scope.clone();
-                    let (weight, Adjoint { gate, region, steep, .. }) = (wide(self.tape, adjoint.value), adjoint);
+                    let weight = wide(self.tape, adjoint.value);
+                    let Adjoint { gate, region, steep, .. } = adjoint;
                     self.links.push(Link { loops, rank, filter, row, source, column, weight, gate, region, steep });
                 }
                 Node::Fold(fold) => deep(|| self.fold(scope, &fold, adjoint)),
@@ -114,7 +117,8 @@ impl<C: Context> Walk<'_, C> {
         if kept != adjoint.value {
             let make = if self.tape.is_true(adjoint.gate) { Adjoint::total } else { Adjoint::partial };
             seed = make(self.tape, kept);
-            (seed.region, seed.steep) = (adjoint.region, adjoint.steep);
+            seed.region = adjoint.region;
+            seed.steep = adjoint.steep;
         }
         let fold = open(self.tape, fold, scope.loops.len());
         let share = share_in_fold(self.tape, &fold);

@@ -86,7 +86,8 @@ pub(crate) fn open(tape: &mut Tape, fold: &Fold, depth: usize) -> Fold {
     if usize::from(fold.level) == depth {
         return fold.clone();
     }
-    let (mut images, mut loops) = (vec![None; fold.level.into()], Vec::new());
+    let mut images = vec![None; fold.level.into()];
+    let mut loops = Vec::new();
     for &(start, end) in &fold.bounds {
         let bounds = tape.substitute_some(&[start, end], images.clone());
         loops.push(Loop::new(tape, depth + loops.len(), bounds[0], bounds[1]));
@@ -167,7 +168,9 @@ impl Store {
             return expr;
         }
         let used = tape.facts(expr).levels;
-        let (mut shape, mut subs, mut images) = (Shape::new(), Subs::new(), vec![None; loops.len()]);
+        let mut shape = Shape::new();
+        let mut subs = Subs::new();
+        let mut images = vec![None; loops.len()];
         for (level, one) in loops.iter().enumerate().filter(|&(level, _)| used >> level & 1 == 1) {
             let Some(extent) = one.extent(tape).filter(|_| one.levels(tape) == 0) else { return expr };
             let axis = tape.axis(shape.len(), extent);

@@ -29,7 +29,8 @@ impl Piece {
 
     /// The inverse of a piece whose slope is 1 or -1.
     pub fn inverse(self) -> Piece {
-        let (first, last) = (self.at(self.lo), self.at(self.hi));
+        let first = self.at(self.lo);
+        let last = self.at(self.hi);
         Piece { lo: first.min(last), hi: first.max(last), slope: self.slope, offset: -self.slope * self.offset }
     }
 
@@ -92,7 +93,8 @@ pub(crate) fn chain(tape: &mut Tape, pieces: &[Piece], index: Expr) -> Expr {
     let (last, before) = pieces.split_last().expect("a function has a piece");
     let rest = last.apply(tape, index);
     before.iter().rev().fold(rest, |rest, piece| {
-        let (hi, value) = (tape.int(piece.hi), piece.apply(tape, index));
+        let hi = tape.int(piece.hi);
+        let value = piece.apply(tape, index);
         let applies = tape.compare(CompareOp::Le, index, hi);
         tape.select(applies, value, rest)
     })
@@ -102,7 +104,8 @@ pub(crate) fn chain(tape: &mut Tape, pieces: &[Piece], index: Expr) -> Expr {
 pub(crate) fn domain(tape: &mut Tape, pieces: &[Piece], index: Expr) -> Expr {
     let never = tape.bool(false);
     pieces.chunk_by(|a, b| a.hi + 1 == b.lo).fold(never, |any, run| {
-        let (start, end) = (tape.int(run[0].lo), tape.int(run[run.len() - 1].hi + 1));
+        let start = tape.int(run[0].lo);
+        let end = tape.int(run[run.len() - 1].hi + 1);
         let inside = tape.between(index, start, end);
         tape.or(any, inside)
     })

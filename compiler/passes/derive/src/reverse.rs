@@ -72,7 +72,8 @@ fn sum_of<'a>(sums: &'a mut FxHashMap<Value, Sum>, tape: &Tape, value: Value) ->
 impl Reverse<'_> {
     /// The adjoint of a value whose readers are all done.
     fn adjoint(&mut self, value: Value) -> Option<(Value, Kind)> {
-        let (sum, statement) = (self.sums.remove(&value)?, self.tape[value].clone());
+        let sum = self.sums.remove(&value)?;
+        let statement = self.tape[value].clone();
         let mut kind = sum.kind;
         let outside = sum.finish(self.tape)?;
         let adjoint = match (statement.def, &self.tape[outside]) {
@@ -87,7 +88,9 @@ impl Reverse<'_> {
 
     /// The adjoint of a cell of a sweep: what later statements give it, and what the later cells that read it do.
     fn recurrence(&mut self, sweep: Value, axis: usize, outside: Expr, kind: &mut Kind) -> Expr {
-        let (ty, shape, tape) = (self.tape[sweep].ty, self.tape[sweep].shape.clone(), &mut *self.tape);
+        let ty = self.tape[sweep].ty;
+        let shape = self.tape[sweep].shape.clone();
+        let tape = &mut *self.tape;
         let unit = |tape: &mut Tape, _: &[Expr]| {
             let one = tape.literal(ty, 1.0);
             Adjoint::total(tape, one)
@@ -103,7 +106,8 @@ impl Reverse<'_> {
                 let mut reader = tape.axes(&shape);
                 reader[axis] = inverse.images[axis];
                 let later = tape.make(Node::Prior(Type::F64, reader));
-                let (mut filter, term) = (tape.and(inverse.condition, moved[0]), tape.mul(later, moved[1]));
+                let mut filter = tape.and(inverse.condition, moved[0]);
+                let term = tape.mul(later, moved[1]);
                 for (factor, is_gated) in [later, moved[1]].into_iter().zip(gates) {
                     let counts = if is_gated { tape.test(factor, CompareOp::Ne, 0.0) } else { tape.bool(true) };
                     filter = tape.and(filter, counts);
@@ -119,7 +123,8 @@ impl Reverse<'_> {
     }
 
     fn statement(&mut self, value: Value, adjoint: Value, kind: Kind) {
-        let (ty, rule) = (self.tape[value].ty, self.tape[value].rule);
+        let ty = self.tape[value].ty;
+        let rule = self.tape[value].rule;
         let seed = |tape: &mut Tape, cell: &[Expr]| {
             let seed = tape.read(adjoint, cell);
             let seed = tape.convert(ty, seed);

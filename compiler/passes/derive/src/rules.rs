@@ -109,8 +109,10 @@ fn scale(tape: &mut Tape, result: Expr, operand: usize, seed: Expr) -> Expr {
             tape.mul(seed, partial)
         }
         (&Node::Binary(BinaryOp::Atan2, y, x), _) => {
-            let (xx, yy) = (tape.mul(x, x), tape.mul(y, y));
-            let (radius, side) = (tape.add(xx, yy), if operand == 0 { x } else { tape.neg(y) });
+            let xx = tape.mul(x, x);
+            let yy = tape.mul(y, y);
+            let radius = tape.add(xx, yy);
+            let side = if operand == 0 { x } else { tape.neg(y) };
             let shared = tape.div(seed, radius);
             let product = tape.mul(shared, side);
             zero_with(tape, shared, product)
@@ -162,7 +164,8 @@ fn divisor(tape: &mut Tape, op: UnaryOp, x: Expr, result: Expr) -> Expr {
             tape.unary(Sqrt, square)
         }
         Asin | Acos | Acosh | Atanh => {
-            let (sum, difference) = (tape.add(one, x), if op == Acosh { tape.sub(x, one) } else { tape.sub(one, x) });
+            let sum = tape.add(one, x);
+            let difference = if op == Acosh { tape.sub(x, one) } else { tape.sub(one, x) };
             let product = tape.mul(sum, difference);
             let root = if op == Atanh { product } else { tape.unary(Sqrt, product) };
             if op == Acos { tape.neg(root) } else { root }
@@ -172,17 +175,22 @@ fn divisor(tape: &mut Tape, op: UnaryOp, x: Expr, result: Expr) -> Expr {
 }
 
 fn one_plus_square(tape: &mut Tape, x: Expr) -> Expr {
-    let (one, square) = (tape.like(x, 1.0), tape.mul(x, x));
+    let one = tape.like(x, 1.0);
+    let square = tape.mul(x, x);
     tape.add(one, square)
 }
 
 /// `y * x^y / x`, which needs no second power, and its limit at `x = 0`.
 fn by_base(tape: &mut Tape, x: Expr, y: Expr, power: Expr) -> Expr {
     let [zero, one, infinity] = [0.0, 1.0, f64::INFINITY].map(|k| tape.like(x, k));
-    let (is_below, is_linear) = (tape.compare(CompareOp::Lt, y, one), tape.compare(CompareOp::Eq, y, one));
-    let (is_constant, is_origin) = (tape.compare(CompareOp::Eq, y, zero), tape.compare(CompareOp::Eq, x, zero));
-    let (steep, gentle) = (tape.select(is_constant, zero, infinity), tape.select(is_linear, one, zero));
-    let (limit, quotient) = (tape.select(is_below, steep, gentle), tape.div(power, x));
+    let is_below = tape.compare(CompareOp::Lt, y, one);
+    let is_linear = tape.compare(CompareOp::Eq, y, one);
+    let is_constant = tape.compare(CompareOp::Eq, y, zero);
+    let is_origin = tape.compare(CompareOp::Eq, x, zero);
+    let steep = tape.select(is_constant, zero, infinity);
+    let gentle = tape.select(is_linear, one, zero);
+    let limit = tape.select(is_below, steep, gentle);
+    let quotient = tape.div(power, x);
     let lower_power = tape.select(is_origin, limit, quotient);
     let product = tape.mul(y, lower_power);
     // Any other exponent may be infinite.

@@ -89,7 +89,8 @@ impl Sum {
     }
 
     fn add_statement(&mut self, tape: &mut Tape, def: Def) {
-        let (value, axes) = (tape.define(self.rule, &self.shape, def), tape.axes(&self.shape));
+        let value = tape.define(self.rule, &self.shape, def);
+        let axes = tape.axes(&self.shape);
         self.terms.push(tape.read(value, &axes));
     }
 
@@ -145,7 +146,8 @@ fn gather(tape: &mut Tape, store: &mut Store, rule: Rule, shape: &[Extent], link
         used & !below(shape.len()) == 0 && used & !needed != 0
     };
     let (outside, inside): (Vec<Expr>, Vec<Expr>) = tape.conjuncts(condition).into_iter().partition(is_outside);
-    let (outside, filter) = (tape.all(&outside), tape.all(&inside));
+    let outside = tape.all(&outside);
+    let filter = tape.all(&inside);
     let sum = fold_over(FoldOp::Add, shape.len(), &inverse.loops, filter, moved[1]);
     let sum = in_lanes(tape, store, rule, &sum).unwrap_or_else(|| tape.fold(sum));
     let axes = Loop::axes(tape, shape);
@@ -157,16 +159,20 @@ fn gather(tape: &mut Tape, store: &mut Store, rule: Rule, shape: &[Extent], link
 ///
 /// Each run of the innermost loop has its own. Their order is part of the tape, so it is the same on every backend.
 fn in_lanes(tape: &mut Tape, store: &mut Store, rule: Rule, sum: &Fold) -> Option<Expr> {
-    let (loops, level, always) = (loops_of(tape, sum), usize::from(sum.level), tape.bool(true));
+    let loops = loops_of(tape, sum);
+    let level = usize::from(sum.level);
+    let always = tape.bool(true);
     let (&inner, outer) = loops.split_last()?;
-    let (start, end) = (tape.as_int(inner.start)?, tape.as_int(inner.end)?);
+    let start = tape.as_int(inner.start)?;
+    let end = tape.as_int(inner.end)?;
     let lanes = if outer.is_empty() { LANES } else { LANES / 4 };
     let is_single = levels(tape, &[sum.filter, sum.term]) & below(level) == 0;
     let rounds = end.checked_sub(start)? / lanes;
     if !is_single || rounds < 4 || loops.iter().any(|one| one.levels(tape) != 0) {
         return None;
     }
-    let (mut nest, mut images) = (vec![Loop::over(tape, 0, Extent::fixed(lanes))], vec![None; level + loops.len()]);
+    let mut nest = vec![Loop::over(tape, 0, Extent::fixed(lanes))];
+    let mut images = vec![None; level + loops.len()];
     for (position, one) in outer.iter().enumerate().rev() {
         nest.push(Loop::new(tape, nest.len(), one.start, one.end));
         images[level + position] = nest.last().map(|one| one.index);

@@ -70,7 +70,8 @@ pub fn merge(needs: &mut Needs, more: &Needs) {
 
 /// What the owned cells of some values need. They are cut as their keys say.
 pub fn demand(tape: &mut Tape, domain: &Domain, roots: &[Key]) -> Result<Demand, Diagnostic> {
-    let (mut pending, mut found) = (Pending::new(), Demand::default());
+    let mut pending = Pending::new();
+    let mut found = Demand::default();
     for (value, cuts) in roots {
         let statement = &tape[*value];
         let owned = |(cut, &extent): (&Option<usize>, &Extent)| {
@@ -109,26 +110,28 @@ impl<'a> Reader<'a> {
             }
             _ => false,
         };
-        let (wraps, rule) = ((0..needs.len()).map(wraps).collect(), statement.rule);
+        let wraps = (0..needs.len()).map(wraps).collect();
+        let rule = statement.rule;
         Reader { tape, domain, key, needs, wraps, rule }
     }
 
     fn refuse(&self, what: &str, direction: usize) -> Diagnostic {
-        let (name, cut) = (
-            self.domain.directions[direction].name(),
-            if self.domain.site == Site::Tile { "is cut" } else { "counts cells" },
-        );
+        let name = self.domain.directions[direction].name();
+        let cut = if self.domain.site == Site::Tile { "is cut" } else { "counts cells" };
         refusal(self.tape, self.rule, &format!("{what} along `{name}`, which {cut}"))
     }
 
     fn part(mut self, pending: &mut Pending) -> Result<Part, Diagnostic> {
         let statement = self.tape[self.key.0].clone();
         self.check(&statement.def, pending)?;
-        let (mut def, mut fault, mut origins) = (statement.def, statement.fault, FxHashMap::default());
+        let mut def = statement.def;
+        let mut fault = statement.fault;
+        let mut origins = FxHashMap::default();
         if self.key.1.iter().any(Option::is_some) {
             let mut localiser = Localiser::new(self.domain, &self.key.1, &statement.shape, &self.wraps);
             let mut local = |expr| localiser.apply(self.tape, expr, Vec::new());
-            (def, fault) = (def.map(&mut local), fault.map(local));
+            def = def.map(&mut local);
+            fault = fault.map(local);
             origins = localiser.origins;
         }
         let roots = [def.roots(), fault.into_iter().collect()].concat();
@@ -214,7 +217,8 @@ impl<'a> Reader<'a> {
         (sub, extent): (Expr, Extent),
         live: &[Option<&Spans>],
     ) -> Result<(Reach, Spans), &'static str> {
-        let (facts, direction) = (*self.tape.facts(sub), &self.domain.directions[at]);
+        let facts = *self.tape.facts(sub);
+        let direction = &self.domain.directions[at];
         let has_axes = matches!(self.tape[self.key.0].def, Def::Map(_) | Def::Sweep { .. });
         let axes = if has_axes { (1 << self.key.1.len()) - 1 } else { 0 };
         let axis = self.key.1.iter().position(|&cut| cut == Some(at));
@@ -233,7 +237,8 @@ impl<'a> Reader<'a> {
             read.add([Range { lo: range.lo + *by, hi: range.hi + *by }]);
             if direction.repeats(extent) {
                 // Of the repetitions of the cell, the one that is nearest to the tile.
-                let (middle, half) = (need.cells.lo.midpoint(need.cells.hi), direction.len / 2);
+                let middle = need.cells.lo.midpoint(need.cells.hi);
+                let half = direction.len / 2;
                 *by = (middle + *by + half).rem_euclid(direction.len) - half - middle;
             }
         }
@@ -243,8 +248,10 @@ impl<'a> Reader<'a> {
     /// What a read needs of its value, unless it is outside the value wherever it matters.
     fn needs_of(&self, value: Value, reaches: &[Option<(Reach, Spans)>]) -> Option<(Key, Needs)> {
         let need = |(reach, read): &(Reach, Spans)| {
-            let (own, steps) = (self.needs[reach.axis].as_ref()?, reach.pieces.iter().filter_map(|piece| piece.1));
-            let (lo, hi) = (steps.clone().min()?, steps.max()?);
+            let own = self.needs[reach.axis].as_ref()?;
+            let steps = reach.pieces.iter().filter_map(|piece| piece.1);
+            let lo = steps.clone().min()?;
+            let hi = steps.max()?;
             let step = lo.abs().max(hi.abs());
             let widest = if step >= own.widest.0 { (step, self.rule) } else { own.widest };
             Some(Need { cells: Range { lo: own.cells.lo + lo, hi: own.cells.hi + hi }, live: read.clone(), widest })

@@ -230,8 +230,8 @@ impl Direction {
         }
         let (origin, count) = match site {
             Site::Tile => {
-                let (start, count) =
-                    (tape.size(&format!("start({name})"), len), tape.size(&format!("count({name})"), len));
+                let start = tape.size(&format!("start({name})"), len);
+                let count = tape.size(&format!("count({name})"), len);
                 (tape.make(Node::Size(start)), Extent { max: len, size: Some((count, 0)) })
             }
             Site::Cell => (index_input(tape, name, len), Extent::fixed(1)),
@@ -251,19 +251,25 @@ impl Direction {
 
 /// Declares the input that gives a cell's index in a set, and gives that index counted from 0.
 fn index_input(tape: &mut Tape, set: &str, len: i64) -> Expr {
-    let (name, description) = (format!("index({set})"), format!("The cell's index in `{set}`, counted from 1."));
-    let (rule, cause) = (tape.rule(&name, ""), tape.cause(&format!("an index is a whole number from 1 to {len}")));
+    let name = format!("index({set})");
+    let description = format!("The cell's index in `{set}`, counted from 1.");
+    let rule = tape.rule(&name, "");
+    let cause = tape.cause(&format!("an index is a whole number from 1 to {len}"));
     let variable = Variable { name, description, lower: Some(1.0), upper: Some(len as f64), ..Variable::default() };
     let input = tape.input(InputDecl { variable, cadence: Cadence::Const, default: None });
     let given = tape.define(rule, &[], Def::Input(input));
     let given = tape.read(given, &[]);
     let whole = tape.convert(Type::Int, given);
-    let (index, back) = (tape.offset(whole, -1), tape.convert(Type::F64, whole));
-    let (is_whole, inside) = (tape.compare(CompareOp::Eq, back, given), tape.in_range(index, Extent::fixed(len)));
+    let index = tape.offset(whole, -1);
+    let back = tape.convert(Type::F64, whole);
+    let is_whole = tape.compare(CompareOp::Eq, back, given);
+    let inside = tape.in_range(index, Extent::fixed(len));
     let ok = tape.and(is_whole, inside);
     let index = tape.guard(ok, cause, index);
     let index = tape.define(rule, &[], Def::Map(index));
-    let (index, first, last) = (tape.read(index, &[]), tape.int(0), tape.int(len - 1));
+    let index = tape.read(index, &[]);
+    let first = tape.int(0);
+    let last = tape.int(len - 1);
     let raised = tape.binary(BinaryOp::Max, index, first);
     tape.binary(BinaryOp::Min, raised, last)
 }

@@ -26,7 +26,8 @@ pub struct Emitter<'a> {
 /// The shape of the cells that a tile holds of an array.
 pub fn held_shape(domain: &Domain, shape: &[Extent], cuts: &Cuts, held: &Held) -> Shape {
     let extent = |axis: usize| {
-        let (count, Range { lo, hi }) = (domain.directions[cuts[axis]?].count, held[axis]?);
+        let count = domain.directions[cuts[axis]?].count;
+        let Range { lo, hi } = held[axis]?;
         Some(Extent { max: count.max + hi - lo, size: count.size.map(|(size, _)| (size, hi - lo)) })
     };
     (0..shape.len()).map(|axis| extent(axis).unwrap_or(shape[axis])).collect()
@@ -35,7 +36,8 @@ pub fn held_shape(domain: &Domain, shape: &[Extent], cuts: &Cuts, held: &Held) -
 /// The global index of the cell at `local` among those that are held. It is out of range beyond a real boundary.
 fn global_index(tape: &mut Tape, direction: &Direction, extent: Extent, held: Range, local: Expr) -> Expr {
     let plain = tape.affine(&[(direction.origin, 1), (local, 1)], held.lo);
-    let (zero, len) = (tape.int(0), tape.int(direction.len));
+    let zero = tape.int(0);
+    let len = tape.int(direction.len);
     if !direction.repeats(extent) {
         return plain;
     }
@@ -44,7 +46,8 @@ fn global_index(tape: &mut Tape, direction: &Direction, extent: Extent, held: Ra
     }
     let seams = [(held.lo < 0, CompareOp::Lt, zero, direction.len), (held.hi > 0, CompareOp::Ge, len, -direction.len)];
     seams.into_iter().filter(|seam| seam.0).fold(plain, |index, (_, op, end, by)| {
-        let (is_beyond, wrapped) = (tape.compare(op, plain, end), tape.offset(plain, by));
+        let is_beyond = tape.compare(op, plain, end);
+        let wrapped = tape.offset(plain, by);
         tape.select(is_beyond, wrapped, index)
     })
 }
@@ -56,7 +59,8 @@ impl Emitter<'_> {
     /// Defines the parts of a demand, and gives what its roots have become.
     pub fn emit(&mut self, demand: &Demand, roots: &[Key]) -> Vec<Value> {
         let stored = |key: &Key| self.domain.named(key.0).map(|named| self.storage[&named].clone());
-        let (cells, mut made) = (held_cells(self.tape, demand, roots, stored), Made::default());
+        let cells = held_cells(self.tape, demand, roots, stored);
+        let mut made = Made::default();
         for part in &demand.parts {
             let held = cells[&part.key].clone();
             made.insert(part.key.clone(), (self.part(part, &held, &made), held));
@@ -65,8 +69,10 @@ impl Emitter<'_> {
     }
 
     fn part(&mut self, part: &Part, held: &Held, made: &Made) -> Value {
-        let ((old, cuts), domain) = (&part.key, self.domain);
-        let (rule, whole) = (self.tape[*old].rule, self.tape[*old].shape.clone());
+        let (old, cuts) = &part.key;
+        let domain = self.domain;
+        let rule = self.tape[*old].rule;
+        let whole = self.tape[*old].shape.clone();
         let shape = held_shape(domain, &whole, cuts, held);
         let local = self.tape.axes(&shape);
         let global = |axis: usize| match (cuts[axis], held[axis]) {
@@ -112,7 +118,8 @@ impl Emitter<'_> {
     /// The roots of a part and then its fault, with new reads. Levels below the rank still mean the global indices,
     /// and as many levels after them mean the local ones.
     fn expressions(&mut self, part: &Part, held: &Held, made: &Made) -> Vec<Expr> {
-        let (tape, mut roots) = (&mut *self.tape, part.def.roots());
+        let tape = &mut *self.tape;
+        let mut roots = part.def.roots();
         let whole = tape[part.key.0].shape.clone();
         let anywhere = Range { lo: -MAX_EXTENT, hi: MAX_EXTENT };
         let indices = (0..2 * whole.len()).map(|level| Node::Index { level: level as u8, range: anywhere, size: None });
@@ -137,7 +144,8 @@ impl Emitter<'_> {
 
 /// A cause, but none at cells that lie outside the domain or that nothing reads.
 fn where_live(tape: &mut Tape, part: &Part, global: &[Expr], cause: Expr) -> Expr {
-    let (none, never) = (tape.int(NO_CAUSE), tape.bool(false));
+    let none = tape.int(NO_CAUSE);
+    let never = tape.bool(false);
     let needs = part.needs.iter().zip(global).filter_map(|(need, &index)| Some((need.as_ref()?, index)));
     needs.fold(cause, |cause, (need, index)| {
         let matters = need.live.0.iter().fold(never, |before, range| {

@@ -45,13 +45,15 @@ pub fn restrict(
 
 /// A copy of a value that is cut as a variable is.
 fn root(tape: &mut Tape, domain: &Domain, value: Value, variable: &Variable) -> Key {
-    let (rule, axes) = (tape[value].rule, tape.axes(&variable.shape));
+    let rule = tape[value].rule;
+    let axes = tape.axes(&variable.shape);
     let cell = tape.read(value, &axes);
     (tape.define(rule, &variable.shape, Def::Map(cell)), domain.cuts_of(variable))
 }
 
 fn call_demand(tape: &mut Tape, domain: &Domain, entry: usize) -> Result<(Vec<Key>, Demand), Diagnostic> {
-    let (outputs, states) = (tape.entries[entry].outputs.clone(), &domain.whole.states);
+    let outputs = tape.entries[entry].outputs.clone();
+    let states = &domain.whole.states;
     let is_block = |(output, state): (&esmc_tape::Output, &esmc_tape::State)| {
         tape[output.value].shape[..] == state.variable.shape
             && output.view == View::dense(state.offset.clone(), &state.variable.shape)
@@ -76,9 +78,11 @@ fn stored(
     let variable = domain.variable(named);
     let along = |(axis, cut): (usize, Option<usize>)| {
         let Some(at) = cut else { return Ok(None) };
-        let (owned, need) = (domain.owned(at, variable.shape[axis]), needs.and_then(|needs| needs[axis].as_ref()));
+        let owned = domain.owned(at, variable.shape[axis]);
+        let need = needs.and_then(|needs| needs[axis].as_ref());
         let least = need.map_or(owned, |need| need.cells.hull(owned));
-        let (width, len) = ((owned.lo - least.lo).max(least.hi - owned.hi), domain.directions[at].len);
+        let width = (owned.lo - least.lo).max(least.hi - owned.hi);
+        let len = domain.directions[at].len;
         match need {
             Some(need) if width > halo.unwrap_or(NARROW.max(len / 2)) => {
                 Err(too_far(tape, domain, (variable, at), need, width, halo))
@@ -97,8 +101,10 @@ fn too_far(
     width: i64,
     halo: Option<i64>,
 ) -> Diagnostic {
-    let (direction, name) = (&domain.directions[at], &variable.name);
-    let (set, cells) = (direction.name(), if width == 1 { "cell" } else { "cells" });
+    let direction = &domain.directions[at];
+    let name = &variable.name;
+    let set = direction.name();
+    let cells = if width == 1 { "cell" } else { "cells" };
     let limit = match halo {
         _ if domain.site == Site::Cell => "cells must be independent".to_owned(),
         Some(halo) => format!("the halo is {halo}"),
@@ -112,7 +118,8 @@ fn too_far(
 
 /// The halo of a variable in each direction, if it is cut at all.
 fn halos(domain: &Domain, named: Named, held: &Held) -> Option<(String, Vec<Option<[i64; 2]>>)> {
-    let (variable, mut widths) = (domain.variable(named), vec![None; domain.directions.len()]);
+    let variable = domain.variable(named);
+    let mut widths = vec![None; domain.directions.len()];
     for ((cut, held), &extent) in domain.cuts_of(variable).into_iter().zip(held).zip(&variable.shape) {
         if let (Some(at), Some(held)) = (cut, held) {
             widths[at] = Some([-held.lo, held.hi - domain.owned(at, extent).hi]);
@@ -126,9 +133,11 @@ fn resize_interface(tape: &mut Tape, domain: &Domain, storage: &FxHashMap<Named,
         let variable = domain.variable(named);
         held_shape(domain, &variable.shape, &domain.cuts_of(variable), &storage[&named]).to_vec()
     };
-    let (interface, mut len) = (&mut tape.interface, Poly::from(0));
+    let interface = &mut tape.interface;
+    let mut len = Poly::from(0);
     for (at, state) in interface.states.iter_mut().enumerate() {
-        (state.variable.shape, state.offset) = (shape(Named::State(at)), len.clone());
+        state.variable.shape = shape(Named::State(at));
+        state.offset = len.clone();
         len = len + cells(&state.variable.shape);
     }
     for (at, input) in interface.inputs.iter_mut().enumerate() {
@@ -152,16 +161,20 @@ impl Emitter<'_> {
                 view.offset = view.offset + stride.clone() * held.map_or(0, |held| -held.lo).into();
             }
             let output = &mut self.tape.entries[entry].outputs[at];
-            (output.value, output.view) = (value, view);
+            output.value = value;
+            output.view = view;
         }
         self.tape.entries[entry].watched = self.placed().into_iter().collect();
     }
 
     /// A value that faults until the host has chosen a tile.
     fn placed(&mut self) -> Option<Value> {
-        let (tape, count) = (&mut *self.tape, self.domain.directions.first()?.count);
-        let (zero, count) = (tape.int(0), count.size.map(|_| tape.extent(count))?);
-        let (rule, cause) = (tape.rule("tile", ""), tape.cause("no tile has been set"));
+        let tape = &mut *self.tape;
+        let count = self.domain.directions.first()?.count;
+        let zero = tape.int(0);
+        let count = count.size.map(|_| tape.extent(count))?;
+        let rule = tape.rule("tile", "");
+        let cause = tape.cause("no tile has been set");
         let is_set = tape.compare(CompareOp::Lt, zero, count);
         let body = tape.guard(is_set, cause, zero);
         Some(tape.define(rule, &[], Def::Map(body)))
@@ -169,12 +182,13 @@ impl Emitter<'_> {
 
     /// Keeps the observed values whose owned cells need no more than the halos, and gives the others with the reasons.
     fn observed(&mut self) -> Vec<(String, String)> {
-        let (variables, values) =
-            (std::mem::take(&mut self.tape.interface.observed), std::mem::take(&mut self.tape.observed));
+        let variables = std::mem::take(&mut self.tape.interface.observed);
+        let values = std::mem::take(&mut self.tape.observed);
         let roots =
             variables.iter().zip(&values).map(|(variable, one)| root(self.tape, self.domain, one.value, variable));
         let roots: Vec<Key> = roots.collect();
-        let (together, mut left_out) = (self.within_halos(&roots), Vec::new());
+        let together = self.within_halos(&roots);
+        let mut left_out = Vec::new();
         for (at, mut variable) in variables.into_iter().enumerate() {
             match together
                 .as_ref()

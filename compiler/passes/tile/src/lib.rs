@@ -169,8 +169,11 @@ fn sized_input(
     let given = tape.define(rule, shape, Def::Input(input));
     let Some(values) = decl.default.as_deref().filter(|_| has_table(decl)) else { return given };
     let table = tape.define(rule, &decl.variable.shape, Def::Floats(Type::F64, values.into()));
-    let (provided, axes) = (tape.define(rule, &[], Def::Provided(input)), tape.axes(shape));
-    let (provided, given, default) = (tape.read(provided, &[]), tape.read(given, &axes), tape.read(table, subs));
+    let provided = tape.define(rule, &[], Def::Provided(input));
+    let axes = tape.axes(shape);
+    let provided = tape.read(provided, &[]);
+    let given = tape.read(given, &axes);
+    let default = tape.read(table, subs);
     let provided = tape.convert(Type::Bool, provided);
     let cell = tape.select(provided, given, default);
     tape.define(rule, shape, Def::Map(cell))

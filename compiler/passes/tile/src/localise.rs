@@ -76,7 +76,8 @@ impl<'a> Localiser<'a> {
         }
         tape.values_read(&[body]).into_iter().for_each(|operand| _ = self.origins.insert(operand, statement.rule));
         let cell = self.apply(tape, body, subs.iter().copied().map(Some).collect());
-        let (inside, zero) = (tape.in_box(subs, &statement.shape), tape.literal(statement.ty, 0.0));
+        let inside = tape.in_box(subs, &statement.shape);
+        let zero = tape.literal(statement.ty, 0.0);
         Some(tape.select(inside, cell, zero))
     }
 

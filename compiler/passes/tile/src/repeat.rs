@@ -22,7 +22,8 @@ pub fn repeat(one: &Tape, own: &[bool]) -> Result<Tape, Diagnostic> {
     let cells = Extent { max: MAX_EXTENT, size: Some((tape.size("cells", MAX_EXTENT), 0)) };
     let mut repeater = Repeater { tape, one: &one.interface, own, cells, repeated: Default::default() };
     one.live_values().into_iter().try_for_each(|value| repeater.statement(value))?;
-    let (mut entries, mut observed) = (one.entries.clone(), one.observed.clone());
+    let mut entries = one.entries.clone();
+    let mut observed = one.observed.clone();
     for entry in &mut entries {
         for output in &mut entry.outputs {
             (output.value, output.view) = (repeater.spread(output.value), repeater.view(&output.view));
@@ -37,7 +38,8 @@ pub fn repeat(one: &Tape, own: &[bool]) -> Result<Tape, Diagnostic> {
         }
     }
     let mut tape = repeater.tape;
-    (tape.entries, tape.observed) = (entries, observed);
+    tape.entries = entries;
+    tape.observed = observed;
     widen_interface(&mut tape, own, cells);
     Ok(tape)
 }
@@ -100,7 +102,8 @@ impl Repeater<'_> {
     }
 
     fn statement(&mut self, old: Value) -> Result<(), Diagnostic> {
-        let (Statement { rule, def, fault, .. }, shape) = (self.tape[old].clone(), self.shape(old));
+        let Statement { rule, def, fault, .. } = self.tape[old].clone();
+        let shape = self.shape(old);
         let axes = self.tape.axes(&shape);
         let inner: Vec<Option<Expr>> = axes[1..].iter().copied().map(Some).collect();
         let def = match def {
@@ -138,7 +141,8 @@ impl Repeater<'_> {
 
     /// Expressions with new indices and with folds from `floor` up, which read the cell at level 0 of each operand.
     fn lifted(&mut self, exprs: &[Expr], images: Vec<Option<Expr>>, floor: usize) -> Vec<Expr> {
-        let (exprs, cell) = (self.tape.substitute_above(exprs, images, floor), self.tape.axis(0, self.cells));
+        let exprs = self.tape.substitute_above(exprs, images, floor);
+        let cell = self.tape.axis(0, self.cells);
         let with_cell = |subs: &[Expr]| [cell].into_iter().chain(subs.iter().copied()).collect();
         self.tape.rewrite_reads(&exprs, |tape, _, node| match node {
             Node::Read(value, subs) => Some(tape.make(Node::Read(*self.repeated.get(value)?, with_cell(subs)))),
@@ -149,7 +153,8 @@ impl Repeater<'_> {
 
     /// A scatter with one more loop, outermost, over the cells.
     fn scatter(&mut self, fold: &Fold, subs: &[Expr]) -> Def {
-        let (mut bounds, mut images) = (vec![(self.tape.int(0), self.tape.extent(self.cells))], Vec::new());
+        let mut bounds = vec![(self.tape.int(0), self.tape.extent(self.cells))];
+        let mut images = Vec::new();
         let floor = fold.bounds.len() + 1;
         for &(start, end) in &fold.bounds {
             let ends = self.lifted(&[start, end], images.clone(), floor);
@@ -166,7 +171,8 @@ impl Repeater<'_> {
 
     fn least_over_cells(&mut self, cause: Expr) -> Expr {
         let tape = &mut self.tape;
-        let (bounds, filter) = (vec![(tape.int(0), tape.extent(self.cells))].into(), tape.bool(true));
+        let bounds = vec![(tape.int(0), tape.extent(self.cells))].into();
+        let filter = tape.bool(true);
         let least = tape.fold(Fold { op: esmc_tape::FoldOp::Min, level: 0, bounds, filter, term: cause });
         let none = tape.int(esmc_tape::NO_CAUSE);
         tape.binary(esmc_tape::BinaryOp::Min, least, none)
@@ -180,8 +186,9 @@ fn choose(tape: &mut Tape, position: Expr, first: i64, parts: &[Expr]) -> Expr {
         return high[0];
     }
     let middle = first + low.len() as i64;
-    let (low, high, middle) =
-        (choose(tape, position, first, low), choose(tape, position, middle, high), tape.int(middle));
+    let low = choose(tape, position, first, low);
+    let high = choose(tape, position, middle, high);
+    let middle = tape.int(middle);
     let is_low = tape.compare(CompareOp::Lt, position, middle);
     tape.select(is_low, low, high)
 }

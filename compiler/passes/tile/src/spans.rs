@@ -69,7 +69,8 @@ pub fn distances(
     extent: Extent,
 ) -> Option<Vec<(Range, Option<i64>)>> {
     let decide = |tape: &mut Tape, sub: Expr, index: Expr| {
-        let (inside, distance) = (tape.in_range(sub, extent), tape.affine(&[(sub, 1), (index, -1)], 0));
+        let inside = tape.in_range(sub, extent);
+        let distance = tape.affine(&[(sub, 1), (index, -1)], 0);
         if tape.as_bool(inside)? { tape.as_int(distance).map(Some) } else { Some(None) }
     };
     stretches(tape, (sub, level), spans, decide).filter(|pieces| pieces.len() <= MAX_PIECES)
@@ -90,7 +91,8 @@ impl Liveness {
         let live = roots.iter().map(|&root| (root, whole.clone())).collect();
         let mut this = Liveness { level, whole: whole.clone(), outcomes: Default::default(), live };
         for expr in tape.postorder_where(roots, |expr| tape.facts(expr).reads).into_iter().rev() {
-            let (node, own) = (tape[expr].clone(), this.live[&expr].clone());
+            let node = tape[expr].clone();
+            let own = this.live[&expr].clone();
             let operands = node.operands();
             for (at, &operand) in operands.iter().enumerate() {
                 let condition = match &node {
@@ -115,7 +117,8 @@ impl Liveness {
         let spans = deep(|| match tape[condition] {
             Node::Unary(UnaryOp::Not, opposite) => self.outcome(tape, opposite, !holds),
             Node::Binary(op, a, b) => {
-                let (mut a, b) = (self.outcome(tape, a, holds), self.outcome(tape, b, holds));
+                let mut a = self.outcome(tape, a, holds);
+                let b = self.outcome(tape, b, holds);
                 if holds == (op == BinaryOp::And) {
                     return a.meet(&b);
                 }

@@ -28,7 +28,8 @@ impl Stretched {
             return known;
         }
         let statement = tape[value].clone();
-        let (mut shape, mut ties) = (statement.shape.clone(), ties.to_vec());
+        let mut shape = statement.shape.clone();
+        let mut ties = ties.to_vec();
         for &(direction, extent) in &key.1 {
             ties[direction] = Tie::Along(shape.len());
             shape.push(extent);

@@ -29,7 +29,8 @@ impl Tape {
     }
 
     pub(crate) fn counter_node(&self, level: usize, start: Expr, end: Expr) -> Node {
-        let (start, end) = (self.unguarded(start), self.unguarded(end));
+        let start = self.unguarded(start);
+        let end = self.unguarded(end);
         let lo = self.range(start).lo;
         let range = Range { lo, hi: self.range(end).hi.saturating_sub(1).max(lo) };
         let size = match self.as_affine(end).0[..] {
@@ -41,8 +42,10 @@ impl Tape {
 
     /// The condition that a subscript lies on an axis.
     pub fn in_range(&mut self, sub: Expr, extent: Extent) -> Expr {
-        let (zero, len) = (self.int(0), self.extent(extent));
-        let (low, high) = (self.compare(CompareOp::Le, zero, sub), self.compare(CompareOp::Lt, sub, len));
+        let zero = self.int(0);
+        let len = self.extent(extent);
+        let low = self.compare(CompareOp::Le, zero, sub);
+        let high = self.compare(CompareOp::Lt, sub, len);
         self.and(low, high)
     }
 
@@ -76,7 +79,8 @@ impl Tape {
     }
 
     pub(super) fn simplify_read(&mut self, value: Value, subs: &[Expr]) -> Option<Expr> {
-        let (ty, shape) = (self[value].ty, self[value].shape.clone());
+        let ty = self[value].ty;
+        let shape = self[value].shape.clone();
         let misses =
             |(&sub, extent): (&Expr, &Extent)| self.range(sub).hi < 0 || self.range(sub).lo.max(0) >= extent.max;
         if subs.iter().zip(&shape).any(misses) {
@@ -89,7 +93,8 @@ impl Tape {
             (Def::Floats(_, data), Some(at)) => Some(self.literal(ty, data[at as usize])),
             (Def::Ints(data), Some(at)) => Some(self.int(data[at as usize])),
             (&Def::Map(body), _) if self.is_literal(body) && self[value].fault.is_none() => {
-                let (inside, zero) = (self.in_box(subs, &shape), self.literal(ty, 0.0));
+                let inside = self.in_box(subs, &shape);
+                let zero = self.literal(ty, 0.0);
                 Some(self.select(inside, body, zero))
             }
             _ => None,

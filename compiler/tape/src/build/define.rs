@@ -31,7 +31,8 @@ impl Tape {
         let bounds = |nan| if fault.is_none() { self.def_range(&def, nan) } else { None };
         let range = bounds(Nan::RuledOut);
         let range_unless_nan = range.or_else(|| bounds(Nan::Allowed));
-        let (ty, cadence) = (self.def_type(&def), self.def_cadence(&def));
+        let ty = self.def_type(&def);
+        let cadence = self.def_cadence(&def);
         let statement = Statement { rule, shape: shape.into(), ty, def, fault, cadence, range, range_unless_nan };
         Value::new(append(&mut self.statements, statement))
     }
@@ -47,10 +48,12 @@ impl Tape {
         filter: Expr,
         term: Expr,
     ) -> Value {
-        let ((axis, reverse), ty) = (along, self.ty(term));
+        let (axis, reverse) = along;
+        let ty = self.ty(term);
         let mut subs = self.axes(shape);
         subs[axis] = self.offset(subs[axis], if reverse { 1 } else { -1 });
-        let (has_begun, identity) = (self.in_range(subs[axis], shape[axis]), self.identity(op, ty));
+        let has_begun = self.in_range(subs[axis], shape[axis]);
+        let identity = self.identity(op, ty);
         let before = self.make(Node::Prior(ty, subs));
         let before = self.select(has_begun, before, identity);
         let after = self.combine(op, before, term);

@@ -11,7 +11,8 @@ pub const NO_CAUSE: i64 = i32::MAX as i64;
 impl Tape {
     /// `value`, with a fault wherever it is used and `ok` does not hold.
     pub fn guard(&mut self, ok: Expr, cause: Cause, value: Expr) -> Expr {
-        let ((before, ok), (after, value)) = (self.split_guard(ok), self.split_guard(value));
+        let (before, ok) = self.split_guard(ok);
+        let (after, value) = self.split_guard(value);
         let own = self.int(cause.code());
         let cause = self.select(ok, after, own);
         let cause = self.first_cause(before, cause);
@@ -52,7 +53,8 @@ impl Tape {
 
     /// The least cause among the points of a fold. `extras` are computed with each term.
     pub(super) fn cause_of_fold(&mut self, fold: &Fold, extras: &[Expr]) -> Expr {
-        let (none, always) = (self.int(NO_CAUSE), self.bool(true));
+        let none = self.int(NO_CAUSE);
+        let always = self.bool(true);
         let (of_filter, filter) = self.split_guard(fold.filter);
         let of_term = self.cause_of_all(&[extras, &[fold.term]].concat());
         let of_term = self.select(filter, of_term, none);

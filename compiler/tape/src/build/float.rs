@@ -21,7 +21,10 @@ impl Tape {
         let ty = self.ty(a);
         let is = |x: Option<f64>, literal: f64| x.map(f64::to_bits) == Some(literal.to_bits());
         let negated = |expr: Expr| if let Node::Unary(UnaryOp::Neg, x) = self[expr] { Some(x) } else { None };
-        let (x, y, minus_a, minus_b) = (self.as_float(a), self.as_float(b), negated(a), negated(b));
+        let x = self.as_float(a);
+        let y = self.as_float(b);
+        let minus_a = negated(a);
+        let minus_b = negated(b);
         if let (Some(x), Some(y)) = (x, y) {
             return Some(self.literal(ty, scalar::binary(op, ty, x, y)));
         }
@@ -65,7 +68,8 @@ impl Tape {
             0.5 => {
                 // Unlike a square root, the power is +0 at -0 and +infinity at -infinity.
                 let [zero, lowest, highest] = [0.0, f64::NEG_INFINITY, f64::INFINITY].map(|k| self.literal(ty, k));
-                let (root, at_lowest) = (self.unary(UnaryOp::Sqrt, x), self.compare(CompareOp::Eq, x, lowest));
+                let root = self.unary(UnaryOp::Sqrt, x);
+                let at_lowest = self.compare(CompareOp::Eq, x, lowest);
                 let root = self.binary(BinaryOp::Add, root, zero);
                 self.select(at_lowest, highest, root)
             }
@@ -92,7 +96,8 @@ impl Tape {
                 Some(self.compare(CompareOp::Ne, a, zero))
             }
             _ if from == Type::Bool => {
-                let (one, zero) = (self.literal(ty, 1.0), self.literal(ty, 0.0));
+                let one = self.literal(ty, 1.0);
+                let zero = self.literal(ty, 0.0);
                 Some(self.select(a, one, zero))
             }
             (Type::Int, &Node::Float(_, bits)) => Some(self.int(scalar::to_int(f64::from_bits(bits)))),

@@ -127,7 +127,8 @@ impl Tape {
         }
         let sign = terms[0].1.signum();
         terms.iter_mut().for_each(|(_, scale)| *scale = scale.wrapping_mul(sign));
-        let (sum, bound) = (self.affine(&terms, 0), self.int(-sign * (constant + slack)));
+        let sum = self.affine(&terms, 0);
+        let bound = self.int(-sign * (constant + slack));
         Some(self.number(match (is_order, sign > 0) {
             (true, true) => Node::Compare(CompareOp::Le, sum, bound),
             (true, false) => Node::Compare(CompareOp::Le, bound, sum),

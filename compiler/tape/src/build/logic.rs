@@ -37,11 +37,13 @@ impl Tape {
                 Some(self.bool(scalar::compare(op, f64::from_bits(x), f64::from_bits(y))))
             }
             (_, &Node::Select(c, x, y), _) if [x, y, b].iter().all(|&k| self.is_literal(k)) => {
-                let (x, y) = (self.compare(op, x, b), self.compare(op, y, b));
+                let x = self.compare(op, x, b);
+                let y = self.compare(op, y, b);
                 Some(self.select(c, x, y))
             }
             (_, _, &Node::Select(c, x, y)) if [x, y, a].iter().all(|&k| self.is_literal(k)) => {
-                let (x, y) = (self.compare(op, a, x), self.compare(op, a, y));
+                let x = self.compare(op, a, x);
+                let y = self.compare(op, a, y);
                 Some(self.select(c, x, y))
             }
             _ if self.ty(a) == Type::Int => self.simplify_int_compare(op, a, b),
@@ -61,7 +63,8 @@ impl Tape {
             _ => [a, b],
         };
         (is_coordinate(self, a) && is_coordinate(self, b)).then(|| {
-            let (a, b) = (self.integer_form(a), self.integer_form(b));
+            let a = self.integer_form(a);
+            let b = self.integer_form(b);
             self.compare(op, a, b)
         })
     }
@@ -75,7 +78,8 @@ impl Tape {
             (_, _, &Node::Select(inner, _, y)) if inner == condition => Some(self.select(condition, a, y)),
             _ if self.ty(a) == Type::Bool => {
                 let opposite = self.unary(UnaryOp::Not, condition);
-                let (taken, other) = (self.and(condition, a), self.and(opposite, b));
+                let taken = self.and(condition, a);
+                let other = self.and(opposite, b);
                 Some(self.binary(BinaryOp::Or, taken, other))
             }
             _ => None,

@@ -34,7 +34,8 @@ impl<'a> Rewrite<'a> for Expand<'a> {
                 }
             }
             Node::Binary(BinaryOp::Pow, x, y) => {
-                let (x, y) = (self.widened(x), self.widened(y));
+                let x = self.widened(x);
+                let y = self.widened(y);
                 esmc_math::pow(&mut Recorder(&mut self.0.to), x, y)
             }
             _ => return None,

@@ -57,7 +57,8 @@ fn contract(tape: &mut Tape, subtracts: bool, a: Expr, b: Expr) -> Option<Expr> 
         Node::Binary(BinaryOp::Mul, p, q) if tape.facts(x).cadence == cadence => Some((p, q)),
         _ => None,
     };
-    let (left, right) = (factors(a), factors(b));
+    let left = factors(a);
+    let right = factors(b);
     let mut signed = |x: Expr| if subtracts { tape.unary(UnaryOp::Neg, x) } else { x };
     let node = match (left, right) {
         (_, Some((p, q))) => Node::Fma(signed(p), q, a),
@@ -68,7 +69,8 @@ fn contract(tape: &mut Tape, subtracts: bool, a: Expr, b: Expr) -> Option<Expr> 
 }
 
 fn reciprocal(tape: &mut Tape, a: Expr, b: Expr) -> Option<Expr> {
-    let (dividend, divisor) = (*tape.facts(a), *tape.facts(b));
+    let dividend = *tape.facts(a);
+    let divisor = *tape.facts(b);
     let fewer_axes = divisor.levels != dividend.levels && divisor.levels & !dividend.levels == 0;
     (divisor.cadence < dividend.cadence || fewer_axes).then(|| {
         let one = tape.literal(divisor.ty, 1.0);
@@ -85,10 +87,12 @@ fn interleave(tape: &mut Tape, rule: Rule, fold: &Fold) -> Option<Expr> {
     bounds.push((0, (end - start - 1) / PARTIALS + 1));
     let bounds: smallvec::SmallVec<_> = bounds.iter().map(|&(a, b)| (tape.int(a), tape.int(b))).collect();
 
-    let (shape, zero) = ([Extent::fixed(PARTIALS)], tape.int(0));
+    let shape = [Extent::fixed(PARTIALS)];
+    let zero = tape.int(0);
     let mut images = vec![zero; fold.level.into()];
     images.extend(bounds.iter().enumerate().map(|(k, &(a, b))| tape.counter(k + 1, a, b)));
-    let (round, lane) = (images.pop()?, tape.axis(0, shape[0]));
+    let round = images.pop()?;
+    let lane = tape.axis(0, shape[0]);
     let position = tape.affine(&[(round, PARTIALS), (lane, 1)], start);
     images.push(position);
     let [filter, term] = tape.substitute_all(&[fold.filter, fold.term], &images).try_into().ok()?;
@@ -98,6 +102,8 @@ fn interleave(tape: &mut Tape, rule: Rule, fold: &Fold) -> Option<Expr> {
     let partial = tape.fold(Fold { op: FoldOp::Add, level: 1, bounds, filter, term });
 
     let partials = tape.define(rule, &shape, Def::Map(partial));
-    let (count, filter, term) = (tape.int(PARTIALS), tape.bool(true), tape.read(partials, &[lane]));
+    let count = tape.int(PARTIALS);
+    let filter = tape.bool(true);
+    let term = tape.read(partials, &[lane]);
     Some(tape.fold(Fold { op: FoldOp::Add, level: 0, bounds: smallvec![(zero, count)], filter, term }))
 }

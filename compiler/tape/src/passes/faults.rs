@@ -51,7 +51,8 @@ pub fn faults_in_windows(tape: &Tape, windows: &Windows) -> Tape {
     let observed: Vec<_> = tape.observed.iter().map(|one| statuses.of_observed(&mut copier, one)).collect();
     let mut result = copier.finish();
     for (entry, status) in result.entries.iter_mut().zip(calls) {
-        (entry.watched, entry.status) = (Vec::new(), status);
+        entry.watched = Vec::new();
+        entry.status = status;
     }
     result.observed.iter_mut().zip(observed).for_each(|(one, status)| one.status = status);
     result.verified_after("faults", tape)
@@ -59,7 +60,8 @@ pub fn faults_in_windows(tape: &Tape, windows: &Windows) -> Tape {
 
 /// The key of each old value that can fault by itself.
 fn own_keys(copier: &mut Copier, live: &[Value], windows: &Windows) -> FxHashMap<Value, Value> {
-    let (tape, unset) = (copier.from, sites::declare_inputs(&mut copier.to));
+    let tape = copier.from;
+    let unset = sites::declare_inputs(&mut copier.to);
     let mut in_rule_order = live.to_vec();
     in_rule_order.sort_by_key(|&value| tape[value].rule);
     let key_of = |old: Value| {

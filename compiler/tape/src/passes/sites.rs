@@ -16,7 +16,8 @@ pub fn declare(tape: &mut Tape, mut site: FaultSite) -> usize {
     let sites = &mut tape.interface.faults;
     site.first = sites.last().map_or(0, |last| last.first + span(last).unwrap_or(0));
     if span(&site).is_none_or(|span| span > (NO_FAULT - site.first) / 2) {
-        (site.shape, site.sweep) = (Vec::new(), None);
+        site.shape = Vec::new();
+        site.sweep = None;
     }
     crate::tape::append(sites, site)
 }
@@ -44,8 +45,11 @@ pub(super) fn declare_inputs(tape: &mut Tape) -> FxHashMap<Input, i64> {
 pub(super) fn input_key(tape: &mut Tape, value: Value, input: Input, status: i64) -> Value {
     let rule = tape[value].rule;
     let provided = tape.define(rule, &[], Def::Provided(input));
-    let (provided, zero) = (tape.read(provided, &[]), tape.int(0));
-    let (missing, status, none) = (tape.compare(CompareOp::Eq, provided, zero), tape.int(status), tape.int(NO_FAULT));
+    let provided = tape.read(provided, &[]);
+    let zero = tape.int(0);
+    let missing = tape.compare(CompareOp::Eq, provided, zero);
+    let status = tape.int(status);
+    let none = tape.int(NO_FAULT);
     let key = tape.select(missing, status, none);
     tape.define(rule, &[], Def::Map(key))
 }
@@ -59,7 +63,8 @@ pub(super) fn statement_key(
     cause: Expr,
     window: Option<Window>,
 ) -> Option<Value> {
-    let (rule, mut shape) = (tape[value].rule, tape[value].shape.to_vec());
+    let rule = tape[value].rule;
+    let mut shape = tape[value].shape.to_vec();
     let sweep = if let &Def::Sweep { axis, reverse, .. } = def { Some((axis, reverse)) } else { None };
     if !matches!(def, Def::Map(_) | Def::Sweep { .. }) {
         shape.clear();
@@ -83,7 +88,8 @@ fn read_finished(tape: &mut Tape, value: Value, (axis, reverse): (usize, bool), 
     let finished = |tape: &mut Tape, _, node: &Node| {
         let Node::Prior(ty, subs) = node else { return None };
         let earlier = tape.compare(if reverse { CompareOp::Gt } else { CompareOp::Lt }, subs[axis], here);
-        let (cell, zero) = (tape.read(value, subs), tape.literal(*ty, 0.0));
+        let cell = tape.read(value, subs);
+        let zero = tape.literal(*ty, 0.0);
         Some(tape.select(earlier, cell, zero))
     };
     tape.rewrite_reads(&[expr], finished)[0]
@@ -91,7 +97,9 @@ fn read_finished(tape: &mut Tape, value: Value, (axis, reverse): (usize, bool), 
 
 /// The codes that a cause can take, in order, if it is made of literals alone.
 fn literal_causes(tape: &Tape, cause: Expr) -> Option<Vec<i64>> {
-    let (mut codes, mut seen, mut stack) = (Vec::new(), FxHashSet::default(), vec![cause]);
+    let mut codes = Vec::new();
+    let mut seen = FxHashSet::default();
+    let mut stack = vec![cause];
     while let Some(expr) = stack.pop() {
         match tape[expr] {
             _ if !seen.insert(expr) => {}
@@ -116,9 +124,11 @@ fn number_causes(tape: &mut Tape, cause: Expr) -> Option<(Vec<i64>, Expr, Expr)>
         let count = tape.causes.len() as i64;
         return (count > 0).then(|| ((0..count).collect(), tape.in_range(cause, Extent::fixed(count)), cause));
     };
-    let (none, mut position) = (tape.int(NO_CAUSE), tape.int(codes.len().checked_sub(1)? as i64));
+    let none = tape.int(NO_CAUSE);
+    let mut position = tape.int(codes.len().checked_sub(1)? as i64);
     for (at, &code) in codes.iter().enumerate().rev().skip(1) {
-        let (code, at) = (tape.int(code), tape.int(at as i64));
+        let code = tape.int(code);
+        let at = tape.int(at as i64);
         let matches = tape.compare(CompareOp::Eq, cause, code);
         position = tape.select(matches, at, position);
     }
@@ -128,7 +138,9 @@ fn number_causes(tape: &mut Tape, cause: Expr) -> Option<(Vec<i64>, Expr, Expr)>
 /// The status of a cell's fault, as [`FaultSite`] defines it.
 fn status_of(tape: &mut Tape, site: &FaultSite, axes: &[Expr], position: Expr) -> Expr {
     let swept = site.sweep.map(|(axis, _)| axis);
-    let (mut terms, mut first, mut stride) = (vec![(position, 1)], site.first, site.causes.len() as i64);
+    let mut terms = vec![(position, 1)];
+    let mut first = site.first;
+    let mut stride = site.causes.len() as i64;
     for axis in (0..site.shape.len()).filter(|&axis| Some(axis) != swept).chain(swept) {
         let len = site.shape[axis].max.max(1);
         if site.sweep == Some((axis, true)) {

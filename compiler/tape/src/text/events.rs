@@ -29,8 +29,11 @@ pub(super) fn print(f: &mut Formatter<'_>, event: &Event) -> fmt::Result {
 
 impl Parser<'_> {
     pub(super) fn event(&mut self) -> Parsed<()> {
-        let (name, trigger, saves_first) = (self.lexer.name()?, self.trigger()?, self.lexer.eat("early"));
-        let (saves, assignments) = (self.assignments("save")?, self.assignments("set")?);
+        let name = self.lexer.name()?;
+        let trigger = self.trigger()?;
+        let saves_first = self.lexer.eat("early");
+        let saves = self.assignments("save")?;
+        let assignments = self.assignments("set")?;
         self.tape.interface.events.push(Event { name, trigger, saves, saves_first, assignments });
         Ok(())
     }
@@ -46,7 +49,8 @@ impl Parser<'_> {
             return Ok(Trigger::Condition { value, stops: self.bracketed(|p| p.lexer.name())? });
         }
         self.lexer.expect("crossing")?;
-        let (values, direction) = (self.bracketed(|p| p.lexer.name())?, self.lexer.integer()?.signum() as i32);
+        let values = self.bracketed(|p| p.lexer.name())?;
+        let direction = self.lexer.integer()?.signum() as i32;
         Ok(Trigger::Crossing { values, direction, right_of_root: self.lexer.eat("right") })
     }
 

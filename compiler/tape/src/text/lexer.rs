@@ -56,7 +56,8 @@ impl<'a> Lexer<'a> {
             rest = rest.trim_start_matches(|c| c != '\n').trim_start();
         }
         let (kind, len) = measure(rest);
-        (self.start, self.kind) = (self.source.len() - rest.len(), kind);
+        self.start = self.source.len() - rest.len();
+        self.kind = kind;
         std::mem::replace(&mut self.text, &rest[..len])
     }
 

@@ -46,7 +46,8 @@ impl FromStr for Tape {
             scope: Vec::new(),
         };
         parser.lexer.expect("tape")?;
-        let (start, version) = (parser.lexer.start, parser.lexer.integer()?);
+        let start = parser.lexer.start;
+        let version = parser.lexer.integer()?;
         if !(1..=VERSION).contains(&version) {
             return Err(parser
                 .lexer
@@ -137,7 +138,8 @@ impl Parser<'_> {
             "cause" => self.lexer.name().map(|message| _ = self.tape.cause(&message)),
             "site" => self.site(),
             "underived" => {
-                let (input, reason) = (Input::new(self.row(Table::Input)?), self.lexer.name()?);
+                let input = Input::new(self.row(Table::Input)?);
+                let reason = self.lexer.name()?;
                 self.tape.interface.underived.push((input, reason));
                 Ok(())
             }
@@ -153,7 +155,8 @@ impl Parser<'_> {
     fn size_declaration(&mut self) -> Parsed<()> {
         let handle = self.handle()?;
         self.lexer.expect("max")?;
-        let (start, max) = (self.lexer.start, self.lexer.integer()?);
+        let start = self.lexer.start;
+        let max = self.lexer.integer()?;
         if !(0..=MAX_EXTENT).contains(&max) {
             return Err(self.lexer.error(start, format!("a size is from 0 to {MAX_EXTENT}")));
         }
@@ -162,7 +165,8 @@ impl Parser<'_> {
     }
 
     fn port_declaration(&mut self) -> Parsed<()> {
-        let (handle, ty) = (self.handle()?, self.ty()?);
+        let handle = self.handle()?;
+        let ty = self.ty()?;
         self.lexer.expect("[")?;
         let len = self.poly()?;
         self.lexer.expect("]")?;
@@ -202,7 +206,9 @@ impl Parser<'_> {
     }
 
     fn site(&mut self) -> Parsed<()> {
-        let (first, rule, shape) = (self.lexer.integer()?, self.lexer.name()?, self.shape()?);
+        let first = self.lexer.integer()?;
+        let rule = self.lexer.name()?;
+        let shape = self.shape()?;
         let sweep = self.after("sweep", Self::direction)?;
         self.lexer.expect("causes")?;
         let causes = self.bracketed(|p| p.lexer.name())?;
@@ -219,7 +225,8 @@ impl Parser<'_> {
     }
 
     fn statement(&mut self) -> Parsed<()> {
-        let (handle, shape) = (self.handle()?, self.shape()?);
+        let handle = self.handle()?;
+        let shape = self.shape()?;
         let rule = self.after("of", Self::handle)?.unwrap_or(handle.clone());
         let rule = self.look_up(Table::Rule, rule.clone()).map(Rule::new).or_else(|_| self.rule(rule, ""))?;
         self.lexer.expect("=")?;
@@ -229,7 +236,8 @@ impl Parser<'_> {
             let expr = self.expr()?;
             self.declare(Table::Expression, name, expr.index())?;
         }
-        let (start, def) = (self.lexer.start, self.def(&shape)?);
+        let start = self.lexer.start;
+        let def = self.def(&shape)?;
         self.checked(start, self.tape.check_def(&shape, &def))?;
         let value = match self.after("fault", Self::expr)? {
             Some(cause) => self.tape.define_with_fault(rule, &shape, def, Some(cause)),
@@ -258,7 +266,8 @@ impl Parser<'_> {
             "pack" => Def::Pack(self.bracketed(Self::expr)?),
             "scatter" => self.loops(true).map(|(fold, subs)| Def::Scatter { fold, subs: subs.into() })?,
             "routine" => {
-                let (start, name) = (self.lexer.start, self.lexer.name()?);
+                let start = self.lexer.start;
+                let name = self.lexer.name()?;
                 let routine = Routine::from_parts(&name, &self.bracketed(|p| p.lexer.count())?);
                 let routine = self.checked(start, routine.ok_or(format!("no routine `{name}` takes these numbers")))?;
                 Def::Routine(routine, self.bracketed(Self::value)?)
@@ -268,7 +277,8 @@ impl Parser<'_> {
     }
 
     fn entry(&mut self) -> Parsed<()> {
-        let (name, arguments) = (self.lexer.name()?, self.list(["(", ")"], Self::port)?);
+        let name = self.lexer.name()?;
+        let arguments = self.list(["(", ")"], Self::port)?;
         self.lexer.expect("->")?;
         let signature = Signature { call: Call::named(&name), arguments, results: self.list(["(", ")"], Self::port)? };
         let mut entry = Entry { hot: self.lexer.eat("hot"), ..Entry::default() };
@@ -318,7 +328,8 @@ impl Parser<'_> {
     }
 
     fn extent(&mut self) -> Parsed<Extent> {
-        let (start, len) = (self.lexer.start, self.poly()?);
+        let start = self.lexer.start;
+        let len = self.poly()?;
         match len.terms() {
             [] => Ok(Extent::fixed(len.constant())),
             [(factors, 1)] if factors.len() == 1 => {
@@ -338,7 +349,8 @@ impl Parser<'_> {
     }
 
     fn poly(&mut self) -> Parsed<Poly> {
-        let (mut sum, mut product) = (Poly::from(0), Poly::from(1));
+        let mut sum = Poly::from(0);
+        let mut product = Poly::from(1);
         loop {
             let is_size = matches!(self.lexer.kind, Kind::Word | Kind::Quoted);
             product = product

@@ -36,7 +36,8 @@ impl Parser<'_> {
     }
 
     fn operand(&mut self) -> Parsed<Expr> {
-        let (start, text) = (self.lexer.start, self.lexer.text);
+        let start = self.lexer.start;
+        let text = self.lexer.text;
         match (self.lexer.kind, text) {
             // The least integer is written as a minus and these digits.
             (Kind::Integer, "9223372036854775808") => {
@@ -64,7 +65,8 @@ impl Parser<'_> {
 
     /// An operand that opens with a word.
     fn named(&mut self) -> Parsed<Expr> {
-        let (start, word) = (self.lexer.start, self.lexer.take());
+        let start = self.lexer.start;
+        let word = self.lexer.take();
         let node = match word {
             _ if let Some(level) = level_of(word) => return self.index(start, level),
             "fold" => Node::Fold(Box::new(self.loops(false)?.0)),
@@ -122,7 +124,8 @@ impl Parser<'_> {
         let op = FoldOp::ALL.iter().copied().find(|op| self.lexer.eat(op.name()));
         let op = op.ok_or_else(|| self.lexer.expected("`add`, `mul`, `min`, `max` or `last`"))?;
         self.lexer.expect("(")?;
-        let (outside, first) = (self.scope.len(), level_of(self.lexer.text).unwrap_or(0));
+        let outside = self.scope.len();
+        let first = level_of(self.lexer.text).unwrap_or(0);
         let mut bounds = smallvec::SmallVec::new();
         while !matches!(self.lexer.text, "if" | ":") {
             if !bounds.is_empty() {

@@ -97,7 +97,8 @@ impl Handles<'_> {
             let optional = |word, text: &Option<String>| {
                 text.as_ref().map_or(String::new(), |text| format!(" {word} {}", quote(text)))
             };
-            let (input, variable) = (&self.inputs[feed.input.index()], quote(&feed.file_variable));
+            let input = &self.inputs[feed.input.index()];
+            let variable = quote(&feed.file_variable);
             writeln!(
                 f,
                 "feed {input} {variable}{}{}",
@@ -106,7 +107,8 @@ impl Handles<'_> {
             )?;
         }
         for state in &interface.states {
-            let (name, unset) = (quote(&state.variable.name), if state.has_initial { "" } else { " unset" });
+            let name = quote(&state.variable.name);
+            let unset = if state.has_initial { "" } else { " unset" };
             writeln!(f, "state {name}{} at {}{unset}", self.variable(&state.variable), self.poly(&state.offset))?;
         }
         Ok(())
@@ -122,7 +124,8 @@ impl Handles<'_> {
         }
         for site in &self.tape.interface.faults {
             let sweep = site.sweep.map_or(String::new(), |(axis, reverse)| format!(" {}", direction(axis, reverse)));
-            let (shape, causes) = (self.shape(&site.shape), joined(site.causes.iter().map(|cause| quote(cause))));
+            let shape = self.shape(&site.shape);
+            let causes = joined(site.causes.iter().map(|cause| quote(cause)));
             writeln!(f, "site {} {}{shape}{sweep} causes [{causes}]", site.first, quote(&site.rule))?;
         }
         Ok(())
@@ -130,7 +133,8 @@ impl Handles<'_> {
 
     fn statement(&self, f: &mut Formatter<'_>, printer: &mut Printer, value: Value) -> fmt::Result {
         let statement = &self.tape[value];
-        let (shape, rule) = (self.shape(&statement.shape), &self.rules[statement.rule.index()]);
+        let shape = self.shape(&statement.shape);
+        let rule = &self.rules[statement.rule.index()];
         write!(f, "def {}{shape} of {rule} =", name(value))?;
         let roots: Vec<Expr> = statement.def.roots().into_iter().chain(statement.fault).collect();
         let lets = printer.enter(statement, &roots);
@@ -160,7 +164,8 @@ impl Handles<'_> {
     fn calls(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let ports = |ports: &[Port]| joined(ports.iter().map(|port| &self.ports[port.index()]));
         for (signature, entry) in self.tape.interface.entries.iter().zip(&self.tape.entries) {
-            let (arguments, results) = (ports(&signature.arguments), ports(&signature.results));
+            let arguments = ports(&signature.arguments);
+            let results = ports(&signature.results);
             let hot = if entry.hot { " hot" } else { "" };
             writeln!(f, "entry {}({arguments}) -> ({results}){hot}", quote(signature.call.name()))?;
             for output in &entry.outputs {

@@ -145,14 +145,16 @@ impl<'a> Printer<'a> {
 
     /// The loops of a fold, or of a scatter with its subscripts.
     pub fn fold(&mut self, fold: &Fold, subs: Option<&[Expr]>) -> String {
-        let (outside, mut loops) = (self.scope.len(), Vec::new());
+        let outside = self.scope.len();
+        let mut loops = Vec::new();
         for (level, &(start, end)) in (usize::from(fold.level)..).zip(&fold.bounds) {
             loops.push(format!("i{level} in {}..{}", self.expr(start), self.expr(end)));
             self.scope.push(self.tape.counter_node(level, start, end));
         }
         let is_filtered = self.tape.as_bool(fold.filter) != Some(true);
         let filter = if is_filtered { format!(" if {}", self.expr(fold.filter)) } else { String::new() };
-        let (term, target) = (self.expr(fold.term), subs.map(|subs| format!(" to [{}]", self.list(subs))));
+        let term = self.expr(fold.term);
+        let target = subs.map(|subs| format!(" to [{}]", self.list(subs)));
         self.scope.truncate(outside);
         format!("{}({}{filter}: {term}{})", fold.op.name(), loops.join(", "), target.unwrap_or_default())
     }

@@ -75,7 +75,8 @@ impl Tape {
         self.check_status(entry.status)?;
         for output in &entry.outputs {
             require!(signature.results.contains(&output.port), "it writes to a port that is not among its results");
-            let (statement, decl) = (&self[output.value], &self.interface.ports[output.port.index()]);
+            let statement = &self[output.value];
+            let decl = &self.interface.ports[output.port.index()];
             require!(statement.ty == decl.ty, "`{}` holds {:?}, not {:?}", decl.name, decl.ty, statement.ty);
             self.check_view(output.port, &output.view, &statement.shape)?;
         }
@@ -104,8 +105,8 @@ impl Tape {
     }
 
     fn check_cover(&self, port: Port, outputs: &[Output]) -> Check {
-        let (decl, outputs) =
-            (&self.interface.ports[port.index()], outputs.iter().filter(|output| output.port == port));
+        let decl = &self.interface.ports[port.index()];
+        let outputs = outputs.iter().filter(|output| output.port == port);
         let written = outputs.clone().fold(Poly::from(0), |sum, output| sum + cells(&self[output.value].shape));
         require!(
             written == decl.len || decl.len.fixed().is_none(),

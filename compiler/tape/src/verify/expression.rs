@@ -51,7 +51,8 @@ impl Tape {
     }
 
     fn check_binary(&self, op: BinaryOp, a: Expr, b: Expr) -> Check {
-        let (ty, name) = (self.ty(a), op.name());
+        let ty = self.ty(a);
+        let name = op.name();
         require!(takes_two(op, ty) && self.ty(b) == ty, "`{name}` does not take {ty:?} and {:?}", self.ty(b));
         let literal = self.as_int(b).unwrap_or(-1);
         match (op, ty) {
@@ -64,7 +65,8 @@ impl Tape {
 
     /// `extras` are computed with each term.
     pub(super) fn check_fold(&self, fold: &Fold, extras: &[Expr]) -> Check {
-        let (first, loops) = (usize::from(fold.level), fold.bounds.len());
+        let first = usize::from(fold.level);
+        let loops = fold.bounds.len();
         require!(first < MAX_LEVELS && first + loops <= MAX_LEVELS, "there are only {MAX_LEVELS} levels of indices");
         let stays_below = |expr: &Expr, level: usize| u128::from(self.facts(*expr).levels) >> level == 0;
         for (depth, &(start, end)) in fold.bounds.iter().enumerate() {

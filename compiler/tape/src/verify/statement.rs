@@ -9,7 +9,8 @@ impl Tape {
         let statement = &self[value];
         require!(statement.rule.index() < self.rules.len(), "its rule is not declared");
         self.check_def(&statement.shape, &statement.def)?;
-        let (roots, fault) = (statement.def.roots(), statement.fault.as_slice());
+        let roots = statement.def.roots();
+        let fault = statement.fault.as_slice();
         require!(fault.is_empty() || !roots.is_empty(), "only a statement with expressions can fault");
         self.check_all(fault, Type::Int, "a fault")?;
         let mut free = indices.under(&roots)?;
@@ -112,7 +113,8 @@ impl Tape {
         for sizes in self.trial_sizes().filter(|sizes| shape.iter().all(|extent| extent.len(sizes) > 0)) {
             let reach =
                 |(extent, stride): (&Extent, &Poly)| i128::from(extent.len(&sizes) - 1) * i128::from(stride.at(&sizes));
-            let (start, reaches) = (i128::from(view.offset.at(&sizes)), shape.iter().zip(&view.strides).map(reach));
+            let start = i128::from(view.offset.at(&sizes));
+            let reaches = shape.iter().zip(&view.strides).map(reach);
             let (first, last) = reaches.fold((start, start), |(lo, hi), by| (lo + by.min(0), hi + by.max(0)));
             require!(first >= 0 && last < decl.len.at(&sizes).into(), "a view reaches outside `{}`", decl.name);
         }

@@ -31,14 +31,17 @@ impl Band {
     /// The band of one link of `value`.
     pub fn new(tape: &mut Tape, store: &mut Store, structure: &Structure, value: Value, link: Link) -> Band {
         let Link { loops, rank, filter, row, source, column, mut weight, gate, region, steep } = link;
-        let (known, mut gated) = (structure.of_filter(tape, filter), !tape.is_true(gate) && gate != region);
+        let known = structure.of_filter(tape, filter);
+        let mut gated = !tape.is_true(gate) && gate != region;
         if known != filter {
-            (weight, gated) = (tape.mask(filter, weight), true);
+            weight = tape.mask(filter, weight);
+            gated = true;
         }
         let region = tape.and(region, known);
         let mut band = Band { loops, rank, row, source, column, region, weight, gated, steep };
         for (of, is_row) in [(value, true), (source, false)] {
-            let (shape, mut subs) = (tape[of].shape.clone(), if is_row { &band.row } else { &band.column }.clone());
+            let shape = tape[of].shape.clone();
+            let mut subs = if is_row { &band.row } else { &band.column }.clone();
             subs.iter_mut().zip(&shape).for_each(|(sub, &extent)| *sub = band.widen(tape, *sub, extent));
             let inside = tape.in_box(&subs, &shape);
             band.region = tape.and(band.region, inside);
@@ -99,9 +102,11 @@ impl Band {
         let (mut terms, _) = tape.as_affine(sub);
         terms.retain(|&mut (term, _)| self.is_dynamic(tape, term));
         let moving = tape.affine(&terms, 0);
-        let (range, level) = (tape.range(moving), self.loops.len());
+        let range = tape.range(moving);
+        let level = self.loops.len();
         let (base, reach) = if range.hi.saturating_sub(range.lo) < extent.max {
-            let (still, reach) = (tape.sub(sub, moving), Extent::fixed(range.hi - range.lo + 1));
+            let still = tape.sub(sub, moving);
+            let reach = Extent::fixed(range.hi - range.lo + 1);
             (tape.offset(still, range.lo), reach)
         } else {
             (tape.int(0), extent)
@@ -109,7 +114,8 @@ impl Band {
         self.loops.push(Loop::over(tape, level, reach));
         let new = tape.add(base, self.loops[level].index);
         let is_hit = tape.compare(CompareOp::Eq, sub, new);
-        (self.weight, self.gated) = (tape.mask(is_hit, self.weight), true);
+        self.weight = tape.mask(is_hit, self.weight);
+        self.gated = true;
         new
     }
 
@@ -122,7 +128,8 @@ impl Band {
         if summed.is_empty() {
             return self;
         }
-        let (mut images, mut loops) = (vec![None; depth], Vec::new());
+        let mut images = vec![None; depth];
+        let mut loops = Vec::new();
         for &level in kept.iter().chain(&summed) {
             let bounds = tape.substitute_some(&[self.loops[level].start, self.loops[level].end], images.clone());
             let one = Loop::new(tape, loops.len(), bounds[0], bounds[1]);
@@ -130,10 +137,13 @@ impl Band {
             loops.push(one);
         }
         let mut band = self.moved(tape, loops, &images.into_iter().flatten().collect::<Vec<_>>());
-        let (level, inner) = (kept.len(), band.loops.split_off(kept.len()));
+        let level = kept.len();
+        let inner = band.loops.split_off(kept.len());
         let is_outer = |&part: &Expr| tape.facts(part).levels & !below(level) == 0;
         let (outer, within): (Vec<Expr>, Vec<Expr>) = tape.conjuncts(band.region).into_iter().partition(is_outer);
-        let (outer, filter, one) = (tape.all(&outer), tape.all(&within), tape.int(1));
+        let outer = tape.all(&outer);
+        let filter = tape.all(&within);
+        let one = tape.int(1);
         band.weight = tape.fold(fold_over(FoldOp::Add, level, &inner, filter, band.weight));
         let is_run = inner.iter().all(|one| one.extent(tape).is_some_and(|extent| extent.max > 0));
         let count = tape.fold(fold_over(FoldOp::Add, level, &inner, filter, one));
@@ -145,12 +155,16 @@ impl Band {
 
     /// The same terms over a box, unless that would be mostly padding.
     fn boxed(&self, tape: &mut Tape) -> Option<Band> {
-        let (mut loops, mut images, mut inside) = (Vec::new(), Vec::new(), tape.bool(true));
+        let mut loops = Vec::new();
+        let mut images = Vec::new();
+        let mut inside = tape.bool(true);
         for (level, &one) in self.loops.iter().enumerate() {
-            let (exact, width) = (one.extent(tape), one.width(tape));
+            let exact = one.extent(tape);
+            let width = one.width(tape);
             let is_triangle = !one.reads(tape) && tape.interface.sizes.is_empty() && width <= esmc_tape::MAX_EXTENT;
             let extent = exact.or((width <= MAX_PADDED || is_triangle).then(|| Extent::fixed(width)))?;
-            let (new, bounds) = (Loop::over(tape, level, extent), tape.substitute_all(&[one.start, one.end], &images));
+            let new = Loop::over(tape, level, extent);
+            let bounds = tape.substitute_all(&[one.start, one.end], &images);
             let image = tape.add(bounds[0], new.index);
             if exact.is_none() {
                 let is_reached = tape.compare(CompareOp::Lt, image, bounds[1]);

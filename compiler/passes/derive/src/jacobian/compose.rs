@@ -63,7 +63,8 @@ impl Composer {
     /// The products of a band with those of its source, or the band itself if the source stays an intermediate.
     fn through(&mut self, tape: &mut Tape, outer: Band) -> Vec<Band> {
         let Some(inner) = self.bands.get(&outer.source) else { return vec![outer] };
-        let (uses, width) = (self.uses[&outer.source], outer.width(tape));
+        let uses = self.uses[&outer.source];
+        let width = outer.width(tape);
         let is_small = uses.count == 1 || uses.count * inner.len() <= MAX_PRODUCTS;
         let fits = |tape: &mut Tape, band: &Band| {
             let other = band.width(tape);
@@ -88,7 +89,9 @@ impl Composer {
 }
 
 fn product(tape: &mut Tape, store: &mut Store, outer: &Band, inner: &Band, is_shifted: bool) -> Band {
-    let (mut loops, mut images, mut inner) = (outer.loops.clone(), outer.column.to_vec(), inner.clone());
+    let mut loops = outer.loops.clone();
+    let mut images = outer.column.to_vec();
+    let mut inner = inner.clone();
     for one in &inner.loops[inner.rank..] {
         loops.push(Loop::new(tape, loops.len(), one.start, one.end));
         images.push(loops[loops.len() - 1].index);
@@ -103,7 +106,8 @@ fn product(tape: &mut Tape, store: &mut Store, outer: &Band, inner: &Band, is_sh
             weight = zero_with(tape, factor.weight, weight);
         }
     }
-    let (gated, steep) = (outer.gated || inner.gated, outer.steep || inner.steep);
+    let gated = outer.gated || inner.gated;
+    let steep = outer.steep || inner.steep;
     let region = tape.and(outer.region, inner.region);
     Band { rank: outer.rank, row: outer.row.clone(), region, weight, gated, steep, ..inner }.sum_out(tape)
 }

@@ -106,10 +106,13 @@ fn place(tape: &mut Tape, model: &Model, activity: &Activity, composer: &Compose
         let own = composer.bands.get(value).filter(|_| !matches!(tape[*value].def, Def::Sweep { .. }));
         pending.push((*value, view.clone(), own.cloned().unwrap_or_else(|| vec![identity(tape, *value)])));
     }
-    let (mut placed, mut count, mut offsets) = (Vec::new(), Poly::default(), FxHashMap::<Value, Poly>::default());
+    let mut placed = Vec::new();
+    let mut count = Poly::default();
+    let mut offsets = FxHashMap::<Value, Poly>::default();
     while let Some((value, view, bands)) = pending.pop() {
         for band in bands {
-            let (source, shape) = (band.source, tape[band.source].shape.clone());
+            let source = band.source;
+            let shape = tape[band.source].shape.clone();
             let source_view = if let Def::Argument(_, view) = &tape[source].def {
                 view.clone()
             } else {
@@ -121,8 +124,8 @@ fn place(tape: &mut Tape, model: &Model, activity: &Activity, composer: &Compose
                 });
                 View::dense(columns.clone() + offset.clone(), &shape)
             };
-            let (row, column) =
-                (Position::new(tape, &view, &band.row), Position::new(tape, &source_view, &band.column));
+            let row = Position::new(tape, &view, &band.row);
+            let column = Position::new(tape, &source_view, &band.column);
             placed.push(Placed { rule: tape[value].rule, shape: band.shape(tape), band, row, column });
         }
     }
@@ -131,7 +134,10 @@ fn place(tape: &mut Tape, model: &Model, activity: &Activity, composer: &Compose
 
 fn identity(tape: &mut Tape, source: Value) -> Band {
     let shape = tape[source].shape.clone();
-    let (loops, row, region, weight) = (Loop::axes(tape, &shape), tape.axes(&shape), tape.bool(true), tape.float(1.0));
+    let loops = Loop::axes(tape, &shape);
+    let row = tape.axes(&shape);
+    let region = tape.bool(true);
+    let weight = tape.float(1.0);
     Band { rank: loops.len(), loops, column: row.clone(), row, source, region, weight, gated: false, steep: false }
 }
 
@@ -187,7 +193,9 @@ struct Writer<'a> {
 
 impl<'a> Writer<'a> {
     fn new(tape: &'a mut Tape, rule: Rule, store: Store, pass: Port) -> Self {
-        let (passes, terms, places) = (tape.int(1), Buffer::default(), Buffer::default());
+        let passes = tape.int(1);
+        let terms = Buffer::default();
+        let places = Buffer::default();
         Writer { tape, rule, store, pass, passes, terms, places, records: Vec::new() }
     }
 
@@ -198,7 +206,8 @@ impl<'a> Writer<'a> {
             (Shape::from(rows), Shape::from(rest))
         };
         let down = bands.iter().fold(Poly::default(), |sum, one| sum + cells(&split(one).1));
-        let (mut first, height) = (self.terms.len.clone(), cells(&split(&bands[0]).0));
+        let mut first = self.terms.len.clone();
+        let height = cells(&split(&bands[0]).0);
         self.terms.len = first.clone() + height * down.clone();
         for one in bands {
             let (rows, rest) = split(one);
@@ -225,7 +234,8 @@ impl<'a> Writer<'a> {
 
     /// The row depends on the first `rank` axes only.
     fn boxed_record(&mut self, one: &Placed, rank: usize, steps: [Poly; 3]) {
-        let (shape, absent) = (one.shape.as_ref().expect("the band is a box"), self.tape.int(ABSENT));
+        let shape = one.shape.as_ref().expect("the band is a box");
+        let absent = self.tape.int(ABSENT);
         let column = self.tape.select(one.band.region, one.column.rest, absent);
         let rows = self.store.define(self.tape, self.rule, &shape[..rank], one.row.rest);
         let columns = self.store.define(self.tape, self.rule, shape, column);
@@ -234,13 +244,16 @@ impl<'a> Writer<'a> {
 
     /// A band whose terms are counted when the inputs are known, and scattered into one window for each pass.
     fn ragged(&mut self, one: &Placed) {
-        let (tape, band) = (&mut *self.tape, &one.band);
+        let tape = &mut *self.tape;
+        let band = &one.band;
         let rows: Shape = band.loops[..band.rank].iter().filter_map(|one| one.extent(tape)).collect();
         let sides = typical(tape, &(cells(&rows) + cells(&tape[band.source].shape)));
         let capacity = sides.saturating_mul(RAGGED_ROOM).min(points(tape, &band.loops)).clamp(1, MAX_CAPACITY);
         let (position, count) = number_points(tape, one.rule, &band.loops);
         let pass = tape.define(self.rule, &[], Def::Argument(self.pass, View::dense(0.into(), &[])));
-        let (pass, rounded, room) = (tape.read(pass, &[]), tape.offset(count, capacity - 1), tape.int(capacity));
+        let pass = tape.read(pass, &[]);
+        let rounded = tape.offset(count, capacity - 1);
+        let room = tape.int(capacity);
         let passes = tape.binary(BinaryOp::Div, rounded, room);
         self.passes = tape.binary(BinaryOp::Max, self.passes, passes);
         let slot = tape.affine(&[(position, 1), (pass, -capacity)], 0);
@@ -255,9 +268,11 @@ impl<'a> Writer<'a> {
     }
 
     fn record(&mut self, one: &Placed, size: [Poly; 2], steps: [Poly; 3], tables: [Value; 2], continues: bool) {
-        let ([height, width], [first, down, across]) = (size, steps);
+        let [height, width] = size;
+        let [first, down, across] = steps;
         let [rows, columns] = tables.map(|table| self.places.append(self.tape, table));
-        let (row_offset, column_offset) = (one.row.offset.clone(), one.column.offset.clone());
+        let row_offset = one.row.offset.clone();
+        let column_offset = one.column.offset.clone();
         let continues = i64::from(continues).into();
         let record = derivative::Band {
             height,
@@ -282,7 +297,8 @@ impl<'a> Writer<'a> {
 
         let mut needed = places.parts.iter().map(|&(value, _)| value).collect::<Vec<_>>();
         needed.extend(tape.values_read(&[passes]));
-        let (needed, mut deciding) = (tape.needed_by(needed), vec![tape.int(0); tape.interface.inputs.len()]);
+        let needed = tape.needed_by(needed);
+        let mut deciding = vec![tape.int(0); tape.interface.inputs.len()];
         for value in tape.values().filter(|value| needed[value.index()]) {
             if let Def::Input(input) | Def::Provided(input) = tape[value].def {
                 deciding[Input::index(input)] = tape.int(1);
@@ -301,7 +317,8 @@ impl<'a> Writer<'a> {
 
 /// A list of integers, as data if they are literals.
 fn listed(tape: &mut Tape, rule: Rule, list: Vec<Expr>) -> Buffer {
-    let (mut buffer, shape) = (Buffer::default(), [Extent::fixed(list.len() as i64)]);
+    let mut buffer = Buffer::default();
+    let shape = [Extent::fixed(list.len() as i64)];
     if !list.is_empty() {
         let literals = list.iter().map(|&item| tape.as_int(item)).collect::<Option<_>>();
         let value = tape.define(rule, &shape, literals.map_or(Def::Pack(list), Def::Ints));

@@ -27,7 +27,8 @@ use structure::Structure;
 pub(crate) fn add_entries(tape: &mut Tape, model: &Model) -> Result<(), Vec<Refusal>> {
     let mut activity = Activity::new(tape, model.arguments(tape, model.u));
     let path = activity.path(tape, &model.outputs()).clear()?;
-    let (mut structure, mut store) = (Structure::new(tape, activity), Store::default());
+    let mut structure = Structure::new(tape, activity);
+    let mut store = Store::default();
     let mut own: Vec<(Value, Vec<Band>)> = Vec::new();
     for value in path {
         store.offer(tape, value);

@@ -6,7 +6,8 @@ use esmc_tape::{BinaryOp, Expr, FoldOp, Rule, Shape, Subs, Tape};
 
 /// How many points come before each point of the nest, and how many there are in all.
 pub(super) fn number_points(tape: &mut Tape, rule: Rule, loops: &[Loop]) -> (Expr, Expr) {
-    let (mut position, mut count) = (tape.int(0), tape.int(1));
+    let mut position = tape.int(0);
+    let mut count = tape.int(1);
     for level in (0..loops.len()).rev() {
         let before;
         (before, count) = along(tape, rule, &loops[..=level], count);
@@ -17,10 +18,13 @@ pub(super) fn number_points(tape: &mut Tape, rule: Rule, loops: &[Loop]) -> (Exp
 
 /// The sums of `count` over the earlier iterations of the last loop, and over all of them.
 fn along(tape: &mut Tape, rule: Rule, loops: &[Loop], count: Expr) -> (Expr, Expr) {
-    let (level, always, zero) = (loops.len() - 1, tape.bool(true), tape.int(0));
+    let level = loops.len() - 1;
+    let always = tape.bool(true);
+    let zero = tape.int(0);
     let one = loops[level];
     if tape.facts(count).levels >> level & 1 == 0 {
-        let (done, length) = (tape.sub(one.index, one.start), tape.sub(one.end, one.start));
+        let done = tape.sub(one.index, one.start);
+        let length = tape.sub(one.end, one.start);
         let length = tape.binary(BinaryOp::Max, length, zero);
         return (tape.mul(done, count), tape.mul(length, count));
     }

@@ -9,7 +9,9 @@ use std::fmt::Write;
 /// A model with the states `(name, shape)`, the parameters `k` and `p[4]`, and the time `t`.
 /// `body` defines `dx` for each state `x`.
 pub fn text(states: &[(&str, &[usize])], body: &str) -> String {
-    let (mut head, mut writes, mut count) = (String::new(), String::new(), 0);
+    let mut head = String::new();
+    let mut writes = String::new();
+    let mut count = 0;
     for (name, shape) in states {
         let extents = if shape.is_empty() { String::new() } else { format!("{shape:?}") };
         writeln!(head, "state {name}{extents} at {count}\ndef {name}{extents} = argument u at {count}").unwrap();
@@ -114,9 +116,11 @@ impl Subject {
     /// Forward mode agrees with central differences, and reverse mode and the Jacobian with forward mode.
     #[track_caller]
     pub fn check_within(&mut self, differences: f64, rounding: f64) {
-        let (states, inputs) = (self.u.len(), self.instance.gradient_count());
+        let states = self.u.len();
+        let inputs = self.instance.gradient_count();
         let [v, w, dp] = [states, states, inputs].map(|n| (0..n).map(|_| self.rng.f64() - 0.4).collect::<Vec<_>>());
-        let (jv, mut jp) = (self.jvp(&v), vec![f64::NAN; states]);
+        let jv = self.jvp(&v);
+        let mut jp = vec![f64::NAN; states];
         self.instance.input_jvp(self.t, &self.u, &dp, &mut jp).unwrap();
         for (what, exact, v, dp) in [("J v", &jv, &v, &vec![0.0; inputs]), ("P dp", &jp, &vec![0.0; states], &dp)] {
             // A step that crosses a kink says nothing, so either of two steps may agree.
@@ -124,7 +128,8 @@ impl Subject {
             let error = distance(exact, &steps[0]).min(distance(exact, &steps[1]));
             assert!(error < 10.0 * differences, "{what}: {exact:?}\nbut {:?}\n{}", steps[0], self.text);
         }
-        let (wj, wp) = (self.vjp(&w), self.gradient(&w));
+        let wj = self.vjp(&w);
+        let wp = self.gradient(&w);
         for (what, left, right) in [("w J", dot(&w, &jv), dot(&wj, &v)), ("w P", dot(&w, &jp), dot(&wp, &dp))] {
             let is_close = (left.0 - right.0).abs() <= rounding * (1.0 + left.1 + right.1);
             assert!(is_close, "{what}: {} but {}\n{}", right.0, left.0, self.text);

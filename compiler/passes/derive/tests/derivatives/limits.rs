@@ -69,7 +69,9 @@ fn the_first_of_equal_extremes_has_the_derivative() {
 #[test]
 fn derivative_calls_fault_where_the_model_does() {
     let mut subject = pair("def dx[2] = map guard(x[i0] > 0.0, \"not positive\", x[i0])", [1.0, -1.0]);
-    let (instance, u, mut out) = (&mut subject.instance, [1.0, -1.0], [0.0; 2]);
+    let instance = &mut subject.instance;
+    let u = [1.0, -1.0];
+    let mut out = [0.0; 2];
     let expected = instance.rhs(0.0, &u, &mut out).unwrap_err();
     assert_eq!(instance.jvp(0.0, &u, &u, &mut out).unwrap_err(), expected);
     assert_eq!(instance.vjp(0.0, &u, &u, &mut out).unwrap_err(), expected);
@@ -125,7 +127,8 @@ fn a_jacobian_that_is_too_dense_fails_alone() {
 fn a_pattern_follows_the_inputs_that_decide_it_and_no_others() {
     let mut subject = pair("def dx[2] = map select(k > 0.0, 2.0, x[i0]) * x[int(p[i0])]", [3.0, 5.0]);
     assert_eq!(subject.rows(), [[(0, 0.0), (1, 2.0)], [(0, 2.0), (1, 0.0)]]);
-    let (instance, mut values) = (&mut subject.instance, [0.0; 4]);
+    let instance = &mut subject.instance;
+    let mut values = [0.0; 4];
     instance.set_input("k", &[-1.0]).unwrap();
     instance.set_input("p", &[1.1, 0.1, 0.0, 0.0]).unwrap();
     instance.jacobian(0.0, &[3.0, 5.0], &mut values).unwrap();
@@ -146,9 +149,11 @@ fn a_model_without_any_dependence_has_an_empty_jacobian() {
 #[test]
 fn an_expression_may_be_very_deep() {
     let mut tape = Tape::new("deep");
-    let (rule, port) = (tape.rule("x", ""), tape.port("x", Type::F32, 1.into()));
+    let rule = tape.rule("x", "");
+    let port = tape.port("x", Type::F32, 1.into());
     let x = tape.define(rule, &[], Def::Argument(port, View::dense(0.into(), &[])));
-    let (x, one) = (tape.read(x, &[]), tape.literal(Type::F32, 1.0));
+    let x = tape.read(x, &[]);
+    let one = tape.literal(Type::F32, 1.0);
     let sum = (1..30_000).fold(x, |sum, _| tape.binary(BinaryOp::Add, sum, x));
     let slope = adjoints(&mut tape, &[(sum, one)], &[x])[0];
     assert_eq!((tape.ty(slope), tape.as_float(slope)), (Type::F32, Some(30_000.0)));

@@ -41,7 +41,8 @@ impl Writer {
 
     fn statement(&mut self, name: &str, shape: Vec<usize>) -> String {
         let cells: usize = shape.iter().product();
-        (self.loops, self.sweep) = (shape.clone(), None);
+        self.loops = shape.clone();
+        self.sweep = None;
         let def = match self.rng.usize(..10) {
             0 | 1 if !shape.is_empty() => {
                 let axis = self.rng.usize(..shape.len());
@@ -54,7 +55,9 @@ impl Writer {
             }
             3 => {
                 self.loops.clear();
-                let (op, head, term) = (self.pick(&["add", "add", "mul", "last"]), self.head(), self.float(2));
+                let op = self.pick(&["add", "add", "mul", "last"]);
+                let head = self.head();
+                let term = self.float(2);
                 format!("scatter {op}({head}: sin({term}) to [{}])", self.subscripts(&shape))
             }
             _ => format!("map {}", self.float(3)),
@@ -74,7 +77,8 @@ impl Writer {
             7 => format!("select({}, {}, {})", self.condition(), self.float(lower), self.float(lower)),
             8 => format!("pow(2.0 + sin({}), cos({}))", self.float(lower), self.float(lower)),
             9 | 10 if self.loops.len() < 4 => {
-                let (outer, op) = (self.loops.len(), self.pick(&["add", "add", "add", "mul", "min", "max", "last"]));
+                let outer = self.loops.len();
+                let op = self.pick(&["add", "add", "add", "mul", "min", "max", "last"]);
                 let fold = format!("max(-5.5, min(5.5, fold {op}({}: {})))", self.head(), self.float(lower));
                 self.loops.truncate(outer);
                 fold
@@ -107,7 +111,9 @@ impl Writer {
     fn head(&mut self) -> String {
         let mut loops = Vec::new();
         for _ in 0..self.pick(&[1, 1, 2]) {
-            let (level, length, index) = (self.loops.len(), self.rng.usize(2..6), self.index(0));
+            let level = self.loops.len();
+            let length = self.rng.usize(2..6);
+            let index = self.index(0);
             let bounds = match self.rng.usize(..10) {
                 0 => format!("0..{index} + 1"),
                 1 => format!("{index}..{length}"),
@@ -146,7 +152,9 @@ impl Writer {
     }
 
     fn subscript(&mut self, axis: usize, n: usize) -> String {
-        let (i, j, by) = (self.index(axis), self.index(axis + 1), self.rng.i64(-2..3));
+        let i = self.index(axis);
+        let j = self.index(axis + 1);
+        let by = self.rng.i64(-2..3);
         match self.rng.usize(..24) {
             0..3 => format!("{i} + {by}"),
             3 | 4 => format!("mod({i} + {by}, {n})"),

@@ -50,7 +50,8 @@ pub(super) struct Survey {
 impl Survey {
     /// Follows some rows of scalars to their operands; none if there are no rows, or if the lanes tangle.
     pub fn new(tape: &Tape, seeds: Vec<Vec<Value>>) -> Option<Survey> {
-        let (mut survey, mut seen) = (Survey::default(), FxHashSet::default());
+        let mut survey = Survey::default();
+        let mut seen = FxHashSet::default();
         let mut budget = (!seeds.is_empty()).then_some(MAX_VISITS * tape.expr_count())?;
         let mut pending: VecDeque<Vec<Expr>> = seeds.into_iter().filter_map(|row| survey.add(tape, row)).collect();
         while let Some(lanes) = pending.pop_front() {
@@ -98,7 +99,9 @@ pub(super) struct Roller<'a> {
 
 impl<'a> Roller<'a> {
     pub fn new(tape: &'a Tape, survey: Survey) -> Self {
-        let (made, rows, known) = (vec![None; survey.rows.len()], Default::default(), Default::default());
+        let made = vec![None; survey.rows.len()];
+        let rows = Default::default();
+        let known = Default::default();
         Roller { copier: Copier::new(tape), survey, rows, made, known, origin: Value::new(0) }
     }
 
@@ -108,7 +111,8 @@ impl<'a> Roller<'a> {
             self.statement(old);
             return;
         };
-        let (row, lane) = (self.home(row), self.copier.to.int(lane as i64));
+        let row = self.home(row);
+        let lane = self.copier.to.int(lane as i64);
         let cell = self.copier.to.read(row, &[lane]);
         let new = self.copier.to.define(self.copier.from[old].rule, &[], Def::Map(cell));
         self.copier.bind(old, new);
@@ -173,7 +177,8 @@ impl<'a> Roller<'a> {
     }
 
     fn table(&mut self, lanes: usize, def: Def) -> Expr {
-        let (rule, lane) = (self.copier.from[self.origin].rule, self.lane(lanes));
+        let rule = self.copier.from[self.origin].rule;
+        let lane = self.lane(lanes);
         let table = self.copier.to.define(rule, &[Extent::fixed(lanes as i64)], def);
         self.copier.to.read(table, &[lane])
     }

@@ -112,7 +112,8 @@ fn outputs(roller: &mut Roller, entry: &Entry, runs: &[Run]) -> Vec<Output> {
     let mut outputs: Vec<Option<Output>> = entry.outputs.iter().map(copied).collect();
     for run in runs {
         run.outputs.iter().for_each(|&at| outputs[at] = None);
-        let (first, values) = (&entry.outputs[run.outputs[0]], run.values(entry));
+        let first = &entry.outputs[run.outputs[0]];
+        let values = run.values(entry);
         let view = View { offset: first.view.offset.clone(), strides: vec![run.step.into()] };
         let cell = roller.cells(&values);
         outputs[run.outputs[0]] =
@@ -122,15 +123,18 @@ fn outputs(roller: &mut Roller, entry: &Entry, runs: &[Run]) -> Vec<Output> {
 }
 
 fn status(roller: &mut Roller, keys: &[Vec<Value>]) -> Option<Value> {
-    let (rule, mut terms) = (roller.copier.from[*keys.first()?.first()?].rule, Vec::new());
+    let rule = roller.copier.from[*keys.first()?.first()?].rule;
+    let mut terms = Vec::new();
     for keys in keys {
         if keys.len() < MIN_LANES {
             let copier = roller.copier();
             terms.extend(keys.iter().map(|&key| copier.to.read(copier.value(key), &[])));
             continue;
         }
-        let (term, tape) = (roller.cells(keys), &mut roller.copier.to);
-        let (bounds, filter) = (smallvec::smallvec![(tape.int(0), tape.int(keys.len() as i64))], tape.bool(true));
+        let term = roller.cells(keys);
+        let tape = &mut roller.copier.to;
+        let bounds = smallvec::smallvec![(tape.int(0), tape.int(keys.len() as i64))];
+        let filter = tape.bool(true);
         terms.push(tape.fold(Fold { op: FoldOp::Min, level: 0, bounds, filter, term }));
     }
     let tape = &mut roller.copier.to;
