@@ -25,7 +25,7 @@ pub struct Body {
     /// Whether it runs on every call. If not, compile time matters more than its speed.
     pub hot: bool,
     /// The kind of each register.
-    pub kinds: Vec<Kind>,
+    pub kinds: Vec<RegKind>,
     /// What it does.
     pub block: Vec<Inst>,
 }
@@ -37,7 +37,7 @@ entity! {
 
 /// The type of a register.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Kind {
+pub struct RegKind {
     /// The type of each lane.
     pub ty: Type,
     /// A power of two; 1 for a scalar.
@@ -252,7 +252,7 @@ pub enum Compare {
 
 impl Body {
     /// The kind of a register.
-    pub fn kind(&self, reg: Reg) -> Kind {
+    pub fn kind(&self, reg: Reg) -> RegKind {
         self.kinds[reg.index()]
     }
 }
@@ -273,3 +273,6 @@ impl Op {
         }
     }
 }
+
+/// The old name of [`RegKind`].
+pub type Kind = RegKind;

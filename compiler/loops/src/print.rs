@@ -1,6 +1,6 @@
 //! The loop form as text, for people: the plan's steps, then each function. Nothing parses it.
 
-use crate::ir::{Address, Base, Body, Inst, Kind, Op, Program, Reg};
+use crate::ir::{Address, Base, Body, Inst, Op, Program, Reg, RegKind};
 use esmc_plan::{Advance, Extent, KEPT, Kernel, Place, Poly, Step, Type};
 use std::fmt::{Debug, Display, Formatter, Result};
 
@@ -175,7 +175,7 @@ impl Display for Base {
     }
 }
 
-impl Display for Kind {
+impl Display for RegKind {
     fn fmt(&self, f: &mut Formatter) -> Result {
         f.write_str(&if self.ty == Type::Int { "i64".to_owned() } else { word(self.ty) })?;
         if self.lanes == 1 { Ok(()) } else { write!(f, "x{}", self.lanes) }

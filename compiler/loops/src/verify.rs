@@ -5,15 +5,15 @@
 //! 3. Operands and results have the types and the lanes that their operation states.
 //! 4. A loop's step is positive.
 
-use crate::ir::{Address, Binary, Body, Carry, Inst, Kind, Op, Program, Reg, Unary};
+use crate::ir::{Address, Binary, Body, Carry, Inst, Op, Program, Reg, RegKind, Unary};
 use esmc_plan::{Step, Type};
 use rustc_hash::FxHashSet;
 
 type Checked<T = ()> = Result<T, String>;
 
-const INT: Kind = Kind { ty: Type::Int, lanes: 1 };
-const BOOL: Kind = Kind { ty: Type::Bool, lanes: 1 };
-const F64: Kind = Kind { ty: Type::F64, lanes: 1 };
+const INT: RegKind = RegKind { ty: Type::Int, lanes: 1 };
+const BOOL: RegKind = RegKind { ty: Type::Bool, lanes: 1 };
+const F64: RegKind = RegKind { ty: Type::F64, lanes: 1 };
 
 impl Program {
     /// Says which rule of the loop form is broken, and where.
@@ -52,7 +52,7 @@ struct Scope<'a> {
 }
 
 impl Scope<'_> {
-    fn declared(&self, reg: Reg) -> Checked<Kind> {
+    fn declared(&self, reg: Reg) -> Checked<RegKind> {
         self.body.kinds.get(reg.index()).copied().ok_or_else(|| format!("{reg} has no kind"))
     }
 
@@ -65,11 +65,11 @@ impl Scope<'_> {
         Ok(())
     }
 
-    fn kind(&self, reg: Reg) -> Checked<Kind> {
+    fn kind(&self, reg: Reg) -> Checked<RegKind> {
         if self.visible.contains(&reg) { self.declared(reg) } else { Err(format!("{reg} is not visible")) }
     }
 
-    fn expect(&self, reg: Reg, wanted: Kind) -> Checked {
+    fn expect(&self, reg: Reg, wanted: RegKind) -> Checked {
         let kind = self.kind(reg)?;
         if kind == wanted { Ok(()) } else { Err(format!("{reg} is {kind}, not {wanted}")) }
     }
@@ -125,29 +125,29 @@ impl Scope<'_> {
         Ok(())
     }
 
-    fn address(&self, address: &Address, kind: Kind) -> Checked {
+    fn address(&self, address: &Address, kind: RegKind) -> Checked {
         require(kind.ty == address.element.ty(), "the element is of another type")?;
         let index = address.index.map_or(Ok(INT), |index| self.kind(index))?;
         require(index.ty == Type::Int && [1, kind.lanes].contains(&index.lanes), "the index is of the wrong kind")
     }
 
-    fn operation(&self, kind: Kind, op: &Op) -> Checked {
-        let Kind { ty, lanes } = kind;
+    fn operation(&self, kind: RegKind, op: &Op) -> Checked {
+        let RegKind { ty, lanes } = kind;
         let float = ty.is_float();
         let int = ty == Type::Int;
         let bool = ty == Type::Bool;
-        let all = |wanted: Kind| op.operands().into_iter().try_for_each(|reg| self.expect(reg, wanted));
+        let all = |wanted: RegKind| op.operands().into_iter().try_for_each(|reg| self.expect(reg, wanted));
         let fits = match *op {
             Op::Float(_) => float,
             Op::Int(_) | Op::Ramp(_) => int,
             Op::Bool(_) => bool,
             Op::Begin | Op::End | Op::AddressOf(_) => kind == INT,
-            Op::Splat(_) => all(Kind { ty, lanes: 1 }).map(|()| true)?,
+            Op::Splat(_) => all(RegKind { ty, lanes: 1 }).map(|()| true)?,
             Op::Extract(a, lane) => self.kind(a).map(|from| from.ty == ty && lane < from.lanes)? && lanes == 1 && !bool,
-            Op::Pack(ref regs) => all(Kind { ty, lanes: 1 }).map(|()| regs.len() == lanes && !bool)?,
+            Op::Pack(ref regs) => all(RegKind { ty, lanes: 1 }).map(|()| regs.len() == lanes && !bool)?,
             Op::Shuffle(a, _, ref picks) => {
                 let from = self.kind(a)?.lanes;
-                all(Kind { ty, lanes: from })?;
+                all(RegKind { ty, lanes: from })?;
                 !bool && from > 1 && lanes > 1 && picks.len() == lanes && picks.iter().all(|&pick| pick < 2 * from)
             }
             Op::Unary(op, _) => all(kind).map(|()| if op == Unary::Not { bool } else { float })?,
@@ -159,10 +159,10 @@ impl Scope<'_> {
             Op::Fma(..) => all(kind).map(|()| float)?,
             Op::Compare(_, a, _) => {
                 let ty = self.kind(a)?.ty;
-                all(Kind { ty, lanes }).map(|()| bool && ty != Type::Bool)?
+                all(RegKind { ty, lanes }).map(|()| bool && ty != Type::Bool)?
             }
             Op::Select(condition, a, b) => {
-                self.expect(condition, Kind { ty: Type::Bool, lanes })?;
+                self.expect(condition, RegKind { ty: Type::Bool, lanes })?;
                 self.expect(a, kind).and(self.expect(b, kind)).map(|()| !bool)?
             }
             Op::Convert(a) => {
@@ -170,11 +170,11 @@ impl Scope<'_> {
                 from.lanes == lanes && from.ty != ty && from.ty != Type::Bool && !bool
             }
             Op::Bitcast(_) => {
-                all(Kind { ty: if int { Type::F64 } else { Type::Int }, lanes }).map(|()| int || ty == Type::F64)?
+                all(RegKind { ty: if int { Type::F64 } else { Type::Int }, lanes }).map(|()| int || ty == Type::F64)?
             }
             Op::Call(_, ref regs) => all(F64).map(|()| kind == F64 && (1..=2).contains(&regs.len()))?,
             Op::Load(ref address, mask) => {
-                mask.map_or(Ok(()), |mask| self.expect(mask, Kind { ty: Type::Bool, lanes }))?;
+                mask.map_or(Ok(()), |mask| self.expect(mask, RegKind { ty: Type::Bool, lanes }))?;
                 self.address(address, kind).map(|_| true)?
             }
         };
@@ -186,7 +186,7 @@ impl Scope<'_> {
 mod tests {
     use super::*;
 
-    fn verify(kinds: &[Kind], block: Vec<Inst>) -> Checked {
+    fn verify(kinds: &[RegKind], block: Vec<Inst>) -> Checked {
         let body = Body { name: "f".into(), kinds: kinds.to_vec(), block, ..Body::default() };
         Program { functions: vec![body], ..Program::default() }.verify()
     }
@@ -204,7 +204,7 @@ mod tests {
         let [a, b] = [0, 1].map(Reg::new);
         let block = vec![Inst::Let(a, Op::Float(0)), Inst::Let(b, Op::Unary(Unary::Neg, a))];
         assert_eq!(verify(&[F64, F64], block.clone()), Ok(()));
-        let wide = Kind { lanes: 4, ..F64 };
+        let wide = RegKind { lanes: 4, ..F64 };
         assert_eq!(verify(&[F64, wide], block).unwrap_err(), "in f: r1 = neg r0: r0 is f64, not f64x4");
     }
 

@@ -3,7 +3,7 @@
 use super::emit::INT;
 use super::interleave::Family;
 use super::{Lanes, Lowering};
-use crate::ir::{Address, Base, Binary, Compare, Element, Kind, Op, Reg};
+use crate::ir::{Address, Base, Binary, Compare, Element, Op, Reg, RegKind};
 use crate::storage::Window;
 use esmc_tape::{BinaryOp, Expr, Node, Size, Subs, Value};
 
@@ -168,9 +168,9 @@ impl Lowering<'_> {
     }
 
     fn load_lanes(&mut self, Location { family, address, index }: Location, mask: Option<Lanes>) -> Reg {
-        let scalar = Kind { ty: address.element.ty(), lanes: 1 };
+        let scalar = RegKind { ty: address.element.ty(), lanes: 1 };
         let lanes = self.lanes;
-        let vector = Kind { lanes, ..scalar };
+        let vector = RegKind { lanes, ..scalar };
         let at = |index: Reg| Address { index: Some(index), ..address };
         match (index, mask) {
             (Lanes::Uniform(index), None | Some(Lanes::Uniform(_))) => {

@@ -3,13 +3,13 @@
 use super::Lowering;
 use super::extreme::Operand;
 use crate::cost;
-use crate::ir::{Binary, Compare, Kind, Op, Reg, Unary};
+use crate::ir::{Binary, Compare, Op, Reg, RegKind, Unary};
 use esmc_tape::scalar::INT_LIMIT;
 use esmc_tape::{BinaryOp, Expr, Range, Type, UnaryOp};
 
 impl Lowering<'_> {
     pub(super) fn unary(&mut self, expr: Expr, op: UnaryOp, a: Reg) -> Reg {
-        let kind = Kind { ty: self.tape.ty(expr), ..self.out.kind(a) };
+        let kind = RegKind { ty: self.tape.ty(expr), ..self.out.kind(a) };
         let op = match op {
             UnaryOp::Abs if kind.ty == Type::Int => {
                 let negated = self.negated(a, 0);
@@ -124,11 +124,11 @@ impl Lowering<'_> {
         let wide: Vec<Reg> = arguments.iter().map(|&argument| self.out.convert(Type::F64, argument)).collect();
         let one = |lane: usize| {
             let scalars = wide.iter().map(|&argument| self.out.extract(argument, lane)).collect();
-            self.out.emit(Op::Call(name, scalars), Kind { ty: Type::F64, lanes: 1 })
+            self.out.emit(Op::Call(name, scalars), RegKind { ty: Type::F64, lanes: 1 })
         };
         let result = match (0..kind.lanes).map(one).collect::<Vec<Reg>>() {
             results if kind.lanes == 1 => results[0],
-            results => self.out.emit(Op::Pack(results), Kind { ty: Type::F64, ..kind }),
+            results => self.out.emit(Op::Pack(results), RegKind { ty: Type::F64, ..kind }),
         };
         self.out.convert(kind.ty, result)
     }

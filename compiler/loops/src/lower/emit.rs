@@ -1,7 +1,7 @@
 //! Builds a function. An operation is made once, in the outermost block that has its operands and is not above the
 //! floor, so that whatever does not change in a loop lands before it.
 
-use crate::ir::{Address, Binary, Body, Carry, Compare, Inst, Kind, Op, Reg};
+use crate::ir::{Address, Binary, Body, Carry, Compare, Inst, Op, Reg, RegKind};
 use esmc_plan::{Type, entity};
 use rustc_hash::FxHashMap;
 
@@ -10,16 +10,16 @@ entity! {
     Block
 }
 
-pub const INT: Kind = Kind { ty: Type::Int, lanes: 1 };
+pub const INT: RegKind = RegKind { ty: Type::Int, lanes: 1 };
 
 pub struct Emitter {
     /// For each register: its kind, its block, and its operation if it has one.
-    regs: Vec<(Kind, Block, Option<Op>)>,
+    regs: Vec<(RegKind, Block, Option<Op>)>,
     /// For each block: how many enclose it, and its instructions so far.
     blocks: Vec<(usize, Vec<Inst>)>,
     /// The blocks that enclose the current point, outermost first.
     chain: Vec<Block>,
-    numbering: FxHashMap<(Op, Kind, Block), Reg>,
+    numbering: FxHashMap<(Op, RegKind, Block), Reg>,
     held: Option<Vec<Inst>>,
     /// No operation but a literal goes above this block.
     pub floor: Block,
@@ -57,7 +57,7 @@ impl Emitter {
         (self.emit(Op::Begin, INT), self.emit(Op::End, INT))
     }
 
-    pub fn kind(&self, reg: Reg) -> Kind {
+    pub fn kind(&self, reg: Reg) -> RegKind {
         self.regs[reg.index()].0
     }
 
@@ -92,12 +92,12 @@ impl Emitter {
     }
 
     /// A register that a loop or a branch defines.
-    pub fn fresh(&mut self, kind: Kind, home: Block) -> Reg {
+    pub fn fresh(&mut self, kind: RegKind, home: Block) -> Reg {
         self.regs.push((kind, home, None));
         Reg::new(self.regs.len() - 1)
     }
 
-    pub fn emit(&mut self, op: Op, kind: Kind) -> Reg {
+    pub fn emit(&mut self, op: Op, kind: RegKind) -> Reg {
         let operands = op.operands();
         let floor = if operands.is_empty() && !matches!(op, Op::Load(..)) { self.root() } else { self.floor };
         let home = operands.iter().fold(floor, |home, &operand| self.deeper(home, self.home(operand)));
@@ -192,7 +192,7 @@ impl Emitter {
     }
 
     pub fn compare(&mut self, op: Compare, a: Reg, b: Reg) -> Reg {
-        self.emit(Op::Compare(op, a, b), Kind { ty: Type::Bool, ..self.kind(a) })
+        self.emit(Op::Compare(op, a, b), RegKind { ty: Type::Bool, ..self.kind(a) })
     }
 
     pub fn select(&mut self, condition: Reg, a: Reg, b: Reg) -> Reg {
@@ -212,11 +212,11 @@ impl Emitter {
     }
 
     pub fn convert(&mut self, ty: Type, a: Reg) -> Reg {
-        if self.kind(a).ty == ty { a } else { self.emit(Op::Convert(a), Kind { ty, ..self.kind(a) }) }
+        if self.kind(a).ty == ty { a } else { self.emit(Op::Convert(a), RegKind { ty, ..self.kind(a) }) }
     }
 
     pub fn splat(&mut self, scalar: Reg, lanes: usize) -> Reg {
-        let kind = Kind { lanes, ..self.kind(scalar) };
+        let kind = RegKind { lanes, ..self.kind(scalar) };
         match self.op(scalar) {
             _ if lanes == 1 => scalar,
             Some(literal @ (Op::Float(_) | Op::Int(_) | Op::Bool(_))) => self.emit(literal.clone(), kind),
@@ -230,7 +230,7 @@ impl Emitter {
     }
 
     fn extract_within(&mut self, vector: Reg, lane: usize, depth: usize) -> Reg {
-        let kind = Kind { lanes: 1, ..self.kind(vector) };
+        let kind = RegKind { lanes: 1, ..self.kind(vector) };
         let floor = self.floor;
         match self.op(vector).cloned() {
             _ if self.kind(vector).lanes == 1 => vector,

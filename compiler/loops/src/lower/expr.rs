@@ -2,7 +2,7 @@
 
 use super::emit::Block;
 use super::{Lanes, Lowering, Scope};
-use crate::ir::{Binary, Compare, Inst, Kind, Op, Reg};
+use crate::ir::{Binary, Compare, Inst, Op, Reg, RegKind};
 use esmc_tape::{CompareOp, Expr, Node, Type, deep};
 use rustc_hash::FxHashMap;
 
@@ -83,7 +83,7 @@ impl Lowering<'_> {
     }
 
     fn compute(&mut self, expr: Expr, scope: Option<usize>) -> Lanes {
-        let scalar = Kind { ty: self.tape.ty(expr), lanes: 1 };
+        let scalar = RegKind { ty: self.tape.ty(expr), lanes: 1 };
         let reg = match self.tape[expr].clone() {
             Node::Float(_, bits) => self.out.emit(Op::Float(bits), scalar),
             Node::Int(x) => self.out.int(x),
@@ -196,7 +196,7 @@ impl Lowering<'_> {
         match self.value(from) {
             // Small whole floats add exactly, and not every CPU converts a vector of integers.
             Lanes::Affine(first, step) if self.tape.range(from).within(1 << 22) => {
-                let ramp = self.out.emit(Op::Ramp(step), Kind { ty: Type::Int, lanes: self.lanes });
+                let ramp = self.out.emit(Op::Ramp(step), RegKind { ty: Type::Int, lanes: self.lanes });
                 let first = self.out.convert(ty, first);
                 let ramp = self.out.convert(ty, ramp);
                 let first = self.out.splat(first, self.lanes);

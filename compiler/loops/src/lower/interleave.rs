@@ -4,7 +4,7 @@
 //! the rows of a sparse matrix, a tile is moved as short contiguous rows and transposed in registers.
 
 use super::Lowering;
-use crate::ir::{Address, Base, Element, Kind, Op, Reg};
+use crate::ir::{Address, Base, Element, Op, Reg, RegKind};
 use esmc_tape::{Expr, Node};
 use rustc_hash::FxHashMap;
 
@@ -61,7 +61,7 @@ impl Lowering<'_> {
         if to - from < 2.max(width as usize / 4) {
             return None;
         }
-        let kind = Kind { ty: address.element.ty(), lanes: width as usize };
+        let kind = RegKind { ty: address.element.ty(), lanes: width as usize };
         let row = |lane: usize| {
             let offset = address.offset + (first - at) * size + lane as i64 * step;
             self.out.emit(Op::Load(Address { offset, ..address }, None), kind)
@@ -127,7 +127,7 @@ impl Lowering<'_> {
     }
 
     pub(super) fn shuffle(&mut self, a: Reg, b: Reg, picks: Vec<usize>) -> Reg {
-        let kind = Kind { lanes: picks.len(), ..self.out.kind(a) };
+        let kind = RegKind { lanes: picks.len(), ..self.out.kind(a) };
         self.out.emit(Op::Shuffle(a, b, picks), kind)
     }
 }
