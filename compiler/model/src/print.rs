@@ -1,6 +1,6 @@
 //! Expressions and equations as text, for messages and tests.
 
-use super::{Equation, ExprId, Faq, Model, Node, Op, Range};
+use crate::{Equation, ExprId, Faq, Model, Node, Op, Range};
 use std::fmt::Write;
 
 /// A shared graph may spell out to any length, so the text stops here.

@@ -1,6 +1,6 @@
 //! What to write in place of an operator that other languages have, and the format spells otherwise.
 
-use super::Op;
+use crate::operator::Op;
 use esmc_source::closest;
 
 /// The format's own name for the same operator.

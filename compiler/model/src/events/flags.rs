@@ -2,8 +2,7 @@
 //!
 //! `x > 3` is 0 or 1, and so never crosses zero. Given as a crossing, it means the moment at which it turns true.
 
-use super::expose::left_side;
-use crate::{ExprId, Model, Node, Op, Real, VarId};
+use crate::{ExprId, Model, Node, Op, Real, Subject, VarId};
 use rustc_hash::FxHashMap;
 
 /// What kind of value a crossing watches.
@@ -17,6 +16,7 @@ pub enum Watched {
     Number,
 }
 
+/// Classifies expressions, and remembers what it has found.
 pub struct Flags {
     /// The right side of each observed value that has just one equation.
     definitions: FxHashMap<VarId, Option<ExprId>>,
@@ -27,11 +27,16 @@ impl Flags {
     pub fn new(model: &Model) -> Self {
         let mut definitions = FxHashMap::default();
         for equation in &model.equations {
-            if let Some((variable, false)) = left_side(model, equation) {
+            if let Some(Subject { variable, is_rate: false, .. }) = model.left_side(equation).subject() {
                 definitions.entry(variable).and_modify(|only| *only = None).or_insert(Some(equation.rhs));
             }
         }
         Flags { definitions, known: FxHashMap::default() }
+    }
+
+    /// Whether the expression is true or false.
+    pub fn is_flag(&mut self, model: &Model, root: ExprId) -> bool {
+        self.classify(model, root) != Watched::Number
     }
 
     pub fn classify(&mut self, model: &Model, root: ExprId) -> Watched {

@@ -7,8 +7,10 @@ mod added;
 mod expose;
 mod flags;
 mod refuse;
-mod substitute;
+mod saved;
+mod states;
 
-pub use added::{reader, reader_name, reference};
-pub use expose::{expose, has_states};
+pub use added::{reader, reference};
+pub use expose::expose;
 pub use refuse::{refusals_for_host, refusals_for_run};
+pub use states::has_states;

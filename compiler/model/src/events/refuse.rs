@@ -1,32 +1,39 @@
 //! Names the events and updates that could not be carried out, so that none is dropped.
 
-use super::expose::left_sides;
 use super::flags::{Flags, Watched};
-use crate::{Model, Trigger, Update, UpdateValue, When};
+use super::states::subjects;
+use crate::{Affect, Event, Model, Trigger, Update, UpdateValue, When};
 use esmc_source::Diagnostic;
 
 /// What a shared object cannot offer to its host.
 pub fn refusals_for_host(model: &Model) -> Vec<Diagnostic> {
-    let (sides, mut found) = (left_sides(model), Vec::new());
-    for event in &model.events {
-        let falling = if let When::Continuous { falling, .. } = &event.when { falling.as_deref() } else { None };
-        for affect in event.affects.iter().chain(falling.unwrap_or_default()) {
-            if sides.get(&affect.target) == Some(&false) {
-                let name = &model.variables[affect.target].name;
-                let message = format!("an event sets `{name}`, which an equation defines at all times");
-                let advice = "an event may set a state, or an unknown that has no equation";
-                found.push(Diagnostic::unsupported("event_sets_observed", message).at(affect.span).advise(advice));
-            }
-        }
-    }
-    for (name, update) in updates(model) {
-        if let (Trigger::Data(_) | Trigger::Remesh, UpdateValue::Expression(_)) = (&update.trigger, &update.value) {
-            let message = format!("`{name}` is computed when data or the mesh change, which esmc cannot see");
-            found.push(Diagnostic::unsupported("update_trigger", message).at(update.span));
-        }
-    }
-    found.extend(equalities_as_crossings(model));
-    found
+    [affects_on_observed(model), unseen_triggers(model), equalities_as_crossings(model)].concat()
+}
+
+/// An equation would overwrite at once what the event has set.
+fn affects_on_observed(model: &Model) -> Vec<Diagnostic> {
+    let subjects = subjects(model);
+    let is_observed = |affect: &&Affect| subjects.get(&affect.target).is_some_and(|subject| !subject.is_rate);
+    let refusal = |affect: &Affect| {
+        let name = &model.variables[affect.target].name;
+        let message = format!("an event sets `{name}`, which an equation defines at all times");
+        let advice = "an event may set a state, or an unknown that has no equation";
+        Diagnostic::unsupported("event_sets_observed", message).at(affect.span).advise(advice)
+    };
+    model.events.iter().flat_map(Event::all_affects).filter(is_observed).map(refusal).collect()
+}
+
+/// Only the host knows when data or the mesh change, so compiled code cannot compute a value then.
+fn unseen_triggers(model: &Model) -> Vec<Diagnostic> {
+    let is_unseen = |update: &Update| {
+        matches!(update.trigger, Trigger::Data(_) | Trigger::Record(_) | Trigger::Remesh)
+            && matches!(update.value, UpdateValue::Expression(_))
+    };
+    let refusal = |(name, update): (&str, &Update)| {
+        let message = format!("`{name}` is computed when data or the mesh change, which esmc cannot see");
+        Diagnostic::unsupported("update_trigger", message).at(update.span)
+    };
+    updates(model).filter(|(_, update)| is_unseen(update)).map(refusal).collect()
 }
 
 /// An equality of two moving sides is true for no time at all, so it is never seen to turn true.
@@ -59,6 +66,7 @@ pub fn refusals_for_run(model: &Model) -> Vec<Diagnostic> {
     refusals_for_host(model).into_iter().chain(handlers).chain(model.findings_of(&model.run_obstacles)).collect()
 }
 
+/// Every update, with the name of its parameter.
 fn updates(model: &Model) -> impl Iterator<Item = (&str, &Update)> {
     let variables = model.variables.as_slice().iter();
     variables.flat_map(|variable| variable.updates.iter().map(|update| (variable.name.as_str(), update)))
