@@ -90,7 +90,12 @@ impl Model {
 
     /// The variable with this full name.
     pub fn variable_named(&self, name: &str) -> Option<VarId> {
-        self.variables.as_slice().binary_search_by(|variable| variable.name.as_str().cmp(name)).ok().map(VarId::new)
+        // Only the declared variables are sorted, and the added ones follow them.
+        let variables = self.variables.as_slice();
+        let (declared, added) = variables.split_at(variables.partition_point(|variable| !variable.is_added));
+        let among_declared = declared.binary_search_by(|variable| variable.name.as_str().cmp(name)).ok();
+        let among_added = || Some(declared.len() + added.iter().position(|variable| variable.name == name)?);
+        among_declared.or_else(among_added).map(VarId::new)
     }
 
     /// The left side of an equation, classified.

@@ -5,7 +5,6 @@ use crate::ids::{AttributionId, ComponentId, ExprId};
 use crate::model::Model;
 use crate::node::Node;
 use crate::operator::Op;
-use rustc_hash::FxHashMap;
 
 /// What one component added to a right side, before any factor that a coupling put on it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -66,7 +65,7 @@ impl Part {
     }
 
     /// This part and all within it, in reading order. Each precedes its own parts.
-    fn flattened(self, model: &Model) -> Vec<Part> {
+    pub fn flattened(self, model: &Model) -> Vec<Part> {
         let mut parts = Vec::new();
         let mut pending = vec![self];
         while let Some(part) = pending.pop() {
@@ -105,23 +104,24 @@ impl Model {
     /// What remains keeps its order, its nesting and its factors. With every component chosen it is `equation.rhs`.
     pub fn select_terms(&mut self, equation: &Equation, chosen: impl Fn(ComponentId) -> bool) -> Option<ExprId> {
         let Some(whole) = Part::whole(equation) else { return chosen(equation.component).then_some(equation.rhs) };
-        let mut remains: FxHashMap<AttributionId, Option<ExprId>> = FxHashMap::default();
+        // Backwards, each part comes after those within it, and finds what remains of its first on top of the stack.
+        let mut remainders: Vec<Option<ExprId>> = Vec::new();
         for part in whole.flattened(self).into_iter().rev() {
             let makeup = part.makeup(self);
             let span = self.exprs.span(part.value);
             let mut apply = |op, operands: [ExprId; 2]| self.exprs.add(Node::Apply(op, operands.into()), span);
-            let rest = |inner: Part| remains[&inner.attribution];
+            let mut next = || remainders.pop().flatten();
             let remainder = match makeup {
                 Makeup::Term(component) => chosen(component).then_some(part.value),
-                Makeup::Sum(sides) => match sides.map(rest) {
+                Makeup::Sum(_) => match [next(), next()] {
                     [Some(first), Some(second)] => Some(apply(Op::Add, [first, second])),
                     [first, second] => first.or(second),
                 },
-                Makeup::Converted { factor, part } => rest(part).map(|value| apply(Op::Mul, [factor, value])),
-                Makeup::Scaled { part, factor, .. } => rest(part).map(|value| apply(Op::Mul, [value, factor])),
+                Makeup::Converted { factor, .. } => next().map(|value| apply(Op::Mul, [factor, value])),
+                Makeup::Scaled { factor, .. } => next().map(|value| apply(Op::Mul, [value, factor])),
             };
-            remains.insert(part.attribution, remainder);
+            remainders.push(remainder);
         }
-        remains[&whole.attribution]
+        remainders.pop().flatten()
     }
 }

@@ -8,16 +8,21 @@ use std::f64::consts::PI;
 /// The format's eight dimensions, by their base units.
 pub const AXES: [&str; 8] = ["m", "kg", "s", "mol", "K", "A", "cd", "rad"];
 
+/// What a [`Measure`] is a product of.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Base {
-    /// A position in [`AXES`].
+    /// One of the format's eight dimensions, by its position.
     Axis(usize),
+    /// A prime factor of the scale.
     Prime(u64),
+    /// The factor π, which the scale of a degree has.
     Pi,
 }
 
 impl Base {
+    /// The dimension of `s`.
     pub const TIME: Base = Base::Axis(2);
+    /// The dimension of `rad`.
     pub const ANGLE: Base = Base::Axis(7);
 }
 
@@ -41,10 +46,12 @@ impl Measure {
         product
     }
 
+    /// The measure without its scale.
     pub fn dimension(&self) -> Measure {
         self.only(|base| matches!(base, Base::Axis(_)))
     }
 
+    /// Whether it is only a scale.
     pub fn is_dimensionless(&self) -> bool {
         self.iter().all(|(base, _)| !matches!(base, Base::Axis(_)))
     }

@@ -1,7 +1,8 @@
 //! Units of measure: the format's registry and grammar, and exact arithmetic on dimensions and scales.
 //!
-//! Nothing here knows expressions. `flatten::units` follows units through those.
+//! Nothing here knows expressions. A frontend follows units through those.
 
+mod definitions;
 mod measure;
 mod parse;
 mod powers;
@@ -35,14 +36,17 @@ struct Parts {
 }
 
 impl Unit {
+    /// The unit of a pure number.
     pub fn one() -> Unit {
         Unit(Rc::new(Parts { symbols: Powers::one(), measure: Measure::one(), written: None }))
     }
 
+    /// `s`
     pub fn second() -> Unit {
         Unit::of(Symbol::SECOND)
     }
 
+    /// `rad`
     pub fn radian() -> Unit {
         Unit::of(Symbol::RADIAN)
     }
@@ -51,6 +55,7 @@ impl Unit {
         Unit(Rc::new(Parts { symbols: Powers::of(symbol), measure: symbol.measure().clone(), written: None }))
     }
 
+    /// Reads a unit as a document spells it. An empty string is a pure number.
     pub fn parse(text: &str) -> Result<Unit, Unreadable> {
         let factors = parse::factors(text)?;
         let product = factors
@@ -61,6 +66,7 @@ impl Unit {
         Ok(Unit(Rc::new(Parts { symbols: symbols.clone(), measure: measure.clone(), written })))
     }
 
+    /// Its dimension and its scale.
     pub fn measure(&self) -> &Measure {
         &self.0.measure
     }
@@ -72,14 +78,17 @@ impl Unit {
         Some(Unit(Rc::new(Parts { symbols, measure, written: None })))
     }
 
+    /// The product.
     pub fn times(&self, other: &Unit) -> Option<Unit> {
         self.times_power(other, Exponent::ONE)
     }
 
+    /// The quotient.
     pub fn over(&self, other: &Unit) -> Option<Unit> {
         self.times_power(other, -Exponent::ONE)
     }
 
+    /// This unit raised to `power`.
     pub fn power(&self, power: Exponent) -> Option<Unit> {
         Unit::one().times_power(self, power)
     }

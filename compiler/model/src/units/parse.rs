@@ -20,11 +20,15 @@ pub type Factors = Vec<(Symbol, Exponent)>;
 /// Why a string is no unit.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Unreadable {
+    /// It has this word, which the registry lacks.
     UnknownSymbol(String),
+    /// It has this number, which is not 1.
     ScalingFactor(String),
     /// What the grammar wanted, and what was there, which is nothing at the end.
     Expected(&'static str, String),
+    /// It has more bytes than a unit may.
     TooLong,
+    /// An exponent overflows.
     ExponentTooLarge,
 }
 

@@ -1,24 +1,24 @@
 //! The symbols that a unit may be made of. The table is flat: there are no prefixes.
 
-use super::measure::{AXES, Base, Measure};
-use super::parse::factors;
-use super::powers::Exponent;
-use std::sync::LazyLock;
+/// `times / over` of `of`.
+pub struct Definition {
+    pub times: u128,
+    pub over: u128,
+    /// Units of earlier rows, or [`HALF_TURN`]. A base unit names itself.
+    pub of: &'static str,
+}
 
-/// One unit, which is `times / over` of `of`.
+/// One unit.
 struct Row {
     /// Its spellings, separated by spaces. Messages use the first.
     spellings: &'static str,
-    times: u128,
-    over: u128,
-    /// Units of earlier rows. A base unit names itself.
-    of: &'static str,
+    definition: Definition,
     /// How to write it for UDUNITS, where that would not know the first spelling or would take it for another unit.
     udunits: Option<&'static str>,
 }
 
 const fn row(spellings: &'static str, times: u128, over: u128, of: &'static str) -> Row {
-    Row { spellings, times, over, of, udunits: None }
+    Row { spellings, definition: Definition { times, over, of }, udunits: None }
 }
 
 const fn base(symbol: &'static str) -> Row {
@@ -36,7 +36,7 @@ impl Row {
 }
 
 /// Stands for π radians, which no fraction gives.
-const HALF_TURN: &str = "pi rad";
+pub const HALF_TURN: &str = "pi rad";
 
 const ROWS: &[Row] = &[
     base("m meter meters"),
@@ -141,24 +141,6 @@ const ROWS: &[Row] = &[
     row("DU Dobson", 26_867 * ten(16), 1, "1/m^2").written("(2.6867e20 m-2)"),
 ];
 
-static MEASURES: LazyLock<Vec<Measure>> = LazyLock::new(|| {
-    let mut measures: Vec<Measure> = (0..AXES.len()).map(|axis| Measure::of(Base::Axis(axis))).collect();
-    for row in &ROWS[AXES.len()..] {
-        let measure = define(row, &measures).expect("a row is defined by earlier ones");
-        measures.push(measure);
-    }
-    measures
-});
-
-fn define(row: &Row, earlier: &[Measure]) -> Option<Measure> {
-    let scale = Measure::integer(row.times).times(&Measure::integer(row.over), -Exponent::ONE)?;
-    if row.of == HALF_TURN {
-        return scale.times(&Measure::of(Base::Pi), Exponent::ONE)?.times(&Measure::of(Base::ANGLE), Exponent::ONE);
-    }
-    let factors = factors(row.of).ok()?;
-    factors.into_iter().try_fold(scale, |product, (symbol, power)| product.times(earlier.get(symbol.0)?, power))
-}
-
 /// A row of the registry.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Symbol(usize);
@@ -185,8 +167,18 @@ impl Symbol {
         ROWS[self.0].udunits.unwrap_or_else(|| self.name())
     }
 
-    pub fn measure(self) -> &'static Measure {
-        &MEASURES[self.0]
+    /// Every symbol. The base units come first, in the order of their axes, and each other follows what defines it.
+    pub fn all() -> impl Iterator<Item = Symbol> {
+        (0..ROWS.len()).map(Symbol)
+    }
+
+    /// Its place in [`all`](Self::all).
+    pub fn position(self) -> usize {
+        self.0
+    }
+
+    pub fn definition(self) -> &'static Definition {
+        &ROWS[self.0].definition
     }
 
     /// Where a temperature scale puts absolute zero, in its own degrees.

@@ -1,4 +1,4 @@
-//! Expressions and equations as text, for messages and tests.
+//! One expression or equation on one line of bounded length, for messages.
 
 use crate::{Equation, ExprId, Faq, Model, Node, Op, Range};
 use std::fmt::Write;
@@ -9,7 +9,7 @@ const LONGEST: usize = 2000;
 impl Model {
     /// An expression in infix form, with every operation in brackets.
     pub fn show(&self, id: ExprId) -> String {
-        let mut printer = Printer { model: self, text: String::new(), depth: 0 };
+        let mut printer = Brief { model: self, text: String::new(), depth: 0 };
         printer.expression(id);
         printer.text
     }
@@ -20,13 +20,13 @@ impl Model {
     }
 }
 
-struct Printer<'a> {
+struct Brief<'a> {
     model: &'a Model,
     text: String,
     depth: usize,
 }
 
-impl Printer<'_> {
+impl Brief<'_> {
     fn put(&mut self, piece: impl std::fmt::Display) {
         write!(self.text, "{piece}").expect("a string takes any text");
     }
