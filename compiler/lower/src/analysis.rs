@@ -20,12 +20,13 @@ pub struct Traits {
 /// The traits of every node.
 pub fn analyse(model: &Model) -> Table<ExprId, Traits> {
     let mut table = Table::<ExprId, Traits>::default();
-    for id in (0..model.exprs.len()).map(ExprId::new) {
+    let never_evaluated = model.only_in_reactions();
+    for id in model.exprs.ids() {
         let node = &model.exprs[id];
         let mut traits = Traits { integral: is_integral(node), ..Traits::default() };
         node.for_each_operand(|operand| {
             let known = &mut table[operand];
-            known.uses = known.uses.saturating_add(1);
+            known.uses = known.uses.saturating_add(u8::from(!never_evaluated.contains(&id)));
             traits.free.extend_from_slice(&known.free);
             traits.witness = traits.witness.or(known.witness);
             traits.integral &= known.integral;

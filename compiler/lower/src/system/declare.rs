@@ -5,7 +5,7 @@ use crate::context::{Lowered, Lowerer, Moment, Task};
 use crate::first_index_fastest;
 use crate::limits::MAX_STATE_CELLS;
 use crate::place::{Axes, Axis, cell_count, extents};
-use esmc_model::{Array, ExprId, Trigger, UpdateValue, VarId};
+use esmc_model::{Array, ExprId, UpdateValue, VarId};
 use esmc_plan::Feed;
 use esmc_source::Diagnostic;
 use esmc_tape::{Cadence, Def, InputDecl, Origin, Port, State, Type, Value, Variable, View, deep};
@@ -124,7 +124,7 @@ impl Lowerer<'_> {
             let UpdateValue::File(file) = &update.value else { continue };
             self.tape.interface.feeds.push(Feed {
                 input,
-                source: if let Trigger::Data(source) = &update.trigger { Some(source.clone()) } else { None },
+                source: self.model.source_name(update).map(str::to_owned),
                 file_variable: file.variable.clone(),
                 unit_conversion: file.unit_conversion.clone(),
             });
