@@ -1,6 +1,7 @@
 //! Runs a circuit on any number of records, and puts its verdicts into words.
 
-use crate::{Buffer, BufferMut, Engine, Error, FloatMode, Instance};
+use crate::native::FloatMode;
+use crate::{Buffer, BufferMut, Engine, Error, Instance};
 use esmc_plan::Call;
 use esmc_plan::circuit::{BitRule, Domain, IndexRule, MAX_RECORDS, Verdict};
 use std::ops::Range;
@@ -39,9 +40,14 @@ impl Runner {
         Runner { domain, outputs, verdicts: Vec::new(), ones: Vec::new(), slopes: Vec::new() }
     }
 
-    /// The cells in a record of inputs, and in one of outputs.
-    pub fn widths(&self) -> (usize, usize) {
-        (self.domain.cells.len(), self.outputs)
+    /// The cells in a record of inputs.
+    pub(crate) fn input_width(&self) -> usize {
+        self.domain.cells.len()
+    }
+
+    /// The cells in a record of outputs.
+    pub(crate) fn output_width(&self) -> usize {
+        self.outputs
     }
 
     /// Computes the outputs of each record. After a failure they mean nothing.
@@ -52,7 +58,9 @@ impl Runner {
         outputs: &mut [f32],
         records: usize,
     ) -> Result<(), Error> {
-        let (entry, (width, output_width)) = (instance.find_entry(Call::Run)?, self.widths());
+        let entry = instance.find_entry(Call::Run)?;
+        let width = self.input_width();
+        let output_width = self.output_width();
         check_buffer("`inputs`", records.saturating_mul(width), inputs.len())?;
         check_buffer("`outputs`", records.saturating_mul(output_width), outputs.len())?;
         fill(&mut self.verdicts, MAX_RECORDS, 0.0)?;
@@ -75,22 +83,21 @@ impl Runner {
         wanted: Gradient,
         sums: &mut [f64],
     ) -> Result<(), Error> {
-        let (entry, (width, outputs)) = (instance.find_entry(Call::Gradient)?, self.widths());
+        let entry = instance.find_entry(Call::Gradient)?;
+        let width = self.input_width();
         check_buffer("`inputs`", records.saturating_mul(width), inputs.len())?;
         check_buffer("`gradient`", width, sums.len())?;
         check_weights(wanted.weights, records)?;
-        if wanted.output >= outputs {
-            return Err(Error::Invalid(format!(
-                "there is no output {}: the circuit has {outputs}, counted from 0",
-                wanted.output
-            )));
-        }
+        self.check_output(wanted.output)?;
+
         let at_once = (SLOPES_AT_ONCE / width.max(1)).max(LEAST_RECORDS_AT_ONCE);
         fill(&mut self.verdicts, MAX_RECORDS, 0.0)?;
         fill(&mut self.ones, at_once, 1.0)?;
         fill(&mut self.slopes, at_once * width, 0.0)?;
         let settings = [wanted.output as f64, f64::from(wanted.bits as u8), f64::from(wanted.indices as u8)];
+
         sums.fill(0.0);
+        // The sums are made here, outside any call of the engine.
         let _mode = FloatMode::STANDARD.enter();
         for part in parts(records, at_once) {
             instance.set_sizes(&[part.len() as i64])?;
@@ -107,6 +114,13 @@ impl Runner {
         Ok(())
     }
 
+    fn check_output(&self, output: usize) -> Result<(), Error> {
+        if output < self.outputs {
+            return Ok(());
+        }
+        Err(Error::Invalid(format!("there is no output {output}: the circuit has {}, counted from 0", self.outputs)))
+    }
+
     /// Fails at the first of these records, just computed, whose verdict is against it.
     fn judge(&self, inputs: &[f32], part: Range<usize>) -> Result<(), Error> {
         let verdicts = &self.verdicts[..part.len()];
@@ -121,7 +135,7 @@ impl Runner {
 
     fn explain(&self, inputs: &[f32], record: usize, verdict: f32) -> Error {
         let reaches = |what| Error::Invalid(format!("record {record} (counted from 0): a gradient reaches {what}"));
-        match self.domain.check(&inputs[cells(&(record..record + 1), self.widths().0)], record) {
+        match self.domain.check(&inputs[cells(&(record..record + 1), self.input_width())], record) {
             Err(violation) => Error::Invalid(violation.to_string()),
             Ok(()) if verdict == Verdict::ReachesBit.code() => {
                 reaches("a bit, which has no slope; straight-through would let it pass")
@@ -165,7 +179,7 @@ fn cells(records: &Range<usize>, width: usize) -> Range<usize> {
 /// Gives a buffer its length, once.
 fn fill(buffer: &mut Vec<f32>, len: usize, value: f32) -> Result<(), Error> {
     let no_room = |_| Error::Exhausted(format!("no memory for {len} values"));
-    buffer.try_reserve_exact(len - buffer.len()).map_err(no_room)?;
+    buffer.try_reserve_exact(len.saturating_sub(buffer.len())).map_err(no_room)?;
     buffer.resize(len, value);
     Ok(())
 }

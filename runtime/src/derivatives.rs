@@ -1,30 +1,8 @@
 //! The derivative calls of an [`Instance`]: products with the Jacobian, gradients, and the Jacobian itself.
 
-use crate::instance::check_count;
-use crate::jacobian::{Jacobian, Pattern};
-use crate::{Buffer, BufferMut, Engine, Error, Instance};
+use crate::{Buffer, BufferMut, Engine, Error, Instance, Pattern};
 use esmc_plan::{Call, Input};
 use std::ops::Range;
-
-/// An instance's Jacobian, from its first use on.
-#[derive(Default)]
-pub(crate) struct Cache {
-    jacobian: Option<Box<Jacobian>>,
-    /// Whether something that decides the pattern has been set since it was built.
-    is_stale: bool,
-    /// Whether the pattern differs from the one whose nonzeros the host last counted.
-    has_changed: bool,
-}
-
-impl Cache {
-    pub fn changed(&mut self, input: Input) {
-        self.is_stale |= self.jacobian.as_ref().is_some_and(|jacobian| jacobian.depends_on(input));
-    }
-
-    pub fn resized(&mut self) {
-        self.is_stale = true;
-    }
-}
 
 impl<E: Engine> Instance<E> {
     /// `jv = J v`, where `J` is the derivative of the right-hand side with respect to the state.
@@ -63,39 +41,22 @@ impl<E: Engine> Instance<E> {
 
     /// The number of entries in the Jacobian's pattern for the present inputs. The caller accepts that pattern.
     pub fn jacobian_nonzeros(&mut self) -> Result<usize, Error> {
-        // A host that makes room for the 0 nonzeros of a failure must not be given more.
-        self.jacobian.has_changed = true;
-        self.refresh_jacobian()?;
-        self.jacobian.has_changed = false;
-        Ok(self.jacobian_pattern()?.nonzeros())
+        self.jacobian.nonzeros(&mut self.engine)
     }
 
     /// Where the Jacobian's entries are. It is an error if that has changed since [`Instance::jacobian_nonzeros`].
     pub fn jacobian_pattern(&mut self) -> Result<&Pattern, Error> {
-        self.refresh_jacobian()?;
-        let current = self.jacobian.jacobian.as_deref().filter(|_| !self.jacobian.has_changed);
-        let message = "the Jacobian's pattern has changed since its nonzeros were counted; count them again";
-        current.map(Jacobian::pattern).ok_or_else(|| Error::Invalid(message.into()))
+        self.jacobian.pattern(&mut self.engine)
     }
 
     /// The Jacobian's entries, in the order of [`Instance::jacobian_pattern`].
     pub fn jacobian(&mut self, t: f64, u: &[f64], values: &mut [f64]) -> Result<(), Error> {
-        check_count("the Jacobian", self.jacobian_pattern()?.nonzeros(), values.len())?;
-        let mut jacobian = self.jacobian.jacobian.take().expect("the pattern has just been built");
-        let outcome = jacobian.evaluate(self, t, u, values);
-        self.jacobian.jacobian = Some(jacobian);
-        outcome
-    }
-
-    /// As [`Instance::find_entry`], with advice.
-    pub(crate) fn derivative_entry(&self, call: Call) -> Result<usize, Error> {
-        let found = self.interface().entry(call);
-        found.ok_or_else(|| Error::Invalid("the model was compiled without these derivatives".into()))
+        self.jacobian.evaluate(&mut self.engine, t, u, values)
     }
 
     fn product(&mut self, call: Call, t: f64, u: &[f64], seed: &[f64], result: &mut [f64]) -> Result<(), Error> {
         let arguments = [Buffer::F64(&[t]), Buffer::F64(u), Buffer::F64(seed)];
-        self.call(self.derivative_entry(call)?, &arguments, &mut [BufferMut::F64(result)])
+        self.call(self.engine.find_derivative(call)?, &arguments, &mut [BufferMut::F64(result)])
     }
 
     fn underived(&self, input: Input) -> Option<&str> {
@@ -106,14 +67,5 @@ impl<E: Engine> Instance<E> {
     fn gradient_cells(&self, inputs: usize) -> usize {
         let derived = (0..inputs).filter(|&index| self.underived(Input::new(index)).is_none());
         derived.map(|index| self.count(&self.interface().inputs[index].variable)).sum()
-    }
-
-    fn refresh_jacobian(&mut self) -> Result<(), Error> {
-        if self.jacobian.jacobian.is_none() || self.jacobian.is_stale {
-            let (new, cache) = (Jacobian::new(self)?, &mut self.jacobian);
-            cache.has_changed |= cache.jacobian.as_ref().is_some_and(|old| old.pattern() != new.pattern());
-            (cache.jacobian, cache.is_stale) = (Some(Box::new(new)), false);
-        }
-        Ok(())
     }
 }

@@ -3,10 +3,14 @@
 use crate::Error;
 use esmc_plan::{Input, NO_FAULT, Type};
 
-/// Runs one model. An [`Instance`](crate::Instance) checks every index, type and length before it calls an engine.
+/// Runs one model.
+///
+/// An [`Instance`](crate::Instance) checks every position, type and length before it calls an engine, so an engine in
+/// safe code may panic at a wrong one. One that runs native code must not rely on that, since anyone can call these
+/// methods: it makes the same checks itself.
 ///
 /// A new engine has every size at 0, no input set and one thread. A status is [`NO_FAULT`] or a key into
-/// [`Interface::faults`](esmc_plan::Interface::faults); an `Err` is for a lack of memory or threads.
+/// [`Interface::faults`](esmc_plan::Interface::faults); an `Err` is never a fault.
 pub trait Engine: Send {
     /// Gives an input one value for all of its cells, or one for each.
     fn set_input(&mut self, input: Input, values: &[f64]) -> Result<(), Error>;
@@ -68,17 +72,25 @@ impl<'a> Wanted<'a> {
 }
 
 impl Buffer<'_> {
-    /// The element type and the number of elements.
-    pub fn layout(self) -> (Type, usize) {
+    pub(crate) fn ty(self) -> Type {
         match self {
-            Buffer::F64(values) => (Type::F64, values.len()),
-            Buffer::F32(values) => (Type::F32, values.len()),
-            Buffer::Int(values) => (Type::Int, values.len()),
+            Buffer::F64(_) => Type::F64,
+            Buffer::F32(_) => Type::F32,
+            Buffer::Int(_) => Type::Int,
+        }
+    }
+
+    /// The number of elements.
+    pub(crate) fn len(self) -> usize {
+        match self {
+            Buffer::F64(values) => values.len(),
+            Buffer::F32(values) => values.len(),
+            Buffer::Int(values) => values.len(),
         }
     }
 
     /// The first byte.
-    pub fn as_ptr(self) -> *const u8 {
+    pub(crate) fn as_ptr(self) -> *const u8 {
         match self {
             Buffer::F64(values) => values.as_ptr().cast(),
             Buffer::F32(values) => values.as_ptr().cast(),
@@ -89,7 +101,7 @@ impl Buffer<'_> {
 
 impl BufferMut<'_> {
     /// The same elements, to read.
-    pub fn shared(&self) -> Buffer<'_> {
+    pub(crate) fn shared(&self) -> Buffer<'_> {
         match self {
             BufferMut::F64(values) => Buffer::F64(values),
             BufferMut::F32(values) => Buffer::F32(values),
@@ -98,7 +110,7 @@ impl BufferMut<'_> {
     }
 
     /// The first byte.
-    pub fn as_mut_ptr(&mut self) -> *mut u8 {
+    pub(crate) fn as_mut_ptr(&mut self) -> *mut u8 {
         match self {
             BufferMut::F64(values) => values.as_mut_ptr().cast(),
             BufferMut::F32(values) => values.as_mut_ptr().cast(),

@@ -29,7 +29,7 @@ pub struct Fault {
 
 impl Error {
     /// What a status means.
-    pub fn check(interface: &Interface, sizes: &[i64], status: i64) -> Result<(), Error> {
+    pub(crate) fn check(interface: &Interface, sizes: &[i64], status: i64) -> Result<(), Error> {
         if status == NO_FAULT {
             return Ok(());
         }
@@ -43,11 +43,13 @@ impl Error {
 
 impl Fault {
     fn decode(site: &FaultSite, sizes: &[i64], status: i64) -> Option<Fault> {
-        let (code, causes) = (status - site.first, site.causes.len() as i64);
+        let code = status - site.first;
+        let causes = site.causes.len() as i64;
         let cause = site.causes[code.checked_rem(causes)? as usize].clone();
         let swept = site.sweep.map(|(axis, _)| axis);
         let fastest_first = (0..site.shape.len()).filter(|&axis| Some(axis) != swept).chain(swept);
-        let (mut rest, mut cell) = (code / causes, vec![0; site.shape.len()]);
+        let mut rest = code / causes;
+        let mut cell = vec![0; site.shape.len()];
         for axis in fastest_first {
             let extent = site.shape[axis];
             let step = rest.checked_rem(extent.max)?;

@@ -1,6 +1,6 @@
-//! The scalar functions that kernels call, under their C names.
+//! The scalar functions that a library's kernels call, under their C names.
 
-macro_rules! functions {
+macro_rules! export {
     ($($name:ident($($operand:ident),*))*) => {
         $(
             #[unsafe(export_name = concat!("esmc_", stringify!($name)))]
@@ -11,6 +11,4 @@ macro_rules! functions {
     };
 }
 
-functions! {
-    sin(x) cos(x) tan(x) asin(x) acos(x) atan(x) atan2(y, x) sinh(x) cosh(x) tanh(x) asinh(x) acosh(x) atanh(x)
-}
+esmc_plan::with_scalar_functions!(export);

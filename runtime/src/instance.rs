@@ -1,43 +1,49 @@
-//! What every backend shares: names, defaults, checks of counts, and messages.
+//! What a host holds, whichever backend runs the model: names, defaults, and the calls by their meaning.
 
+use crate::checked::Checked;
 use crate::names::list;
-use crate::{Buffer, BufferMut, Engine, Error, Names, Wanted};
+use crate::native::{Code, Native};
+use crate::{Buffer, BufferMut, Engine, Error, Names, Wanted, check, jacobian};
 use esmc_plan::{Call, Input, Interface, Port, Variable};
 use std::ops::Range;
 use std::sync::Arc;
 
-/// The most threads that one instance may use.
-pub const MAX_THREADS: usize = 1024;
-
 /// One running copy of a model, with its own inputs, sizes and threads.
+///
+/// A wrong name, position, type or length is an [`Error::Invalid`]. The few methods that return no `Result` panic at a
+/// position that the interface lacks, as a slice does.
 pub struct Instance<E = Box<dyn Engine>> {
-    interface: Arc<Interface>,
-    engine: E,
-    sizes: Vec<i64>,
-    states: Names,
-    inputs: Names,
-    observed: Names,
+    pub(crate) engine: Checked<E>,
+    pub(crate) states: Names,
+    pub(crate) inputs: Names,
+    pub(crate) observed: Names,
+    /// The position of [`Call::Rhs`], which is asked for too often to search for.
     rhs: Option<usize>,
     revision: u64,
     /// For each input, whether it has ever been set.
     given: Vec<bool>,
-    pub(crate) jacobian: crate::derivatives::Cache,
+    pub(crate) jacobian: jacobian::Cache,
+}
+
+impl Instance {
+    /// A new instance of compiled code.
+    pub fn native(code: Arc<Code>) -> Result<Self, Error> {
+        Instance::new(code.interface().clone(), Box::new(Native::new(code)?))
+    }
 }
 
 impl<E: Engine> Instance<E> {
-    /// Takes a new engine, and gives the inputs their defaults. Every size starts at 0.
+    /// Takes a new engine that runs this interface, and gives the inputs their defaults. Every size starts at 0.
     pub fn new(interface: Arc<Interface>, engine: E) -> Result<Self, Error> {
         let mut instance = Instance {
-            engine,
-            sizes: vec![0; interface.sizes.len()],
             states: Names::new(interface.states.iter().map(|state| &*state.variable.name)),
             inputs: Names::new(interface.inputs.iter().map(|input| &*input.variable.name)),
             observed: Names::new(interface.observed.iter().map(|variable| &*variable.name)),
             rhs: interface.entry(Call::Rhs),
             revision: 0,
             given: vec![false; interface.inputs.len()],
-            jacobian: Default::default(),
-            interface,
+            jacobian: jacobian::Cache::default(),
+            engine: Checked::new(interface, engine),
         };
         instance.set_defaults(|_| true)?;
         Ok(instance)
@@ -45,12 +51,7 @@ impl<E: Engine> Instance<E> {
 
     /// The model's declarations.
     pub fn interface(&self) -> &Arc<Interface> {
-        &self.interface
-    }
-
-    /// The backend, for what only it offers.
-    pub fn engine_mut(&mut self) -> &mut E {
-        &mut self.engine
+        self.engine.interface()
     }
 
     /// A number that changes whenever an input or a size is set.
@@ -60,28 +61,28 @@ impl<E: Engine> Instance<E> {
 
     /// The value of each size.
     pub fn sizes(&self) -> &[i64] {
-        &self.sizes
+        self.engine.sizes()
     }
 
     /// The number of cells of a variable, at the present sizes.
     pub fn count(&self, variable: &Variable) -> usize {
-        variable.shape.iter().fold(1, |cells, extent| cells.saturating_mul(extent.len(&self.sizes) as usize))
+        variable.count(self.sizes())
     }
 
     /// The number of elements of a port, at the present sizes.
     pub fn port_len(&self, port: Port) -> usize {
-        self.interface.ports[port.index()].len.at(&self.sizes) as usize
+        self.engine.port_len(port)
     }
 
     /// The length of the flat state.
     pub fn state_count(&self) -> usize {
-        self.interface.states.len().checked_sub(1).map_or(0, |last| self.state_range(last).end)
+        self.interface().states.len().checked_sub(1).map_or(0, |last| self.state_range(last).end)
     }
 
     /// Where the state at this position of the interface lies in the flat state.
     pub fn state_range(&self, state: usize) -> Range<usize> {
-        let state = &self.interface.states[state];
-        let start = state.offset.at(&self.sizes) as usize;
+        let state = &self.interface().states[state];
+        let start = state.offset.at(self.sizes()) as usize;
         start..start + self.count(&state.variable)
     }
 
@@ -102,32 +103,23 @@ impl<E: Engine> Instance<E> {
 
     /// The position of an entry in the interface.
     pub fn find_entry(&self, call: Call) -> Result<usize, Error> {
-        let found = self.interface.entry(call.clone());
-        found.ok_or_else(|| Error::Invalid(format!("the model was compiled without `{call}`")))
+        self.engine.find_entry(call)
     }
 
     /// Allows later calls this many threads, the caller's included.
     pub fn set_threads(&mut self, threads: usize) -> Result<(), Error> {
-        check_threads(threads)?;
         self.engine.set_threads(threads)
     }
 
     /// Gives each size a value. If any changes, inputs whose shapes depend on a size return to their defaults.
     pub fn set_sizes(&mut self, sizes: &[i64]) -> Result<(), Error> {
-        check_count("the list of sizes", self.sizes.len(), sizes.len())?;
-        for (decl, size) in self.interface.sizes.iter().zip(sizes) {
-            if !(0..=decl.max).contains(size) {
-                return Err(Error::Invalid(format!("`{}` must be from 0 to {}, not {size}", decl.name, decl.max)));
-            }
+        let has_changed = self.engine.set_sizes(sizes)?;
+        if has_changed {
+            self.revision += 1;
+            self.jacobian.note_sizes();
+            self.set_defaults(Variable::is_sized)?;
         }
-        if sizes == self.sizes {
-            return Ok(());
-        }
-        self.engine.set_sizes(sizes)?;
-        self.sizes.copy_from_slice(sizes);
-        self.revision += 1;
-        self.jacobian.resized();
-        self.set_defaults(is_sized)
+        Ok(())
     }
 
     /// Sets every cell of a parameter or a forcing.
@@ -137,15 +129,13 @@ impl<E: Engine> Instance<E> {
 
     /// As [`Instance::set_input`], without the look-up.
     pub fn set_input_at(&mut self, input: Input, values: &[f64]) -> Result<(), Error> {
-        self.check_cells(&self.interface.inputs[input.index()].variable, values.len())?;
-        self.note_change(input);
-        self.engine.set_input(input, values)
+        check::cells(check::input(self.interface(), input)?, self.sizes(), values.len())?;
+        self.store_input(input, values)
     }
 
     /// Gives all cells of an input one value.
     pub fn fill_input(&mut self, input: Input, value: f64) -> Result<(), Error> {
-        self.note_change(input);
-        self.engine.set_input(input, &[value])
+        self.store_input(input, &[value])
     }
 
     /// Whether an input has ever been set.
@@ -153,10 +143,13 @@ impl<E: Engine> Instance<E> {
         self.given[input.index()]
     }
 
-    fn note_change(&mut self, input: Input) {
+    /// Takes one value for all cells, or one for each.
+    fn store_input(&mut self, input: Input, values: &[f64]) -> Result<(), Error> {
+        self.engine.set_input(input, values)?;
         self.revision += 1;
         self.given[input.index()] = true;
-        self.jacobian.changed(input);
+        self.jacobian.note_input(input);
+        Ok(())
     }
 
     /// Writes the initial state. It is an error, after the others are written, if some state has none.
@@ -172,7 +165,7 @@ impl<E: Engine> Instance<E> {
 
     /// Fails, naming them, if any of the states at the positions that `needed` picks has no initial value.
     pub fn require_initial(&self, needed: impl Fn(usize) -> bool) -> Result<(), Error> {
-        let states = self.interface.states.iter().enumerate();
+        let states = self.interface().states.iter().enumerate();
         let mut missing = states.filter(|&(index, state)| !state.has_initial && needed(index)).peekable();
         if missing.peek().is_none() {
             return Ok(());
@@ -188,8 +181,7 @@ impl<E: Engine> Instance<E> {
 
     /// Runs the entry at this position, with buffers in the order of its signature.
     pub fn call(&mut self, entry: usize, arguments: &[Buffer], results: &mut [BufferMut]) -> Result<(), Error> {
-        let status = self.status_of(entry, arguments, results)?;
-        self.check_status(status)
+        self.engine.call(entry, arguments, results)
     }
 
     /// Runs an entry that looks ahead, where a rule may fault that no step will ever reach. Its results hold even so.
@@ -199,14 +191,7 @@ impl<E: Engine> Instance<E> {
         arguments: &[Buffer],
         results: &mut [BufferMut],
     ) -> Result<(), Error> {
-        self.status_of(entry, arguments, results).map(drop)
-    }
-
-    fn status_of(&mut self, entry: usize, arguments: &[Buffer], results: &mut [BufferMut]) -> Result<i64, Error> {
-        let signature = &self.interface.entries[entry];
-        self.check_buffers(&signature.arguments, arguments.iter().copied())?;
-        self.check_buffers(&signature.results, results.iter().map(BufferMut::shared))?;
-        self.engine.call(entry, arguments, results)
+        self.engine.run(entry, arguments, results).map(drop)
     }
 
     /// Computes one observed value.
@@ -224,68 +209,30 @@ impl<E: Engine> Instance<E> {
     /// Computes several observed values, sharing their work. A fault is left in the `status` of each value that it
     /// spoils, for [`Instance::check_status`].
     pub fn observe_many(&mut self, t: f64, u: &[f64], wanted: &mut [Wanted]) -> Result<(), Error> {
-        let arguments = [Buffer::F64(&[t]), Buffer::F64(u)];
-        self.check_buffers(&self.interface.entries[self.rhs_entry()?].arguments, arguments.into_iter())?;
-        for one in &*wanted {
-            self.check_cells(&self.interface.observed[one.index], one.values.len())?;
-        }
-        self.engine.observe(&arguments, wanted)
+        // Observed values take the arguments of `rhs`, so without that call there are none.
+        self.rhs_entry()?;
+        self.engine.observe(&[Buffer::F64(&[t]), Buffer::F64(u)], wanted)
     }
 
     /// The fault that a status stands for, if any.
     pub fn check_status(&self, status: i64) -> Result<(), Error> {
-        Error::check(&self.interface, &self.sizes, status)
+        Error::check(self.interface(), self.sizes(), status)
     }
 
     fn rhs_entry(&self) -> Result<usize, Error> {
         self.rhs.map_or_else(|| self.find_entry(Call::Rhs), Ok)
     }
 
+    /// A default that lists its cells applies only at the sizes at which the input has that many.
     fn set_defaults(&mut self, chosen: impl Fn(&Variable) -> bool) -> Result<(), Error> {
-        for (index, input) in self.interface.inputs.iter().enumerate() {
-            let fits = |values: &&[f64]| values.len() == 1 || values.len() == self.count(&input.variable);
-            if let Some(values) = input.default.as_deref().filter(fits)
-                && chosen(&input.variable)
-            {
+        let interface = self.interface().clone();
+        for (index, input) in interface.inputs.iter().enumerate() {
+            let Some(values) = &input.default else { continue };
+            let fits = values.len() == 1 || values.len() == self.count(&input.variable);
+            if fits && chosen(&input.variable) {
                 self.engine.set_input(Input::new(index), values)?;
             }
         }
         Ok(())
     }
-
-    fn check_cells(&self, variable: &Variable, given: usize) -> Result<(), Error> {
-        check_count(format_args!("`{}`", variable.name), self.count(variable), given)
-    }
-
-    fn check_buffers<'a>(&self, ports: &[Port], given: impl ExactSizeIterator<Item = Buffer<'a>>) -> Result<(), Error> {
-        check_count("the list of buffers", ports.len(), given.len())?;
-        for (&port, buffer) in ports.iter().zip(given) {
-            let (decl, (ty, len)) = (&self.interface.ports[port.index()], buffer.layout());
-            if ty != decl.ty {
-                return Err(Error::Invalid(format!("`{}` holds {:?}, not {ty:?}", decl.name, decl.ty)));
-            }
-            check_count(format_args!("`{}`", decl.name), self.port_len(port), len)?;
-        }
-        Ok(())
-    }
-}
-
-/// Whether a variable's shape depends on any size.
-pub fn is_sized(variable: &Variable) -> bool {
-    variable.shape.iter().any(|extent| extent.size.is_some())
-}
-
-/// Fails unless an instance may use this many threads.
-pub fn check_threads(threads: usize) -> Result<(), Error> {
-    if (1..=MAX_THREADS).contains(&threads) {
-        return Ok(());
-    }
-    Err(Error::Invalid(format!("the number of threads must be from 1 to {MAX_THREADS}")))
-}
-
-pub(crate) fn check_count(what: impl std::fmt::Display, needed: usize, given: usize) -> Result<(), Error> {
-    if needed == given {
-        return Ok(());
-    }
-    Err(Error::Invalid(format!("{what} has {needed} value{}, not {given}", if needed == 1 { "" } else { "s" })))
 }

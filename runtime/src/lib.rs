@@ -1,8 +1,17 @@
 //! Runs a compiled model, inside a shared object or beside the JIT.
 //!
 //! An [`Instance`] is what a host holds. It checks each request, passes it to an [`Engine`], and puts a fault into words.
+//!
+//! # Safety
+//!
+//! Compiled kernels trust every pointer, length and size that they get. Two promises admit them, and both are `unsafe`
+//! to make: [`Code::new`], that some functions belong to a plan, and [`Instance::loaded`], that a loaded library is
+//! one of ours. From there on nothing is trusted. The engine that calls kernels checks each request against the
+//! interface that they were compiled for, whoever sends it.
 
 pub mod c;
+mod check;
+mod checked;
 pub mod circuit;
 mod derivatives;
 mod engine;
@@ -11,29 +20,25 @@ mod events;
 mod functions;
 mod instance;
 mod jacobian;
+mod memory;
 mod names;
 mod native;
 pub mod routine;
 pub mod stops;
+#[cfg(test)]
+mod tests;
 
+pub use check::{MAX_THREADS, threads as check_threads};
 pub use engine::{Buffer, BufferMut, Engine, Wanted};
 pub use error::{Error, Fault};
 pub use events::{Events, Fired, Moment};
-pub use instance::{Instance, MAX_THREADS, check_threads, is_sized};
+pub use instance::Instance;
 pub use jacobian::Pattern;
+pub use memory::zeros;
 pub use names::Names;
-pub use native::{Code, FloatMode, HostLoop, Native, ParallelForFn, TaskFn};
+pub use native::{Code, Native};
 
-/// `len` zeros, or an error if there is no memory for them.
-pub fn zeros(len: usize) -> Result<Vec<f64>, Error> {
-    let mut values = Vec::new();
-    resize(&mut values, len)?;
-    Ok(values)
-}
-
-fn resize<T: Clone + Default>(values: &mut Vec<T>, len: usize) -> Result<(), Error> {
-    let more = len.saturating_sub(values.len());
-    values.try_reserve_exact(more).map_err(|_| Error::Exhausted(format!("there is no memory for {len} values")))?;
-    values.resize(len, T::default());
-    Ok(())
+/// Whether a variable's shape depends on any size.
+pub fn is_sized(variable: &esmc_plan::Variable) -> bool {
+    variable.is_sized()
 }

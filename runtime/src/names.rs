@@ -6,8 +6,26 @@ use crate::Error;
 #[derive(Clone, Debug)]
 pub struct Names {
     full: Vec<String>,
-    /// A variable, and the byte at which one of its tails starts; sorted by the tail, with a full name first.
-    tails: Vec<(usize, usize)>,
+    /// Sorted by their text, with a full name before the tails that spell the same.
+    tails: Vec<Tail>,
+}
+
+/// A full name, or what follows one of its dots.
+#[derive(Clone, Copy, Debug)]
+struct Tail {
+    variable: usize,
+    /// The byte of the full name at which it starts.
+    start: usize,
+}
+
+impl Tail {
+    fn is_full(self) -> bool {
+        self.start == 0
+    }
+
+    fn text(self, full: &[String]) -> &str {
+        &full[self.variable][self.start..]
+    }
 }
 
 impl Names {
@@ -15,48 +33,58 @@ impl Names {
     pub fn new<'a>(names: impl IntoIterator<Item = &'a str>) -> Self {
         let full: Vec<String> = names.into_iter().map(String::from).collect();
         let mut tails = Vec::new();
-        for (index, name) in full.iter().enumerate() {
-            tails.push((index, 0));
-            tails.extend(name.match_indices('.').map(|(dot, _)| (index, dot + 1)));
+        for (variable, name) in full.iter().enumerate() {
+            tails.push(Tail { variable, start: 0 });
+            tails.extend(name.match_indices('.').map(|(dot, _)| Tail { variable, start: dot + 1 }));
         }
-        tails.sort_unstable_by_key(|&(index, start)| (&full[index][start..], start != 0, index));
+        tails.sort_unstable_by_key(|tail| (tail.text(&full), !tail.is_full(), tail.variable));
         Names { full, tails }
     }
 
     /// The position of the variable that `name` means.
     pub fn get(&self, name: &str) -> Option<usize> {
-        match *self.matches(name) {
-            [(index, _)] | [(index, 0), ..] => Some(index),
+        match self.matches(name) {
+            [only] => Some(only.variable),
+            [first, ..] if first.is_full() => Some(first.variable),
             _ => None,
         }
     }
 
-    /// As [`Names::get`], with a message that calls the variables by `kind`.
-    pub fn find(&self, kind: &str, name: &str) -> Result<usize, Error> {
-        self.get(name).ok_or_else(|| {
-            Error::Invalid(match self.matches(name) {
-                [] => format!("the model has no {kind} `{name}`"),
-                several => {
-                    format!("`{name}` is ambiguous: {}", list(several.iter().map(|&(index, _)| &*self.full[index])))
-                }
-            })
+    /// As [`Names::get`], with a message that calls the variables by `what`.
+    pub fn find(&self, what: &str, name: &str) -> Result<usize, Error> {
+        self.get(name).ok_or_else(|| match self.matches(name) {
+            [] => unknown(what, name),
+            several => {
+                let candidates = list(several.iter().map(|tail| &*self.full[tail.variable]));
+                Error::Invalid(format!("`{name}` is ambiguous: {candidates}"))
+            }
         })
+    }
+
+    /// The position of the variable that has this full name.
+    pub(crate) fn exact(&self, name: &str) -> Option<usize> {
+        self.matches(name).first().filter(|tail| tail.is_full()).map(|tail| tail.variable)
+    }
+
+    /// As [`Names::exact`], with a message that calls the variables by `what`.
+    pub(crate) fn find_exact(&self, what: &str, name: &str) -> Result<usize, Error> {
+        self.exact(name).ok_or_else(|| unknown(what, name))
     }
 
     /// Every name that [`Names::get`] accepts, with its answer, sorted by bytes.
     pub fn spellings(&self) -> impl Iterator<Item = (&str, usize)> {
-        let all = self.tails.iter().map(|&tail| (self.text(tail), tail.0));
-        all.filter(|&(text, index)| self.get(text) == Some(index))
+        let all = self.tails.iter().map(|tail| (tail.text(&self.full), tail.variable));
+        all.filter(|&(text, variable)| self.get(text) == Some(variable))
     }
 
-    fn text(&self, (index, start): (usize, usize)) -> &str {
-        &self.full[index][start..]
+    fn matches(&self, name: &str) -> &[Tail] {
+        let rest = &self.tails[self.tails.partition_point(|tail| tail.text(&self.full) < name)..];
+        &rest[..rest.partition_point(|tail| tail.text(&self.full) == name)]
     }
+}
 
-    fn matches(&self, name: &str) -> &[(usize, usize)] {
-        let rest = &self.tails[self.tails.partition_point(|&tail| self.text(tail) < name)..];
-        &rest[..rest.partition_point(|&tail| self.text(tail) == name)]
-    }
+fn unknown(what: &str, name: &str) -> Error {
+    Error::Invalid(format!("the model has no {what} `{name}`"))
 }
 
 /// The first few names, quoted, and a count of the rest.

@@ -15,7 +15,8 @@ use overlaps::Stack;
 
 /// Fills `result`, whose length must be the routine's [`result_len`](Routine::result_len) for these arguments.
 pub fn run(routine: Routine, arguments: &[&[f64]], result: &mut [f64]) {
-    let (left, right) = (arguments[0], arguments[1]);
+    let left = arguments[0];
+    let right = arguments[1];
     let stacks = |surface, [a, b]: [usize; 2]| {
         [Stack { surface, vertices: a, rings: left }, Stack { surface, vertices: b, rings: right }]
     };

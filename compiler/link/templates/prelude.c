@@ -10,7 +10,6 @@ struct esmc_offset { const char *name; ptrdiff_t offset; };
 NAME_instance *esmc_create(const struct esmc_library *library) __asm__("esmc_create.@VERSION@");
 const char *esmc_error(const struct esmc_library *library, const NAME_instance *instance);
 int esmc_call(NAME_instance *instance, size_t entry, const void *const *arguments, const void *const *results);
-int esmc_set_sizes(NAME_instance *instance, const int64_t *sizes);
 
 /* The standard floating-point mode, until the enclosing function returns. The host's waits in `esmc_host_mode`. */
 uint64_t esmc_enter_standard_mode(void);

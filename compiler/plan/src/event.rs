@@ -1,6 +1,9 @@
 //! A model's events and parameter updates, as data.
 //!
 //! Every expression of an event is an observed value of the model, so any backend that observes can run events.
+//!
+//! Variables are given by their full names, which outlast the passes that renumber them. The runtime looks each up once,
+//! and takes no tail for it.
 
 /// Assignments that are made at an instant.
 #[derive(Clone, Debug, PartialEq)]

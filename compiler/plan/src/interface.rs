@@ -1,6 +1,6 @@
 //! What a host sees of a model, whichever backend runs it.
 
-use crate::{Call, Event, Extent, Poly, Type, entity};
+use crate::{Call, Event, Extent, Poly, Type, cell_count, entity};
 
 entity! {
     /// A parameter or a forcing: data that the host sets, and that the instance keeps between calls.
@@ -53,6 +53,11 @@ impl Interface {
     /// The port of the time, which every call of a model shares.
     pub fn time_port(&self) -> Option<Port> {
         if let [time, _state] = self.rhs_arguments() { Some(*time) } else { None }
+    }
+
+    /// The port of the state, likewise.
+    pub fn state_port(&self) -> Option<Port> {
+        if let [_time, state] = self.rhs_arguments() { Some(*state) } else { None }
     }
 }
 
@@ -115,6 +120,16 @@ impl Variable {
     /// Whether the compiler added it for its own use, so that no list for a host or a person should have it.
     pub fn is_internal(&self) -> bool {
         self.origin == Origin::Added
+    }
+
+    /// Whether its shape depends on any size.
+    pub fn is_sized(&self) -> bool {
+        self.shape.iter().any(|extent| extent.size.is_some())
+    }
+
+    /// The number of its cells, given the value of each size.
+    pub fn count(&self, sizes: &[i64]) -> usize {
+        cell_count(&self.shape, sizes)
     }
 }
 

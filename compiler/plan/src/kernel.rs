@@ -74,12 +74,21 @@ impl Kernel {
         (len / unit + i64::from(len % unit >= least)).max(len.min(1))
     }
 
+    /// The rows that a run computes ahead of its first, to fill the rolling buffers.
+    pub fn warm_up(&self) -> i64 {
+        match self.advance {
+            Advance::Rows { .. } => self.stages.iter().map(|stage| stage.lead - stage.lag).max().unwrap_or(0),
+            Advance::Whole { .. } | Advance::Blocks { .. } => 0,
+        }
+    }
+
     /// Carries out a run of units, through `call(function, begin, end)`.
     pub fn run(&self, units: Range<i64>, sizes: &[i64], mut call: impl FnMut(Function, i64, i64)) {
         if units.is_empty() {
             return;
         }
-        let (count, len) = (self.units(sizes), self.extent.len(sizes));
+        let count = self.units(sizes);
+        let len = self.extent.len(sizes);
         let mut stretch = |unit: i64, from: i64, to: i64| {
             let end = if to == count { len } else { to * unit };
             self.stages.iter().for_each(|stage| call(stage.function, from * unit, end));
@@ -92,10 +101,10 @@ impl Kernel {
     }
 
     fn roll(&self, rows: Range<i64>, periodic: bool, sizes: &[i64], mut call: impl FnMut(Function, i64, i64)) {
-        let warm_up = self.stages.iter().map(|stage| stage.lead - stage.lag).max().unwrap_or(0);
-        for step in rows.start - warm_up..rows.end {
+        for step in rows.start - self.warm_up()..rows.end {
             for stage in &self.stages {
-                let (row, len) = (step + stage.lead, stage.extent.len(sizes));
+                let row = step + stage.lead;
+                let len = stage.extent.len(sizes);
                 if row < rows.start + stage.lag {
                     continue;
                 }

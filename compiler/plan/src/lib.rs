@@ -6,6 +6,7 @@ mod call;
 pub mod circuit;
 pub mod derivative;
 mod event;
+mod functions;
 mod interface;
 mod kernel;
 mod plan;

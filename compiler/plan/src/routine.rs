@@ -115,19 +115,32 @@ impl Routine {
     pub fn result_len(self, arguments: &[usize]) -> Option<usize> {
         let &[left, right] = arguments else { return None };
         let items = |cells: usize, each: usize| (each > 0 && cells.is_multiple_of(each)).then(|| cells / each);
-        let both = |[a, b]: [usize; 2], each: usize| items(left, a * each).zip(items(right, b * each));
+
+        // A tree keeps an order and a box for each item, and a box for each node.
         let tree = |boxes: usize| 7 * boxes + 12 * boxes.div_ceil(Self::LEAF).next_power_of_two();
         match self {
-            Routine::Matches { width } => both([1, 1], width).map(|(left, right)| 2 * left + right),
+            Routine::Matches { width } => Some(2 * items(left, width)? + items(right, width)?),
             Routine::Candidates { capacity } => {
-                both([1, 1], 4).map(|(left, right)| 2 * left + right + capacity + tree(right))
+                let boxes = items(right, 4)?;
+                Some(2 * items(left, 4)? + boxes + capacity + tree(boxes))
             }
-            Routine::Areas { surface, vertices: [a, b] } => both([a, b], surface.coordinates())
-                .and_then(|(left, right)| (left == right).then_some(left + 3 * (a + b))),
-            Routine::Overlaps { surface, vertices: [a, b], capacity } => both([a, b], surface.coordinates())
-                .map(|(left, right)| 2 * left + 2 * capacity + 2 * right + 1 + 3 * (a + b * right) + tree(right)),
-            Routine::Clip { surface, capacity } => both([1, 1], surface.coordinates())
-                .and_then(|(a, b)| (a.max(b) <= capacity).then_some(1 + 3 * (2 * capacity + 1 + a + b))),
+            Routine::Areas { surface, vertices: [a, b] } => {
+                let pairs = items(left, a * surface.coordinates())?;
+                let scratch = 3 * (a + b);
+                (pairs == items(right, b * surface.coordinates())?).then_some(pairs + scratch)
+            }
+            Routine::Overlaps { surface, vertices: [a, b], capacity } => {
+                let rows = items(left, a * surface.coordinates())?;
+                let others = items(right, b * surface.coordinates())?;
+                let scratch = 2 * others + 3 * (a + b * others) + tree(others);
+                Some(2 * rows + 2 * capacity + 1 + scratch)
+            }
+            Routine::Clip { surface, capacity } => {
+                let a = items(left, surface.coordinates())?;
+                let b = items(right, surface.coordinates())?;
+                let scratch = 3 * (a + b + capacity);
+                (a.max(b) <= capacity).then_some(1 + 3 * (capacity + 1) + scratch)
+            }
         }
     }
 }

@@ -61,6 +61,11 @@ pub fn cells(shape: &[Extent]) -> Poly {
     shape.iter().fold(1.into(), |product, extent| product * extent.poly())
 }
 
+/// The number of cells of a box, given the value of each size. It saturates.
+pub fn cell_count(shape: &[Extent], sizes: &[i64]) -> usize {
+    shape.iter().fold(1, |count, extent| count.saturating_mul(extent.len(sizes) as usize))
+}
+
 /// Where the cells of a box lie in a flat buffer, in elements.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct View {

@@ -60,7 +60,8 @@ impl<T: Wire> Wire for Vec<T> {
     }
 
     fn take(bytes: &mut &[u8]) -> Option<Self> {
-        let (len, mut values) = (usize::take(bytes)?, Vec::new());
+        let len = usize::take(bytes)?;
+        let mut values = Vec::new();
         values.try_reserve_exact(len).ok()?;
         T::take_all(bytes, len, &mut values)?;
         Some(values)

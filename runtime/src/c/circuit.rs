@@ -1,7 +1,9 @@
 //! The C functions of a circuit.
 
-use super::call::Raw;
-use super::{Bytes, Handle, Status, guarded};
+use super::handle::{Handle, guarded};
+use super::library::Bytes;
+use super::raw::Raw;
+use super::status::Status;
 use crate::Error;
 use crate::circuit::{Gradient, Runner};
 use esmc_plan::Type;
@@ -32,9 +34,8 @@ unsafe extern "C" fn esmc_run_circuit(
 ) -> Status {
     guarded(handle, |Handle { instance, circuit, spare, .. }| {
         let runner = runner(circuit, shape)?;
-        let (width, output_width) = runner.widths();
-        let mut inputs = floats("inputs", inputs, records, width)?;
-        let outputs = floats("outputs", outputs, records, output_width)?;
+        let mut inputs = floats("inputs", inputs, records, runner.input_width())?;
+        let outputs = floats("outputs", outputs, records, runner.output_width())?;
         // SAFETY: the header asks for `records` of each, and the inputs are moved out of the outputs' way.
         unsafe {
             inputs.protect(&[outputs], &mut spare[0])?;
@@ -53,13 +54,20 @@ struct Request {
 }
 
 impl Request {
-    fn rules(&self) -> Result<(BitRule, IndexRule), Error> {
-        let bits = [BitRule::Refuse, BitRule::StraightThrough].into_iter().find(|&rule| rule as c_int == self.bits);
-        let indices = [IndexRule::Refuse, IndexRule::Zero, IndexRule::BackwardDifference];
-        let indices = indices.into_iter().find(|&rule| rule as c_int == self.indices);
-        let unknown = |what, rule| Error::Invalid(format!("{rule} is no rule for `{what}`"));
-        Ok((bits.ok_or_else(|| unknown("bits", self.bits))?, indices.ok_or_else(|| unknown("indices", self.indices))?))
+    fn bit_rule(&self) -> Result<BitRule, Error> {
+        let rules = [BitRule::Refuse, BitRule::StraightThrough];
+        rules.into_iter().find(|&rule| rule as c_int == self.bits).ok_or_else(|| unknown_rule("bits", self.bits))
     }
+
+    fn index_rule(&self) -> Result<IndexRule, Error> {
+        let rules = [IndexRule::Refuse, IndexRule::Zero, IndexRule::BackwardDifference];
+        let found = rules.into_iter().find(|&rule| rule as c_int == self.indices);
+        found.ok_or_else(|| unknown_rule("indices", self.indices))
+    }
+}
+
+fn unknown_rule(what: &str, rule: c_int) -> Error {
+    Error::Invalid(format!("{rule} is no rule for `{what}`"))
 }
 
 #[unsafe(no_mangle)]
@@ -72,11 +80,14 @@ unsafe extern "C" fn esmc_circuit_gradient(
     gradient: *mut f64,
 ) -> Status {
     guarded(handle, |Handle { instance, circuit, spare, .. }| {
-        let (runner, (bits, indices)) = (runner(circuit, shape)?, request.rules()?);
-        let (width, is_weighted) = (runner.widths().0, !request.weights.is_null());
+        let runner = runner(circuit, shape)?;
+        let bits = request.bit_rule()?;
+        let indices = request.index_rule()?;
+        let width = runner.input_width();
+        let is_weighted = !request.weights.is_null();
         let mut inputs = floats("inputs", inputs, records, width)?;
         let mut weights = floats("weights", request.weights, records, is_weighted.into())?;
-        let gradient = Raw::new("gradient", gradient.cast(), Type::F64, width)?;
+        let gradient = Raw::of_doubles("gradient", gradient, width)?;
         // SAFETY: the header states these lengths, and the arguments are moved out of the result's way.
         unsafe {
             inputs.protect(&[gradient], &mut spare[0])?;

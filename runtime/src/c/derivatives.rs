@@ -1,8 +1,8 @@
 //! The C functions for gradients and the Jacobian. The four products are plain entries, and need none of their own.
 
-use super::call::Raw;
-use super::{Handle, Status, guarded, text};
-use crate::{Buffer, BufferMut};
+use super::handle::{Handle, guarded};
+use super::raw::{Raw, text};
+use super::status::Status;
 use esmc_plan::Type;
 use std::ffi::c_char;
 
@@ -53,11 +53,12 @@ unsafe extern "C" fn esmc_jacobian_pattern(
 #[unsafe(no_mangle)]
 unsafe extern "C" fn esmc_jacobian(handle: Option<&mut Handle>, t: f64, u: *const f64, values: *mut f64) -> Status {
     guarded(handle, |Handle { instance, spare, .. }| {
-        let mut u = Raw::new("u", u.cast(), Type::F64, instance.state_count())?;
-        let values = Raw::new("values", values.cast(), Type::F64, instance.jacobian_pattern()?.nonzeros())?;
+        let mut u = Raw::of_doubles("u", u, instance.state_count())?;
+        let values = Raw::of_doubles("values", values, instance.jacobian_pattern()?.nonzeros())?;
         // SAFETY: the header asks for a state and a value for each nonzero; `u` is moved out of their way.
-        let buffers = unsafe { u.protect(&[values], &mut spare[1]).map(|()| (u.shared(), values.exclusive())) }?;
-        let (Buffer::F64(u), BufferMut::F64(values)) = buffers else { unreachable!("both are binary64") };
-        instance.jacobian(t, u, values)
+        unsafe {
+            u.protect(&[values], &mut spare[1])?;
+            instance.jacobian(t, &*u.elements(), &mut *values.elements())
+        }
     })
 }

@@ -3,23 +3,29 @@
 //! Rows that share no intermediate form separate groups, such as the columns of an atmosphere. The rows of a
 //! group's intermediates are kept only while it is worked on, so they stay in cache and take little memory.
 
-use super::system::System;
-use super::{Pattern, filled, reserve, room};
+use super::lists::{filled, reserve, room};
+use super::pattern::Pattern;
+use super::system::{Edge, System};
 use crate::Error;
+use std::ops::Range;
 
 pub(super) struct Elimination {
     system: System,
-    /// Every row that is needed, group by group, each after the intermediates that it reads.
-    order: Vec<u32>,
-    /// Where each group starts in `order`, and then its length.
-    groups: Vec<usize>,
+    order: Order,
     work: Work,
+}
+
+/// Every row that is needed, group by group, each after the intermediates that it reads.
+struct Order {
+    rows: Vec<u32>,
+    /// Where each group starts in `rows`, and then their number.
+    starts: Vec<usize>,
 }
 
 /// The rows of one group, and the row being summed.
 struct Work {
     /// Where each intermediate's row is in `columns` and `values`.
-    spans: Vec<(usize, usize)>,
+    spans: Vec<Range<usize>>,
     columns: Vec<u32>,
     values: Vec<f64>,
     /// For each column of the state, where it was last put in `columns`.
@@ -27,42 +33,60 @@ struct Work {
 }
 
 impl Elimination {
-    /// Runs once without numbers, to find the pattern and to make room.
     pub fn new(system: System) -> Result<(Pattern, Elimination), Error> {
-        let (order, groups) = order(&system)?;
-        let (spans, places) = (filled(system.intermediates, (0, 0))?, filled(system.columns, 0)?);
-        let mut work = Work { spans, columns: Vec::new(), values: Vec::new(), places };
-        let (mut found, mut spans) = (Vec::new(), filled(system.rows, 0..0)?);
-        for group in groups.windows(2) {
+        let order = Order::of(&system)?;
+        let work = Work {
+            spans: filled(system.intermediates, 0..0)?,
+            columns: Vec::new(),
+            values: Vec::new(),
+            places: filled(system.columns, 0)?,
+        };
+        let mut elimination = Elimination { system, order, work };
+        let pattern = elimination.find_pattern()?;
+        Ok((pattern, elimination))
+    }
+
+    /// Runs once without numbers. That also makes all the room that [`Elimination::evaluate`] needs.
+    fn find_pattern(&mut self) -> Result<Pattern, Error> {
+        let Elimination { system, order, work } = self;
+        // The columns of the rows of `du`, in the order of work, and where each row's are.
+        let mut found = Vec::new();
+        let mut spans = filled(system.rows, 0..0)?;
+        for group in order.groups() {
             work.truncate(0);
-            for row in order[group[0]..group[1]].iter().map(|&row| row as usize) {
-                let start = work.find_row(&system, row)?;
+            for row in group {
+                work.make_room(system, row)?;
+                let start = work.sum_row(system, row, |_| 0.0);
                 if row < system.rows {
-                    reserve(&mut found, work.columns.len() - start)?;
-                    spans[row] = found.len()..found.len() + work.columns.len() - start;
-                    work.columns[start..].sort_unstable();
-                    found.extend_from_slice(&work.columns[start..]);
+                    let columns = &mut work.columns[start..];
+                    columns.sort_unstable();
+                    reserve(&mut found, columns.len())?;
+                    spans[row] = found.len()..found.len() + columns.len();
+                    found.extend_from_slice(columns);
                     work.truncate(start);
                 }
             }
         }
+
         let mut pattern = Pattern { starts: filled(system.rows + 1, 0)?, columns: room(found.len())? };
         for (row, span) in spans.into_iter().enumerate() {
             pattern.columns.extend_from_slice(&found[span]);
             pattern.starts[row + 1] = pattern.columns.len();
         }
-        Ok((pattern, Elimination { system, order, groups, work }))
+        Ok(pattern)
     }
 
     pub fn evaluate(&mut self, pattern: &Pattern, terms: &[f64], values: &mut [f64]) {
-        let Elimination { system, order, groups, work } = self;
-        for group in groups.windows(2) {
+        let Elimination { system, order, work } = self;
+        for group in order.groups() {
             work.truncate(0);
-            for row in order[group[0]..group[1]].iter().map(|&row| row as usize) {
+            for row in group {
                 let start = work.sum_row(system, row, |term| terms[term as usize]);
                 if row < system.rows {
-                    let entries = values[pattern.row(row)].iter_mut().zip(&pattern.columns[pattern.row(row)]);
-                    entries.for_each(|(value, &column)| *value = work.values[work.places[column as usize]]);
+                    for (value, &column) in values[pattern.row(row)].iter_mut().zip(&pattern.columns[pattern.row(row)])
+                    {
+                        *value = work.values[work.places[column as usize]];
+                    }
                     work.truncate(start);
                 }
             }
@@ -76,14 +100,12 @@ impl Work {
         self.values.truncate(len);
     }
 
-    /// As [`Work::sum_row`], after making room for it.
-    fn find_row(&mut self, system: &System, row: usize) -> Result<usize, Error> {
-        let length =
-            |&edge| system.target(edge).map_or(1, |of| self.spans[of - system.rows].1 - self.spans[of - system.rows].0);
+    /// Reserves the most that [`Work::sum_row`] can append for a row.
+    fn make_room(&mut self, system: &System, row: usize) -> Result<(), Error> {
+        let length = |&edge: &Edge| system.intermediate(edge).map_or(1, |intermediate| self.spans[intermediate].len());
         let most = system.row(row).iter().map(length).sum::<usize>().min(system.columns);
         reserve(&mut self.columns, most)?;
-        reserve(&mut self.values, most)?;
-        Ok(self.sum_row(system, row, |_| 0.0))
+        reserve(&mut self.values, most)
     }
 
     /// Appends a row in terms of the state, and returns where it starts.
@@ -91,12 +113,11 @@ impl Work {
         let start = self.columns.len();
         for &edge in system.row(row) {
             let factor = term(edge.term);
-            let Some(intermediate) = system.target(edge) else {
+            let Some(intermediate) = system.intermediate(edge) else {
                 self.add(start, edge.column, factor);
                 continue;
             };
-            let (from, to) = self.spans[intermediate - system.rows];
-            for k in from..to {
+            for k in self.spans[intermediate].clone() {
                 // A zero from an arm that was not taken stays zero, even against an infinite partial.
                 let product = factor * self.values[k];
                 let is_void = product.is_nan() && (factor == 0.0 || self.values[k] == 0.0);
@@ -104,11 +125,12 @@ impl Work {
             }
         }
         if let Some(intermediate) = row.checked_sub(system.rows) {
-            self.spans[intermediate] = (start, self.columns.len());
+            self.spans[intermediate] = start..self.columns.len();
         }
         start
     }
 
+    /// Adds to one column of the row that begins at `start`. `places` is never cleared, so its answer is checked.
     #[inline]
     fn add(&mut self, start: usize, column: u32, value: f64) {
         let place = &mut self.places[column as usize];
@@ -122,34 +144,60 @@ impl Work {
     }
 }
 
-/// The rows in the order of work, and where each group starts.
-fn order(system: &System) -> Result<(Vec<u32>, Vec<usize>), Error> {
-    let count = system.rows + system.intermediates;
-    let (leaders, mut results) = (leaders(system)?, room(system.rows)?);
-    results.extend(0..system.rows as u32);
-    results.sort_unstable_by_key(|&row| (leaders[row as usize], row));
-    let (mut order, mut groups, mut seen) = (room(count)?, room(system.rows + 1)?, filled(count, false)?);
-    let mut stack: Vec<(u32, u32)> = room(system.intermediates + 1)?;
-    for group in results.chunk_by(|&a, &b| leaders[a as usize] == leaders[b as usize]) {
-        groups.push(order.len());
-        for &result in group {
-            stack.push((result, 0));
-            while let Some((row, next)) = stack.pop() {
-                let Some(&edge) = system.row(row as usize).get(next as usize) else {
-                    order.push(row);
-                    continue;
-                };
-                stack.push((row, next + 1));
-                let unseen = system.target(edge).filter(|&target| !std::mem::replace(&mut seen[target], true));
-                stack.extend(unseen.map(|target| (target as u32, 0)));
+/// A row whose edges are being followed.
+struct Visit {
+    row: u32,
+    next_edge: u32,
+}
+
+impl Order {
+    fn of(system: &System) -> Result<Order, Error> {
+        let leaders = leaders(system)?;
+        let leader = |row: u32| leaders[row as usize];
+        let mut results = room(system.rows)?;
+        results.extend(0..system.rows as u32);
+        results.sort_unstable_by_key(|&row| (leader(row), row));
+
+        let row_count = system.rows + system.intermediates;
+        let mut order = Order { rows: room(row_count)?, starts: room(system.rows + 1)? };
+        let mut seen = filled(row_count, false)?;
+        let mut stack = room(system.intermediates + 1)?;
+        for group in results.chunk_by(|&a, &b| leader(a) == leader(b)) {
+            order.starts.push(order.rows.len());
+            for &result in group {
+                order.push_after_operands(system, result, &mut seen, &mut stack);
+            }
+        }
+        order.starts.push(order.rows.len());
+        Ok(order)
+    }
+
+    /// Appends the intermediates that a row reads and that have not been seen, and then the row. A chain of them may be
+    /// as long as an axis, so this does not recurse.
+    fn push_after_operands(&mut self, system: &System, row: u32, seen: &mut [bool], stack: &mut Vec<Visit>) {
+        stack.push(Visit { row, next_edge: 0 });
+        while let Some(visit) = stack.last_mut() {
+            let Some(&edge) = system.row(visit.row as usize).get(visit.next_edge as usize) else {
+                self.rows.push(visit.row);
+                stack.pop();
+                continue;
+            };
+            visit.next_edge += 1;
+            if let Some(target) = system.target(edge)
+                && !seen[target]
+            {
+                seen[target] = true;
+                stack.push(Visit { row: target as u32, next_edge: 0 });
             }
         }
     }
-    groups.push(order.len());
-    Ok((order, groups))
+
+    fn groups(&self) -> impl Iterator<Item = impl Iterator<Item = usize>> {
+        self.starts.windows(2).map(|bounds| self.rows[bounds[0]..bounds[1]].iter().map(|&row| row as usize))
+    }
 }
 
-/// For each row, the least row of its group.
+/// For each row, the least row of its group, by union and find.
 fn leaders(system: &System) -> Result<Vec<u32>, Error> {
     fn find(leaders: &mut [u32], mut row: usize) -> usize {
         while leaders[row] as usize != row {
@@ -158,15 +206,20 @@ fn leaders(system: &System) -> Result<Vec<u32>, Error> {
         }
         row
     }
+
     let count = system.rows + system.intermediates;
     let mut leaders = room(count)?;
     leaders.extend(0..count as u32);
     for row in 0..count {
         for target in system.row(row).iter().filter_map(|&edge| system.target(edge)) {
-            let (a, b) = (find(&mut leaders, row), find(&mut leaders, target));
+            let a = find(&mut leaders, row);
+            let b = find(&mut leaders, target);
             leaders[a.max(b)] = a.min(b) as u32;
         }
     }
-    (0..count).for_each(|row| leaders[row] = leaders[leaders[row] as usize]);
+    // Each row points to an earlier one, so one pass upwards brings all to their roots.
+    for row in 0..count {
+        leaders[row] = leaders[leaders[row] as usize];
+    }
     Ok(leaders)
 }

@@ -1,7 +1,8 @@
 //! Reading a model's tables into rows of terms.
 
-use super::{filled, reserve};
-use crate::{Buffer, BufferMut, Engine, Error, Instance};
+use super::lists::{filled, reserve};
+use crate::checked::Checked;
+use crate::{Buffer, BufferMut, Engine, Error};
 use esmc_plan::Call;
 use esmc_plan::derivative::{ABSENT, BAND_FIELDS, Band};
 
@@ -12,22 +13,36 @@ pub(super) struct Edge {
     pub term: u32,
 }
 
+/// What the ports of a model tell of its Jacobian.
+pub(super) struct Dimensions {
+    /// The length of `du`.
+    pub rows: usize,
+    /// The length of `u`.
+    pub columns: usize,
+    /// The terms of one pass.
+    pub pass_len: usize,
+}
+
 /// The terms of `du` and of the intermediates.
 pub(super) struct System {
-    /// The lengths of `du` and of `u`.
+    /// The length of `du`.
     pub rows: usize,
+    /// The length of `u`.
     pub columns: usize,
     pub intermediates: usize,
     /// The terms of all passes, absent ones included.
     pub terms: usize,
     /// Row by row, in the order of their columns.
     pub edges: Vec<Edge>,
+    /// Where each row starts in `edges`, and then their number.
     starts: Vec<usize>,
+    /// For each input, whether the tables depend on it.
     pub deciding: Vec<bool>,
 }
 
-/// The results of one pass of the tables.
+/// The results of one pass of [`Call::JacobianTables`].
 struct Tables {
+    pass: usize,
     counts: Vec<i64>,
     deciding: Vec<i64>,
     bands: Vec<i64>,
@@ -35,68 +50,103 @@ struct Tables {
 }
 
 impl System {
-    pub fn read<E: Engine>(instance: &mut Instance<E>, size: [usize; 2], pass_len: usize) -> Result<System, Error> {
-        let mut passes = vec![Tables::read(instance, 0)?];
-        let ([rows, columns], intermediates, count) =
-            (size, passes[0].counts[0] as usize, passes[0].counts[1] as usize);
-        let terms = pass_len.saturating_mul(count);
-        if terms.max(rows.max(columns).saturating_add(intermediates)) >= u32::MAX as usize {
-            return Err(too_many());
+    pub fn read(engine: &mut Checked<impl Engine>, dimensions: Dimensions) -> Result<System, Error> {
+        let Dimensions { rows, columns, pass_len } = dimensions;
+        // The first pass tells how many others there are.
+        let first = Tables::read(engine, 0)?;
+        let intermediates = first.counts[0] as usize;
+        let pass_count = first.counts[1] as usize;
+        let deciding = first.deciding.iter().map(|&flag| flag != 0).collect();
+        let terms = pass_len.saturating_mul(pass_count);
+        check_numbered(terms)?;
+        check_numbered(rows.max(columns).saturating_add(intermediates))?;
+
+        let mut passes = vec![first];
+        reserve(&mut passes, pass_count)?;
+        for pass in 1..pass_count {
+            passes.push(Tables::read(engine, pass)?);
         }
-        reserve(&mut passes, count)?;
-        for pass in 1..count {
-            passes.push(Tables::read(instance, pass)?);
-        }
+
+        let mut system = System { rows, columns, intermediates, terms, edges: vec![], starts: vec![], deciding };
+        system.sort_into_rows(&passes, pass_len)?;
+        Ok(system)
+    }
+
+    /// A counting sort by row, and then a sort of each row.
+    fn sort_into_rows(&mut self, passes: &[Tables], pass_len: usize) -> Result<(), Error> {
         let for_each_term = |visit: &mut dyn FnMut(usize, Edge)| {
-            passes.iter().enumerate().for_each(|(pass, tables)| tables.for_each_term(pass, pass_len, visit));
+            for tables in passes {
+                tables.for_each_term(pass_len, visit);
+            }
         };
+
         // Each row's start is first counted one place further on, where it then advances to be the next row's.
-        let mut starts = filled(rows + intermediates + 2, 0)?;
+        let mut starts = filled(self.rows + self.intermediates + 2, 0)?;
         for_each_term(&mut |row, _| starts[row + 2] += 1);
-        (1..starts.len()).for_each(|row| starts[row] += starts[row - 1]);
-        let count = starts.pop().filter(|&count| count < u32::MAX as usize).ok_or_else(too_many)?;
-        let mut edges = filled(count, Edge::default())?;
+        for row in 1..starts.len() {
+            starts[row] += starts[row - 1];
+        }
+        let edge_count = starts.pop().expect("there are at least two starts");
+        check_numbered(edge_count)?;
+
+        let mut edges = filled(edge_count, Edge::default())?;
         for_each_term(&mut |row, edge| {
             edges[starts[row + 1]] = edge;
             starts[row + 1] += 1;
         });
-        starts.windows(2).for_each(|row| edges[row[0]..row[1]].sort_unstable());
-        let deciding = passes[0].deciding.iter().map(|&flag| flag != 0).collect();
-        Ok(System { rows, columns, intermediates, terms, edges, starts, deciding })
+        for bounds in starts.windows(2) {
+            edges[bounds[0]..bounds[1]].sort_unstable();
+        }
+        self.edges = edges;
+        self.starts = starts;
+        Ok(())
     }
 
     pub fn row(&self, row: usize) -> &[Edge] {
         &self.edges[self.starts[row]..self.starts[row + 1]]
     }
 
-    /// The row of the intermediate that an edge leads to, unless it leads to the state.
+    /// The intermediate that an edge leads to, unless it leads to the state.
+    pub fn intermediate(&self, edge: Edge) -> Option<usize> {
+        (edge.column as usize).checked_sub(self.columns)
+    }
+
+    /// The row of that intermediate.
     pub fn target(&self, edge: Edge) -> Option<usize> {
-        (edge.column as usize).checked_sub(self.columns).map(|intermediate| self.rows + intermediate)
+        self.intermediate(edge).map(|intermediate| self.rows + intermediate)
     }
 }
 
-fn too_many() -> Error {
-    Error::Exhausted("the Jacobian has 2^32 terms or more".into())
+/// Terms, rows and columns are numbered in 32 bits.
+fn check_numbered(count: usize) -> Result<(), Error> {
+    if count >= u32::MAX as usize {
+        return Err(Error::Exhausted("the Jacobian has 2^32 terms or more".into()));
+    }
+    Ok(())
 }
 
 impl Tables {
-    fn read<E: Engine>(instance: &mut Instance<E>, pass: usize) -> Result<Tables, Error> {
-        let entry = instance.derivative_entry(Call::JacobianTables)?;
-        let table = |k: usize| filled(instance.port_len(instance.interface().entries[entry].results[k]), 0);
-        let mut tables = Tables { counts: table(0)?, deciding: table(1)?, bands: table(2)?, places: table(3)? };
+    fn read(engine: &mut Checked<impl Engine>, pass: usize) -> Result<Tables, Error> {
+        let entry = engine.find_derivative(Call::JacobianTables)?;
+        let table = |result: usize| filled(engine.port_len(engine.interface().entries[entry].results[result]), 0);
+        let mut tables = Tables { pass, counts: table(0)?, deciding: table(1)?, bands: table(2)?, places: table(3)? };
         let results = [&mut tables.counts, &mut tables.deciding, &mut tables.bands, &mut tables.places];
-        instance.call(entry, &[Buffer::Int(&[pass as i64])], &mut results.map(|table| BufferMut::Int(table)))?;
+        engine.call(entry, &[Buffer::Int(&[pass as i64])], &mut results.map(|table| BufferMut::Int(table)))?;
         Ok(tables)
     }
 
-    fn for_each_term(&self, pass: usize, pass_len: usize, visit: &mut dyn FnMut(usize, Edge)) {
+    /// Visits each term that is present, with its row. [`Band`] gives the arithmetic.
+    fn for_each_term(&self, pass_len: usize, visit: &mut dyn FnMut(usize, Edge)) {
         let bands = self.bands.as_chunks::<BAND_FIELDS>().0.iter().map(|&fields| Band::from_fields(fields));
-        for band in bands.filter(|band| pass == 0 || band.continues != 0) {
-            for (r, m) in (0..band.height).flat_map(|r| (0..band.width).map(move |m| (r, m))) {
-                let column = self.places[(band.columns + r + m * band.height) as usize];
-                if column != ABSENT {
+        for band in bands.filter(|band| self.pass == 0 || band.continues != 0) {
+            for r in 0..band.height {
+                for m in 0..band.width {
+                    let column = self.places[(band.columns + r + m * band.height) as usize];
+                    if column == ABSENT {
+                        continue;
+                    }
                     let row = band.row_offset + self.places[(band.rows + r) as usize];
-                    let term = (pass * pass_len) as i64 + band.first + r * band.down + m * band.across;
+                    let term = (self.pass * pass_len) as i64 + band.first + r * band.down + m * band.across;
                     visit(row as usize, Edge { column: (band.column_offset + column) as u32, term: term as u32 });
                 }
             }

@@ -11,7 +11,7 @@ use std::arch::asm;
 /// A thread's floating-point settings. To the generated C it is a `uint64_t`.
 #[derive(Clone, Copy)]
 #[repr(transparent)]
-pub struct FloatMode(u64);
+pub(crate) struct FloatMode(u64);
 
 impl FloatMode {
     /// Rounds to nearest, keeps subnormals and traps on nothing.

@@ -1,8 +1,8 @@
 //! The arena that outlasts a call: sizes, literal arrays, inputs, and what the slow sections make of them.
 
 use super::arena::Arena;
-use super::{Code, count};
-use crate::{Error, is_sized};
+use super::code::Code;
+use crate::Error;
 use esmc_plan::Input;
 
 pub(super) struct Kept(Arena);
@@ -38,7 +38,7 @@ impl Kept {
     /// Lays the arena out for new sizes, keeping the inputs whose shapes are fixed. It moves only if it must.
     pub fn resize(&mut self, code: &Code, old: &[i64], new: &[i64]) -> Result<(), Error> {
         let inputs = || (0..code.interface.inputs.len()).map(Input::new);
-        let is_fixed = |input: &Input| !is_sized(&code.interface.inputs[input.index()].variable);
+        let is_fixed = |input: &Input| !code.interface.inputs[input.index()].variable.is_sized();
         let moves = |input: Input| {
             let offset = &code.plan.inputs[input.index()].values;
             offset.at(old) != offset.at(new)
@@ -62,7 +62,7 @@ impl Kept {
     }
 
     fn input(&mut self, code: &Code, sizes: &[i64], input: Input) -> &mut [f64] {
-        let len = count(&code.interface.inputs[input.index()].variable.shape, sizes);
+        let len = code.interface.inputs[input.index()].variable.count(sizes);
         self.cells(code.plan.inputs[input.index()].values.at(sizes), len)
     }
 

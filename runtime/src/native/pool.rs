@@ -62,7 +62,8 @@ impl Pool {
             burst: Duration::ZERO,
         };
         for number in 1..threads {
-            let (shared, builder) = (pool.shared.clone(), thread::Builder::new().stack_size(STACK_BYTES));
+            let shared = pool.shared.clone();
+            let builder = thread::Builder::new().stack_size(STACK_BYTES);
             let worker = builder.name("esmc".into()).spawn(move || shared.serve(number));
             pool.workers.push(worker.map_err(|why| Error::Exhausted(format!("cannot start a thread: {why}")))?);
         }
@@ -171,7 +172,8 @@ mod tests {
         let mut pool = Pool::new(4).unwrap();
         for pause in [0, 0, 5, 0, 5] {
             thread::sleep(Duration::from_millis(pause));
-            let (all_here, numbers) = (Barrier::new(4), AtomicU64::new(0));
+            let all_here = Barrier::new(4);
+            let numbers = AtomicU64::new(0);
             pool.run(4, WORTH_WAKING, &|number| {
                 all_here.wait();
                 numbers.fetch_add(1 << (8 * number), Relaxed);

@@ -7,7 +7,7 @@ use super::arena::Arena;
 use super::float_mode::FloatMode;
 use super::pool::{Pool, Task};
 use crate::Error;
-use esmc_plan::{Advance, Kernel, KernelFn, WORK_PER_NANOSECOND};
+use esmc_plan::{Kernel, KernelFn, WORK_PER_NANOSECOND};
 use std::ffi::{c_int, c_void};
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -25,14 +25,15 @@ const ROWS_PER_WARM_UP: i64 = 16;
 const PAGE: i64 = 4096;
 
 /// Calls `task(data, index)` once for each `index` below `count`, in any order and on any threads, and then returns.
-pub type ParallelForFn = unsafe extern "C" fn(context: *mut c_void, count: c_int, task: TaskFn, data: *mut c_void);
+pub(crate) type ParallelForFn =
+    unsafe extern "C" fn(context: *mut c_void, count: c_int, task: TaskFn, data: *mut c_void);
 
 /// One task of a [`ParallelForFn`].
-pub type TaskFn = unsafe extern "C" fn(data: *mut c_void, index: c_int);
+type TaskFn = unsafe extern "C" fn(data: *mut c_void, index: c_int);
 
 /// A parallel loop that the host lends.
 #[derive(Clone, Copy)]
-pub struct HostLoop {
+pub(crate) struct HostLoop {
     /// The loop.
     pub function: ParallelForFn,
     /// Its first argument.
@@ -104,7 +105,8 @@ impl Team {
     pub fn reserve(&mut self, scratch_bytes: i64) -> Result<(), Error> {
         let stride = stride(scratch_bytes);
         if let Some(scratch) = self.scratch.grown(stride.saturating_mul(self.cursors.len() as i64))? {
-            (self.scratch, self.stride) = (scratch, stride);
+            self.scratch = scratch;
+            self.stride = stride;
         }
         Ok(())
     }
@@ -114,7 +116,8 @@ impl Team {
     /// # Safety
     /// The frame and the scratch are those that the kernel's plan asks for.
     pub unsafe fn run(&mut self, kernel: &Kernel, frame: &Frame) {
-        let (units, work) = (kernel.units(frame.sizes), kernel.work.at(frame.sizes));
+        let units = kernel.units(frame.sizes);
+        let work = kernel.work.at(frame.sizes);
         let threads = (self.cursors.len() as i64).min(units).min(work / WORK_PER_THREAD).max(1) as usize;
         let cursors = &self.cursors[..threads];
         let mut job = Job { kernel, frame, scratch: &self.scratch, stride: self.stride, cursors, units, grain: units };
@@ -123,6 +126,14 @@ impl Team {
         }
         job.grain = grain(kernel, units, work);
         cursors.iter().enumerate().for_each(|(share, cursor)| cursor.0.store(job.start(share), Relaxed));
+        self.crew.share(&job, Duration::from_nanos((work / WORK_PER_NANOSECOND) as u64));
+    }
+}
+
+impl Crew {
+    /// Finishes a job, which would take about `work` on one thread.
+    fn share(&mut self, job: &Job, work: Duration) {
+        let threads = job.cursors.len();
         // A panic must neither strand the caller nor unwind into a host's loop.
         let failed = AtomicBool::new(false);
         let mut task: Task = &|thread| {
@@ -130,11 +141,9 @@ impl Team {
                 failed.store(true, Relaxed);
             }
         };
-        match self.crew {
+        match self {
             Crew::Alone => task(0),
-            Crew::Own(ref mut pool) => {
-                pool.run(threads, Duration::from_nanos((work / WORK_PER_NANOSECOND) as u64), task)
-            }
+            Crew::Own(pool) => pool.run(threads, work, task),
             Crew::Host(host) => {
                 let _mode = host.mode.enter();
                 // SAFETY: the host promised a function that has finished with its tasks when it returns.
@@ -148,7 +157,7 @@ impl Team {
 }
 
 unsafe extern "C" fn host_task(data: *mut c_void, index: c_int) {
-    // SAFETY: `data` is the task that `Team::run` gave to the host, and that call has not returned.
+    // SAFETY: `data` is the task that `Crew::share` gave to the host, and that call has not returned.
     unsafe { (*data.cast::<Task>())(index as usize) }
 }
 
@@ -156,19 +165,18 @@ fn stride(scratch_bytes: i64) -> i64 {
     scratch_bytes.saturating_add(PAGE - 1) / PAGE * PAGE
 }
 
+/// The fewest units that are worth a run of their own.
 fn grain(kernel: &Kernel, units: i64, work: i64) -> i64 {
-    let warm_up = match kernel.advance {
-        Advance::Rows { .. } => kernel.stages.iter().map(|stage| stage.lead - stage.lag).max().unwrap_or(0),
-        _ => 0,
-    };
-    (units / (work / WORK_PER_RUN)).max(warm_up * ROWS_PER_WARM_UP).max(1)
+    (units / (work / WORK_PER_RUN)).max(kernel.warm_up() * ROWS_PER_WARM_UP).max(1)
 }
 
 impl Job<'_> {
+    /// The first unit of a share.
     fn start(&self, share: usize) -> i64 {
         self.units * share as i64 / self.cursors.len() as i64
     }
 
+    /// Works through the thread's own share, and then through what is left of the others.
     fn join(&self, thread: usize) {
         let threads = self.cursors.len();
         if thread < threads {
@@ -181,6 +189,7 @@ impl Job<'_> {
         }
     }
 
+    /// Claims half of what is left of a share, or all if that is little.
     fn take(&self, share: usize) -> Option<Range<i64>> {
         let end = self.start(share + 1);
         let stop = |from: i64| if end - from < 2 * self.grain { end } else { from + (end - from) / 2 };
@@ -190,7 +199,8 @@ impl Job<'_> {
     }
 
     fn run(&self, thread: usize, units: Range<i64>) {
-        let (Frame { functions, bases, sizes }, scratch) = (self.frame, self.scratch.at(self.stride * thread as i64));
+        let Frame { functions, bases, sizes } = self.frame;
+        let scratch = self.scratch.at(self.stride * thread as i64);
         self.kernel.run(units, sizes, |function, begin, end| {
             // SAFETY: the caller of `Team::run` vouches for the memory, and no other thread has these units.
             unsafe { functions[function.index()](bases.as_ptr(), scratch, begin, end) }
@@ -201,7 +211,7 @@ impl Job<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use esmc_plan::{Extent, Function, Stage};
+    use esmc_plan::{Advance, Extent, Function, Stage};
 
     unsafe extern "C" fn tally(bases: *const *mut u8, _scratch: *mut u8, begin: i64, end: i64) {
         // SAFETY: the first base has a byte for each cell, and these cells are this thread's.
@@ -210,7 +220,8 @@ mod tests {
 
     /// How often each of `len` cells is visited.
     fn visits(team: &mut Team, len: i64, advance: Advance, functions: &[KernelFn]) -> Vec<u8> {
-        let (extent, mut cells) = (Extent::fixed(len), vec![0; len as usize]);
+        let extent = Extent::fixed(len);
+        let mut cells = vec![0; len as usize];
         let stages = vec![Stage { function: Function::new(0), extent, lag: 0, lead: 0 }];
         let kernel = Kernel { extent, advance, stages, work: (100 * WORK_PER_THREAD).into() };
         // SAFETY: the frame is what `tally` needs.
@@ -232,8 +243,8 @@ mod tests {
 
     #[test]
     fn a_panic_on_any_thread_reaches_the_caller_and_spares_the_team() {
-        let (mut team, advance) =
-            (Team::new(Crew::Own(Pool::new(3).unwrap()), 3, 0).unwrap(), Advance::Whole { unit: 1 });
+        let mut team = Team::new(Crew::Own(Pool::new(3).unwrap()), 3, 0).unwrap();
+        let advance = Advance::Whole { unit: 1 };
         assert!(catch_unwind(AssertUnwindSafe(|| visits(&mut team, 9, advance, &[]))).is_err());
         assert_eq!(visits(&mut team, 9, advance, &[tally]), [1; 9]);
     }

@@ -52,8 +52,11 @@ fn envelope(numbers: &[f64], position: usize) -> Bounds {
 
 /// See [`Routine::Candidates`](esmc_plan::Routine::Candidates).
 pub(super) fn candidates(capacity: usize, left: &[f64], right: &[f64], mut out: &mut [f64]) {
-    let (rows, items) = (left.len() / 4, right.len() / 4);
-    let (begin, end, columns) = (cut(&mut out, rows), cut(&mut out, rows), cut(&mut out, items + capacity));
+    let rows = left.len() / 4;
+    let items = right.len() / 4;
+    let begin = cut(&mut out, rows);
+    let end = cut(&mut out, rows);
+    let columns = cut(&mut out, items + capacity);
     let tree = Tree::build(items, |item| envelope(right, item), out);
     for (item, column) in columns[..items].iter_mut().enumerate() {
         *column = item as f64;
@@ -62,7 +65,8 @@ pub(super) fn candidates(capacity: usize, left: &[f64], right: &[f64], mut out: 
     for row in 0..rows {
         let found = tree.search(&envelope(left, row), &mut columns[used..]);
         let (from, to) = found.map_or((0, items), |count| (used, used + count));
-        (begin[row], end[row]) = (from as f64, to as f64);
+        begin[row] = from as f64;
+        end[row] = to as f64;
         used = used.max(to);
     }
 }
@@ -70,7 +74,8 @@ pub(super) fn candidates(capacity: usize, left: &[f64], right: &[f64], mut out: 
 /// See [`Routine::Areas`](esmc_plan::Routine::Areas).
 pub(super) fn areas([left, right]: [Stack; 2], mut out: &mut [f64]) {
     let areas = cut(&mut out, left.len());
-    let (a, b) = (cut_points(&mut out, left.vertices), cut_points(&mut out, right.vertices));
+    let a = cut_points(&mut out, left.vertices);
+    let b = cut_points(&mut out, right.vertices);
     for (position, area) in areas.iter_mut().enumerate() {
         *area = match is_finite(left.ring(position)) && is_finite(right.ring(position)) {
             true => polygon::overlap(left.surface, left.read(position, a), right.read(position, b)),
@@ -81,16 +86,22 @@ pub(super) fn areas([left, right]: [Stack; 2], mut out: &mut [f64]) {
 
 /// See [`Routine::Overlaps`](esmc_plan::Routine::Overlaps).
 pub(super) fn overlaps(capacity: usize, [left, right]: [Stack; 2], mut out: &mut [f64]) {
-    let (rows, items, surface) = (left.len(), right.len(), left.surface);
-    let (begin, end) = (cut(&mut out, rows), cut(&mut out, rows));
-    let (columns, areas) = (cut(&mut out, capacity), cut(&mut out, capacity));
+    let rows = left.len();
+    let items = right.len();
+    let surface = left.surface;
+    let begin = cut(&mut out, rows);
+    let end = cut(&mut out, rows);
+    let columns = cut(&mut out, capacity);
+    let areas = cut(&mut out, capacity);
     let complete = &mut cut(&mut out, 1)[0];
     if !is_finite(left.rings) || !is_finite(right.rings) {
         *complete = f64::NAN;
         return;
     }
-    let (right_counts, found) = (cut(&mut out, items), cut(&mut out, items));
-    let (a, rings) = (cut_points(&mut out, left.vertices), cut_points(&mut out, items * right.vertices));
+    let right_counts = cut(&mut out, items);
+    let found = cut(&mut out, items);
+    let a = cut_points(&mut out, left.vertices);
+    let rings = cut_points(&mut out, items * right.vertices);
     for (item, points) in rings.chunks_exact_mut(right.vertices).enumerate() {
         right_counts[item] = right.read(item, points).len() as f64;
     }
@@ -109,7 +120,8 @@ pub(super) fn overlaps(capacity: usize, [left, right]: [Stack; 2], mut out: &mut
                 0.0 => {}
                 _ if used == capacity => *complete = 0.0,
                 area => {
-                    (columns[used], areas[used]) = (item, area);
+                    columns[used] = item;
+                    areas[used] = area;
                     used += 1;
                 }
             }
@@ -121,11 +133,14 @@ pub(super) fn overlaps(capacity: usize, [left, right]: [Stack; 2], mut out: &mut
 /// See [`Routine::Clip`](esmc_plan::Routine::Clip).
 pub(super) fn ring(capacity: usize, [left, right]: [Stack; 2], mut out: &mut [f64]) {
     let surface = left.surface;
-    let (count, vertices) = (&mut cut(&mut out, 1)[0], cut_points(&mut out, capacity + 1));
-    let (a, b) = (cut_points(&mut out, left.vertices), cut_points(&mut out, right.vertices));
+    let count = &mut cut(&mut out, 1)[0];
+    let vertices = cut_points(&mut out, capacity + 1);
+    let a = cut_points(&mut out, left.vertices);
+    let b = cut_points(&mut out, right.vertices);
     let len = polygon::read(surface, left.rings, a);
     let is_clockwise = polygon::orient(surface, &mut a[..len]);
-    let (a, b) = (&a[..len], right.read(0, b));
+    let a = &a[..len];
+    let b = right.read(0, b);
     let (subject, window) = if polygon::is_convex(surface, b) { (a, b) } else { (b, a) };
     let subject = if window.is_empty() { window } else { subject };
     vertices[..subject.len()].copy_from_slice(subject);

@@ -22,7 +22,10 @@ fn sameness(ring: &[f64], coordinates: usize) -> impl Fn(&[f64], &[f64]) -> bool
 pub(super) fn read(surface: Surface, ring: &[f64], points: &mut [Point]) -> usize {
     let same = sameness(ring, surface.coordinates());
     let first = &ring[..surface.coordinates().min(ring.len())];
-    let (mut count, mut open, mut last) = (0, 0, None);
+    let mut count = 0;
+    // The count without the vertices at the end that only close the ring.
+    let mut open = 0;
+    let mut last = None;
     for vertex in ring.chunks_exact(surface.coordinates()) {
         if last.is_some_and(|last| same(vertex, last)) {
             continue;
@@ -76,8 +79,10 @@ pub(super) fn clip(
             Some(())
         };
         for v in 0..count {
-            let (p, q) = (subject[(v + count - 1) % count], subject[v]);
-            let (before, here) = (side(surface, a, b, p), side(surface, a, b, q));
+            let p = subject[(v + count - 1) % count];
+            let q = subject[v];
+            let before = side(surface, a, b, p);
+            let here = side(surface, a, b, q);
             if (before > 0.0 && here < 0.0) || (before < 0.0 && here > 0.0) {
                 keep(surface.between(p, q, before / (before - here)))?;
             }
@@ -102,7 +107,7 @@ fn over_pieces(surface: Surface, ring: &[Point], measure: impl Fn(&[Point]) -> f
         return measure(ring);
     }
     (2..ring.len()).fold(0.0, |sum, k| {
-        let (a, b, c) = (ring[0], ring[k - 1], ring[k]);
+        let [a, b, c] = [0, k - 1, k].map(|vertex| ring[vertex]);
         match surface.side(a, b, c) {
             turn if turn > 0.0 => sum + measure(&[a, b, c]),
             turn if turn < 0.0 => sum - measure(&[a, c, b]),
@@ -117,7 +122,8 @@ pub(super) fn overlap(surface: Surface, a: &[Point], b: &[Point]) -> f64 {
         return 0.0;
     }
     let convex = |subject: &[Point], window: &[Point]| {
-        let (mut points, mut spare) = ([[0.0; 3]; 4 * WHOLE], [[0.0; 3]; 4 * WHOLE]);
+        let mut points = [[0.0; 3]; 4 * WHOLE];
+        let mut spare = [[0.0; 3]; 4 * WHOLE];
         points[..subject.len()].copy_from_slice(subject);
         let count = clip(surface, &mut points, subject.len(), window, &mut spare);
         count.map_or(f64::NAN, |count| signed_area(surface, &points[..count]))
@@ -128,7 +134,8 @@ pub(super) fn overlap(surface: Surface, a: &[Point], b: &[Point]) -> f64 {
 
 /// Drops the repeats from a clipped ring of vertices, and counts what is left; a ring with no inside counts as 0.
 pub(super) fn distinct(ring: &mut [Point]) -> usize {
-    let (same, mut count) = (sameness(ring.as_flattened(), 3), 0);
+    let same = sameness(ring.as_flattened(), 3);
+    let mut count = 0;
     for k in 0..ring.len() {
         if count == 0 || !same(&ring[k], &ring[count - 1]) {
             ring[count] = ring[k];

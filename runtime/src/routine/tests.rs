@@ -29,7 +29,8 @@ fn globe(columns: usize, rows: usize, shift: f64) -> Vec<f64> {
 
 #[test]
 fn equal_keys_match_in_ascending_order() {
-    let (nan, inf) = (f64::NAN, f64::INFINITY);
+    let nan = f64::NAN;
+    let inf = f64::INFINITY;
     let result = run(Routine::Matches { width: 1 }, &[7.0, nan, 0.0, inf, 3.0], &[7.0, -0.0, nan, 7.0, inf, 0.0]);
     assert_eq!(rows(&result, 5), [&[0.0, 3.0][..], &[], &[1.0, 5.0], &[4.0], &[]]);
     let result = run(Routine::Matches { width: 2 }, &[1.0, 2.0], &[2.0, 1.0, 1.0, 2.0, 1.0, 3.0]);
@@ -42,7 +43,8 @@ fn candidates_are_the_boxes_that_meet_or_all_when_room_runs_out() {
         (0..n).map(|k| ((k * 37 % 23) as f64, (k * 11 % 17) as f64)).map(|(x, y)| [x, y, x + size, y + size]).collect()
     };
     for count in [0, 1, 4, 5, 9, 33, 200] {
-        let (left, right) = (boxes(40, 2.0), boxes(count, 1.0));
+        let left = boxes(40, 2.0);
+        let right = boxes(count, 1.0);
         let result = run(Routine::Candidates { capacity: 300 }, left.as_flattened(), right.as_flattened());
         for (a, row) in left.iter().zip(rows(&result, 40)) {
             let meets = |b: &[f64; 4]| a[0] <= b[2] && b[0] <= a[2] && a[1] <= b[3] && b[1] <= a[3];
@@ -73,7 +75,9 @@ fn spherical_overlaps_tile_the_globe() {
     assert!(
         (area(Surface::Sphere, &cell(0.0, 0.0, 90.0, 90.0), &cell(45.0, 0.0, 135.0, 90.0)) - PI / 4.0).abs() < 1e-14
     );
-    let (left, right, capacity) = (globe(12, 6, 0.0), globe(17, 9, -173.0), 2000);
+    let left = globe(12, 6, 0.0);
+    let right = globe(17, 9, -173.0);
+    let capacity = 2000;
     let result = run(Routine::Overlaps { surface: Surface::Sphere, vertices: [4, 4], capacity }, &left, &right);
     let areas = &result[2 * 72 + capacity..][..capacity];
     assert!((areas.iter().sum::<f64>() - 4.0 * PI).abs() < 1e-12);
@@ -91,7 +95,8 @@ fn spherical_overlaps_tile_the_globe() {
 fn a_clipped_ring_is_closed_by_its_padding() {
     let clip = Routine::Clip { surface: Surface::Plane, capacity: 8 };
     let result = run(clip, &cell(0.0, 0.0, 2.0, 2.0), &cell(1.0, 1.0, 3.0, 3.0));
-    let (count, ring) = (result[0] as usize, result[1..].as_chunks::<3>().0);
+    let count = result[0] as usize;
+    let ring = result[1..].as_chunks::<3>().0;
     let twice: f64 = (0..count).map(|v| ring[v][0] * ring[v + 1][1] - ring[v + 1][0] * ring[v][1]).sum();
     assert_eq!((count, twice), (4, 2.0));
     let clockwise = run(clip, &[0.0, 2.0, 2.0, 2.0, 2.0, 0.0, 0.0, 0.0], &cell(1.0, 1.0, 3.0, 3.0));

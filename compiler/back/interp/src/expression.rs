@@ -1,63 +1,20 @@
 //! The value of one expression at one point.
 
-use esmc_tape::{BinaryOp, Expr, Fold, FoldOp, MAX_LEVELS, Node, Tape, Type, UnaryOp, deep, scalar};
+use crate::cell::{Array, Cell, binary, unary};
+use esmc_tape::{Expr, Fold, MAX_LEVELS, Node, Tape, Type, deep, scalar};
 
-/// A scalar of any type: the bits of a binary64, an integer, or 0 or 1. The default is zero in every type.
+/// A value, and the time at which it was set.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Cell(u64);
-
-impl Cell {
-    pub fn float(self) -> f64 {
-        f64::from_bits(self.0)
-    }
-
-    pub fn int(self) -> i64 {
-        self.0.cast_signed()
-    }
-
-    fn holds(self) -> bool {
-        self.0 != 0
-    }
-
-    pub fn identity(op: FoldOp, ty: Type) -> Cell {
-        if ty == Type::Int { scalar::identity_int(op).into() } else { scalar::identity(op).into() }
-    }
-
-    pub fn combine(self, op: FoldOp, ty: Type, term: Cell) -> Cell {
-        op.binary().map_or(term, |op| binary(op, ty, self, term))
-    }
-}
-
-impl From<f64> for Cell {
-    fn from(x: f64) -> Cell {
-        Cell(x.to_bits())
-    }
-}
-
-impl From<i64> for Cell {
-    fn from(x: i64) -> Cell {
-        Cell(x.cast_unsigned())
-    }
-}
-
-impl From<bool> for Cell {
-    fn from(x: bool) -> Cell {
-        Cell(x.into())
-    }
-}
-
-/// The cells of a value, first index fastest.
-#[derive(Clone, Default)]
-pub(crate) struct Array {
-    pub shape: Vec<i64>,
-    pub cells: Vec<Cell>,
+struct Stamped<T> {
+    value: T,
+    time: u64,
 }
 
 /// The last value of each expression, so that a shared graph costs its size and not that of its tree.
 ///
 /// Every change of an index takes a new time. A value stays good while the latest time among its indices is the same.
 pub(crate) struct Memo {
-    values: Vec<(u64, Cell)>,
+    values: Vec<Stamped<Cell>>,
     now: u64,
     /// The time of the last call.
     epoch: u64,
@@ -65,7 +22,7 @@ pub(crate) struct Memo {
 
 impl Memo {
     pub fn new(tape: &Tape) -> Self {
-        Memo { values: vec![Default::default(); tape.expr_count()], now: 0, epoch: 0 }
+        Memo { values: vec![Stamped::default(); tape.expr_count()], now: 0, epoch: 0 }
     }
 
     pub fn forget(&mut self) {
@@ -95,23 +52,23 @@ pub(crate) struct Point<'a> {
     /// The statement's own cells.
     pub own: &'a mut Array,
     memo: &'a mut Memo,
-    /// The index at each level, and when it was set.
-    indices: [(i64, u64); MAX_LEVELS],
+    /// The index at each level.
+    indices: [Stamped<i64>; MAX_LEVELS],
     front: Option<Front>,
 }
 
 impl<'a> Point<'a> {
     pub fn new(tape: &'a Tape, sizes: &'a [i64], earlier: &'a [Array], own: &'a mut Array, memo: &'a mut Memo) -> Self {
-        Point { tape, sizes, earlier, own, memo, indices: [(0, 0); MAX_LEVELS], front: None }
+        Point { tape, sizes, earlier, own, memo, indices: [Stamped::default(); MAX_LEVELS], front: None }
     }
 
     pub fn set_index(&mut self, level: usize, index: i64) {
-        self.indices[level] = (index, self.memo.tick());
+        self.indices[level] = Stamped { value: index, time: self.memo.tick() };
     }
 
     /// Says that the cell at the present indices is the next of a sweep.
     pub fn advance(&mut self, axis: usize, reverse: bool) {
-        self.front = Some(Front { axis, reverse, index: self.indices[axis].0, time: self.memo.tick() });
+        self.front = Some(Front { axis, reverse, index: self.indices[axis].value, time: self.memo.tick() });
     }
 
     pub fn eval(&mut self, expr: Expr) -> Cell {
@@ -119,22 +76,22 @@ impl<'a> Point<'a> {
         let mut time = self.front.filter(|_| facts.prior).map_or(self.memo.epoch, |front| front.time);
         let mut levels = facts.levels;
         while levels != 0 {
-            time = time.max(self.indices[levels.trailing_zeros() as usize].1);
+            time = time.max(self.indices[levels.trailing_zeros() as usize].time);
             levels &= levels - 1;
         }
-        if self.memo.values[expr.index()].0 != time {
-            self.memo.values[expr.index()] = (time, deep(|| self.compute(expr, facts.ty)));
+        if self.memo.values[expr.index()].time != time {
+            self.memo.values[expr.index()] = Stamped { value: deep(|| self.compute(expr, facts.ty)), time };
         }
-        self.memo.values[expr.index()].1
+        self.memo.values[expr.index()].value
     }
 
     fn compute(&mut self, expr: Expr, ty: Type) -> Cell {
         let tape = self.tape;
         match tape[expr] {
-            Node::Float(_, bits) => Cell(bits),
+            Node::Float(_, bits) => Cell::from_bits(bits),
             Node::Int(x) => x.into(),
             Node::Bool(x) => x.into(),
-            Node::Index { level, .. } => self.indices[usize::from(level)].0.into(),
+            Node::Index { level, .. } => self.indices[usize::from(level)].value.into(),
             Node::Size(size) => self.sizes[size.index()].into(),
             Node::Affine(ref terms, constant) => {
                 let products = terms.iter().map(|&(term, scale)| self.eval(term).int().wrapping_mul(scale));
@@ -175,7 +132,8 @@ impl<'a> Point<'a> {
     /// Where a cell lies in an array, if it is in range.
     fn position(&mut self, subs: &[Expr], extent: impl Fn(&Self, usize) -> i64) -> Option<usize> {
         subs.iter().enumerate().rev().try_fold(0, |position, (axis, &sub)| {
-            let (sub, len) = (self.eval(sub).int(), extent(self, axis));
+            let sub = self.eval(sub).int();
+            let len = extent(self, axis);
             (0..len).contains(&sub).then(|| position * len as usize + sub as usize)
         })
     }
@@ -186,7 +144,8 @@ impl<'a> Point<'a> {
     }
 
     fn prior(&mut self, subs: &[Expr]) -> Option<Cell> {
-        let (front, at) = (self.front?, self.own_position(subs)?);
+        let front = self.front?;
+        let at = self.own_position(subs)?;
         let sub = self.eval(subs[front.axis]).int();
         (if front.reverse { sub > front.index } else { sub < front.index }).then(|| self.own.cells[at])
     }
@@ -200,29 +159,12 @@ impl<'a> Point<'a> {
             return;
         };
         let level = usize::from(fold.level) + depth;
-        let (indices, shadowed) = (self.eval(start).int()..self.eval(end).int(), self.indices[level]);
+        let indices = self.eval(start).int()..self.eval(end).int();
+        let shadowed = self.indices[level];
         for index in indices {
             self.set_index(level, index);
             self.visit(fold, depth + 1, each);
         }
         self.indices[level] = shadowed;
-    }
-}
-
-/// `ty` is the type of the result.
-fn unary(op: UnaryOp, ty: Type, a: Cell) -> Cell {
-    match (op, ty) {
-        (UnaryOp::Not, _) => (!a.holds()).into(),
-        (UnaryOp::Encode | UnaryOp::Decode, _) => a,
-        (UnaryOp::Neg, Type::Int) => a.int().wrapping_neg().into(),
-        (UnaryOp::Abs, Type::Int) => a.int().wrapping_abs().into(),
-        _ => scalar::unary(op, ty, a.float()).into(),
-    }
-}
-
-fn binary(op: BinaryOp, ty: Type, a: Cell, b: Cell) -> Cell {
-    match ty {
-        Type::Int | Type::Bool => scalar::binary_int(op, a.int(), b.int()).into(),
-        Type::F64 | Type::F32 => scalar::binary(op, ty, a.float(), b.float()).into(),
     }
 }

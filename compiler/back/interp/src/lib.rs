@@ -3,12 +3,16 @@
 //! It computes one whole statement after another, one cell at a time. It fuses nothing and trusts no range that the
 //! builder has inferred: every read is checked.
 
+#![forbid(unsafe_code)]
+
+mod cell;
 mod expression;
 mod statement;
 
-use esmc_runtime::{Buffer, BufferMut, Engine, Error, Instance, Wanted, is_sized};
+use cell::Array;
+use esmc_runtime::{Buffer, BufferMut, Engine, Error, Instance, Wanted};
 use esmc_tape::{Cadence, Input, NO_FAULT, Output, Port, Tape, Value};
-use expression::{Array, Memo};
+use expression::Memo;
 use statement::Host;
 use std::sync::Arc;
 
@@ -107,15 +111,20 @@ impl Engine for Interpreter {
 
     fn set_sizes(&mut self, sizes: &[i64]) -> Result<(), Error> {
         self.sizes.copy_from_slice(sizes);
-        let inputs = self.inputs.iter_mut().zip(&self.tape.interface.inputs);
-        inputs.filter(|(_, decl)| is_sized(&decl.variable)).for_each(|(values, _)| *values = None);
+        for (values, decl) in self.inputs.iter_mut().zip(&self.tape.interface.inputs) {
+            if decl.variable.is_sized() {
+                *values = None;
+            }
+        }
         self.stale = Cadence::Const;
         Ok(())
     }
 
     fn call(&mut self, entry: usize, arguments: &[Buffer], results: &mut [BufferMut]) -> Result<i64, Error> {
-        let (tape, order) = (self.tape.clone(), self.orders[entry].clone());
-        let (signature, entry) = (&tape.interface.entries[entry], &tape.entries[entry]);
+        let tape = self.tape.clone();
+        let order = self.orders[entry].clone();
+        let signature = &tape.interface.entries[entry];
+        let entry = &tape.entries[entry];
         self.compute(&order, &signature.arguments, arguments)?;
         for (port, buffer) in signature.results.iter().zip(results) {
             entry.outputs.iter().filter(|output| output.port == *port).for_each(|output| self.write(output, buffer));

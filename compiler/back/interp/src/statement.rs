@@ -1,6 +1,7 @@
 //! The cells of one statement.
 
-use crate::expression::{Array, Cell, Memo, Point};
+use crate::cell::{Array, Cell};
+use crate::expression::{Memo, Point};
 use esmc_runtime::{Buffer, Error};
 use esmc_tape::{Def, Expr, Port, Routine, Tape, Value};
 
@@ -47,7 +48,7 @@ pub(crate) fn compute(
         Def::Routine(routine, arguments) => own.cells.extend(run(*routine, arguments, earlier, count)),
         &Def::Map(body) => fill(&mut Point::new(tape, host.sizes, earlier, own, memo), count, body, None),
         &Def::Sweep { axis, reverse, body } => {
-            fill(&mut Point::new(tape, host.sizes, earlier, own, memo), count, body, Some((axis, reverse)));
+            fill(&mut Point::new(tape, host.sizes, earlier, own, memo), count, body, Some(Sweep { axis, reverse }));
         }
         Def::Pack(cells) => {
             let mut point = Point::new(tape, host.sizes, earlier, own, memo);
@@ -69,18 +70,24 @@ pub(crate) fn compute(
     Ok(())
 }
 
+#[derive(Clone, Copy)]
+struct Sweep {
+    axis: usize,
+    reverse: bool,
+}
+
 /// Computes each cell from `body`: in storage order, or backwards for a reverse sweep. Either way a cell comes after
 /// all that are earlier along the sweep's axis.
-fn fill(point: &mut Point, count: usize, body: Expr, sweep: Option<(usize, bool)>) {
+fn fill(point: &mut Point, count: usize, body: Expr, sweep: Option<Sweep>) {
     point.own.cells.resize(count, Cell::default());
     for step in 0..count {
-        let at = if let Some((_, true)) = sweep { count - 1 - step } else { step };
+        let at = if sweep.is_some_and(|sweep| sweep.reverse) { count - 1 - step } else { step };
         let mut rest = at as i64;
         for axis in 0..point.own.shape.len() {
             point.set_index(axis, rest % point.own.shape[axis]);
             rest /= point.own.shape[axis];
         }
-        if let Some((axis, reverse)) = sweep {
+        if let Some(Sweep { axis, reverse }) = sweep {
             point.advance(axis, reverse);
         }
         point.own.cells[at] = point.eval(body);
@@ -89,7 +96,8 @@ fn fill(point: &mut Point, count: usize, body: Expr, sweep: Option<(usize, bool)
 
 fn run(routine: Routine, arguments: &[Value], arrays: &[Array], count: usize) -> impl Iterator<Item = Cell> + use<> {
     let floats = |value: &Value| arrays[value.index()].cells.iter().map(|cell| cell.float()).collect();
-    let (arguments, mut result): (Vec<Vec<f64>>, _) = (arguments.iter().map(floats).collect(), vec![0.0; count]);
+    let arguments: Vec<Vec<f64>> = arguments.iter().map(floats).collect();
+    let mut result = vec![0.0; count];
     esmc_runtime::routine::run(routine, &arguments.iter().map(Vec::as_slice).collect::<Vec<_>>(), &mut result);
     result.into_iter().map(Cell::from)
 }

@@ -5,11 +5,11 @@ use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use cranelift_codegen::ir::{
     self, AbiParam, Endianness, ExtFuncData, ExternalName, InstBuilder, MemFlagsData, Signature, Value, types,
 };
-use esmc_loops::ir::{Binary, Compare, Kind, Op, Reg, Unary};
+use esmc_loops::ir::{Binary, Compare, Op, Reg, RegKind, Unary};
 use esmc_plan::Type;
 
 impl Translator<'_> {
-    pub fn operation(&mut self, kind: Kind, op: &Op) -> Value {
+    pub fn operation(&mut self, kind: RegKind, op: &Op) -> Value {
         match *op {
             Op::Float(bits) => self.float(kind, f64::from_bits(bits)),
             Op::Int(value) => self.integers(kind, [value; 2]),
@@ -17,8 +17,8 @@ impl Translator<'_> {
                 self.integers(kind, if kind.lanes == 1 { [value.into(); 2] } else { [-i64::from(value); 2] })
             }
             Op::Ramp(step) => self.integers(kind, [0, step]),
-            Op::Begin => self.parameters[2],
-            Op::End => self.parameters[3],
+            Op::Begin => self.parameters.begin,
+            Op::End => self.parameters.end,
             Op::AddressOf(base) => self.base(base),
             Op::Splat(a) => self.splat(kind, a),
             Op::Extract(a, lane) => self.lane(a, lane),
@@ -51,12 +51,13 @@ impl Translator<'_> {
     }
 
     /// A value from a scalar for each lane.
-    pub fn by_lane(&mut self, kind: Kind, mut scalar: impl FnMut(&mut Self, usize) -> Value) -> Value {
+    pub fn by_lane(&mut self, kind: RegKind, mut scalar: impl FnMut(&mut Self, usize) -> Value) -> Value {
         let first = scalar(self, 0);
         if kind.lanes == 1 {
             return first;
         }
-        let (vector, second) = (self.builder.ins().splat(register_type(kind), first), scalar(self, 1));
+        let vector = self.builder.ins().splat(register_type(kind), first);
+        let second = scalar(self, 1);
         self.builder.ins().insertlane(vector, second, 1)
     }
 
@@ -67,12 +68,12 @@ impl Translator<'_> {
         self.builder.ins().bitcast(ty, MemFlagsData::new().with_endianness(Endianness::Little), value)
     }
 
-    fn vector_constant(&mut self, kind: Kind, bytes: Vec<u8>) -> Value {
+    fn vector_constant(&mut self, kind: RegKind, bytes: Vec<u8>) -> Value {
         let constant = self.builder.func.dfg.constants.insert(bytes.into());
         self.builder.ins().vconst(register_type(kind), constant)
     }
 
-    fn float(&mut self, kind: Kind, value: f64) -> Value {
+    fn float(&mut self, kind: RegKind, value: f64) -> Value {
         match (kind.ty, kind.lanes) {
             (Type::F32, 1) => self.builder.ins().f32const(value as f32),
             (Type::F32, _) => self.vector_constant(kind, (value as f32).to_le_bytes().repeat(4)),
@@ -81,14 +82,14 @@ impl Translator<'_> {
         }
     }
 
-    fn integers(&mut self, kind: Kind, lanes: [i64; 2]) -> Value {
+    fn integers(&mut self, kind: RegKind, lanes: [i64; 2]) -> Value {
         match kind.lanes {
             1 => self.builder.ins().iconst(register_type(kind), lanes[0]),
             _ => self.vector_constant(kind, lanes.map(i64::to_le_bytes).concat()),
         }
     }
 
-    fn splat(&mut self, kind: Kind, a: Reg) -> Value {
+    fn splat(&mut self, kind: RegKind, a: Reg) -> Value {
         let a = self.value(a);
         if kind.lanes == 1 {
             return a;
@@ -98,7 +99,8 @@ impl Translator<'_> {
     }
 
     fn unary(&mut self, op: Unary, a: Reg) -> Value {
-        let (scalar, a) = (self.body.kind(a).lanes == 1, self.raw(a));
+        let scalar = self.body.kind(a).lanes == 1;
+        let a = self.raw(a);
         let ins = self.builder.ins();
         match op {
             Unary::Neg => ins.fneg(a),
@@ -111,7 +113,7 @@ impl Translator<'_> {
         }
     }
 
-    fn binary(&mut self, kind: Kind, op: Binary, left: Reg, right: Reg) -> Value {
+    fn binary(&mut self, kind: RegKind, op: Binary, left: Reg, right: Reg) -> Value {
         let float = kind.ty.is_float();
         if op == Binary::Div && !float {
             return self.by_lane(kind, |this, lane| {
@@ -148,11 +150,12 @@ impl Translator<'_> {
             Compare::Lt => (FloatCC::LessThan, IntCC::SignedLessThan),
             Compare::Le => (FloatCC::LessThanOrEqual, IntCC::SignedLessThanOrEqual),
         };
-        let (is_float, [a, b]) = (self.body.kind(a).ty.is_float(), [a, b].map(|reg| self.value(reg)));
+        let is_float = self.body.kind(a).ty.is_float();
+        let [a, b] = [a, b].map(|reg| self.value(reg));
         if is_float { self.builder.ins().fcmp(float, a, b) } else { self.builder.ins().icmp(int, a, b) }
     }
 
-    fn select(&mut self, kind: Kind, condition: Reg, a: Reg, b: Reg) -> Value {
+    fn select(&mut self, kind: RegKind, condition: Reg, a: Reg, b: Reg) -> Value {
         let [a, b] = [a, b].map(|reg| self.value(reg));
         let mut mask = if kind.ty == Type::F32 { self.raw(condition) } else { self.value(condition) };
         if kind.lanes == 1 {
@@ -167,8 +170,9 @@ impl Translator<'_> {
         self.builder.ins().bitselect(mask, a, b)
     }
 
-    fn convert(&mut self, kind: Kind, a: Reg) -> Value {
-        let (from, scalar) = (self.body.kind(a).ty, register_type(Kind { lanes: 1, ..kind }));
+    fn convert(&mut self, kind: RegKind, a: Reg) -> Value {
+        let from = self.body.kind(a).ty;
+        let scalar = register_type(RegKind { lanes: 1, ..kind });
         if from == Type::Int || kind.ty == Type::Int {
             return self.by_lane(kind, |this, lane| {
                 let a = this.lane(a, lane);
@@ -191,8 +195,8 @@ impl Translator<'_> {
             let mut signature = Signature::new(builder.func.signature.call_conv);
             signature.params = vec![AbiParam::new(types::F64); operands.len()];
             signature.returns = vec![AbiParam::new(types::F64)];
-            let (name, signature) =
-                (ExternalName::testcase(format!("esmc_{name}")), builder.import_signature(signature));
+            let name = ExternalName::testcase(format!("esmc_{name}"));
+            let signature = builder.import_signature(signature);
             builder.import_function(ExtFuncData { name, signature, colocated: false, patchable: false })
         });
         let operands: Vec<_> = operands.iter().map(|&reg| self.value(reg)).collect();

@@ -6,7 +6,7 @@ use cranelift_codegen::ir::{
 };
 use cranelift_codegen::isa::TargetIsa;
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
-use esmc_loops::ir::{Body, Carry, Inst, Kind, Op, Reg};
+use esmc_loops::ir::{Body, Carry, Inst, Op, Reg, RegKind};
 use esmc_plan::Type;
 use std::collections::HashMap;
 
@@ -14,14 +14,21 @@ use std::collections::HashMap;
 pub(crate) struct Translator<'a> {
     pub builder: FunctionBuilder<'a>,
     pub body: &'a Body,
-    /// `bases`, `scratch`, `begin` and `end`.
-    pub parameters: [Value; 4],
+    pub parameters: Parameters,
     /// The pointer at each slot of `bases` that the function uses.
     pub bases: HashMap<usize, Value>,
     /// The address of eight zero bytes, for a function that has masked loads.
     pub zeros: Option<Value>,
     pub callees: HashMap<&'static str, FuncRef>,
     definitions: Vec<Option<Definition<'a>>>,
+}
+
+/// Those of [`KernelFn`](esmc_plan::KernelFn).
+pub(crate) struct Parameters {
+    pub bases: Value,
+    pub scratch: Value,
+    pub begin: Value,
+    pub end: Value,
 }
 
 #[derive(Clone, Copy)]
@@ -40,9 +47,16 @@ pub(crate) fn translate(body: &Body, isa: &dyn TargetIsa) -> Function {
     let entry = builder.create_block();
     builder.append_block_params_for_function_params(entry);
     builder.switch_to_block(entry);
-    let parameters = std::array::from_fn(|position| builder.block_params(entry)[position]);
-    let (bases, callees, definitions) = (HashMap::new(), HashMap::new(), vec![None; body.kinds.len()]);
-    let mut translator = Translator { builder, body, parameters, bases, zeros: None, callees, definitions };
+    let [bases, scratch, begin, end] = std::array::from_fn(|position| builder.block_params(entry)[position]);
+    let mut translator = Translator {
+        builder,
+        body,
+        parameters: Parameters { bases, scratch, begin, end },
+        bases: HashMap::new(),
+        zeros: None,
+        callees: HashMap::new(),
+        definitions: vec![None; body.kinds.len()],
+    };
     translator.prepare_memory();
     translator.block(&body.block);
     translator.builder.ins().return_(&[]);
@@ -52,7 +66,7 @@ pub(crate) fn translate(body: &Body, isa: &dyn TargetIsa) -> Function {
 }
 
 /// A scalar condition is 0 or 1. A vector of conditions has lanes of all ones or all zeros.
-pub(crate) fn register_type(kind: Kind) -> ir::Type {
+pub(crate) fn register_type(kind: RegKind) -> ir::Type {
     match (kind.ty, kind.lanes) {
         (Type::F64, 1) => types::F64,
         (Type::F32, 1) => types::F32,
@@ -130,7 +144,8 @@ impl<'a> Translator<'a> {
         let head = self.block_defining(carried.iter().map(|carry| carry.current).chain([index]));
         let after = self.block_defining(carried.iter().map(|carry| carry.result));
         let go_on = |this: &mut Self, at: Value, pick: fn(&Carry) -> Reg| {
-            let (end, values) = (this.value(end), this.arguments(carried.iter().map(pick)));
+            let end = this.value(end);
+            let values = this.arguments(carried.iter().map(pick));
             let runs = this.builder.ins().icmp(IntCC::SignedLessThan, at, end);
             this.builder.ins().brif(runs, head, values.iter().chain(&[at.into()]), after, &values);
         };

@@ -4,6 +4,7 @@
 //! Two binary32 lanes lie in the low half of an `f32x4`, whose high half holds anything and never meets memory.
 
 mod arithmetic;
+mod error;
 mod function;
 mod link;
 mod memory;
@@ -13,27 +14,9 @@ use cranelift_codegen::isa::{self, OwnedTargetIsa};
 use cranelift_codegen::settings::{self, Configurable};
 use esmc_loops::Target;
 use esmc_loops::ir::Program;
-use std::fmt;
 
+pub use error::Error;
 pub use link::Code;
-
-/// Why the backend gave no code.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Error(String);
-
-impl Error {
-    fn from(why: impl fmt::Debug) -> Self {
-        Error(format!("{why:?}"))
-    }
-}
-
-impl fmt::Display for Error {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "code generation failed: {}", self.0)
-    }
-}
-
-impl std::error::Error for Error {}
 
 /// What the scheduler needs to know of this backend.
 pub fn target() -> Target {
@@ -82,8 +65,8 @@ fn host(with_extensions: bool) -> Result<OwnedTargetIsa, Error> {
         ("use_colocated_libcalls", "false"),
         ("is_pic", "false"),
     ] {
-        flags.set(name, value).map_err(Error::from)?;
+        flags.set(name, value).map_err(Error::debug)?;
     }
-    let isa: isa::Builder = cranelift_native::builder_with_options(with_extensions).map_err(Error::from)?;
-    isa.finish(settings::Flags::new(flags)).map_err(Error::from)
+    let isa: isa::Builder = cranelift_native::builder_with_options(with_extensions).map_err(Error::debug)?;
+    isa.finish(settings::Flags::new(flags)).map_err(Error::debug)
 }

@@ -25,10 +25,10 @@ impl Code {
     pub(crate) fn new(program: &Program, isa: &OwnedTargetIsa) -> Result<Code, Error> {
         let blobs = in_parallel(&program.functions, |body| Blob::new(body, &**isa));
         let mut builder = JITBuilder::with_isa(isa.clone(), default_libcall_names());
-        builder.symbols(symbols::all());
+        builder.symbols(symbols::all().map(|symbol| (symbol.name, symbol.address)));
         let mut code = Code { functions: Vec::new(), module: ManuallyDrop::new(JITModule::new(builder)) };
         let ids = blobs.into_iter().map(|blob| blob?.define(&mut code.module)).collect::<Result<Vec<_>, _>>()?;
-        code.module.finalize_definitions().map_err(Error::from)?;
+        code.module.finalize_definitions().map_err(Error::debug)?;
         // SAFETY: each function was translated with the signature of `KernelFn`, in the platform's C convention.
         let typed = |id| unsafe { std::mem::transmute::<*const u8, KernelFn>(code.module.get_finalized_function(id)) };
         code.functions = ids.into_iter().map(typed).collect();
@@ -64,25 +64,25 @@ impl Blob {
     }
 
     fn define(self, module: &mut JITModule) -> Result<FuncId, Error> {
-        let id = module.declare_anonymous_function(&module.make_signature()).map_err(Error::from)?;
+        let id = module.declare_anonymous_function(&module.make_signature()).map_err(Error::debug)?;
         let resolve = |reloc: &FinalizedMachReloc| {
             let name = match &reloc.target {
                 FinalizedRelocTarget::Func(offset) => ModuleRelocTarget::FunctionOffset(id, *offset),
                 FinalizedRelocTarget::ExternalName(ExternalName::LibCall(call)) => ModuleRelocTarget::LibCall(*call),
                 FinalizedRelocTarget::ExternalName(ExternalName::TestCase(name)) => import(module, name.raw())?,
-                other => return Err(Error::from(other)),
+                other => return Err(Error::debug(other)),
             };
             Ok(ModuleReloc { offset: reloc.offset, kind: reloc.kind, name, addend: reloc.addend })
         };
         let relocations = self.relocations.iter().map(resolve).collect::<Result<Vec<_>, _>>()?;
-        module.define_function_bytes(id, self.alignment.into(), &self.bytes, &relocations).map_err(Error::from)?;
+        module.define_function_bytes(id, self.alignment.into(), &self.bytes, &relocations).map_err(Error::debug)?;
         Ok(id)
     }
 }
 
 /// Only the address of an import matters here, so its signature is left empty.
 fn import(module: &mut JITModule, name: &[u8]) -> Result<ModuleRelocTarget, Error> {
-    let known = symbols::all().map(|(symbol, _)| symbol).find(|symbol| symbol.as_bytes() == name);
+    let known = symbols::all().map(|symbol| symbol.name).find(|symbol| symbol.as_bytes() == name);
     let symbol = known.ok_or_else(|| Error(format!("the runtime has no {}", name.escape_ascii())))?;
-    Ok(module.declare_function(symbol, Linkage::Import, &module.make_signature()).map_err(Error::from)?.into())
+    Ok(module.declare_function(symbol, Linkage::Import, &module.make_signature()).map_err(Error::debug)?.into())
 }

@@ -5,7 +5,7 @@
 
 use crate::function::{Translator, register_type};
 use cranelift_codegen::ir::{InstBuilder, MemFlagsData, StackSlotData, StackSlotKind, Value, types};
-use esmc_loops::ir::{Address, Base, Element, Inst, Kind, Op, Reg};
+use esmc_loops::ir::{Address, Base, Element, Inst, Op, Reg, RegKind};
 
 /// Not `aligned`: a vector is aligned to its element only.
 fn flags() -> MemFlagsData {
@@ -15,20 +15,20 @@ fn flags() -> MemFlagsData {
 impl Translator<'_> {
     pub fn prepare_memory(&mut self) {
         for slot in self.body.slots() {
-            let base = self.builder.ins().load(types::I64, flags(), self.parameters[0], 8 * slot as i32);
+            let base = self.builder.ins().load(types::I64, flags(), self.parameters.bases, 8 * slot as i32);
             self.bases.insert(slot, base);
         }
         if self.body.instructions().any(|inst| matches!(inst, Inst::Let(_, Op::Load(_, Some(_))))) {
             let slot = self.builder.create_sized_stack_slot(StackSlotData::new(StackSlotKind::ExplicitSlot, 8, 3));
-            let (zeros, zero) =
-                (self.builder.ins().stack_addr(types::I64, slot, 0), self.builder.ins().iconst(types::I64, 0));
+            let zeros = self.builder.ins().stack_addr(types::I64, slot, 0);
+            let zero = self.builder.ins().iconst(types::I64, 0);
             self.builder.ins().store(flags(), zero, zeros, 0);
             self.zeros = Some(zeros);
         }
     }
 
     pub fn base(&self, base: Base) -> Value {
-        base.slot().map_or(self.parameters[1], |slot| self.bases[&slot])
+        base.slot().map_or(self.parameters.scratch, |slot| self.bases[&slot])
     }
 
     fn is_consecutive(&self, address: &Address) -> bool {
@@ -37,7 +37,8 @@ impl Translator<'_> {
 
     /// The address of one lane, as a pointer and a displacement.
     fn address(&mut self, address: &Address, lane: usize) -> (Value, i32) {
-        let (mut at, bytes) = (self.base(address.base), address.element.bytes());
+        let mut at = self.base(address.base);
+        let bytes = address.element.bytes();
         if let Some(index) = address.index {
             let index = self.lane(index, lane);
             let scaled = self.builder.ins().ishl_imm_u(index, i64::from(bytes.ilog2()));
@@ -50,7 +51,7 @@ impl Translator<'_> {
         }
     }
 
-    pub fn load(&mut self, kind: Kind, address: &Address, mask: Option<Reg>) -> Value {
+    pub fn load(&mut self, kind: RegKind, address: &Address, mask: Option<Reg>) -> Value {
         if kind.lanes == 1 || mask.is_some() || !self.is_consecutive(address) {
             return self.by_lane(kind, |this, lane| this.load_lane(address, mask, lane));
         }
@@ -69,12 +70,16 @@ impl Translator<'_> {
     fn load_lane(&mut self, address: &Address, mask: Option<Reg>, lane: usize) -> Value {
         let (mut at, mut offset) = self.address(address, lane);
         if let Some((mask, zeros)) = mask.zip(self.zeros) {
-            let (holds, own) = (self.lane(mask, lane), self.builder.ins().iadd_imm_s(at, i64::from(offset)));
-            (at, offset) = (self.builder.ins().select(holds, own, zeros), 0);
+            let holds = self.lane(mask, lane);
+            let own = self.builder.ins().iadd_imm_s(at, i64::from(offset));
+            at = self.builder.ins().select(holds, own, zeros);
+            offset = 0;
         }
         match address.element {
             Element::I32 => self.builder.ins().sload32(flags(), at, offset),
-            element => self.builder.ins().load(register_type(Kind { ty: element.ty(), lanes: 1 }), flags(), at, offset),
+            element => {
+                self.builder.ins().load(register_type(RegKind { ty: element.ty(), lanes: 1 }), flags(), at, offset)
+            }
         }
     }
 
@@ -82,7 +87,8 @@ impl Translator<'_> {
         let lanes = self.body.kind(value).lanes;
         if lanes == 1 || address.element == Element::I32 || !self.is_consecutive(address) {
             for lane in 0..lanes {
-                let (value, (at, offset)) = (self.lane(value, lane), self.address(address, lane));
+                let value = self.lane(value, lane);
+                let (at, offset) = self.address(address, lane);
                 match address.element {
                     Element::I32 => self.builder.ins().istore32(flags(), value, at, offset),
                     _ => self.builder.ins().store(flags(), value, at, offset),
@@ -90,7 +96,8 @@ impl Translator<'_> {
             }
             return;
         }
-        let (mut value, (at, offset)) = (self.value(value), self.address(address, 0));
+        let mut value = self.value(value);
+        let (at, offset) = self.address(address, 0);
         if address.element == Element::F32 {
             let pairs = self.bitcast(types::F64X2, value);
             value = self.builder.ins().extractlane(pairs, 0);
