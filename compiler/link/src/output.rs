@@ -16,11 +16,13 @@ pub struct File {
     pub name: PathBuf,
     /// Its contents.
     pub bytes: Vec<u8>,
-    pub(crate) kind: Kind,
+    pub(crate) kind: FileKind,
 }
 
+/// What decides how a file is put in place.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Kind {
+pub(crate) enum FileKind {
+    /// It holds [`MARK`], and replaces only a file that does too.
     Text,
     Data,
     Executable,
@@ -29,7 +31,7 @@ pub(crate) enum Kind {
 impl File {
     pub(crate) fn text(name: impl Into<PathBuf>, text: String) -> File {
         debug_assert!(text.contains(MARK));
-        File { name: name.into(), bytes: text.into_bytes(), kind: Kind::Text }
+        File { name: name.into(), bytes: text.into_bytes(), kind: FileKind::Text }
     }
 }
 
@@ -61,7 +63,7 @@ fn check_distinct(paths: &[PathBuf]) -> Result<(), Diagnostic> {
 
 fn check_replaceable(file: &File, path: &Path) -> Result<(), Diagnostic> {
     let is_foreign = |old: Vec<u8>| !old.is_empty() && !String::from_utf8_lossy(&old).contains(MARK);
-    if file.kind == Kind::Text && !is_stream(path) && fs::read(path).is_ok_and(is_foreign) {
+    if file.kind == FileKind::Text && !is_stream(path) && fs::read(path).is_ok_and(is_foreign) {
         let message = format!("`{}` was not written by esmc, and would be overwritten", path.display());
         return Err(Diagnostic::invalid("output", message).advise("choose another folder or another `--name`"));
     }
@@ -71,7 +73,7 @@ fn check_replaceable(file: &File, path: &Path) -> Result<(), Diagnostic> {
 fn stage(file: &File, path: &Path) -> io::Result<Replacement> {
     // A scratch folder that a signal has just removed must not be made again.
     uninterrupted(|| fs::create_dir_all(path.parent().unwrap_or(Path::new("."))))?;
-    let contents = if file.kind == Kind::Executable { Contents::Program } else { Contents::Data };
+    let contents = if file.kind == FileKind::Executable { Contents::Program } else { Contents::Data };
     let new = Replacement::new(path, contents)?;
     new.file().write_all(&file.bytes)?;
     Ok(new)

@@ -2,8 +2,8 @@
 //!
 //! Every tool runs in a temporary folder and sees only fixed relative names, so that no path reaches the output.
 
-use crate::output::{File, Kind, failure};
-use crate::text::shim;
+use crate::output::{File, FileKind, failure};
+use crate::text::shim::Shim;
 use crate::{Library, Name};
 use esmc_files::Scratch;
 use esmc_source::Diagnostic;
@@ -29,6 +29,15 @@ pub enum Linkage {
     Static,
 }
 
+impl Linkage {
+    pub(crate) fn suffix(self) -> &'static str {
+        match self {
+            Linkage::Shared => "so",
+            Linkage::Static => "a",
+        }
+    }
+}
+
 /// How to link.
 #[derive(Clone, Debug)]
 pub struct Toolchain {
@@ -50,29 +59,24 @@ impl Toolchain {
 
     /// The name of the library's file.
     pub fn file_name(&self, name: &Name) -> String {
-        format!("lib{name}.{}", if self.linkage == Linkage::Shared { "so" } else { "a" })
+        format!("lib{name}.{}", self.linkage.suffix())
     }
 
     /// The library; or, where there is no runtime for the target, one object with all the rest.
     pub(crate) fn link(&self, library: &Library) -> Result<File, Diagnostic> {
         let shop = Workshop::new(self.compiler())?;
-        let mut inputs = vec!["entry.c".to_owned()];
-        for (name, bytes) in shim::sources(library) {
-            shop.write(&name, &bytes)?;
-        }
-        for (number, object) in library.variants.iter().flat_map(|variant| &variant.objects).enumerate() {
-            inputs.push(shop.write(&format!("kernels{number}.o"), object)?);
-        }
+        let mut inputs = shop.write_model(library)?;
         let Some(runtime) = self.runtime()? else {
             let name = format!("{}.o", library.name);
             run(shop.compile("model.o", &inputs).args(["-r", "-nostdlib"]))?;
-            return Ok(File { bytes: shop.read("model.o")?, name: name.into(), kind: Kind::Data });
+            return Ok(File { bytes: shop.read("model.o")?, name: name.into(), kind: FileKind::Data });
         };
         inputs.push(shop.write("runtime.a", &runtime)?);
-        let (name, exports) = (self.file_name(&library.name), library.api.exports(&library.name));
+        let name = self.file_name(&library.name);
+        let exports = library.api.exports(&library.name);
         let kind = match self.linkage {
-            Linkage::Shared => shop.shared(&name, &inputs, &exports).map(|()| Kind::Executable),
-            Linkage::Static => shop.archive(&name, &inputs, &exports).map(|()| Kind::Data),
+            Linkage::Shared => shop.shared(&name, &inputs, &exports).map(|()| FileKind::Executable),
+            Linkage::Static => shop.archive(&name, &inputs, &exports).map(|()| FileKind::Data),
         }?;
         Ok(File { bytes: shop.read(&name)?, name: name.into(), kind })
     }
@@ -110,6 +114,19 @@ impl Workshop {
     fn write(&self, name: &str, bytes: &[u8]) -> Result<String, Diagnostic> {
         let path = self.folder.path().join(name);
         std::fs::write(&path, bytes).map(|()| name.to_owned()).map_err(|why| failure(&path, why))
+    }
+
+    /// Writes the entry points and the kernels, and gives the names that the compiler takes.
+    fn write_model(&self, library: &Library) -> Result<Vec<String>, Diagnostic> {
+        let shim = Shim::of(library);
+        for blob in &shim.blobs {
+            self.write(&blob.file_name(), &blob.bytes)?;
+        }
+        let mut inputs = vec![self.write("entry.c", shim.text.as_bytes())?];
+        for (number, object) in library.variants.iter().flat_map(|variant| &variant.objects).enumerate() {
+            inputs.push(self.write(&format!("kernels{number}.o"), object)?);
+        }
+        Ok(inputs)
     }
 
     fn read(&self, name: &str) -> Result<Vec<u8>, Diagnostic> {

@@ -1,8 +1,8 @@
 //! The functions of a circuit's library.
 
-use super::Api;
+use super::exports::{Api, Blob};
 use esmc_plan::circuit::{BitRule, Domain, IndexRule};
-use esmc_plan::{Call, Interface, Wire};
+use esmc_plan::{Call, Interface};
 
 const RUN_BODY: &str = "\
 extern int esmc_run_circuit(const struct esmc_bytes *, void *, const float *, float *, size_t);
@@ -16,10 +16,10 @@ return esmc_circuit_gradient(&esmc_shape, instance, inputs, records, &request, g
 impl Api {
     /// What the library of a circuit with this domain and this many outputs has.
     pub fn for_circuit(interface: &Interface, domain: &Domain, outputs: usize) -> Api {
-        let (mut api, mut shape) = (Api::new(), Vec::new());
-        (domain.clone(), outputs).put(&mut shape);
-        api.support += &format!("static const struct esmc_bytes esmc_shape = {{esmc_circuit, {}}};\n", shape.len());
-        api.blob("esmc_circuit", shape);
+        let mut api = Api::new();
+        let shape = Blob::new("esmc_circuit".into(), &(domain.clone(), outputs));
+        api.support += &format!("static const struct esmc_bytes esmc_shape = {};\n", shape.initialiser());
+        api.blobs.push(shape);
         api.constant("The cells in a record of inputs.", "NAME_INPUTS", domain.cells.len() as i64);
         api.constant("The cells in a record of outputs.", "NAME_OUTPUTS", outputs as i64);
         api.define(

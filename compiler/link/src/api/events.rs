@@ -1,6 +1,6 @@
 //! The functions by which a host's integrator finds and fires a model's events.
 
-use super::Api;
+use super::exports::Api;
 use crate::escape::c_string;
 use esmc_plan::Interface;
 use esmc_runtime::Fired;

@@ -1,9 +1,10 @@
 //! The functions of a model's library.
 
-use super::Api;
-use crate::escape::c_string;
-use esmc_plan::{Interface, cells};
+use super::exports::{Api, TypeDecl};
+
+use esmc_plan::{Call, Interface, cells};
 use esmc_runtime::Names;
+use esmc_runtime::c::Role;
 
 impl Api {
     /// What a library has whose interface is that of a model.
@@ -19,6 +20,7 @@ impl Api {
         api.forward("Writes the initial state.", "int NAME_initial_state(NAME_instance *instance, double *u)");
         api.entry(
             interface,
+            Call::Rhs,
             "The rate of change of the state `u` at time `t`.",
             "int NAME_rhs(NAME_instance *instance, double t, const double *u, double *du)",
         );
@@ -31,11 +33,14 @@ impl Api {
     }
 
     fn variables(&mut self) {
-        self.constant("A kind of variable: a block of the state.", "NAME_STATE", 0);
-        self.constant("An input that seldom changes.", "NAME_PARAMETER", 1);
-        self.constant("An input that changes during a run.", "NAME_FORCING", 2);
-        self.constant("A value for NAME_observe.", "NAME_OBSERVED", 3);
-        self.types.push((include_str!("../../templates/variable.h"), include_str!("../../templates/variable.f90")));
+        self.constant("A kind of variable: a block of the state.", "NAME_STATE", Role::State as i64);
+        self.constant("An input that seldom changes.", "NAME_PARAMETER", Role::Parameter as i64);
+        self.constant("An input that changes during a run.", "NAME_FORCING", Role::Forcing as i64);
+        self.constant("A value for NAME_observe.", "NAME_OBSERVED", Role::Observed as i64);
+        self.types.push(TypeDecl {
+            c: include_str!("../../templates/variable.h"),
+            fortran: include_str!("../../templates/variable.f90"),
+        });
         self.forward(
             "The variables in turn, from 0: states, inputs, then observed values; NULL after the last.",
             "const NAME_variable *NAME_variable_at(const NAME_instance *instance, size_t index)",
@@ -51,12 +56,9 @@ impl Api {
         let states = &interface.states;
         let end = states.last().map_or(0.into(), |last| last.offset.clone() + cells(&last.variable.shape));
         let Some(count) = end.fixed() else { return };
+        self.has_fixed_state = true;
         let names = Names::new(states.iter().map(|state| &*state.variable.name));
-        let reachable = names.spellings().filter(|(name, _)| !name.contains('\0'));
-        let row =
-            |(name, index): (&str, usize)| format!("{{{}, {}}},\n", c_string(name), states[index].offset.constant());
-        let rows: String = reachable.map(row).collect();
-        self.support += &format!("static const struct esmc_offset esmc_offsets[] = {{\n{rows}{{NULL, -1}}\n}};\n");
+        self.offset_table("esmc_offsets", &names, |state| states[state].offset.constant());
         self.define("The length of the state.", "size_t NAME_state_count(void)", &format!("return {count};"));
         self.define(
             "Where a variable's block starts in the state, counted from 0; -1 if there is none.",

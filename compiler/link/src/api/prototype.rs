@@ -2,40 +2,51 @@
 
 use std::fmt;
 
-/// A function whose parameters all have names. A pointer type ends in `*`.
+/// A function whose parameters all have names.
 #[derive(Clone, Debug)]
 pub struct Prototype {
     pub result: String,
     pub name: String,
-    /// The type and the name of each.
-    pub parameters: Vec<(String, String)>,
+    pub parameters: Vec<Parameter>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Parameter {
+    /// That of a pointer ends in `*`.
+    pub ty: String,
+    pub name: String,
 }
 
 impl Prototype {
     pub fn parse(text: &str) -> Prototype {
         let (head, list) = text.strip_suffix(')').and_then(|text| text.split_once('(')).expect("a C prototype");
-        let (result, name) = split(head);
-        Prototype { result, name, parameters: list.split(',').filter(|&one| one != "void").map(split).collect() }
+        // The head is spelled as a parameter is.
+        let Parameter { ty: result, name } = Parameter::parse(head);
+        let parameters = list.split(',').filter(|&one| one != "void").map(Parameter::parse).collect();
+        Prototype { result, name, parameters }
+    }
+
+    /// With commas between.
+    pub fn parameter_names(&self) -> String {
+        self.parameters.iter().map(|parameter| &*parameter.name).collect::<Vec<_>>().join(", ")
     }
 }
 
-fn split(declaration: &str) -> (String, String) {
-    let (ty, name) = declaration.split_at(declaration.rfind([' ', '*']).expect("a type and a name") + 1);
-    (ty.trim().to_owned(), name.to_owned())
+impl Parameter {
+    fn parse(declaration: &str) -> Parameter {
+        let (ty, name) = declaration.split_at(declaration.rfind([' ', '*']).expect("a type and a name") + 1);
+        Parameter { ty: ty.trim().to_owned(), name: name.to_owned() }
+    }
 }
 
-fn join(ty: &str, name: &str) -> String {
+fn declaration(ty: &str, name: &str) -> String {
     format!("{ty}{}{name}", if ty.ends_with('*') { "" } else { " " })
 }
 
 impl fmt::Display for Prototype {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let list: Vec<String> = self.parameters.iter().map(|(ty, name)| join(ty, name)).collect();
-        write!(
-            f,
-            "{}({})",
-            join(&self.result, &self.name),
-            if list.is_empty() { "void".into() } else { list.join(", ") }
-        )
+        let parameters: Vec<String> = self.parameters.iter().map(|one| declaration(&one.ty, &one.name)).collect();
+        let list = if parameters.is_empty() { "void".to_owned() } else { parameters.join(", ") };
+        write!(f, "{}({list})", declaration(&self.result, &self.name))
     }
 }

@@ -1,18 +1,51 @@
 //! The functions of a library whose sizes the host chooses: a tile, or a number of cells.
 
-use super::Api;
-use crate::escape::c_string;
+use super::exports::Api;
 use esmc_runtime::Names;
 
+/// A direction in which the domain is cut into tiles.
+#[derive(Clone, Copy, Debug)]
+pub struct Cut {
+    /// The cells of the whole domain along it.
+    pub len: i64,
+    /// Whether its ends meet.
+    pub periodic: bool,
+}
+
+/// The cells that a state or an input holds beyond a tile.
+#[derive(Clone, Debug)]
+pub struct Halo<'a> {
+    /// The variable's full name.
+    pub variable: &'a str,
+    /// One for each cut.
+    pub widths: Vec<Width>,
+}
+
+/// A halo along one cut.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Width {
+    /// The cells before the tile's first.
+    pub below: i64,
+    /// The cells after its last.
+    pub above: i64,
+}
+
 impl Api {
-    /// `cuts` has the length of each direction and whether it is periodic. `halos` has every state and input, with its
-    /// widths below and above in each direction.
+    /// As [`Api::tiled`].
     pub fn tiles(&mut self, cuts: &[(i64, bool)], halos: &[(&str, Vec<[i64; 2]>)]) {
+        let cuts: Vec<_> = cuts.iter().map(|&(len, periodic)| Cut { len, periodic }).collect();
+        let widths = |pairs: &[[i64; 2]]| pairs.iter().map(|&[below, above]| Width { below, above }).collect();
+        let halos: Vec<_> = halos.iter().map(|(variable, pairs)| Halo { variable, widths: widths(pairs) }).collect();
+        self.tiled(&cuts, &halos);
+    }
+
+    /// For a model that is cut into tiles. `halos` has every state and every input.
+    pub fn tiled(&mut self, cuts: &[Cut], halos: &[Halo]) {
         self.constant("The number of directions in which the domain is cut.", "NAME_CUTS", cuts.len() as i64);
         let facts = cuts
             .iter()
             .enumerate()
-            .map(|(at, &(len, wraps))| format!("length[{at}] = {len};\nperiodic[{at}] = {};\n", u8::from(wraps)));
+            .map(|(at, cut)| format!("length[{at}] = {};\nperiodic[{at}] = {};\n", cut.len, u8::from(cut.periodic)));
         self.define(
             "For each cut, the cells of the whole domain, and 1 if it is periodic or else 0.",
             "int NAME_domain(int64_t *length, int *periodic)",
@@ -42,14 +75,11 @@ impl Api {
         );
     }
 
-    fn halos(&mut self, cuts: usize, halos: &[(&str, Vec<[i64; 2]>)]) {
-        let names = Names::new(halos.iter().map(|(name, _)| *name));
-        let reachable = names.spellings().filter(|(name, _)| !name.contains('\0'));
-        let rows: String =
-            reachable.map(|(name, at)| format!("{{{}, {}}},\n", c_string(name), 2 * cuts * at)).collect();
-        let widths: String =
-            halos.iter().flat_map(|(_, widths)| widths.as_flattened()).map(|width| format!("{width}, ")).collect();
-        self.support += &format!("static const struct esmc_offset esmc_halo_rows[] = {{\n{rows}{{NULL, -1}}\n}};\n");
+    fn halos(&mut self, cuts: usize, halos: &[Halo]) {
+        let names = Names::new(halos.iter().map(|halo| halo.variable));
+        self.offset_table("esmc_halo_rows", &names, |halo| (2 * cuts * halo) as i64);
+        let widths = halos.iter().flat_map(|halo| &halo.widths);
+        let widths: String = widths.map(|Width { below, above }| format!("{below}, {above}, ")).collect();
         self.support += &format!("static const int64_t esmc_halos[] = {{{widths}0}};\n");
         self.define(
             "For each cut, the cells that a state or an input holds below and above the tile.",

@@ -3,9 +3,9 @@
 //! Most functions are bound directly. One that takes or gives a string or a description gets a wrapper, so that the
 //! host passes ordinary Fortran strings.
 
-use super::banner;
+use super::banner::banner;
 use crate::Library;
-use crate::api::{Function, Prototype};
+use crate::api::{Function, Parameter, Prototype};
 
 const TEXT: &str = "const char *";
 const VARIABLE: &str = "const NAME_variable *";
@@ -22,7 +22,7 @@ pub fn module(library: &Library) -> String {
             constant.doc, constant.name, constant.value
         );
     }
-    text.extend(api.types.iter().map(|(_, declaration)| format!("{declaration}\n")));
+    text.extend(api.types.iter().map(|one| format!("{}\n", one.fortran)));
     text.extend(api.functions.iter().map(|one| format!("  public :: {}\n", one.prototype.name)));
     text += "  public :: NAME_string\n\n  interface\n";
     for Function { doc, prototype, .. } in direct {
@@ -34,23 +34,26 @@ pub fn module(library: &Library) -> String {
 }
 
 fn needs_wrapper(prototype: &Prototype) -> bool {
-    [TEXT, VARIABLE].contains(&&*prototype.result) || prototype.parameters.iter().any(|(ty, _)| ty == TEXT)
+    [TEXT, VARIABLE].contains(&&*prototype.result) || prototype.parameters.iter().any(|parameter| parameter.ty == TEXT)
 }
 
 /// The interface body of the C function, under the Fortran name `local`.
 fn binding(prototype: &Prototype, local: &str) -> String {
     let mut text = format!("{} &\n    bind(c, name=\"{}\")\n", opening(prototype, local), prototype.name);
     text += "  use, intrinsic :: iso_c_binding\n";
-    text.extend(prototype.parameters.iter().map(|(ty, name)| format!("  {}\n", argument(ty, name))));
+    text.extend(prototype.parameters.iter().map(|Parameter { ty, name }| format!("  {}\n", argument(ty, name))));
     if prototype.result != "void" {
         text += &format!("  {} :: answer\n", scalar(&prototype.result));
     }
     text + &format!("end {}\n", keyword(prototype))
 }
 
+/// A function that gives each string its null character, calls the C function, and converts its result.
 fn wrapper(prototype: &Prototype) -> String {
-    let (mut declarations, mut statements, mut passed) = (String::new(), String::new(), Vec::new());
-    for (ty, name) in &prototype.parameters {
+    let mut declarations = String::new();
+    let mut statements = String::new();
+    let mut passed = Vec::new();
+    for Parameter { ty, name } in &prototype.parameters {
         if ty == TEXT {
             declarations +=
                 &format!("character(*), intent(in) :: {name}\ncharacter(len({name}) + 1, c_char) :: {name}_c\n");
@@ -83,11 +86,11 @@ fn keyword(prototype: &Prototype) -> &'static str {
 }
 
 fn opening(prototype: &Prototype, name: &str) -> String {
-    let names: Vec<&str> = prototype.parameters.iter().map(|(_, name)| &**name).collect();
+    let names = prototype.parameter_names();
     let result = if prototype.result == "void" { "" } else { " result(answer)" };
     // A line has 132 characters, and the library's name may take 40.
-    let turn = if name.len() + names.join(", ").len() > 60 { " &\n    " } else { "" };
-    format!("{} {name}({turn}{}){result}", keyword(prototype), names.join(", "))
+    let turn = if name.len() + names.len() > 60 { " &\n    " } else { "" };
+    format!("{} {name}({turn}{names}){result}", keyword(prototype))
 }
 
 fn argument(ty: &str, name: &str) -> String {

@@ -1,6 +1,6 @@
 //! `NAME.h`, for C99 and C++.
 
-use super::banner;
+use super::banner::banner;
 use crate::escape::comment;
 use crate::{Api, Library};
 use esmc_plan::{Cadence, Interface, Variable};
@@ -27,7 +27,7 @@ pub fn header(library: &Library) -> String {
 pub(super) fn declarations(api: &Api) -> String {
     let mut text = String::new();
     text.extend(api.constants.iter().map(|one| format!("#define {} {} /* {} */\n", one.name, one.value, one.doc)));
-    text.extend(api.types.iter().map(|(declaration, _)| format!("\n{declaration}")));
+    text.extend(api.types.iter().map(|one| format!("\n{}", one.c)));
     text.extend(api.functions.iter().map(|one| format!("\n/* {} */\n{};\n", one.doc, one.prototype)));
     text
 }

@@ -1,7 +1,8 @@
 //! `NAME.json`: what a library holds, for tools that would rather not load it.
 
-use super::{VERSION, banner};
-use crate::{ABI_VERSION, Library, Toolchain};
+use super::banner::{VERSION, banner};
+use crate::api::ABI_VERSION;
+use crate::{Library, Toolchain};
 use esmc_plan::{Cadence, Extent, Feed, InputDecl, Interface, State, Variable, cells};
 use serde_json::{Value, json};
 

@@ -1,8 +1,10 @@
 //! The files by which other tools use a library. All but the depfile find it relative to themselves.
 
-use super::{VERSION, banner};
+use super::banner::{VERSION, banner};
+use crate::output::FileKind;
 use crate::toolchain::SYSTEM_LIBRARIES;
 use crate::{File, Library, Linkage, Toolchain};
+use esmc_plan::Call;
 use esmc_source::Diagnostic;
 use std::path::{Path, PathBuf};
 
@@ -19,10 +21,11 @@ pub fn pkg_config(library: &Library, toolchain: &Toolchain) -> String {
 }
 
 pub fn cmake_package(library: &Library, toolchain: &Toolchain) -> String {
-    let (kind, suffix, needs) = match toolchain.linkage {
-        Linkage::Shared => ("SHARED", "so", String::new()),
-        Linkage::Static => ("STATIC", "a", SYSTEM_LIBRARIES.join(";")),
+    let (kind, needs) = match toolchain.linkage {
+        Linkage::Shared => ("SHARED", String::new()),
+        Linkage::Static => ("STATIC", SYSTEM_LIBRARIES.join(";")),
     };
+    let suffix = toolchain.linkage.suffix();
     let template = include_str!("../../templates/package.cmake");
     let template = template.replace("@KIND@", kind).replace("@SUFFIX@", suffix).replace("@NEEDS@", &needs);
     format!("# {}\n{}", banner(), library.name.fill(&template))
@@ -30,10 +33,13 @@ pub fn cmake_package(library: &Library, toolchain: &Toolchain) -> String {
 
 /// The adapter to CVODE, for a library with a right-hand side of fixed size.
 pub fn cvode_header(library: &Library) -> Option<String> {
-    let derivatives =
-        if library.api.has("NAME_jacobian") { include_str!("../../templates/cvode_derivatives.h") } else { "" };
+    if !library.api.has_fixed_state {
+        return None;
+    }
+    let has_jacobian = library.interface.entry(Call::JacobianTerms).is_some();
+    let derivatives = if has_jacobian { include_str!("../../templates/cvode_derivatives.h") } else { "" };
     let template = include_str!("../../templates/cvode.h").replace("@DERIVATIVES@", derivatives);
-    library.api.has("NAME_state_count").then(|| format!("/* {} */\n{}", banner(), library.name.fill(&template)))
+    Some(format!("/* {} */\n{}", banner(), library.name.fill(&template)))
 }
 
 /// A Make rule, to be written at the absolute `path`, by which `target` depends on `sources`.
@@ -42,7 +48,7 @@ pub fn depfile(path: PathBuf, target: &Path, sources: &[PathBuf]) -> Result<File
     let mut text = format!("{}: {}\n", make_word(target)?, sources.join(" \\\n  "));
     // With these, Make does not stop when a document is no longer there.
     text.extend(sources.iter().skip(1).map(|source| format!("{source}:\n")));
-    Ok(File { name: path, bytes: text.into_bytes(), kind: crate::output::Kind::Data })
+    Ok(File { name: path, bytes: text.into_bytes(), kind: FileKind::Data })
 }
 
 fn make_word(path: &Path) -> Result<String, Diagnostic> {
