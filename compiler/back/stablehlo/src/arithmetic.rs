@@ -75,7 +75,8 @@ impl Writer {
     }
 
     fn nearest_integer(&mut self, a: &Tensor) -> Tensor {
-        let (rounded, is_number) = (self.apply("round_nearest_afz", &[a]), self.compare("EQ", a, a));
+        let rounded = self.apply("round_nearest_afz", &[a]);
+        let is_number = self.compare("EQ", a, a);
         let number = self.or_else(&is_number, &rounded, 0.0);
         let [low, high] = [-INT_LIMIT, INT_LIMIT].map(|limit| self.like(a, limit as f64));
         let limited = self.apply("clamp", &[&low, &number, &high]);
@@ -90,7 +91,8 @@ impl Writer {
             UnaryOp::Decode => self.op("bitcast_convert", &[a], "", Type::F64, &a.shape),
             // StableHLO's own keeps a NaN and the sign of a zero.
             UnaryOp::Sign => {
-                let (size, sign) = (self.apply("abs", &[a]), self.apply("sign", &[a]));
+                let size = self.apply("abs", &[a]);
+                let sign = self.apply("sign", &[a]);
                 let has_sign = self.compare_with("GT", &size, 0.0);
                 self.or_else(&has_sign, &sign, 0.0)
             }
@@ -106,9 +108,10 @@ impl Writer {
         let name = match op {
             BinaryOp::Mod => return self.modulo(a, b),
             BinaryOp::Div if a.ty == Type::Int => {
-                let (quotient, rest) = (self.apply("divide", &[a, b]), self.apply("remainder", &[a, b]));
-                let (rounded_up, below) =
-                    (self.compare_with("LT", &rest, 0.0), self.with_int("subtract", &quotient, 1));
+                let quotient = self.apply("divide", &[a, b]);
+                let rest = self.apply("remainder", &[a, b]);
+                let rounded_up = self.compare_with("LT", &rest, 0.0);
+                let below = self.with_int("subtract", &quotient, 1);
                 return self.select(&rounded_up, &below, &quotient);
             }
             BinaryOp::Pow | BinaryOp::Atan2 => {
@@ -133,7 +136,8 @@ impl Writer {
     /// A remainder that is never negative.
     fn modulo(&mut self, a: &Tensor, b: &Tensor) -> Tensor {
         let rest = self.apply("remainder", &[a, b]);
-        let (negative, raised) = (self.compare_with("LT", &rest, 0.0), self.apply("add", &[&rest, b]));
+        let negative = self.compare_with("LT", &rest, 0.0);
+        let raised = self.apply("add", &[&rest, b]);
         self.select(&negative, &raised, &rest)
     }
 }

@@ -1,6 +1,6 @@
 //! The module's attributes, which tell a host where each variable lies and what each status means.
 
-use crate::function::InputGroup;
+use crate::inputs::Inputs;
 use crate::tensor::{list, quoted};
 use esmc_tape::{Extent, FaultSite, Interface, Variable};
 
@@ -12,13 +12,16 @@ fn shape(extents: &[Extent]) -> String {
 }
 
 fn variable(variable: &Variable, offset: i64, has_default: bool) -> String {
-    let (name, units, shape) = (quoted(&variable.name), quoted(&variable.units), shape(&variable.shape));
+    let name = quoted(&variable.name);
+    let units = quoted(&variable.units);
+    let shape = shape(&variable.shape);
     format!("name = {name}, offset = {offset}, {shape}, units = {units}, has_default = {has_default}")
 }
 
 fn fault(site: &FaultSite) -> String {
     let sweep = site.sweep.map_or(String::new(), |(axis, reverse)| format!(", sweep = {axis}, reverse = {reverse}"));
-    let (rule, causes) = (quoted(&site.rule), list(site.causes.iter().map(|cause| quoted(cause))));
+    let rule = quoted(&site.rule);
+    let causes = list(site.causes.iter().map(|cause| quoted(cause)));
     format!("first = {}, rule = {rule}, {}{sweep}, causes = [{causes}]", site.first + 1, shape(&site.shape))
 }
 
@@ -29,10 +32,11 @@ fn table(name: &str, rows: impl Iterator<Item = String>) -> String {
 pub(crate) fn attributes(interface: &Interface) -> String {
     let states =
         interface.states.iter().map(|state| variable(&state.variable, state.offset.constant(), state.has_initial));
-    let [parameters, forcing] = InputGroup::both(interface).map(|group| {
-        group.inputs.into_iter().map(|(input, offset)| {
-            let input = &interface.inputs[input.index()];
-            variable(&input.variable, offset, input.default.is_some())
+    let Inputs { parameters, forcing } = Inputs::of(interface);
+    let [parameters, forcing] = [parameters, forcing].map(|group| {
+        group.blocks.into_iter().map(|block| {
+            let input = &interface.inputs[block.input.index()];
+            variable(&input.variable, block.offset, input.default.is_some())
         })
     });
     [

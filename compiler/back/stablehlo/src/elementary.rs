@@ -43,8 +43,8 @@ impl Writer {
         let natural = self.apply("log", &[x]);
         let common = self.with("multiply", &natural, LOG10_E);
         let whole = self.apply("round_nearest_afz", &[&common]);
-        let (gap, slack) =
-            (self.apply("subtract", &[&common, &whole]), self.with("multiply", &whole, 2.0 * f64::EPSILON));
+        let gap = self.apply("subtract", &[&common, &whole]);
+        let slack = self.with("multiply", &whole, 2.0 * f64::EPSILON);
         let [gap, slack] = [gap, slack].map(|size| self.apply("abs", &[&size]));
         let is_whole = self.compare("LT", &gap, &slack);
         self.select(&is_whole, &whole, &common)
@@ -52,7 +52,8 @@ impl Writer {
 
     /// An odd function, from its values where the argument is not negative.
     fn odd(&mut self, x: &Tensor, function: fn(&mut Self, &Tensor) -> Tensor) -> Tensor {
-        let (size, sign) = (self.apply("abs", &[x]), self.apply("sign", &[x]));
+        let size = self.apply("abs", &[x]);
+        let sign = self.apply("sign", &[x]);
         let result = function(self, &size);
         self.apply("multiply", &[&sign, &result])
     }
@@ -63,7 +64,8 @@ impl Writer {
         let root = self.apply("exponential", &[&half]);
         let halved = self.with("multiply", &root, 0.5);
         let halved = self.apply("optimization_barrier", &[&halved]);
-        let (large, is_large) = (self.apply("multiply", &[&halved, &root]), self.compare_with("GT", size, 700.0));
+        let large = self.apply("multiply", &[&halved, &root]);
+        let is_large = self.compare_with("GT", size, 700.0);
         self.select(&is_large, &large, moderate)
     }
 
@@ -77,7 +79,8 @@ impl Writer {
     }
 
     fn cosh(&mut self, x: &Tensor) -> Tensor {
-        let (size, negated) = (self.apply("abs", &[x]), self.apply("negate", &[x]));
+        let size = self.apply("abs", &[x]);
+        let negated = self.apply("negate", &[x]);
         let [up, down] = [x, &negated].map(|side| self.apply("exponential", &[side]));
         let twice = self.apply("add", &[&up, &down]);
         let moderate = self.with("multiply", &twice, 0.5);
@@ -86,8 +89,10 @@ impl Writer {
 
     /// `log(1 + a + b)`, or for a huge `x` the limit `log(2x)`.
     fn area(&mut self, x: &Tensor, a: &Tensor, b: &Tensor) -> Tensor {
-        let (excess, log) = (self.apply("add", &[a, b]), self.apply("log", &[x]));
-        let (moderate, large) = (self.apply("log_plus_one", &[&excess]), self.with("add", &log, LN_2));
+        let excess = self.apply("add", &[a, b]);
+        let log = self.apply("log", &[x]);
+        let moderate = self.apply("log_plus_one", &[&excess]);
+        let large = self.with("add", &log, LN_2);
         let is_large = self.compare_with("GT", x, HUGE);
         self.select(&is_large, &large, &moderate)
     }
@@ -105,7 +110,8 @@ impl Writer {
         let [below, above] = ["subtract", "add"].map(|name| self.with(name, x, 1.0));
         let square = self.apply("multiply", &[&below, &above]);
         let root = self.apply("sqrt", &[&square]);
-        let (result, in_domain) = (self.area(x, &below, &root), self.compare_with("GE", x, 1.0));
+        let result = self.area(x, &below, &root);
+        let in_domain = self.compare_with("GE", x, 1.0);
         self.or_else(&in_domain, &result, f64::NAN)
     }
 }

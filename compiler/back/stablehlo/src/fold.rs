@@ -53,11 +53,13 @@ impl<'e> Emitter<'e> {
         let cells = shape.iter().product();
         let identity = self.writer.filled(scalar::identity(fold.op), self.tape.ty(fold.term), &[cells]);
         let take_in = |this: &mut Self, total: Tensor, batch: &Batch| {
-            let (space, mut masks) = (&batch.loops, batch.masks.clone());
+            let space = &batch.loops;
+            let mut masks = batch.masks.clone();
             let mut position = this.writer.int(0, &space.shape);
             for (&sub, &len) in subs.iter().rev().zip(shape) {
                 masks.extend(this.is_inside(sub, len));
-                let (slower, own) = (this.writer.with_int("multiply", &position, len), this.over(sub, space));
+                let slower = this.writer.with_int("multiply", &position, len);
+                let own = this.over(sub, space);
                 position = this.writer.apply("add", &[&slower, &own]);
             }
             let (term, counts) = this.terms(fold, &masks, space);
@@ -75,7 +77,8 @@ impl<'e> Emitter<'e> {
 
     /// The terms of a batch, and which of them count, unless all do.
     fn terms(&mut self, fold: &Fold, masks: &[Field], space: &Space) -> (Tensor, Option<Tensor>) {
-        let (term, mut masks) = (self.field(fold.term), masks.to_vec());
+        let term = self.field(fold.term);
+        let mut masks = masks.to_vec();
         if self.tape[fold.filter] != esmc_tape::Node::Bool(true) {
             masks.push(self.field(fold.filter));
         }
@@ -100,7 +103,8 @@ impl<'e> Emitter<'e> {
         let (inner, outer): (Vec<_>, Vec<_>) =
             (0..space.shape.len()).partition(|&dim| loops.levels.contains(&space.levels[dim]));
         let turns = self.turns(loops);
-        let (turns, writer) = (self.spread(&turns, space), &mut self.writer);
+        let turns = self.spread(&turns, space);
+        let writer = &mut self.writer;
         let counts = counts.unwrap_or_else(|| writer.filled(1.0, Type::Bool, &space.shape));
         let turns = writer.or_else(&counts, &turns, -1.0);
         let last = writer.reduce("maximum", &turns, -1.0, &inner);
@@ -112,13 +116,15 @@ impl<'e> Emitter<'e> {
         let alone = writer.or_else(&is_last, &bits, 0.0);
         let chosen = writer.reduce("or", &alone, 0.0, &inner);
         let chosen = writer.op("bitcast_convert", &[&chosen], "", wide.ty, &chosen.shape);
-        let (chosen, found) = (writer.convert(&chosen, term.ty), writer.compare_with("GE", &last, 0.0));
+        let chosen = writer.convert(&chosen, term.ty);
+        let found = writer.compare_with("GE", &last, 0.0);
         writer.select(&found, &chosen, before)
     }
 
     /// The positions of a scatter, but beyond the end for each term that a later one overwrites.
     fn last_writers(&mut self, loops: &Space, position: &Tensor, cells: i64) -> Tensor {
-        let (turns, writer) = (self.turns(loops).tensor, &mut self.writer);
+        let turns = self.turns(loops).tensor;
+        let writer = &mut self.writer;
         let none = writer.int(-1, &[cells]);
         let lasts = writer.scatter(&none, position, &turns, Some("maximum"));
         let last = writer.take(&lasts, position);
@@ -139,7 +145,8 @@ impl<'e> Emitter<'e> {
         take_in: TakeIn<'_, 'e>,
     ) -> Tensor {
         let Some(&(start, end)) = fold.bounds.get(depth) else { return take_in(self, state, batch) };
-        let (tape, level) = (self.tape, usize::from(fold.level) + depth);
+        let tape = self.tape;
+        let level = usize::from(fold.level) + depth;
         let literal = |&(start, end): &(Expr, Expr)| tape.as_int(start).zip(tape.as_int(end));
         // A dimension around a `while` loop changes the order of the terms, which `Last` cannot bear.
         let may_reorder =
@@ -173,12 +180,12 @@ impl<'e> Emitter<'e> {
             lens = self.zip(&[counts, lens], |writer, both| writer.or_else(&both[0], &both[1], 0.0));
         }
         let longest = self.writer.reduce("maximum", &lens.tensor, 0.0, &(0..lens.levels.len()).collect::<Vec<_>>());
-        let names = self.writer.open_loop(state);
-        let counter = Field::scalar(names[0].clone());
+        let each = self.writer.open_loop(state);
+        let counter = Field::scalar(each.counter.clone());
         let index = self.zip(&[start, counter.clone()], |writer, both| writer.apply("add", &[&both[0], &both[1]]));
         let goes_on = self.zip(&[counter, lens], |writer, both| writer.compare("LT", &both[0], &both[1]));
         let frame = &mut Frame::new([(level, Binding::Current(index))]);
-        let next = self.within(frame, |this| body(this, names[1].clone(), vec![goes_on]));
-        self.writer.close_loop(&names, &longest, state, next)
+        let next = self.within(frame, |this| body(this, each.state.clone(), vec![goes_on]));
+        self.writer.close_loop(&each, &longest, state, next)
     }
 }

@@ -47,7 +47,8 @@ impl Writer {
 
     /// The `count` cells `first, first + step, ..` along one dimension. The step may be negative or 0.
     pub fn slice(&mut self, a: &Tensor, dim: usize, first: i64, step: i64, count: i64) -> Tensor {
-        let (shape, last) = (with_len(&a.shape, dim, count), first + step * (count - 1));
+        let shape = with_len(&a.shape, dim, count);
+        let last = first + step * (count - 1);
         if count > 1 && step == 0 {
             let cell = self.slice(a, dim, first, 1, 1);
             return self.broadcast(&cell, &(0..shape.len()).collect::<Vec<_>>(), &shape);
@@ -104,14 +105,16 @@ impl Writer {
 
     /// The cells at a computed position of one dimension, which is clamped. The dimension stays, with length 1.
     pub fn layer(&mut self, a: &Tensor, dim: usize, at: &Tensor) -> Tensor {
-        let (shape, starts) = (with_len(&a.shape, dim, 1), self.starts(a.shape.len(), dim, at));
+        let shape = with_len(&a.shape, dim, 1);
+        let starts = self.starts(a.shape.len(), dim, at);
         let operands: Vec<_> = [a].into_iter().chain(&starts).collect();
         self.op("dynamic_slice", &operands, &format!(", sizes = [{}]", list(&shape)), a.ty, &shape)
     }
 
     /// `a` with other cells at a computed position of one dimension.
     pub fn with_layer(&mut self, a: &Tensor, dim: usize, at: &Tensor, cells: &Tensor) -> Tensor {
-        let (layer, starts) = (self.reshape(cells, &with_len(&a.shape, dim, 1)), self.starts(a.shape.len(), dim, at));
+        let layer = self.reshape(cells, &with_len(&a.shape, dim, 1));
+        let starts = self.starts(a.shape.len(), dim, at);
         let operands: Vec<_> = [a, &layer].into_iter().chain(&starts).collect();
         self.op("dynamic_update_slice", &operands, "", a.ty, &a.shape)
     }
@@ -125,7 +128,9 @@ impl Writer {
         let indices = self.concatenate(&columns, batch.len());
         let shape = [batch.clone(), without(&a.shape, dims)].concat();
         let sizes = list(dims.iter().fold(a.shape.clone(), |sizes, &dim| with_len(&sizes, dim, 1)));
-        let (kept, dims, from) = (list(batch.len()..shape.len()), list(dims), types([a, &indices]));
+        let kept = list(batch.len()..shape.len());
+        let dims = list(dims);
+        let from = types([a, &indices]);
         let text = format!(
             "\"stablehlo.gather\"({a}, {indices}) {{dimension_numbers = #stablehlo.gather<offset_dims = [{kept}], \
              collapsed_slice_dims = [{dims}], start_index_map = [{dims}], index_vector_dim = {}>, \
@@ -144,11 +149,13 @@ impl Writer {
     /// Combines each update, by the named operation or else by replacing, into a cell of a flat tensor. An update
     /// whose position is beyond the end is dropped.
     pub fn scatter(&mut self, a: &Tensor, positions: &Tensor, updates: &Tensor, combine: Option<&str>) -> Tensor {
-        let (indices, updates) = (self.reshape(positions, &[updates.cells(), 1]), self.flatten(updates));
+        let indices = self.reshape(positions, &[updates.cells(), 1]);
+        let updates = self.flatten(updates);
         self.open();
         let [old, new] = [(); 2].map(|()| self.fresh(a.ty, &[]));
         let combined = combine.map_or_else(|| new.clone(), |name| self.apply(name, &[&old, &new]));
-        let (body, cell) = (self.close("stablehlo.return", &[combined]), old.type_text());
+        let body = self.close("stablehlo.return", &[combined]);
+        let cell = old.type_text();
         let text = format!(
             "\"stablehlo.scatter\"({a}, {indices}, {updates}) ({{ ^bb0({old}: {cell}, {new}: {cell}):\n{body}}}) \
              {{scatter_dimension_numbers = #stablehlo.scatter<inserted_window_dims = [0], \
@@ -164,8 +171,11 @@ impl Writer {
         if dims.is_empty() {
             return a.clone();
         }
-        let (identity, shape) = (self.filled(identity, a.ty, &[]), without(&a.shape, dims));
-        let (dims, from, to) = (list(dims), types([a, &identity]), type_text(a.ty, &shape));
+        let identity = self.filled(identity, a.ty, &[]);
+        let shape = without(&a.shape, dims);
+        let dims = list(dims);
+        let from = types([a, &identity]);
+        let to = type_text(a.ty, &shape);
         let head = format!("stablehlo.reduce({a} init: {identity}) applies stablehlo.{name}");
         self.text(format!("{head} across dimensions = [{dims}] : ({from}) -> {to}"), a.ty, &shape)
     }

@@ -26,7 +26,8 @@ impl Writer {
 
     /// One tensor for each number of the keys, after one that is 1 for a key that holds a NaN, else 0.
     fn key_columns(&mut self, keys: &Tensor, width: i64) -> Vec<Tensor> {
-        let (flat, items) = (self.flatten(keys), keys.cells() / width);
+        let flat = self.flatten(keys);
+        let items = keys.cells() / width;
         let mut columns = vec![self.filled(0.0, Type::F64, &[items])];
         for first in (0..width).filter(|_| items > 0) {
             let column = self.slice(&flat, 0, first, width, items);
@@ -39,7 +40,8 @@ impl Writer {
 
     /// Sorts the right keys, and finds each left key's run among them by bisection.
     fn matches(&mut self, left: &[Tensor], right: &[Tensor]) -> [Tensor; 3] {
-        let (none, order) = (self.int(0, &left[0].shape), self.iota(0, &right[0].shape));
+        let none = self.int(0, &left[0].shape);
+        let order = self.iota(0, &right[0].shape);
         if none.cells() == 0 || order.cells() == 0 {
             return [none.clone(), none, order];
         }
@@ -54,7 +56,8 @@ impl Writer {
     fn precedes(&mut self, a: &[Tensor], b: &[Tensor], or_equal: bool) -> Tensor {
         let tie = self.filled(u8::from(or_equal).into(), Type::Bool, &a[0].shape);
         a.iter().zip(b).rev().fold(tie, |tie, (a, b)| {
-            let (equal, less) = (self.compare("EQ", a, b), self.compare("LT", a, b));
+            let equal = self.compare("EQ", a, b);
+            let less = self.compare("LT", a, b);
             self.select(&equal, &tie, &less)
         })
     }
@@ -69,7 +72,8 @@ impl Writer {
         let body = self.close("stablehlo.return", &[precedes]);
         let parameters = list(pairs.iter().flatten().map(|cell| format!("{cell}: {}", cell.type_text())));
         let results: Vec<_> = operands.iter().map(|operand| self.fresh(operand.ty, &operand.shape)).collect();
-        let (head, types) = (format!("{} = \"stablehlo.sort\"({})", list(&results), list(&operands)), types(&operands));
+        let head = format!("{} = \"stablehlo.sort\"({})", list(&results), list(&operands));
+        let types = types(&operands);
         let attributes = "{dimension = 0 : i64, is_stable = true}";
         self.line(&format!("{head} ({{ ^bb0({parameters}):\n{body}}}) {attributes} : ({types}) -> ({types})"));
         (results[..keys.len()].to_vec(), results[keys.len()].clone())
@@ -77,18 +81,21 @@ impl Writer {
 
     /// How many of the sorted keys precede each of `keys`. Each iteration settles one bit of the count.
     fn count_before(&mut self, sorted: &[Tensor], keys: &[Tensor], or_equal: bool) -> Tensor {
-        let (items, shape) = (sorted[0].cells(), &keys[0].shape);
-        let (none, bits) = (self.int(0, shape), self.int(i64::from(items.ilog2()) + 1, &[]));
-        let names = self.open_loop(&none);
+        let items = sorted[0].cells();
+        let shape = &keys[0].shape;
+        let none = self.int(0, shape);
+        let bits = self.int(i64::from(items.ilog2()) + 1, &[]);
+        let each = self.open_loop(&none);
         let highest = self.int(1 << items.ilog2(), &[]);
-        let bit = self.apply("shift_right_logical", &[&highest, &names[0]]);
+        let bit = self.apply("shift_right_logical", &[&highest, &each.counter]);
         let bit = self.broadcast(&bit, &[], shape);
-        let more = self.apply("add", &[&names[1], &bit]);
+        let more = self.apply("add", &[&each.state, &bit]);
         let last = self.with_int("subtract", &more, 1);
         let probes: Vec<_> = sorted.iter().map(|column| self.take(column, &last)).collect();
-        let (precedes, exists) = (self.precedes(&probes, keys, or_equal), self.compare_with("LT", &last, items as f64));
+        let precedes = self.precedes(&probes, keys, or_equal);
+        let exists = self.compare_with("LT", &last, items as f64);
         let holds = self.apply("and", &[&precedes, &exists]);
-        let next = self.select(&holds, &more, &names[1]);
-        self.close_loop(&names, &bits, &none, next)
+        let next = self.select(&holds, &more, &each.state);
+        self.close_loop(&each, &bits, &none, next)
     }
 }

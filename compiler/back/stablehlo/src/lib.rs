@@ -11,6 +11,7 @@ mod elementary;
 mod fold;
 mod function;
 mod indexing;
+mod inputs;
 mod join;
 mod module;
 mod pieces;

@@ -23,16 +23,17 @@ pub fn emit(tape: &Tape) -> Result<String, Vec<Diagnostic>> {
     let mut functions = String::new();
     for call in [Call::Rhs, Call::Jvp, Call::Vjp, Call::Initial] {
         let Some((signature, entry)) = tape.entry(call.clone()) else { continue };
-        match refusals(tape, entry) {
-            refusals if refusals.is_empty() => {
-                let function = Function::of_call(tape, signature, entry);
-                functions.extend((call == Call::Rhs).then(|| function.alias(call.name()).text("main")));
-                functions += &function.text(call.name());
+        let refusals = refusals(tape, entry);
+        if refusals.is_empty() {
+            let function = Function::of_call(tape, signature, entry);
+            if call == Call::Rhs {
+                functions += &function.alias(call.name()).text("main");
             }
-            _ if call == Call::Initial => {
-                functions += "  // There is no @initial, since the initial state needs geometry.\n"
-            }
-            refusals => return Err(refusals),
+            functions += &function.text(call.name());
+        } else if call == Call::Initial {
+            functions += "  // There is no @initial, since the initial state needs geometry.\n";
+        } else {
+            return Err(refusals);
         }
     }
     functions += &Function::defaults(&tape.interface).text("defaults");

@@ -47,13 +47,17 @@ pub(crate) fn pieces(
         }
         known.get(&expr).filter(|&&ends| is_uniform(ends)).map(|&ends| Piece { start, len, ends })
     };
-    let (mut found, mut from) = (Vec::new(), start);
+    let mut found = Vec::new();
+    let mut from = start;
     while from < start + len {
         let mut too_long = start + len - from;
         let mut longest = piece(from, too_long).or_else(|| piece(from, 1)).filter(|_| found.len() < MAX_PIECES)?;
         while longest.len + 1 < too_long {
             let middle = longest.len.midpoint(too_long);
-            piece(from, middle).map(|longer| longest = longer).unwrap_or_else(|| too_long = middle);
+            match piece(from, middle) {
+                Some(longer) => longest = longer,
+                None => too_long = middle,
+            }
         }
         from += longest.len;
         found.push(longest);
@@ -80,13 +84,15 @@ fn linear(node: &Node, index: Ends, known: &FxHashMap<Expr, Ends>) -> Option<End
         }
         Node::Select(condition, a, b) => of(if of(condition)?[0] == 1 { a } else { b }),
         Node::Compare(op, a, b) => {
-            let (a, b) = (of(a)?, of(b)?);
+            let a = of(a)?;
+            let b = of(b)?;
             // Two lines may differ at both ends and yet cross.
             let crosses = matches!(op, CompareOp::Eq | CompareOp::Ne) && both(a, b, CompareOp::Lt).is_none();
             both(a, b, *op).filter(|_| !crosses)
         }
         &Node::Binary(op, ref a, ref b) => {
-            let (a, b) = (of(a)?, of(b)?);
+            let a = of(a)?;
+            let b = of(b)?;
             let at_ends = |op| [0, 1].map(|end| scalar::binary_int(op, a[end], b[end]));
             match op {
                 BinaryOp::Min | BinaryOp::Max => [a, b].contains(&at_ends(op)).then(|| at_ends(op)),
@@ -107,8 +113,11 @@ mod tests {
     fn a_wrap_has_two_pieces_and_a_halving_too_many() {
         let mut tape = Tape::new("");
         let i = tape.axes(&[Extent::fixed(1000)])[0];
-        let (shifted, len, two) = (tape.offset(i, -3), tape.int(1000), tape.int(2));
-        let (wrapped, halved) = (tape.binary(BinaryOp::Mod, shifted, len), tape.binary(BinaryOp::Div, i, two));
+        let shifted = tape.offset(i, -3);
+        let len = tape.int(1000);
+        let two = tape.int(2);
+        let wrapped = tape.binary(BinaryOp::Mod, shifted, len);
+        let halved = tape.binary(BinaryOp::Div, i, two);
         let wanted = [Piece { start: 0, len: 3, ends: [997, 999] }, Piece { start: 3, len: 997, ends: [0, 996] }];
         assert_eq!(pieces(&tape, wrapped, 0, 1000, |_| true).unwrap(), wanted);
         assert_eq!(pieces(&tape, halved, 0, 1000, |_| true), None);

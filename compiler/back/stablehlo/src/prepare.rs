@@ -41,7 +41,8 @@ fn fixed_cells(tape: &Tape, value: Value) -> Option<Vec<f64>> {
     if tape.values().any(|value| needed[value.index()] && is_open(value)) {
         return None;
     }
-    let (mut extended, shape) = (tape.clone(), &tape[value].shape);
+    let mut extended = tape.clone();
+    let shape = &tape[value].shape;
     let port = extended.port("fixed", Type::F64, cells(shape));
     let outputs = vec![Output { value, port, view: View::dense(0.into(), shape) }];
     let signature = Signature { call: Call::Other("fixed".to_owned()), arguments: Vec::new(), results: vec![port] };

@@ -1,7 +1,7 @@
 //! Translates reads: slices, pads and concatenations where a subscript is linear in pieces, else a gather.
 
 use crate::pieces::{Piece, pieces};
-use crate::scope::{Binding, Emitter, Field, Space};
+use crate::scope::{Dimension, Emitter, Field, Space};
 use crate::tensor::Tensor;
 use esmc_tape::{Expr, Range};
 
@@ -36,30 +36,24 @@ impl Emitter<'_> {
         }
         let sub = self.field(sub);
         Some(self.zip(&[sub], |writer, sub| {
-            let (from, to) = (writer.compare_with("GE", &sub[0], 0.0), writer.compare_with("LT", &sub[0], len as f64));
+            let from = writer.compare_with("GE", &sub[0], 0.0);
+            let to = writer.compare_with("LT", &sub[0], len as f64);
             writer.apply("and", &[&from, &to])
         }))
     }
 
-    /// The level, the start and the length of the one index that an expression depends on, if that is a dimension.
-    pub fn only_index(&self, expr: Expr) -> Option<(usize, i64, i64)> {
-        let level = Some(self.tape.facts(expr).levels).filter(|levels| levels.is_power_of_two())?.ilog2() as usize;
-        match *self.binding(level) {
-            Binding::Dense { start, len } => Some((level, start, len)),
-            Binding::Current(_) => None,
-        }
-    }
-
     fn access(&mut self, subs: &[Expr], dim: usize, len: i64) -> Access {
-        let (tape, sub) = (self.tape, subs[dim]);
+        let tape = self.tape;
+        let sub = subs[dim];
         if let Some(at) = tape.as_int(sub) {
             return Access::Sliced(None, vec![Piece { start: 0, len: 1, ends: [at; 2] }]);
         }
+        // A slice will not do if another subscript moves with the same index, as on a diagonal.
         let others =
             (0..subs.len()).filter(|&other| other != dim).fold(0, |all, other| all | tape.facts(subs[other]).levels);
-        let own = self.only_index(sub).filter(|(level, ..)| !self.space(others).levels.contains(level));
+        let own = self.only_index(sub).filter(|index| !self.space(others).levels.contains(&index.level));
         let side = |at: i64| (at >= 0, at < len);
-        let sliced = own.and_then(|(level, start, count)| {
+        let sliced = own.and_then(|Dimension { level, start, len: count }| {
             Some(Access::Sliced(Some(level), pieces(tape, sub, start, count, |[a, b]| side(a) == side(b))?))
         });
         sliced.unwrap_or_else(|| Access::Computed(self.field(sub)))
@@ -67,19 +61,13 @@ impl Emitter<'_> {
 
     /// The cells that some accesses reach. Computed positions are clamped.
     fn cells(&mut self, array: &Tensor, accesses: &[Access]) -> Field {
-        let (mut tensor, mut dropped, mut gathered, mut levels) = (array.clone(), Vec::new(), Vec::new(), Vec::new());
         // Single positions go first, since they leave the least to move.
-        for (dim, access) in accesses.iter().enumerate() {
-            tensor = match access {
-                Access::Computed(at) if at.levels.is_empty() => self.writer.layer(&tensor, dim, &at.tensor),
-                Access::Sliced(None, pieces) => self.assemble(&tensor, dim, pieces),
-                _ => continue,
-            };
-            dropped.push(dim);
-        }
-        tensor = self.writer.squeeze(&tensor, &dropped);
-        for (dim, kept) in (0..accesses.len()).filter(|dim| !dropped.contains(dim)).enumerate() {
-            match &accesses[kept] {
+        let (mut tensor, remaining) = self.take_single_positions(array, accesses);
+
+        let mut gathered = Vec::new();
+        let mut levels = Vec::new();
+        for (dim, access) in remaining.into_iter().enumerate() {
+            match access {
                 Access::Computed(at) => gathered.push((dim, at)),
                 Access::Sliced(level, pieces) => {
                     tensor = self.assemble(&tensor, dim, pieces);
@@ -87,6 +75,8 @@ impl Emitter<'_> {
                 }
             }
         }
+
+        // One gather serves all computed positions, and puts their dimensions first.
         if !gathered.is_empty() {
             let space = Space::union(gathered.iter().map(|(_, at)| at.space()));
             let (dims, positions): (Vec<_>, Vec<_>) =
@@ -94,14 +84,39 @@ impl Emitter<'_> {
             tensor = self.writer.gather(&tensor, &dims, &positions);
             levels.splice(0..0, space.levels);
         }
+        self.in_order_of_levels(&tensor, &levels)
+    }
+
+    /// The array without the dimensions that are read at one position, and the accesses of the others.
+    fn take_single_positions<'a>(&mut self, array: &Tensor, accesses: &'a [Access]) -> (Tensor, Vec<&'a Access>) {
+        let mut tensor = array.clone();
+        let mut dropped = Vec::new();
+        let mut remaining = Vec::new();
+        for (dim, access) in accesses.iter().enumerate() {
+            tensor = match access {
+                Access::Computed(at) if at.levels.is_empty() => self.writer.layer(&tensor, dim, &at.tensor),
+                Access::Sliced(None, pieces) => self.assemble(&tensor, dim, pieces),
+                _ => {
+                    remaining.push(access);
+                    continue;
+                }
+            };
+            dropped.push(dim);
+        }
+        (self.writer.squeeze(&tensor, &dropped), remaining)
+    }
+
+    /// The field of a tensor whose dimensions have these levels, in any order.
+    fn in_order_of_levels(&mut self, tensor: &Tensor, levels: &[usize]) -> Field {
         let mut order: Vec<_> = (0..levels.len()).collect();
         order.sort_unstable_by_key(|&dim| std::cmp::Reverse(levels[dim]));
-        Field { tensor: self.writer.transpose(&tensor, &order), levels: order.iter().map(|&dim| levels[dim]).collect() }
+        Field { tensor: self.writer.transpose(tensor, &order), levels: order.iter().map(|&dim| levels[dim]).collect() }
     }
 
     /// One slice for each piece, or zeros for a piece that lies outside the array.
     fn assemble(&mut self, array: &Tensor, dim: usize, pieces: &[Piece]) -> Tensor {
-        let (writer, inside) = (&mut self.writer, |piece: &Piece| (0..array.shape[dim]).contains(&piece.ends[0]));
+        let writer = &mut self.writer;
+        let inside = |piece: &Piece| (0..array.shape[dim]).contains(&piece.ends[0]);
         let len = |pieces: &[Piece]| pieces.iter().map(|piece| piece.len).sum();
         let Some((first, last)) = pieces.iter().position(inside).zip(pieces.iter().rposition(inside)) else {
             return writer.zeros_along(array, dim, len(pieces));

@@ -64,6 +64,13 @@ pub(crate) enum Binding {
     Current(Field),
 }
 
+/// An index with a [`Binding::Dense`].
+pub(crate) struct Dimension {
+    pub level: usize,
+    pub start: i64,
+    pub len: i64,
+}
+
 /// Some indices, and the expressions that have been computed with them.
 #[derive(Default)]
 pub(crate) struct Frame {
@@ -118,6 +125,19 @@ impl<'a> Emitter<'a> {
         }))
     }
 
+    /// The one index that an expression depends on, if that runs along a dimension.
+    pub fn only_index(&self, expr: Expr) -> Option<Dimension> {
+        let levels = self.tape.facts(expr).levels;
+        if !levels.is_power_of_two() {
+            return None;
+        }
+        let level = levels.ilog2() as usize;
+        match *self.binding(level) {
+            Binding::Dense { start, len } => Some(Dimension { level, start, len }),
+            Binding::Current(_) => None,
+        }
+    }
+
     pub fn index(&mut self, level: usize) -> Field {
         match *self.binding(level) {
             Binding::Current(ref field) => field.clone(),
@@ -139,8 +159,9 @@ impl<'a> Emitter<'a> {
         if let Some(known) = self.frames[home].known.get(&expr) {
             return known.clone();
         }
-        let (frames, regions) =
-            (self.frames.split_off(home + 1), self.writer.regions.split_off(self.frames[home].depth));
+        // What lies within its home is set aside, so that the operations are written there.
+        let frames = self.frames.split_off(home + 1);
+        let regions = self.writer.regions.split_off(self.frames[home].depth);
         let field = deep(|| self.compute(expr));
         self.frames[home].known.insert(expr, field.clone());
         self.frames.extend(frames);

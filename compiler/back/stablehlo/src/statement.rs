@@ -1,7 +1,7 @@
 //! Translates the statements that compute their cells.
 
 use crate::pieces::pieces;
-use crate::scope::{Binding, Emitter, Field, Frame};
+use crate::scope::{Binding, Dimension, Emitter, Field, Frame};
 use crate::tensor::{Tensor, literal, shape_of};
 use esmc_tape::{Def, Expr, Extent, Node, Statement, Type};
 
@@ -19,7 +19,8 @@ fn all_levels(rank: usize) -> u64 {
 impl Emitter<'_> {
     /// A statement that has cells, and is neither an argument nor an input.
     pub fn statement(&mut self, statement: &Statement) -> Tensor {
-        let (ty, shape) = (statement.ty, shape_of(&statement.shape));
+        let ty = statement.ty;
+        let shape = shape_of(&statement.shape);
         match statement.def {
             Def::Floats(_, ref data) => self.writer.table(data.iter().map(|&x| literal(ty, x)), ty, &shape),
             Def::Ints(ref data) => self.writer.table(data.iter().map(i64::to_string), Type::Int, &shape),
@@ -52,12 +53,13 @@ impl Emitter<'_> {
     /// An expression over a box. Where it opens with a choice by one index, each side is computed on its own part of
     /// the box, and the parts are concatenated.
     fn regions(&mut self, body: Expr, levels: u64, most: usize) -> Tensor {
-        let (tape, space) = (self.tape, self.space(levels));
+        let tape = self.tape;
+        let space = self.space(levels);
         let Node::Select(condition, a, b) = tape[body] else { return self.over(body, &space) };
-        let cut = self.only_index(condition).and_then(|(level, start, len)| {
-            Some((level, pieces(tape, condition, start, len, |_| true).filter(|pieces| pieces.len() <= most)?))
-        });
-        let Some((level, pieces)) = cut else { return self.over(body, &space) };
+        let Some(Dimension { level, start, len }) = self.only_index(condition) else { return self.over(body, &space) };
+        let Some(pieces) = pieces(tape, condition, start, len, |_| true).filter(|pieces| pieces.len() <= most) else {
+            return self.over(body, &space);
+        };
         let parts = pieces.iter().map(|piece| {
             let frame = &mut Frame::new([(level, Binding::Dense { start: piece.start, len: piece.len })]);
             let side = if piece.ends[0] == 1 { a } else { b };
@@ -70,17 +72,18 @@ impl Emitter<'_> {
     /// A `while` loop that fills one layer of the result in each iteration.
     fn sweep(&mut self, shape: &[i64], axis: usize, reverse: bool, body: Expr) -> Tensor {
         let dim = shape.len() - 1 - axis;
-        let (zeros, count) = (self.writer.filled(0.0, self.tape.ty(body), shape), self.writer.int(shape[dim], &[]));
-        let names = self.writer.open_loop(&zeros);
-        let [mut index, so_far] = names.clone();
+        let zeros = self.writer.filled(0.0, self.tape.ty(body), shape);
+        let count = self.writer.int(shape[dim], &[]);
+        let each = self.writer.open_loop(&zeros);
+        let mut index = each.counter.clone();
         if reverse {
             let last = self.writer.int(shape[dim] - 1, &[]);
             index = self.writer.apply("subtract", &[&last, &index]);
         }
         let mut frame = Frame::new([(axis, Binding::Current(Field::scalar(index.clone())))]);
-        frame.so_far = Some(so_far.clone());
+        frame.so_far = Some(each.state.clone());
         let layer = self.within(&mut frame, |this| this.over(body, &this.space(all_levels(shape.len()))));
-        let next = self.writer.with_layer(&so_far, dim, &index, &layer);
-        self.writer.close_loop(&names, &count, &zeros, next)
+        let next = self.writer.with_layer(&each.state, dim, &index, &layer);
+        self.writer.close_loop(&each, &count, &zeros, next)
     }
 }

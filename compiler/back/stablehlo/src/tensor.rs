@@ -58,9 +58,10 @@ pub(crate) fn literal(ty: Type, x: f64) -> String {
         Type::Int => (x as i64).to_string(),
         Type::F64 if !x.is_finite() => format!("0x{:016X}", x.to_bits()),
         Type::F32 if !x.is_finite() => format!("0x{:08X}", (x as f32).to_bits()),
-        _ => Some(format!("{x:?}"))
-            .filter(|text| text.contains('.'))
-            .unwrap_or_else(|| format!("{x:e}").replace('e', ".0e")),
+        _ => {
+            let shortest = format!("{x:?}");
+            if shortest.contains('.') { shortest } else { format!("{x:e}").replace('e', ".0e") }
+        }
     }
 }
 

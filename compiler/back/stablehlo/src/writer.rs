@@ -11,6 +11,13 @@ pub(crate) struct Region {
     written: FxHashMap<String, Tensor>,
 }
 
+/// What the body of a loop sees.
+pub(crate) struct Loop {
+    /// It runs from 0.
+    pub counter: Tensor,
+    pub state: Tensor,
+}
+
 /// One function's operations.
 pub(crate) struct Writer {
     /// Outermost first. Operations go to the last.
@@ -62,7 +69,9 @@ impl Writer {
 
     /// `stablehlo.NAME OPERANDS ATTRIBUTES : (TYPES) -> TYPE`.
     pub fn op(&mut self, name: &str, operands: &[&Tensor], attributes: &str, ty: Type, shape: &[i64]) -> Tensor {
-        let (names, from, to) = (list(operands), types(operands.iter().copied()), type_text(ty, shape));
+        let names = list(operands);
+        let from = types(operands.iter().copied());
+        let to = type_text(ty, shape);
         self.text(format!("stablehlo.{name} {names}{attributes} : ({from}) -> {to}"), ty, shape)
     }
 
@@ -136,15 +145,15 @@ impl Writer {
         if a.ty == ty { a.clone() } else { self.op("convert", &[a], "", ty, &a.shape) }
     }
 
-    /// Opens the body of a loop whose counter runs from 0, and gives the names of the counter and of the state.
-    pub fn open_loop(&mut self, state: &Tensor) -> [Tensor; 2] {
+    /// Opens the body of a loop whose state is shaped like this one.
+    pub fn open_loop(&mut self, state: &Tensor) -> Loop {
         self.open();
-        [self.fresh(Type::Int, &[]), self.fresh(state.ty, &state.shape)]
+        Loop { counter: self.fresh(Type::Int, &[]), state: self.fresh(state.ty, &state.shape) }
     }
 
     /// Ends a loop of `count` iterations, which takes its state from `first` to `next`, and gives the last state.
-    pub fn close_loop(&mut self, names: &[Tensor; 2], count: &Tensor, first: &Tensor, next: Tensor) -> Tensor {
-        let [counter, state] = names;
+    pub fn close_loop(&mut self, open: &Loop, count: &Tensor, first: &Tensor, next: Tensor) -> Tensor {
+        let Loop { counter, state } = open;
         let after = self.with_int("add", counter, 1);
         let body = self.close("stablehlo.return", &[after, next]);
         let zero = self.int(0, &[]);
@@ -152,7 +161,7 @@ impl Writer {
         let goes_on = self.compare("LT", counter, count);
         let test = self.close("stablehlo.return", &[goes_on]);
         let results = [self.fresh(Type::Int, &[]), self.fresh(first.ty, &first.shape)];
-        let head = format!("stablehlo.while({counter} = {zero}, {state} = {first}) : {}", types(names));
+        let head = format!("stablehlo.while({counter} = {zero}, {state} = {first}) : {}", types([counter, state]));
         self.line(&format!("{} = {head} cond {{\n{test}}} do {{\n{body}}}", list(&results)));
         let [_, last] = results;
         last

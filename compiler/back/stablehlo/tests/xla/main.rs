@@ -22,9 +22,11 @@ fn cases(u: &[f64], tolerance: f64, bodies: impl IntoIterator<Item = String>) ->
 
 /// One case that computes each expression of `a` and `b` at every pair of the values.
 fn table(values: &[f64], tolerance: f64, expressions: &[&str]) -> Case {
-    let (n, pairs) = (values.len(), values.len().pow(2));
+    let n = values.len();
+    let pairs = values.len().pow(2);
     let arm = |(at, expression): (usize, &&str)| format!("select(i0 / {pairs} == {at}, {expression}, ");
-    let (arms, closing) = (expressions.iter().enumerate().map(arm).collect::<String>(), ")".repeat(expressions.len()));
+    let arms = expressions.iter().enumerate().map(arm).collect::<String>();
+    let closing = ")".repeat(expressions.len());
     let arms = arms.replace("$a", &format!("x[mod(i0, {n})]")).replace("$b", &format!("x[mod(i0 / {n}, {n})]"));
     let u: Vec<_> = values.iter().copied().cycle().take(pairs * expressions.len()).collect();
     let label = format!("{expressions:?}, {pairs} cells each, of {values:?}");

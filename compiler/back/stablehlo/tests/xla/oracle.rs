@@ -24,7 +24,8 @@ impl Case {
 
     /// A call at a random state.
     pub fn random(tape: Tape, name: &str, seed: u64) -> Case {
-        let (mut rng, state) = (Rng::with_seed(seed), tape.entry(Call::Rhs).unwrap().0.arguments[1]);
+        let mut rng = Rng::with_seed(seed);
+        let state = tape.entry(Call::Rhs).unwrap().0.arguments[1];
         let u = numbers(&mut rng, tape.interface.ports[state.index()].len.constant() as usize);
         Case::new(format!("{name} of seed {seed}"), tape, name, &u, &mut rng, (1e-9, 1e-11))
     }
@@ -32,14 +33,18 @@ impl Case {
     fn new(label: String, tape: Tape, name: &str, u: &[f64], rng: &mut Rng, tolerance: (f64, f64)) -> Case {
         let program = esmc_stablehlo::emit(&tape).unwrap();
         let mut instance = esmc_interp::instance(tape).unwrap();
-        let (interface, entry) = (instance.interface().clone(), instance.find_entry(Call::named(name)).unwrap());
-        let (mut p, mut forcing) = (Vec::new(), Vec::new());
+        let interface = instance.interface().clone();
+        let entry = instance.find_entry(Call::named(name)).unwrap();
+        let mut p = Vec::new();
+        let mut forcing = Vec::new();
         for (at, input) in interface.inputs.iter().enumerate() {
             let values = numbers(rng, instance.count(&input.variable));
             instance.set_input_at(Input::new(at), &values).unwrap();
             if input.cadence == Cadence::Const { &mut p } else { &mut forcing }.extend(values);
         }
-        let (t, direction, signature) = (numbers(rng, 1), numbers(rng, u.len()), &interface.entries[entry]);
+        let t = numbers(rng, 1);
+        let direction = numbers(rng, u.len());
+        let signature = &interface.entries[entry];
         let given = [("t", &t[..]), ("u", u), ("direction", &direction)];
         let given = &given[..signature.arguments.len()];
         let mut result = vec![0.0; instance.port_len(signature.results[0])];
@@ -63,7 +68,8 @@ impl Case {
         assert_eq!(got.len(), wanted.len());
         let largest = wanted.iter().filter(|x| x.is_finite()).fold(0.0, |largest, x| x.abs().max(largest));
         let agree = |at: &usize| {
-            let (a, b) = (got[*at], wanted[*at]);
+            let a = got[*at];
+            let b = wanted[*at];
             let slack = self.tolerance.0 * b.abs() + self.tolerance.1 * largest;
             // XLA flushes subnormal numbers to zero.
             let is_close = self.tolerance.0 > 0.0 && b.is_finite() && (a - b).abs() <= slack + f64::MIN_POSITIVE;
