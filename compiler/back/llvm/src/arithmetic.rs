@@ -1,8 +1,8 @@
 //! Translates the operations that touch no memory.
 
 use crate::Error;
-use crate::function::{Translator, Value};
-use esmc_loops::ir::{Binary, Compare, Kind, Op, Reg, Unary};
+use crate::function::{Parameter, Translator, Value};
+use esmc_loops::ir::{Binary, Compare, Op, Reg, RegKind, Unary};
 use esmc_plan::Type;
 use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::types::VectorType;
@@ -25,18 +25,19 @@ macro_rules! on_lanes {
 }
 
 impl<'c> Translator<'_, 'c> {
-    pub fn operation(&self, kind: Kind, op: &Op) -> Result<Value<'c>, Error> {
-        let (builder, lanes) = (&self.builder, kind.lanes);
+    pub fn operation(&self, kind: RegKind, op: &Op) -> Result<Value<'c>, Error> {
+        let builder = &self.builder;
+        let lanes = kind.lanes;
         Ok(match *op {
             Op::Float(bits) => {
-                let ty = self.ty(Kind { lanes: 1, ..kind }).into_float_type();
+                let ty = self.ty(RegKind { lanes: 1, ..kind }).into_float_type();
                 constant(lanes, |_| ty.const_float(f64::from_bits(bits)).into())
             }
             Op::Int(value) => constant(lanes, |_| self.int(value).into()),
             Op::Bool(value) => self.truth(value, lanes),
             Op::Ramp(step) => constant(lanes, |lane| self.int(step.wrapping_mul(lane as i64)).into()),
-            Op::Begin => self.parameter(2),
-            Op::End => self.parameter(3),
+            Op::Begin => self.parameter(Parameter::Begin),
+            Op::End => self.parameter(Parameter::End),
             Op::AddressOf(base) => builder.build_ptr_to_int(self.base(base), self.context.i64_type(), "")?.into(),
             Op::Splat(a) if lanes == 1 => self.value(a),
             Op::Splat(a) => {
@@ -63,7 +64,9 @@ impl<'c> Translator<'_, 'c> {
             Op::Fma(a, b, c) => self.function_of("llvm.fma", &[a, b, c].map(|reg| self.value(reg)))?,
             Op::Compare(op, a, b) => self.compare(op, self.body.kind(a).ty, self.value(a), self.value(b))?,
             Op::Select(condition, a, b) => {
-                let (condition, a, b) = (self.value(condition), self.value(a), self.value(b));
+                let condition = self.value(condition);
+                let a = self.value(a);
+                let b = self.value(b);
                 on_lanes!(into_int_value, |condition| builder.build_select(condition, a, b, ""))
             }
             Op::Convert(a) => {
@@ -90,7 +93,7 @@ impl<'c> Translator<'_, 'c> {
     }
 
     /// A vector whose first lanes are these scalars.
-    fn pack(&self, kind: Kind, scalars: &[Reg]) -> Result<VectorValue<'c>, Error> {
+    fn pack(&self, kind: RegKind, scalars: &[Reg]) -> Result<VectorValue<'c>, Error> {
         let mut vector = self.ty(kind).into_vector_type().get_poison();
         for (lane, &scalar) in (0..).zip(scalars) {
             vector = self.builder.build_insert_element(vector, self.value(scalar), self.int(lane), "")?;
@@ -133,7 +136,8 @@ impl<'c> Translator<'_, 'c> {
     }
 
     fn runtime_call(&self, name: &str, operands: &[Reg]) -> Result<Value<'c>, Error> {
-        let (symbol, double) = (format!("esmc_{name}"), self.context.f64_type());
+        let symbol = format!("esmc_{name}");
+        let double = self.context.f64_type();
         let callee = self.module.get_function(&symbol).unwrap_or_else(|| {
             let ty = double.fn_type(&vec![double.into(); operands.len()], false);
             let callee = self.module.add_function(&symbol, ty, None);

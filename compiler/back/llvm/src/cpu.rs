@@ -3,6 +3,17 @@
 //! LLVM's C interface neither lists its CPUs nor says what a name implies, and it ends the process for some names.
 //! So code is generated for the baseline plus the features of one [`Level`], and the name only tunes it.
 
+use crate::Error;
+use inkwell::targets::TargetMachine;
+use target_lexicon::{Architecture, HOST};
+
+/// What code is generated for.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Cpu {
+    pub name: String,
+    pub level: Level,
+}
+
 /// A set of instructions. Each level of x86-64 includes the earlier ones.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Level {
@@ -42,15 +53,36 @@ const NAMES: [(Level, &str); 6] = [
     ),
 ];
 
+impl Cpu {
+    /// The one that this process runs on.
+    pub fn host() -> Cpu {
+        let level = match HOST.architecture {
+            Architecture::X86_64 => Level::within(&TargetMachine::get_host_cpu_features().to_string_lossy()),
+            _ => Level::Neon,
+        };
+        Cpu { name: TargetMachine::get_host_cpu_name().to_string_lossy().into_owned(), level }
+    }
+
+    /// The CPU with this name, or without a name the architecture's baseline.
+    pub fn named(architecture: Architecture, name: Option<&str>) -> Result<Cpu, Error> {
+        known(architecture).find(|cpu| name.is_none_or(|name| name == cpu.name)).ok_or_else(|| {
+            let choices = known(architecture).map(|cpu| cpu.name).collect::<Vec<_>>().join(", ");
+            let name = name.unwrap_or_default().escape_debug();
+            Error::Machine(format!("`{name}` is not a known {architecture} CPU; the choices are {choices}"))
+        })
+    }
+}
+
 /// The CPUs of one architecture, its baseline first.
-pub(crate) fn known(x86: bool) -> impl Iterator<Item = (&'static str, Level)> {
-    let levels = NAMES.into_iter().filter(move |&(level, _)| x86 != (level == Level::Neon));
-    levels.flat_map(|(level, names)| names.split(' ').map(move |name| (name, level)))
+fn known(architecture: Architecture) -> impl Iterator<Item = Cpu> {
+    let is_x86 = architecture == Architecture::X86_64;
+    let levels = NAMES.into_iter().filter(move |&(level, _)| is_x86 != (level == Level::Neon));
+    levels.flat_map(|(level, names)| names.split(' ').map(move |name| Cpu { name: name.to_owned(), level }))
 }
 
 impl Level {
     /// The highest level of x86-64 within a list such as `+sse3,-avx`.
-    pub(crate) fn within(features: &str) -> Level {
+    fn within(features: &str) -> Level {
         let has = |name: &&str| features.split(',').any(|flag| flag.strip_prefix('+') == Some(llvm_spelling(name)));
         let levels = [Level::Avx512, Level::Avx2, Level::Avx, Level::Sse4];
         levels.into_iter().find(|level| level.features().iter().all(has)).unwrap_or(Level::Sse2)

@@ -12,7 +12,7 @@ use inkwell::targets::{FileType, TargetMachine};
 use inkwell::values::FunctionValue;
 use inkwell::{AddressSpace, GlobalVisibility};
 
-/// The passes for hot functions, as `opt -passes=` takes them; it may be empty. The scheduler has already numbered,
+/// The passes for hot functions, as `opt -passes=` takes them. The scheduler has already numbered,
 /// hoisted, ordered and vectorised, and this only shares the address arithmetic that the translation repeats.
 const HOT_PASSES: &str = "early-cse";
 
@@ -34,7 +34,7 @@ pub trait Translation: Sync {
 }
 
 /// This crate's own translation.
-pub struct Direct;
+struct Direct;
 
 impl Translation for Direct {
     fn translate<'c>(&self, context: &'c Context, bodies: &[&Body], prefix: &str) -> Result<Module<'c>, Error> {
@@ -89,7 +89,8 @@ impl Machine {
     ) -> Result<Vec<Vec<u8>>, Error> {
         let parts: Vec<_> = partition(program)?.into_iter().enumerate().collect();
         let objects = in_parallel(&parts, |(number, part)| {
-            let (context, generator) = (Context::create(), self.generator(part.hot)?);
+            let context = Context::create();
+            let generator = self.generator(part.hot)?;
             let module = self.module(translation, &context, &generator, part, prefix)?;
             if *number == 0 {
                 add_table(&context, &module, program, prefix);
@@ -115,7 +116,8 @@ impl Machine {
     /// The assembly of each module, one after another.
     pub fn assembly(&self, program: &Program) -> Result<String, Error> {
         let listings = in_parallel(&partition(program)?, |part| {
-            let (context, generator) = (Context::create(), self.generator(part.hot)?);
+            let context = Context::create();
+            let generator = self.generator(part.hot)?;
             let module = self.module(&Direct, &context, &generator, part, "")?;
             let listing = generator.write_to_memory_buffer(&module, FileType::Assembly)?;
             Ok(String::from_utf8_lossy(listing.as_slice()).trim_end_matches('\0').to_owned())

@@ -1,7 +1,7 @@
 //! Translates one function: its entry, its loops and its branches.
 
 use crate::Error;
-use esmc_loops::ir::{Base, Body, Carry, Inst, Kind, Reg};
+use esmc_loops::ir::{Base, Body, Carry, Inst, Reg, RegKind};
 use esmc_plan::Type;
 use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::basic_block::BasicBlock;
@@ -15,6 +15,15 @@ use inkwell::{AddressSpace, IntPredicate};
 use std::collections::HashMap;
 
 pub(crate) type Value<'c> = BasicValueEnum<'c>;
+
+/// A parameter of [`KernelFn`](esmc_plan::KernelFn), by its position.
+#[derive(Clone, Copy)]
+pub(crate) enum Parameter {
+    Bases,
+    Scratch,
+    Begin,
+    End,
+}
 
 /// The state of one function's translation.
 pub(crate) struct Translator<'a, 'c> {
@@ -30,7 +39,8 @@ pub(crate) struct Translator<'a, 'c> {
 
 /// The type of [`KernelFn`](esmc_plan::KernelFn).
 pub(crate) fn signature(context: &Context) -> FunctionType<'_> {
-    let (pointer, int) = (context.ptr_type(AddressSpace::default()).into(), context.i64_type().into());
+    let pointer = context.ptr_type(AddressSpace::default()).into();
+    let int = context.i64_type().into();
     context.void_type().fn_type(&[pointer, pointer, int, int], false)
 }
 
@@ -50,7 +60,7 @@ pub fn forward<'c>(
     callee.add_attribute(AttributeLoc::Function, inline);
     define(context, module, prefix, body, |translator| {
         let mut arguments = arguments(&|base| translator.base(base).into());
-        arguments.extend([translator.parameter(2), translator.parameter(3)]);
+        arguments.extend([translator.parameter(Parameter::Begin), translator.parameter(Parameter::End)]);
         translator.call(callee, &arguments).map(drop)
     })
 }
@@ -67,7 +77,8 @@ pub(crate) fn define<'c>(
     for (parameter, name) in function.get_param_iter().zip(["bases", "scratch", "begin", "end"]) {
         parameter.set_name(name);
     }
-    let (builder, values) = (context.create_builder(), vec![None; body.kinds.len()]);
+    let builder = context.create_builder();
+    let values = vec![None; body.kinds.len()];
     let mut translator = Translator { context, module, builder, function, body, bases: HashMap::new(), values };
     translator.open();
     translator.load_bases()?;
@@ -81,15 +92,15 @@ impl<'c> Translator<'_, 'c> {
         self.values[reg.index()].expect("a register is defined before it is used")
     }
 
-    pub fn parameter(&self, position: u32) -> Value<'c> {
-        self.function.get_nth_param(position).expect("the signature has four parameters")
+    pub fn parameter(&self, parameter: Parameter) -> Value<'c> {
+        self.function.get_nth_param(parameter as u32).expect("the signature has four parameters")
     }
 
     pub fn int(&self, value: i64) -> IntValue<'c> {
         self.context.i64_type().const_int(value as u64, true)
     }
 
-    pub fn ty(&self, kind: Kind) -> BasicTypeEnum<'c> {
+    pub fn ty(&self, kind: RegKind) -> BasicTypeEnum<'c> {
         let scalar = match kind.ty {
             Type::F64 => self.context.f64_type().into(),
             Type::F32 => self.context.f32_type().into(),
@@ -170,14 +181,16 @@ impl<'c> Translator<'_, 'c> {
     ) -> Result<(), Error> {
         let [start, end] = range.map(|reg| self.value(reg).into_int_value());
         let runs = self.builder.build_int_compare(IntPredicate::SLT, start, end, "")?;
-        let (before, head) = (self.here(), self.open());
+        let before = self.here();
+        let head = self.open();
         let counter = self.merge(index, &[(range[0], before)])?;
         let phis = carried.iter().map(|carry| self.merge(carry.current, &[(carry.init, before)]));
         let phis = phis.collect::<Result<Vec<_>, _>>()?;
         self.block(body)?;
         let next = self.builder.build_int_nsw_add(self.value(index).into_int_value(), self.int(step), "")?;
         let again = self.builder.build_int_compare(IntPredicate::SLT, next, end, "")?;
-        let (latch, after) = (self.here(), self.open());
+        let latch = self.here();
+        let after = self.open();
         self.branch(before, runs, [head, after])?;
         self.branch(latch, again, [head, after])?;
         counter.add_incoming(&[(&next, latch)]);
@@ -190,7 +203,8 @@ impl<'c> Translator<'_, 'c> {
 
     fn choose(&mut self, condition: Reg, arms: &[Vec<Inst>; 2], results: &[(Reg, [Reg; 2])]) -> Result<(), Error> {
         let before = self.here();
-        let (mut firsts, mut lasts) = ([before; 2], [before; 2]);
+        let mut firsts = [before; 2];
+        let mut lasts = [before; 2];
         for (side, arm) in arms.iter().enumerate() {
             firsts[side] = self.open();
             self.block(arm)?;

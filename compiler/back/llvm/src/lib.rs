@@ -12,7 +12,7 @@ mod function;
 mod machine;
 mod memory;
 
-pub use emit::{Direct, Translation, table_symbol};
+pub use emit::{Translation, table_symbol};
 pub use error::Error;
 pub use function::forward;
 pub use machine::Machine;

@@ -1,7 +1,7 @@
 //! Chooses the machine to compile for.
 
 use crate::Error;
-use crate::cpu::{self, Level};
+use crate::cpu::{Cpu, Level};
 use inkwell::OptimizationLevel;
 use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::targets::{CodeModel, InitializationConfig, RelocMode, Target, TargetMachine, TargetTriple};
@@ -13,8 +13,7 @@ use target_lexicon::{Aarch64Architecture, Architecture, Environment, HOST, Opera
 #[derive(Clone, Debug, PartialEq)]
 pub struct Machine {
     triple: Triple,
-    cpu: String,
-    level: Level,
+    cpu: Cpu,
 }
 
 impl Machine {
@@ -23,28 +22,17 @@ impl Machine {
     /// Without a name the CPU is the host's, or for another architecture that architecture's baseline.
     pub fn new(triple: Option<&str>, cpu: Option<&str>) -> Result<Machine, Error> {
         let triple = supported_triple(triple.unwrap_or(&HOST.to_string()))?;
-        let (x86, native) = (triple.architecture == Architecture::X86_64, triple.architecture == HOST.architecture);
-        let (cpu, level) = match cpu {
-            None | Some("native") if native => {
-                let features = TargetMachine::get_host_cpu_features();
-                let level = if x86 { Level::within(&features.to_string_lossy()) } else { Level::Neon };
-                (TargetMachine::get_host_cpu_name().to_string_lossy().into_owned(), level)
-            }
-            _ => {
-                let found = cpu::known(x86).find(|&(name, _)| cpu.is_none_or(|cpu| cpu == name));
-                found.map(|(name, level)| (name.to_owned(), level)).ok_or_else(|| {
-                    let known = cpu::known(x86).map(|(name, _)| name).collect::<Vec<_>>().join(", ");
-                    let (cpu, architecture) = (cpu.unwrap_or_default().escape_debug(), triple.architecture);
-                    Error::Machine(format!("`{cpu}` is not a known {architecture} CPU; the choices are {known}"))
-                })?
-            }
+        let is_host_architecture = triple.architecture == HOST.architecture;
+        let cpu = match cpu {
+            None | Some("native") if is_host_architecture => Cpu::host(),
+            _ => Cpu::named(triple.architecture, cpu)?,
         };
-        Ok(Machine { triple, cpu, level })
+        Ok(Machine { triple, cpu })
     }
 
     /// What the scheduler needs to know of it.
     pub fn target(&self) -> esmc_loops::Target {
-        let (vector_bytes, registers) = match self.level {
+        let (vector_bytes, registers) = match self.cpu.level {
             Level::Sse2 | Level::Sse4 => (16, 16),
             Level::Avx | Level::Avx2 => (32, 16),
             Level::Avx512 => (64, 32),
@@ -60,21 +48,16 @@ impl Machine {
 
     /// The CPU that the code is tuned for.
     pub fn cpu(&self) -> &str {
-        &self.cpu
-    }
-
-    /// Whether it has the architecture of this process.
-    pub fn is_native(&self) -> bool {
-        self.triple.architecture == HOST.architecture
+        &self.cpu.name
     }
 
     /// All that its code may use beyond the architecture's baseline, as `is_x86_feature_detected!` spells it.
     pub fn features(&self) -> &'static [&'static str] {
-        self.level.features()
+        self.cpu.level.features()
     }
 
     pub(crate) fn is_x86(&self) -> bool {
-        self.level != Level::Neon
+        self.cpu.level != Level::Neon
     }
 
     fn baseline(&self) -> &'static str {
@@ -90,7 +73,7 @@ impl Machine {
         });
         let triple = TargetTriple::create(&self.triple.to_string());
         let effort = if hot { OptimizationLevel::Default } else { OptimizationLevel::None };
-        let features = self.level.llvm_features();
+        let features = self.cpu.level.llvm_features();
         Target::from_triple(&triple)?
             .create_target_machine(&triple, self.baseline(), &features, effort, RelocMode::PIC, CodeModel::Small)
             .ok_or_else(|| Error::Bug(format!("LLVM has no code generator for {}", self.triple)))
@@ -101,11 +84,11 @@ impl Machine {
         let context = function.get_type().get_context();
         // Without the two widths, LLVM halves 512-bit vectors on CPUs that it believes prefer 256.
         let width = (8 * self.target().vector_bytes).to_string();
-        let features = self.level.llvm_features();
+        let features = self.cpu.level.llvm_features();
         for (key, value) in [
             ("target-cpu", self.baseline()),
             ("target-features", &features),
-            ("tune-cpu", &self.cpu),
+            ("tune-cpu", &self.cpu.name),
             ("prefer-vector-width", &width),
             ("min-legal-vector-width", &width),
             ("probe-stack", "inline-asm"),

@@ -1,8 +1,8 @@
 //! Translates addresses, loads and stores.
 
 use crate::Error;
-use crate::function::{Translator, Value, widened};
-use esmc_loops::ir::{Address, Base, Element, Kind, Reg};
+use crate::function::{Parameter, Translator, Value, widened};
+use esmc_loops::ir::{Address, Base, Element, Reg, RegKind};
 use inkwell::AddressSpace;
 use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::types::BasicTypeEnum;
@@ -12,7 +12,7 @@ impl<'c> Translator<'_, 'c> {
     pub fn load_bases(&mut self) -> Result<(), Error> {
         let pointer = self.context.ptr_type(AddressSpace::default());
         for slot in self.body.slots() {
-            let at = self.advance(self.parameter(0), pointer.into(), self.int(slot as i64).into());
+            let at = self.advance(self.parameter(Parameter::Bases), pointer.into(), self.int(slot as i64).into());
             let base = self.builder.build_load(pointer, at.into_pointer_value(), "base")?;
             self.bases.insert(slot, base.into_pointer_value());
         }
@@ -20,11 +20,12 @@ impl<'c> Translator<'_, 'c> {
     }
 
     pub fn base(&self, base: Base) -> PointerValue<'c> {
-        base.slot().map_or_else(|| self.parameter(1).into_pointer_value(), |slot| self.bases[&slot])
+        base.slot().map_or_else(|| self.parameter(Parameter::Scratch).into_pointer_value(), |slot| self.bases[&slot])
     }
 
-    pub fn load(&self, kind: Kind, address: &Address, mask: Option<Reg>) -> Result<Value<'c>, Error> {
-        let (ty, at) = (self.stored(address.element, kind.lanes), self.address(address));
+    pub fn load(&self, kind: RegKind, address: &Address, mask: Option<Reg>) -> Result<Value<'c>, Error> {
+        let ty = self.stored(address.element, kind.lanes);
+        let at = self.address(address);
         let loaded = match mask.map(|mask| self.value(mask)) {
             None if at.is_pointer_value() => {
                 let loaded = self.builder.build_load(ty, at.into_pointer_value(), "")?;
@@ -61,8 +62,11 @@ impl<'c> Translator<'_, 'c> {
     }
 
     pub fn store(&self, address: &Address, value: Reg) -> Result<(), Error> {
-        let (lanes, element, at) = (self.body.kind(value).lanes, address.element, self.address(address));
-        let (ty, mut value) = (self.stored(element, lanes), self.value(value));
+        let lanes = self.body.kind(value).lanes;
+        let element = address.element;
+        let at = self.address(address);
+        let ty = self.stored(element, lanes);
+        let mut value = self.value(value);
         if element == Element::I32 {
             value = self.builder.build_cast(InstructionOpcode::Trunc, value, ty, "")?;
         }
@@ -84,7 +88,7 @@ impl<'c> Translator<'_, 'c> {
     fn stored(&self, element: Element, lanes: usize) -> BasicTypeEnum<'c> {
         match element {
             Element::I32 => widened(self.context.i32_type().into(), lanes),
-            _ => self.ty(Kind { ty: element.ty(), lanes }),
+            _ => self.ty(RegKind { ty: element.ty(), lanes }),
         }
     }
 
@@ -94,7 +98,8 @@ impl<'c> Translator<'_, 'c> {
             0 => at,
             offset => self.advance(at, self.context.i8_type().into(), self.int(offset).into()),
         };
-        let (base, element) = (self.base(address.base).into(), self.stored(address.element, 1));
+        let base = self.base(address.base).into();
+        let element = self.stored(address.element, 1);
         // The order makes the offset a displacement of a load, and part of the common base of a gather.
         match address.index.map(|index| self.value(index)) {
             None => displaced(base),
@@ -106,7 +111,8 @@ impl<'c> Translator<'_, 'c> {
     /// `at + index * size_of(element)`. It is not `inbounds`, since only the whole address lies within an array.
     fn advance(&self, at: Value<'c>, element: BasicTypeEnum<'c>, index: Value<'c>) -> Value<'c> {
         use inkwell::{llvm_sys::core::LLVMBuildGEP2, types::AsTypeRef};
-        let (builder, mut index) = (self.builder.as_mut_ptr(), index.as_value_ref());
+        let builder = self.builder.as_mut_ptr();
+        let mut index = index.as_value_ref();
         // SAFETY: the builder is positioned, `at` is a pointer, and one integer index (or a vector of them, which
         // inkwell's wrapper does not take) is valid for any sized element. All belong to one live context.
         unsafe {

@@ -1,7 +1,8 @@
 //! Translates the operations that touch no memory.
 
-use crate::function::{Result, Translator, Value, kind_text};
-use esmc_loops::ir::{Binary, Compare, Kind, Op, Unary};
+use crate::function::{Result, Translator, Value};
+use crate::types::kind_text;
+use esmc_loops::ir::{Binary, Compare, Op, RegKind, Unary};
 use esmc_plan::Type;
 
 fn list<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
@@ -23,8 +24,9 @@ impl<'c> Translator<'_, 'c> {
         self.op("vector.extract", &[vector], &[("static_position", &format!("array<i64: {lane}>"))], ty)
     }
 
-    pub fn operation(&self, kind: Kind, op: &Op) -> Result<Value<'c>> {
-        let (ty, lanes) = (&kind_text(kind), kind.lanes);
+    pub fn operation(&self, kind: RegKind, op: &Op) -> Result<Value<'c>> {
+        let ty = &kind_text(kind);
+        let lanes = kind.lanes;
         let operands: Vec<_> = op.operands().iter().map(|&reg| self.value(reg)).collect();
         let plain = |name: &str| self.op(name, &operands, &[], ty);
         match *op {

@@ -1,8 +1,8 @@
 //! Translates one function: its arguments, its loops and its branches.
 
-use crate::memory::{Buffer, buffers, element_text};
-use esmc_loops::ir::{Body, Carry, Inst, Kind, Reg};
-use esmc_plan::Type as Scalar;
+use crate::buffers::{Buffer, buffers};
+use crate::types::element_text;
+use esmc_loops::ir::{Body, Carry, Inst, Reg};
 use melior::Context;
 use melior::ir::attribute::StringAttribute;
 use melior::ir::operation::{OperationBuilder, OperationLike};
@@ -30,7 +30,8 @@ pub(crate) fn translate<'c>(context: &'c Context, body: &Body, name: &str) -> Re
     let named = |name: &str| Location::name(context, name, Location::unknown(context));
     let rules: Vec<_> = body.rules.iter().map(|rule| named(rule)).collect();
     let location = Location::fused(context, &rules, StringAttribute::new(context, &body.name).into());
-    let (buffers, values) = (buffers(body), vec![None; body.kinds.len()]);
+    let buffers = buffers(body);
+    let values = vec![None; body.kinds.len()];
     Translator { body, buffers, arguments: Vec::new(), context, location, blocks: Vec::new(), values }.function(name)
 }
 
@@ -39,21 +40,6 @@ pub(crate) fn declare<'c>(context: &'c Context, name: &str, operands: usize) -> 
     let text = format!("func.func private @esmc_{name}({}) -> f64", vec!["f64"; operands].join(", "));
     let module = melior::ir::Module::parse(context, &text).ok_or_else(|| format!("`{text}` does not parse"))?;
     module.body().first_operation().map(|declaration| (*declaration).clone()).ok_or(text)
-}
-
-/// A scalar type in so many lanes.
-pub(crate) fn widened(scalar: &str, lanes: usize) -> String {
-    if lanes == 1 { scalar.to_owned() } else { format!("vector<{lanes}x{scalar}>") }
-}
-
-pub(crate) fn kind_text(kind: Kind) -> String {
-    let scalar = match kind.ty {
-        Scalar::F64 => "f64",
-        Scalar::F32 => "f32",
-        Scalar::Int => "i64",
-        Scalar::Bool => "i1",
-    };
-    widened(scalar, kind.lanes)
 }
 
 impl<'c> Translator<'_, 'c> {
@@ -123,7 +109,7 @@ impl<'c> Translator<'_, 'c> {
         let memrefs = self
             .buffers
             .iter()
-            .map(|(base, element)| (format!("memref<?x{}>", element_text(*element)), base.to_string()));
+            .map(|buffer| (format!("memref<?x{}>", element_text(buffer.element)), buffer.base.to_string()));
         let (types, roles): (Vec<_>, Vec<_>) =
             memrefs.chain(["begin", "end"].map(|role| ("i64".into(), role.into()))).unzip();
         self.arguments = self.open(&types.iter().map(|ty| self.ty(ty)).collect::<Result<Vec<_>>>()?);

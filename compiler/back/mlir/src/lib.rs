@@ -6,10 +6,12 @@
 #![cfg(feature = "mlir")]
 
 mod arithmetic;
+mod buffers;
 mod function;
 mod lower;
 mod memory;
 mod session;
+mod types;
 
 pub use lower::Mlir;
 pub use session::text;

@@ -1,6 +1,6 @@
 //! Lowers the standard dialects to LLVM IR, in this process.
 
-use crate::memory::buffers;
+use crate::buffers::{Buffer, buffers};
 use crate::session::Session;
 use esmc_llvm::{Error, Translation};
 use esmc_loops::ir::Body;
@@ -28,7 +28,8 @@ impl Translation for Mlir {
                 module.get_function(&inner(body)).ok_or_else(|| Error::Bug(format!("{} is lost", body.name)))?;
             // A memref arrives as its allocation, its data, an offset, a length and a stride. Nothing reads the length.
             esmc_llvm::forward(context, &module, prefix, body, callee, |base| {
-                let descriptor = |&(memory, _): &_| [base(memory), base(memory), int(0), int(i64::MAX), int(1)];
+                let descriptor =
+                    |buffer: &Buffer| [base(buffer.base), base(buffer.base), int(0), int(i64::MAX), int(1)];
                 buffers(body).iter().flat_map(descriptor).collect()
             })?;
         }

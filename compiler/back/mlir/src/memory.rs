@@ -1,49 +1,26 @@
 //! Translates loads and stores.
 
-use crate::function::{Result, Translator, Value, kind_text, widened};
-use esmc_loops::ir::{Address, Base, Body, Element, Inst, Kind, Op, Reg};
-
-/// A memory, seen as elements of one type.
-pub(crate) type Buffer = (Base, Element);
-
-/// The buffers that a function uses, in the order of its arguments.
-pub(crate) fn buffers(body: &Body) -> Vec<Buffer> {
-    let buffer = |inst: &Inst| match *inst {
-        Inst::Let(_, Op::Load(address, _)) | Inst::Store { address, .. } | Inst::Prefetch(address) => {
-            Some((address.base, address.element))
-        }
-        Inst::Let(_, Op::AddressOf(base)) => Some((base, Element::F64)),
-        _ => None,
-    };
-    let mut buffers: Vec<_> = body.instructions().filter_map(buffer).collect();
-    buffers.sort_by_key(|&(base, element)| (base.slot(), element as u8));
-    buffers.dedup();
-    buffers
-}
-
-pub(crate) fn element_text(element: Element) -> &'static str {
-    match element {
-        Element::F64 => "f64",
-        Element::F32 => "f32",
-        Element::I32 => "i32",
-        Element::I64 => "i64",
-    }
-}
+use crate::buffers::Buffer;
+use crate::function::{Result, Translator, Value};
+use crate::types::{element_text, kind_text, widened};
+use esmc_loops::ir::{Address, Base, Element, Reg, RegKind};
 
 impl<'c> Translator<'_, 'c> {
-    fn memref(&self, buffer: Buffer) -> Value<'c> {
+    fn memref(&self, base: Base, element: Element) -> Value<'c> {
+        let buffer = Buffer { base, element };
         self.arguments[self.buffers.iter().position(|&own| own == buffer).expect("each buffer is an argument")]
     }
 
     pub fn address_of(&self, base: Base) -> Result<Value<'c>> {
         let address =
-            self.op("memref.extract_aligned_pointer_as_index", &[self.memref((base, Element::F64))], &[], "index")?;
+            self.op("memref.extract_aligned_pointer_as_index", &[self.memref(base, Element::F64)], &[], "index")?;
         self.op("arith.index_cast", &[address], &[], "i64")
     }
 
     /// The memref, the position of the first element, and for a gather or a scatter each lane's position from there.
     fn address(&self, address: &Address) -> Result<Vec<Value<'c>>> {
-        let (memref, bytes) = (self.memref((address.base, address.element)), address.element.bytes());
+        let memref = self.memref(address.base, address.element);
+        let bytes = address.element.bytes();
         if address.offset % bytes != 0 {
             return Err(format!("{address} is not aligned to its element"));
         }
@@ -63,9 +40,12 @@ impl<'c> Translator<'_, 'c> {
         self.constant("true", &widened("i1", lanes))
     }
 
-    pub fn load(&self, kind: Kind, address: &Address, mask: Option<Reg>) -> Result<Value<'c>> {
-        let (at, element, lanes) = (self.address(address)?, element_text(address.element), kind.lanes);
-        let (vector, gathers) = (format!("vector<{lanes}x{element}>"), at.len() == 3);
+    pub fn load(&self, kind: RegKind, address: &Address, mask: Option<Reg>) -> Result<Value<'c>> {
+        let at = self.address(address)?;
+        let element = element_text(address.element);
+        let lanes = kind.lanes;
+        let vector = format!("vector<{lanes}x{element}>");
+        let gathers = at.len() == 3;
         let masked = |mask: Value<'c>| {
             let zeros = self.constant(if kind.ty.is_float() { "0.0" } else { "0" }, &vector)?;
             let name = if gathers { "vector.gather" } else { "vector.maskedload" };
@@ -93,7 +73,9 @@ impl<'c> Translator<'_, 'c> {
     }
 
     pub fn store(&self, address: &Address, value: Reg) -> Result<()> {
-        let (at, lanes, mut value) = (self.address(address)?, self.body.kind(value).lanes, self.value(value));
+        let at = self.address(address)?;
+        let lanes = self.body.kind(value).lanes;
+        let mut value = self.value(value);
         if address.element == Element::I32 {
             value = self.op("arith.trunci", &[value], &[], &widened("i32", lanes))?;
         }

@@ -87,7 +87,8 @@ fn case<A: Number + 'static, R: Number + 'static>(
         let mut results = [R::default(); CELLS];
         compiled.call(&[buffer(&mut a), buffer(&mut b), buffer(&mut results)], 0, CELLS as i64);
         for ((a, b), result) in a.into_iter().zip(b).zip(results) {
-            let (wanted, label) = (expected(a, b), &compiled.label);
+            let wanted = expected(a, b);
+            let label = &compiled.label;
             assert!(
                 result.same(wanted),
                 "{label}: {name:?} of {:?} {a:?}, {b:?} is {result:?}, not {wanted:?}",
@@ -140,7 +141,8 @@ macro_rules! float_cases {
             case(
                 "a product and a sum, not contracted",
                 move |w, a, b| {
-                    let (product, one) = (square(w, a, b), float(w, ty, -0.25));
+                    let product = square(w, a, b);
+                    let one = float(w, ty, -0.25);
                     w.vector(ty, Op::Binary(Binary::Add, product, one))
                 },
                 |a: $float, b| a * b - 0.25,
@@ -167,7 +169,8 @@ fn with_constant(op: Binary, constant: i64, expected: fn(i64) -> i64) -> Case {
 #[test]
 fn integers() {
     let shift_by_begin = |w: &mut Writer, a, _| {
-        let (begin, five) = (w.scalar(Type::Int, Op::Begin), w.scalar(Type::Int, Op::Int(5)));
+        let begin = w.scalar(Type::Int, Op::Begin);
+        let five = w.scalar(Type::Int, Op::Int(5));
         let count = w.scalar(Type::Int, Op::Binary(Binary::Add, begin, five));
         let counts = w.vector(Type::Int, Op::Splat(count));
         w.vector(Type::Int, Op::Binary(Binary::Shl, a, counts))
@@ -203,8 +206,10 @@ fn conditions() {
     let floats = || [3.0, -0.0].map(|value: f64| Op::Float(value.to_bits()));
     let logic = |w: &mut Writer, a, b| {
         let [less, equal] = [Compare::Lt, Compare::Eq].map(|op| w.vector(Type::Bool, Op::Compare(op, a, b)));
-        let (yes, no) = (w.scalar(Type::Bool, Op::Bool(true)), w.vector(Type::Bool, Op::Bool(false)));
-        let (all, not_less) = (w.vector(Type::Bool, Op::Splat(yes)), w.vector(Type::Bool, Op::Unary(Unary::Not, less)));
+        let yes = w.scalar(Type::Bool, Op::Bool(true));
+        let no = w.vector(Type::Bool, Op::Bool(false));
+        let all = w.vector(Type::Bool, Op::Splat(yes));
+        let not_less = w.vector(Type::Bool, Op::Unary(Unary::Not, less));
         let not_equal = w.vector(Type::Bool, Op::Unary(Unary::Not, equal));
         let steps = [(Binary::And, not_equal), (Binary::Or, no), (Binary::And, all)];
         let holds = steps.into_iter().fold(not_less, |a, (op, b)| w.vector(Type::Bool, Op::Binary(op, a, b)));

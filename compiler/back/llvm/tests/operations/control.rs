@@ -6,7 +6,9 @@ use esmc_plan::Type;
 
 /// Steps `(a, b)` to `(b, a + b)` for every third index, from `(0, 1)`, and stores `a`.
 fn fibonacci(_: &(), w: &mut Writer) {
-    let (start, end, index) = (w.scalar(Type::Int, Op::Begin), w.scalar(Type::Int, Op::End), w.reg(Type::Int, 1));
+    let start = w.scalar(Type::Int, Op::Begin);
+    let end = w.scalar(Type::Int, Op::End);
+    let index = w.reg(Type::Int, 1);
     let [zero, one] = [0.0, 1.0].map(|value: f64| w.vector(Type::F32, Op::Float(value.to_bits())));
     let [a, b, last_a, last_b] = [(); 4].map(|()| w.reg(Type::F32, w.lanes));
     let (body, sum) = w.nested(|w| w.vector(Type::F32, Op::Binary(Binary::Add, a, b)));
@@ -32,7 +34,8 @@ fn a_loop_carries_values_and_may_not_run() {
 
 /// If `begin < end`, fills port 1 in a loop. Then stores 2 or 3 through a condition that comes out of the branch.
 fn branch(_: &(), w: &mut Writer) {
-    let (begin, end) = (w.scalar(Type::Int, Op::Begin), w.scalar(Type::Int, Op::End));
+    let begin = w.scalar(Type::Int, Op::Begin);
+    let end = w.scalar(Type::Int, Op::End);
     let condition = w.scalar(Type::Bool, Op::Compare(Compare::Lt, begin, end));
     let [two, three] = [2.0, 3.0].map(|value: f64| w.vector(Type::F32, Op::Float(value.to_bits())));
     let (taken, holds) = w.nested(|w| {
@@ -50,7 +53,8 @@ fn branch(_: &(), w: &mut Writer) {
 fn a_branch_runs_one_arm() {
     on_every_backend(&[()], branch, |(), compiled| {
         for (end, wanted) in [(32, (2.0, 3.0)), (0, (3.0, 0.0))] {
-            let (mut chosen, mut filled) = ([0f32; 32], [0f32; 32]);
+            let mut chosen = [0f32; 32];
+            let mut filled = [0f32; 32];
             compiled.call(&[buffer(&mut chosen), buffer(&mut filled)], 0, end);
             assert_eq!((chosen[compiled.lanes - 1], filled[31]), wanted, "{}", compiled.label);
         }
@@ -72,7 +76,9 @@ fn calls_reach_the_runtime_and_addresses_are_those_given() {
         }
     };
     on_every_backend(&[()], write, |(), compiled| {
-        let (mut point, mut addresses, mut scratch) = ([2.0, 0.0], [0usize; 2], [0.0]);
+        let mut point = [2.0, 0.0];
+        let mut addresses = [0usize; 2];
+        let mut scratch = [0.0];
         let ports = [buffer(&mut point), buffer(&mut addresses), buffer(&mut scratch)];
         compiled.call(&ports, 0, 0);
         assert_eq!((point[0], scratch[0]), (std::f64::consts::FRAC_PI_2, 1.0), "{}", compiled.label);

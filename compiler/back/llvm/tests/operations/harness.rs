@@ -1,7 +1,7 @@
 //! Writes small functions, and runs them on every backend at every width.
 
 use esmc_llvm::{Machine, table_symbol};
-use esmc_loops::ir::{Address, Base, Body, Element, Inst, Kind, Op, Program, Reg};
+use esmc_loops::ir::{Address, Base, Body, Element, Inst, Op, Program, Reg, RegKind};
 use esmc_plan::{KernelFn, PORTS, Port, Type};
 use std::any::Any;
 use std::process::Command;
@@ -9,7 +9,7 @@ use std::process::Command;
 /// A function being written.
 #[derive(Default)]
 pub struct Writer {
-    pub kinds: Vec<Kind>,
+    pub kinds: Vec<RegKind>,
     pub block: Vec<Inst>,
     /// The lanes of the function's vectors.
     pub lanes: usize,
@@ -21,7 +21,7 @@ pub fn port(number: usize, element: Element, index: Option<Reg>) -> Address {
 
 impl Writer {
     pub fn reg(&mut self, ty: Type, lanes: usize) -> Reg {
-        self.kinds.push(Kind { ty, lanes });
+        self.kinds.push(RegKind { ty, lanes });
         Reg::new(self.kinds.len() - 1)
     }
 
@@ -56,7 +56,8 @@ impl Writer {
 
     /// A loop from `begin` to `end`, a vector at a time.
     pub fn each(&mut self, write: impl FnOnce(&mut Self, Reg)) {
-        let (start, end) = (self.scalar(Type::Int, Op::Begin), self.scalar(Type::Int, Op::End));
+        let start = self.scalar(Type::Int, Op::Begin);
+        let end = self.scalar(Type::Int, Op::End);
         let index = self.reg(Type::Int, 1);
         let (body, ()) = self.nested(|writer| write(writer, index));
         self.block.push(Inst::Loop { index, start, end, step: self.lanes as i64, carried: Vec::new(), body });

@@ -13,8 +13,8 @@ fn run(compiled: &Compiled, element: Element, end: i64) -> Vec<i64> {
     fn through<T: Copy>(compiled: &Compiled, end: i64, to: fn(i64) -> T, back: fn(T) -> i64) -> Vec<i64> {
         #[repr(align(64))]
         struct Aligned<T>([T; 256]);
-        let (mut source, mut result) =
-            (Aligned(std::array::from_fn(|k| to(k as i64 - 100))), Aligned([to(UNTOUCHED); 256]));
+        let mut source = Aligned(std::array::from_fn(|k| to(k as i64 - 100)));
+        let mut result = Aligned([to(UNTOUCHED); 256]);
         compiled.call(&[buffer(&mut source.0), buffer(&mut result.0)], 0, end);
         result.0.map(back).to_vec()
     }
@@ -41,9 +41,10 @@ fn check(write: impl Fn(&mut Writer, Element, Reg), expected: impl Fn(i64, i64) 
 
 /// `(cell + lane) * step` in each lane.
 fn stepped(w: &mut Writer, cell: Reg, step: i64) -> Reg {
-    let (cells, scale) = (w.vector(Type::Int, Op::Splat(cell)), w.vector(Type::Int, Op::Int(step)));
-    let (first, ramp) =
-        (w.vector(Type::Int, Op::Binary(Binary::Mul, cells, scale)), w.vector(Type::Int, Op::Ramp(step)));
+    let cells = w.vector(Type::Int, Op::Splat(cell));
+    let scale = w.vector(Type::Int, Op::Int(step));
+    let first = w.vector(Type::Int, Op::Binary(Binary::Mul, cells, scale));
+    let ramp = w.vector(Type::Int, Op::Ramp(step));
     w.vector(Type::Int, Op::Binary(Binary::Add, first, ramp))
 }
 
@@ -65,7 +66,8 @@ fn unaligned_accesses_with_huge_offsets_touch_their_own_cells() {
 #[test]
 fn gathers_and_scatters() {
     let copy = |w: &mut Writer, element, cell| {
-        let (from, to) = (stepped(w, cell, -2), stepped(w, cell, 3));
+        let from = stepped(w, cell, -2);
+        let to = stepped(w, cell, 3);
         let value = w.load(shifted(port(0, element, Some(from)), 200));
         w.store(shifted(port(1, element, Some(to)), 2), value);
     };
@@ -75,11 +77,10 @@ fn gathers_and_scatters() {
 #[test]
 fn masked_lanes_give_zero_and_touch_nothing() {
     let copy = |w: &mut Writer, element, cell| {
-        let (cells, limit) = (stepped(w, cell, 1), w.vector(Type::Int, Op::Int(37)));
-        let (mask, none) = (
-            w.vector(Type::Bool, Op::Compare(Compare::Lt, cells, limit)),
-            w.vector(Type::Bool, Op::Compare(Compare::Lt, cells, cells)),
-        );
+        let cells = stepped(w, cell, 1);
+        let limit = w.vector(Type::Int, Op::Int(37));
+        let mask = w.vector(Type::Bool, Op::Compare(Compare::Lt, cells, limit));
+        let none = w.vector(Type::Bool, Op::Compare(Compare::Lt, cells, cells));
         let wild = w.vector(Type::Int, Op::Int(1 << 55));
         let scattered = w.vector(Type::Int, Op::Select(mask, cells, wild));
         let loads = [
@@ -116,7 +117,8 @@ fn a_prefetch_may_name_any_address() {
 #[test]
 fn lanes_move() {
     let mix = |w: &mut Writer, element: Element, cell| {
-        let (ty, lanes) = (element.ty(), w.lanes);
+        let ty = element.ty();
+        let lanes = w.lanes;
         let [a, b] = [0, CELLS].map(|shift| w.load(shifted(port(0, element, Some(cell)), shift)));
         let backwards: Vec<_> = (0..lanes).rev().map(|lane| w.scalar(ty, Op::Extract(a, lane))).collect();
         let picks = (0..lanes).map(|lane| lane / 2 + lane % 2 * lanes).collect();
@@ -127,7 +129,8 @@ fn lanes_move() {
         }
     };
     check(mix, |k, lanes| {
-        let (lane, first) = (k % lanes, k % CELLS - k % lanes);
+        let lane = k % lanes;
+        let first = k % CELLS - k % lanes;
         [lanes - 1, lanes - 1 - lane, lane / 2 + lane % 2 * CELLS].get((k / CELLS) as usize).map(|at| first + at)
     });
 }
@@ -141,7 +144,8 @@ fn narrow_integers_are_signed() {
         });
     };
     on_every_backend(&[()], widen, |(), compiled| {
-        let (mut narrow, mut wide) = ([i32::MIN, -1, 0, i32::MAX].repeat(8), [5; 32]);
+        let mut narrow = [i32::MIN, -1, 0, i32::MAX].repeat(8);
+        let mut wide = [5; 32];
         compiled.call(&[buffer(&mut narrow), buffer(&mut wide)], 0, 32);
         assert_eq!(wide[..], narrow.into_iter().map(i64::from).collect::<Vec<_>>(), "{}", compiled.label);
     });
