@@ -2,8 +2,22 @@
 //!
 //! `x > 3` is 0 or 1, and so never crosses zero. Given as a crossing, it means the moment at which it turns true.
 
-use crate::{ExprId, Model, Node, Op, Real, Subject, VarId};
+use crate::{ExprId, Model, Node, Op, Real, Subject, Trigger, VarId, When};
 use rustc_hash::FxHashMap;
+
+/// Every value whose crossing an event or an update waits for.
+pub fn crossings(model: &Model) -> impl Iterator<Item = ExprId> {
+    let of_events = model.events.iter().flat_map(|event| match &event.when {
+        When::Continuous { conditions, .. } => &conditions[..],
+        When::Discrete(_) => &[],
+    });
+    let updates = model.variables.as_slice().iter().flat_map(|variable| &variable.updates);
+    let of_updates = updates.filter_map(|update| match update.trigger {
+        Trigger::Crossing(value, _) => Some(value),
+        _ => None,
+    });
+    of_events.copied().chain(of_updates)
+}
 
 /// What kind of value a crossing watches.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

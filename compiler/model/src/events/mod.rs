@@ -5,7 +5,7 @@
 
 mod added;
 mod expose;
-mod flags;
+pub(crate) mod flags;
 mod refuse;
 mod saved;
 mod states;

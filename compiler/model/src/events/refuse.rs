@@ -1,8 +1,8 @@
 //! Names the events and updates that could not be carried out, so that none is dropped.
 
-use super::flags::{Flags, Watched};
+use super::flags::{Flags, Watched, crossings};
 use super::states::subjects;
-use crate::{Affect, Event, Model, Trigger, Update, UpdateValue, When};
+use crate::{Affect, Event, Model, Trigger, Update, UpdateValue};
 use esmc_source::Diagnostic;
 
 /// What a shared object cannot offer to its host.
@@ -38,17 +38,9 @@ fn unseen_triggers(model: &Model) -> Vec<Diagnostic> {
 
 /// An equality of two moving sides is true for no time at all, so it is never seen to turn true.
 fn equalities_as_crossings(model: &Model) -> Vec<Diagnostic> {
-    let of_events = model.events.iter().flat_map(|event| match &event.when {
-        When::Continuous { conditions, .. } => &conditions[..],
-        When::Discrete(_) => &[],
-    });
-    let of_updates = updates(model).filter_map(|(_, update)| match &update.trigger {
-        Trigger::Crossing(expr, _) => Some(expr),
-        _ => None,
-    });
     let mut flags = Flags::new(model);
-    let equalities = of_events.chain(of_updates).filter(|&&expr| flags.classify(model, expr) == Watched::Equality);
-    let refusal = |&expr| {
+    let equalities = crossings(model).filter(|&expr| flags.classify(model, expr) == Watched::Equality);
+    let refusal = |expr| {
         let finding = Diagnostic::unsupported("crossing_equality", "the condition of a crossing tests for equality");
         finding.at(model.exprs.span(expr)).advise("for `a == b` write `a - b`, whose zero is then located")
     };

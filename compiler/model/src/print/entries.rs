@@ -2,11 +2,14 @@
 
 use super::piece::{Level, Piece, Pieces};
 use super::text;
+use crate::events::flags::{Flags, crossings};
 use crate::terms::Part;
 use crate::{
-    Affect, DataLayout, DataSource, Direction, Equation, Event, FunctionTable, IndexSet, Member, Model, Participant,
-    Precision, Reaction, SetId, SetKind, Trigger, Update, UpdateValue, VarId, Variable, VariableKind, When,
+    Affect, DataLayout, DataSource, Direction, Equation, Event, ExprId, FunctionTable, IndexSet, Member, Model,
+    Participant, Precision, Reaction, SetId, SetKind, Trigger, Update, UpdateValue, VarId, Variable, VariableKind,
+    When,
 };
+use rustc_hash::FxHashSet;
 
 /// One thing in the listing.
 pub(super) struct Entry {
@@ -23,35 +26,139 @@ impl Entry {
     }
 }
 
-pub(super) fn index_set(model: &Model, set: &IndexSet) -> Entry {
-    let head = Pieces::starting(format!("{} = ", text::name(&set.name)));
-    let head = match &set.kind {
-        SetKind::Interval(size) => head.text(format!("1..{size}")),
-        SetKind::Categorical(members) => {
-            let member = |member: &Member| match member {
-                Member::Integer(code) => code.to_string(),
-                Member::Text(name) => text::name(name),
-            };
-            let count = if members.len() > text::MOST_ITEMS { format!("; {}", members.len()) } else { String::new() };
-            head.text(format!("{{{}{count}}}", text::abridged(members, member)))
-        }
-        SetKind::Derived { producer, member_factor } => {
-            let head = head.text("the members of ").expr(*producer);
-            member_factor.iter().fold(head, |head, &factor| head.text(",").gap("listed in ").variable(factor))
-        }
-        SetKind::Ragged { parents, offsets, values } => (head
-            .text(format!("a row for each {},", axes(model, parents))))
-        .gap("of the length ")
-        .variable(*offsets)
-        .gap("and with the members ")
-        .variable(*values),
-    };
-    Entry::plain(if set.is_record_axis { head.text(", the records before and after the time") } else { head })
+/// Makes the entries that need more of the model than the thing itself.
+pub(super) struct Describer<'a> {
+    model: &'a Model,
+    /// The values of crossings that are true or false.
+    flags: FxHashSet<ExprId>,
 }
 
-fn axes(model: &Model, sets: &[SetId]) -> String {
-    let names: Vec<String> = sets.iter().map(|&set| text::name(&model.sets[set].name)).collect();
-    format!("[{}]", names.join(", "))
+impl<'a> Describer<'a> {
+    pub fn new(model: &'a Model) -> Self {
+        let mut classifier = Flags::new(model);
+        let flags = crossings(model).filter(|&value| classifier.is_flag(model, value)).collect();
+        Describer { model, flags }
+    }
+
+    pub fn index_set(&self, set: &IndexSet) -> Entry {
+        let head = Pieces::starting(format!("{} = ", text::name(&set.name)));
+        let head = match &set.kind {
+            SetKind::Interval(size) => head.text(format!("1..{size}")),
+            SetKind::Categorical(members) => {
+                let member = |member: &Member| match member {
+                    Member::Integer(code) => code.to_string(),
+                    Member::Text(name) => text::name(name),
+                };
+                let count =
+                    if members.len() > text::MOST_ITEMS { format!("; {}", members.len()) } else { String::new() };
+                head.text(format!("{{{}{count}}}", text::abridged(members, member)))
+            }
+            SetKind::Derived { producer, member_factor } => {
+                let head = head.text("the members of ").expr(*producer);
+                member_factor.iter().fold(head, |head, &factor| head.text(",").gap("listed in ").variable(factor))
+            }
+            SetKind::Ragged { parents, offsets, values } => (head
+                .text(format!("a row for each {},", self.axes(parents))))
+            .gap("of the length ")
+            .variable(*offsets)
+            .gap("and with the members ")
+            .variable(*values),
+        };
+        Entry::plain(if set.is_record_axis { head.text(", the records before and after the time") } else { head })
+    }
+
+    fn axes(&self, sets: &[SetId]) -> String {
+        let names: Vec<String> = sets.iter().map(|&set| text::name(&self.model.sets[set].name)).collect();
+        format!("[{}]", names.join(", "))
+    }
+
+    pub fn variable(&self, id: VarId) -> Entry {
+        let variable = &self.model.variables[id];
+        let mut head = Pieces::default().variable(id);
+        if let Some(shape) = variable.shape.as_ref().filter(|shape| !shape.is_empty()) {
+            head = head.text(self.axes(shape));
+        }
+        head = head.text(in_units(&variable.units));
+        if let Some(default) = &variable.default {
+            let lead = if variable.kind == VariableKind::Parameter { " = " } else { ", initially " };
+            head = head.text(lead).text(text::array(default));
+        }
+        if variable.sampled {
+            head = head.text(", drawn from a distribution");
+        }
+        if let Some(precision) = variable.precision {
+            head = head.text(format!(", {}", precision_name(precision)));
+        }
+        Entry {
+            head: with_bounds(head, variable),
+            remark: variable.description.clone(),
+            details: variable.updates.iter().map(|rule| self.update(id, rule)).collect(),
+        }
+    }
+
+    fn update(&self, parameter: VarId, update: &Update) -> Pieces {
+        let when = self.trigger(&update.trigger).text(":");
+        match &update.value {
+            UpdateValue::Expression(value) => when.gap("").variable(parameter).text(" := ").expr(*value),
+            UpdateValue::File(file) => {
+                let read = when.gap(format!("read {}", text::escaped(&file.variable)));
+                with_facts(read, &[("converted by", &file.unit_conversion)])
+            }
+            UpdateValue::Handler(handler) => when.gap(format!("set by the host's handler {}", text::escaped(handler))),
+            UpdateValue::Noise => when.gap("drawn again"),
+        }
+    }
+
+    fn trigger(&self, trigger: &Trigger) -> Pieces {
+        match trigger {
+            Trigger::Condition(condition) => Pieces::starting("when ").expr(*condition),
+            Trigger::Crossing(value, direction) => self.crossing(Pieces::starting("when "), *value, *direction),
+            Trigger::Schedule { times, interval, offset } => Pieces::starting(schedule(times, *interval, *offset)),
+            Trigger::Data(name) => Pieces::starting(format!("at each record of {}", text::name(name))),
+            Trigger::Record(source) => {
+                let source = &self.model.data_sources[*source];
+                let when = if source.timing.is_static() { "once, from" } else { "at each record of" };
+                Pieces::starting(format!("{when} {}", text::name(&source.name)))
+            }
+            Trigger::Remesh => Pieces::starting("when the mesh changes"),
+            Trigger::Wiener => Pieces::starting("at every step"),
+        }
+    }
+
+    /// Appends what a crossing waits for. A value that is true or false never crosses zero, and means its turning.
+    fn crossing(&self, pieces: Pieces, value: ExprId, direction: Direction) -> Pieces {
+        pieces.operand(value, Level::Comparison).gap(match (self.flags.contains(&value), direction) {
+            (true, Direction::Up | Direction::Any) => "turns true",
+            (true, Direction::Down) => "turns false",
+            (false, Direction::Up) => "rises through 0",
+            (false, Direction::Down) => "falls through 0",
+            (false, Direction::Any) => "crosses 0",
+        })
+    }
+
+    pub fn event(&self, event: &Event) -> Entry {
+        let mut head =
+            Pieces::starting(event.name.as_ref().map_or(String::new(), |name| format!("{}: ", text::name(name))));
+        let mut details = assignments("", &event.affects);
+        match &event.when {
+            When::Discrete(trigger) => head = head.then(self.trigger(trigger)),
+            When::Continuous { conditions, falling, right_of_root } => {
+                let direction = if falling.is_some() { Direction::Up } else { Direction::Any };
+                head = head.text(if *right_of_root { "just after " } else { "when " });
+                head = head.separated(", or", conditions, |head, &value| self.crossing(head, value, direction));
+                details.extend(assignments("on the way back: ", falling.as_deref().unwrap_or_default()));
+            }
+        }
+        if event.reinitialize {
+            head = head.text(",").gap("and then initialise again");
+        }
+        Entry { head, remark: None, details }
+    }
+}
+
+fn assignments(lead: &str, affects: &[Affect]) -> Vec<Pieces> {
+    let assignment = |affect: &Affect| Pieces::starting(lead).variable(affect.target).text(" := ").expr(affect.value);
+    affects.iter().map(assignment).collect()
 }
 
 pub(super) fn data_source(source: &DataSource) -> Entry {
@@ -116,30 +223,6 @@ pub(super) fn precision_name(precision: Precision) -> &'static str {
     }
 }
 
-pub(super) fn variable(model: &Model, id: VarId) -> Entry {
-    let variable = &model.variables[id];
-    let mut head = Pieces::default().variable(id);
-    if let Some(shape) = variable.shape.as_ref().filter(|shape| !shape.is_empty()) {
-        head = head.text(axes(model, shape));
-    }
-    head = head.text(in_units(&variable.units));
-    if let Some(default) = &variable.default {
-        let lead = if variable.kind == VariableKind::Parameter { " = " } else { ", initially " };
-        head = head.text(lead).text(text::array(default));
-    }
-    if variable.sampled {
-        head = head.text(", drawn from a distribution");
-    }
-    if let Some(precision) = variable.precision {
-        head = head.text(format!(", {}", precision_name(precision)));
-    }
-    Entry {
-        head: with_bounds(head, variable),
-        remark: variable.description.clone(),
-        details: variable.updates.iter().map(|rule| update(model, id, rule)).collect(),
-    }
-}
-
 fn with_bounds(mut head: Pieces, variable: &Variable) -> Pieces {
     for (side, lead) in [", at least ", ", at most "].into_iter().enumerate() {
         head = match (variable.bounds[side], variable.bound_variables[side]) {
@@ -149,39 +232,6 @@ fn with_bounds(mut head: Pieces, variable: &Variable) -> Pieces {
         };
     }
     head
-}
-
-fn update(model: &Model, parameter: VarId, update: &Update) -> Pieces {
-    let when = trigger(model, &update.trigger).text(":");
-    match &update.value {
-        UpdateValue::Expression(value) => when.gap("").variable(parameter).text(" := ").expr(*value),
-        UpdateValue::File(file) => {
-            let read = when.gap(format!("read {}", text::escaped(&file.variable)));
-            with_facts(read, &[("converted by", &file.unit_conversion)])
-        }
-        UpdateValue::Handler(handler) => when.gap(format!("set by the host's handler {}", text::escaped(handler))),
-        UpdateValue::Noise => when.gap("drawn again"),
-    }
-}
-
-fn trigger(model: &Model, trigger: &Trigger) -> Pieces {
-    match trigger {
-        Trigger::Condition(condition) => Pieces::starting("when ").expr(*condition),
-        Trigger::Crossing(value, direction) => Pieces::starting("when ").expr(*value).gap(match direction {
-            Direction::Up => "rises through 0",
-            Direction::Down => "falls through 0",
-            Direction::Any => "crosses 0",
-        }),
-        Trigger::Schedule { times, interval, offset } => Pieces::starting(schedule(times, *interval, *offset)),
-        Trigger::Data(name) => Pieces::starting(format!("at each record of {}", text::name(name))),
-        Trigger::Record(source) => {
-            let source = &model.data_sources[*source];
-            let when = if source.timing.is_static() { "once, from" } else { "at each record of" };
-            Pieces::starting(format!("{when} {}", text::name(&source.name)))
-        }
-        Trigger::Remesh => Pieces::starting("when the mesh changes"),
-        Trigger::Wiener => Pieces::starting("at every step"),
-    }
 }
 
 fn schedule(times: &[f64], interval: Option<f64>, offset: f64) -> String {
@@ -218,25 +268,4 @@ pub(super) fn equation(equation: &Equation, is_foreign: bool) -> Entry {
         }
         None => left.gap("= ").expr(equation.rhs),
     })
-}
-
-pub(super) fn event(model: &Model, event: &Event) -> Entry {
-    let assignment =
-        |lead: &str, affect: &Affect| Pieces::starting(lead).variable(affect.target).text(" := ").expr(affect.value);
-    let assignments =
-        |lead, affects: &[Affect]| affects.iter().map(|affect| assignment(lead, affect)).collect::<Vec<_>>();
-    let name = Pieces::starting(event.name.as_ref().map_or(String::new(), |name| format!("{}: ", text::name(name))));
-    let (head, details) = match &event.when {
-        When::Discrete(when) => (name.then(trigger(model, when)), assignments("", &event.affects)),
-        When::Continuous { conditions, falling, right_of_root } => {
-            let watched = |pieces: Pieces, &condition| pieces.operand(condition, Level::Comparison);
-            let head = name.text(if *right_of_root { "just after " } else { "when " });
-            let head = head.separated(" or", conditions, watched).gap("crosses 0");
-            let mut details = assignments(if falling.is_some() { "rising: " } else { "" }, &event.affects);
-            details.extend(assignments("falling: ", falling.as_deref().unwrap_or_default()));
-            (head, details)
-        }
-    };
-    let head = if event.reinitialize { head.text(",").gap("and then initialise again") } else { head };
-    Entry { head, remark: None, details }
 }

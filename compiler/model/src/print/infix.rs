@@ -109,7 +109,12 @@ impl<'a> Speller<'a> {
         });
         match &*self.free_indices[id] {
             [] => format!("@{number}"),
-            indices => format!("@{number}({})", text::abridged(indices, |&index| index_name(self.model, index))),
+            indices if indices.len() > text::MOST_ITEMS => format!("@{number}(…)"),
+            indices => {
+                let mut names: Vec<String> = indices.iter().map(|&index| index_name(self.model, index)).collect();
+                names.sort();
+                format!("@{number}({})", names.join(", "))
+            }
         }
     }
 

@@ -1,6 +1,6 @@
 //! The whole model, as equations that a modeller can read. `docs/model.md` describes the notation.
 
-use super::entries::{self, Entry};
+use super::entries::{self, Describer, Entry};
 use super::infix::{Spelled, Speller};
 use super::piece::Pieces;
 use super::row::Row;
@@ -17,7 +17,7 @@ const WIDEST_LABEL: usize = 32;
 /// Lists a valid model. The text is linear in the size of the model, however its expressions are shared or nested.
 impl fmt::Display for Model {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let mut listing = Listing { model: self, speller: Speller::new(self), out };
+        let mut listing = Listing { model: self, describer: &Describer::new(self), speller: Speller::new(self), out };
         listing.heading()?;
         listing.shared_sections()?;
         contents_by_component(self).iter().try_for_each(|(id, contents)| listing.component(id, contents))
@@ -79,6 +79,7 @@ impl Contents<'_> {
 
 struct Listing<'a, 'f> {
     model: &'a Model,
+    describer: &'a Describer<'a>,
     speller: Speller<'a>,
     out: &'a mut fmt::Formatter<'f>,
 }
@@ -98,29 +99,29 @@ impl Listing<'_, '_> {
 
     /// What belongs to no component.
     fn shared_sections(&mut self) -> fmt::Result {
-        let model = self.model;
-        self.section("", "\nindex sets", model.sets.as_slice().iter().map(|set| entries::index_set(model, set)))?;
+        let Listing { model, describer, .. } = *self;
+        self.section("", "\nindex sets", model.sets.as_slice().iter().map(|set| describer.index_set(set)))?;
         self.section("", "\ndata sources", model.data_sources.as_slice().iter().map(entries::data_source))?;
         self.section("", "\nfunction tables", model.tables.as_slice().iter().map(entries::table))?;
         let of_couplings = model.events.iter().filter(|event| event.component.is_none());
-        self.section("", "\nevents of couplings", of_couplings.map(|event| entries::event(model, event)))
+        self.section("", "\nevents of couplings", of_couplings.map(|event| describer.event(event)))
     }
 
     fn component(&mut self, id: ComponentId, contents: &Contents) -> fmt::Result {
         if contents.is_empty() {
             return Ok(());
         }
-        let model = self.model;
+        let Listing { model, describer, .. } = *self;
         writeln!(self.out, "\ncomponent {}", text::name(&model.components[id].name))?;
         self.speller.scope = Some(id);
-        let variable = |&variable: &VarId| entries::variable(model, variable);
+        let variable = |&variable: &VarId| describer.variable(variable);
         let equation = |equation: &&Equation| entries::equation(equation, equation.component != id);
         self.section(STEP, "parameters", contents.parameters.iter().map(variable))?;
         self.section(STEP, "unknowns", contents.unknowns.iter().map(variable))?;
         self.section(STEP, "reactions", contents.reactions.iter().map(|reaction| entries::reaction(reaction)))?;
         self.section(STEP, "equations", contents.equations.iter().map(equation))?;
         self.section(STEP, "at the start", contents.initial_equations.iter().map(equation))?;
-        self.section(STEP, "events", contents.events.iter().map(|event| entries::event(model, event)))
+        self.section(STEP, "events", contents.events.iter().map(|event| describer.event(event)))
     }
 
     /// A title and its entries, or nothing if there are none.
@@ -148,9 +149,9 @@ impl Listing<'_, '_> {
     }
 
     fn remark(&mut self, indent: &str, remark: Option<&str>) -> fmt::Result {
-        let Some(remark) = remark.map(str::trim).filter(|remark| !remark.is_empty()) else { return Ok(()) };
         let prefix = format!("{indent}# ");
-        Row::prose(&text::escaped(remark)).write(self.out, &prefix, &prefix)
+        let mut paragraphs = remark.unwrap_or_default().lines().map(str::trim).filter(|line| !line.is_empty());
+        paragraphs.try_for_each(|paragraph| Row::prose(&text::escaped(paragraph)).write(self.out, &prefix, &prefix))
     }
 
     /// One row, and under it any terms, each after the name of the component that added it.
