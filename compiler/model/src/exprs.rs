@@ -85,11 +85,6 @@ impl Exprs {
         self.names.len()
     }
 
-    /// The spelling of every symbol.
-    pub(crate) fn symbol_names(&self) -> impl Iterator<Item = &str> {
-        self.names.as_slice().iter().map(|name| &**name)
-    }
-
     /// The spelling of a symbol.
     pub fn name(&self, symbol: Symbol) -> &str {
         &self.names[symbol]

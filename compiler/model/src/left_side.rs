@@ -43,7 +43,7 @@ pub struct Subject {
 }
 
 impl<'a> LeftSide<'a> {
-    /// Classifies the expression `lhs` of a graph: a model's [`Exprs`](crate::Exprs), or one that a frontend is building.
+    /// Classifies the expression `lhs` of a graph: a model's, or one that a frontend is building.
     pub fn of(exprs: &'a impl Index<ExprId, Output = Node>, lhs: ExprId) -> Self {
         let mut domain = None;
         let mut subscripts: &[ExprId] = &[];

@@ -1,8 +1,6 @@
 //! Adds variables to a flat model. They follow the model's own, which keep their indices.
 
-use crate::{
-    Component, ComponentId, Equation, ExprId, Faq, Model, Node, Range, SetId, Symbol, VarId, Variable, VariableKind,
-};
+use crate::{ComponentId, Equation, ExprId, Faq, Model, Node, Range, SetId, Symbol, VarId, Variable, VariableKind};
 use esmc_source::{Diagnostic, Span};
 
 /// Makes a variable of any kind readable as an observed value, and returns that value's name.
@@ -68,11 +66,7 @@ pub(super) fn observed(model: &mut Model, name: String, value: ExprId, like: Opt
 }
 
 /// An added variable without a value, which is described as `like` is.
-pub(super) fn blank(model: &mut Model, name: String, kind: VariableKind, like: Option<VarId>, span: Span) -> Variable {
-    // A document may have the event of a coupling and no component, and every variable belongs to one.
-    if model.components.is_empty() {
-        model.components.push(Component { name: "$events".to_owned(), parent: None, span });
-    }
+pub(super) fn blank(model: &Model, name: String, kind: VariableKind, like: Option<VarId>, span: Span) -> Variable {
     let like = like.map(|id| &model.variables[id]);
     Variable {
         name,

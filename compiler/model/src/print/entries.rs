@@ -1,6 +1,6 @@
 //! What the listing says of each kind of thing in a model.
 
-use super::piece::{Level, Piece, Pieces};
+use super::piece::{Level, Piece, Pieces, Word};
 use super::text;
 use crate::events::flags::{Flags, crossings};
 use crate::terms::Part;
@@ -258,13 +258,13 @@ pub(super) fn reaction(reaction: &Reaction) -> Entry {
     Entry { head, remark: reaction.name.clone(), details: Vec::new() }
 }
 
-/// An equation, with a row for each term if couplings made it or it is listed under another component than its author.
+/// An equation, with a row for each term if couplings made it or its author `is_foreign` where it is listed.
 pub(super) fn equation(equation: &Equation, is_foreign: bool) -> Entry {
     let left = Pieces::default().expr(equation.lhs);
     Entry::plain(match Part::whole(equation) {
-        Some(whole) => left.text(" =").piece(Piece::NewRow).piece(Piece::Part(whole, Level::ANY)),
+        Some(whole) => left.text(" =").word(Word::NewRow).piece(Piece::Part(whole, Level::ANY)),
         None if is_foreign => {
-            left.text(" =").piece(Piece::NewRow).piece(Piece::AddedBy(equation.component)).expr(equation.rhs)
+            left.text(" =").word(Word::NewRow).word(Word::AddedBy(equation.component)).expr(equation.rhs)
         }
         None => left.gap("= ").expr(equation.rhs),
     })

@@ -3,13 +3,13 @@
 //! Only a sign is ever moved, since that changes no bit: `a + (-2 * b)` reads `a - 2 * b`.
 
 use super::faq::{index_name, spell_faq};
-use super::piece::{Level, Piece, Pieces};
+use super::piece::{Level, Piece, Pieces, Word};
 use super::row::Row;
 use super::sharing::choose_named;
 use super::text;
 use crate::free_indices::free_indices;
 use crate::terms::{Makeup, Part};
-use crate::{ComponentId, ExprId, Extent, Manifold, Model, Node, Op, Region, Symbol, Table, VarId};
+use crate::{ComponentId, ExprId, Extent, HoldsIds, Id, Manifold, Model, Node, Op, Region, Symbol, Table, VarId};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::VecDeque;
 use std::rc::Rc;
@@ -21,13 +21,35 @@ pub(super) struct Spelled {
     pub added_by: Option<ComponentId>,
 }
 
+/// A statement with no expression left in it.
+#[derive(Default)]
+struct Expanded {
+    words: Vec<Placed>,
+    /// The loop indices, coordinates and operators that it names.
+    symbols: FxHashSet<Symbol>,
+}
+
+/// A word, and how deep in the expression it lies.
+struct Placed {
+    word: Word,
+    depth: usize,
+}
+
+impl Expanded {
+    fn note_symbols(&mut self, node: &Node) {
+        node.for_each_id(&mut |id| {
+            if let Id::Symbol(symbol) = id {
+                self.symbols.insert(symbol);
+            }
+        });
+    }
+}
+
 /// Turns pieces into text, and keeps track of the shared subexpressions that it has named.
 pub(super) struct Speller<'a> {
     model: &'a Model,
     /// The component whose variables go by their own names, without its prefix.
     pub scope: Option<ComponentId>,
-    /// The names that a variable would be mistaken for without its prefix.
-    taken_names: FxHashSet<&'a str>,
     is_named: Table<ExprId, bool>,
     /// Whether each node is written as a product that starts with a minus.
     is_negative: Table<ExprId, bool>,
@@ -43,7 +65,6 @@ impl<'a> Speller<'a> {
         let mut speller = Speller {
             model,
             scope: None,
-            taken_names: model.exprs.symbol_names().chain([model.domain.time_name.as_str()]).collect(),
             is_named: choose_named(model),
             is_negative: Table::default(),
             free_indices: free_indices(&model.exprs),
@@ -59,30 +80,55 @@ impl<'a> Speller<'a> {
 
     /// The rows that some pieces come to. There is at least one.
     pub fn spell(&mut self, pieces: Pieces) -> Vec<Spelled> {
+        let Expanded { words, symbols } = self.expand(pieces);
+        let model = self.model;
+        let symbol_names = symbols.into_iter().map(|symbol| model.exprs.name(symbol));
+        let taken_names = symbol_names.chain([model.domain.time_name.as_str()]).collect();
         let mut finished = Vec::new();
         let mut current = Spelled::default();
-        // What is left of each expression that has been started, outermost first.
-        let mut open = vec![pieces.0.into_iter()];
-        while let Some(innermost) = open.last_mut() {
-            let Some(piece) = innermost.next() else {
-                open.pop();
-                continue;
-            };
-            let mut begin = |pieces: Pieces| open.push(pieces.0.into_iter());
-            match piece {
-                Piece::Expr(id, at_least) => begin(self.expression(id, at_least)),
-                Piece::Unsigned(id) => begin(self.unsigned(id)),
-                Piece::Operation(id) => begin(self.operation(id)),
-                Piece::Part(part, at_least) => begin(self.part(part, at_least)),
-                Piece::Text(text) => current.row.push(&text),
-                Piece::Variable(id) => current.row.push(&self.variable_name(id)),
-                Piece::Gap => current.row.push_gap(open.len()),
-                Piece::AddedBy(component) => current.added_by = Some(component),
-                Piece::NewRow => finished.push(std::mem::take(&mut current)),
+        for Placed { word, depth } in words {
+            match word {
+                Word::Text(text) => current.row.push(&text),
+                Word::Variable(id) => current.row.push(&self.variable_name(id, &taken_names)),
+                Word::Gap => current.row.push_gap(depth),
+                Word::AddedBy(component) => current.added_by = Some(component),
+                Word::NewRow => finished.push(std::mem::take(&mut current)),
             }
         }
         finished.push(current);
         finished
+    }
+
+    /// Replaces each expression by the words that it is written with.
+    fn expand(&mut self, pieces: Pieces) -> Expanded {
+        let mut expanded = Expanded::default();
+        // What is left of each expression that has been started, outermost first.
+        let mut open = vec![pieces.0.into_iter()];
+        while let Some(innermost) = open.last_mut() {
+            let inner = match innermost.next() {
+                None => {
+                    open.pop();
+                    continue;
+                }
+                Some(Piece::Word(word)) => {
+                    expanded.words.push(Placed { word, depth: open.len() });
+                    continue;
+                }
+                Some(Piece::Expr(id, _)) if self.is_named[id] => Pieces::starting(self.shared_name(id)),
+                Some(Piece::Expr(id, at_least)) => {
+                    expanded.note_symbols(&self.model.exprs[id]);
+                    self.operation(id).enclosed_if(level_of(&self.model.exprs[id]) < at_least)
+                }
+                Some(Piece::Operation(id)) => {
+                    expanded.note_symbols(&self.model.exprs[id]);
+                    self.operation(id)
+                }
+                Some(Piece::Unsigned(id)) => self.unsigned(id),
+                Some(Piece::Part(part, at_least)) => self.part(part, at_least),
+            };
+            open.push(inner.0.into_iter());
+        }
+        expanded
     }
 
     /// `@1 = ..` for a name that has been mentioned and not yet defined.
@@ -91,11 +137,12 @@ impl<'a> Speller<'a> {
         Some(Pieces::starting(self.shared_name(id)).text(" = ").piece(Piece::Operation(id)))
     }
 
-    fn variable_name(&self, id: VarId) -> String {
+    /// Its short name, if it is of the component in hand and would not be mistaken for one of `taken_names`.
+    fn variable_name(&self, id: VarId, taken_names: &FxHashSet<&str>) -> String {
         let variable = &self.model.variables[id];
         let prefix = &self.model.components[variable.component].name;
         let own_name = variable.name.strip_prefix(prefix).and_then(|rest| rest.strip_prefix('.'));
-        let is_clear = |name: &&str| !name.contains('.') && !self.taken_names.contains(name);
+        let is_clear = |name: &&str| !name.contains('.') && !taken_names.contains(name);
         let short = own_name.filter(|_| self.scope == Some(variable.component)).filter(is_clear);
         text::name(short.unwrap_or(&variable.name))
     }
@@ -116,13 +163,6 @@ impl<'a> Speller<'a> {
                 format!("@{number}({})", names.join(", "))
             }
         }
-    }
-
-    fn expression(&mut self, id: ExprId, at_least: Level) -> Pieces {
-        if self.is_named[id] {
-            return Pieces::starting(self.shared_name(id));
-        }
-        self.operation(id).enclosed_if(level_of(&self.model.exprs[id]) < at_least)
     }
 
     fn starts_with_minus(&self, node: &Node) -> bool {
@@ -237,13 +277,13 @@ impl<'a> Speller<'a> {
     fn part(&self, part: Part, at_least: Level) -> Pieces {
         let start = Pieces::default();
         match part.makeup(self.model) {
-            Makeup::Term(component) => start.piece(Piece::AddedBy(component)).operand(part.value, at_least),
+            Makeup::Term(component) => start.word(Word::AddedBy(component)).operand(part.value, at_least),
             Makeup::Sum([first, second]) => {
                 let added = match second.makeup(self.model) {
-                    Makeup::Term(component) => self.addend(second.value).piece(Piece::AddedBy(component)),
+                    Makeup::Term(component) => self.addend(second.value).word(Word::AddedBy(component)),
                     _ => Pieces::starting("+ ").piece(Piece::Part(second, Level::Product)),
                 };
-                let sum = start.piece(Piece::Part(first, Level::Sum)).piece(Piece::NewRow).then(added);
+                let sum = start.piece(Piece::Part(first, Level::Sum)).word(Word::NewRow).then(added);
                 sum.enclosed_if(Level::Sum < at_least)
             }
             Makeup::Converted { factor, part } => {
@@ -251,8 +291,8 @@ impl<'a> Speller<'a> {
                 product.enclosed_if(Level::Product < at_least)
             }
             Makeup::Scaled { part, factor, by } => {
-                let scaled = start.piece(Piece::Part(part, Level::Product)).piece(Piece::NewRow);
-                let product = scaled.piece(Piece::AddedBy(by)).text("* ").operand(factor, Level::Power);
+                let scaled = start.piece(Piece::Part(part, Level::Product)).word(Word::NewRow);
+                let product = scaled.word(Word::AddedBy(by)).text("* ").operand(factor, Level::Power);
                 product.enclosed_if(Level::Product < at_least)
             }
         }

@@ -115,7 +115,9 @@ impl Listing<'_, '_> {
         writeln!(self.out, "\ncomponent {}", text::name(&model.components[id].name))?;
         self.speller.scope = Some(id);
         let variable = |&variable: &VarId| describer.variable(variable);
-        let equation = |equation: &&Equation| entries::equation(equation, equation.component != id);
+        // It is no news that a parent gives its subsystem an input.
+        let ancestry: Vec<_> = std::iter::successors(Some(id), |&inner| model.components[inner].parent).collect();
+        let equation = |equation: &&Equation| entries::equation(equation, !ancestry.contains(&equation.component));
         self.section(STEP, "parameters", contents.parameters.iter().map(variable))?;
         self.section(STEP, "unknowns", contents.unknowns.iter().map(variable))?;
         self.section(STEP, "reactions", contents.reactions.iter().map(|reaction| entries::reaction(reaction)))?;
@@ -161,7 +163,7 @@ impl Listing<'_, '_> {
         first.row.write(self.out, indent, &format!("{indent}{STEP}{STEP}"))?;
 
         let label = |term: &Spelled| {
-            term.added_by.map_or(String::new(), |id| format!("[{}]", text::name(&self.model.components[id].name)))
+            term.added_by.map_or(String::new(), |id| format!("{}:", text::name(&self.model.components[id].name)))
         };
         let labels: Vec<String> = terms.iter().map(label).collect();
         let width = labels.iter().map(|label| label.chars().count()).max().unwrap_or(0).min(WIDEST_LABEL);

@@ -23,12 +23,21 @@ impl Level {
     pub const ANY: Level = Level::Or;
 }
 
-pub(super) enum Piece {
+/// What needs no further spelling out.
+pub(super) enum Word {
     Text(String),
     /// A space at which the line may be broken.
     Gap,
     /// The name of a variable, as the component in hand would write it.
     Variable(VarId),
+    /// The start of another row.
+    NewRow,
+    /// Says which component added the row.
+    AddedBy(ComponentId),
+}
+
+pub(super) enum Piece {
+    Word(Word),
     /// An expression, in parentheses unless it binds at least as tightly as the level.
     Expr(ExprId, Level),
     /// A product that starts with a minus, without that.
@@ -37,10 +46,6 @@ pub(super) enum Piece {
     Operation(ExprId),
     /// Some terms of a right side, in parentheses unless they bind at least as tightly as the level.
     Part(Part, Level),
-    /// The start of another row.
-    NewRow,
-    /// Says which component added the row.
-    AddedBy(ComponentId),
 }
 
 /// Pieces in order.
@@ -57,22 +62,26 @@ impl Pieces {
         self
     }
 
+    pub fn word(self, word: Word) -> Self {
+        self.piece(Piece::Word(word))
+    }
+
     pub fn then(mut self, more: Pieces) -> Self {
         self.0.extend(more.0);
         self
     }
 
     pub fn text(self, text: impl Into<String>) -> Self {
-        self.piece(Piece::Text(text.into()))
+        self.word(Word::Text(text.into()))
     }
 
     /// A space at which the line may be broken, and then text.
     pub fn gap(self, text: impl Into<String>) -> Self {
-        self.piece(Piece::Gap).text(text)
+        self.word(Word::Gap).text(text)
     }
 
     pub fn variable(self, id: VarId) -> Self {
-        self.piece(Piece::Variable(id))
+        self.word(Word::Variable(id))
     }
 
     /// An expression that needs no parentheses.
@@ -93,7 +102,7 @@ impl Pieces {
     ) -> Self {
         for (position, item) in items.into_iter().enumerate() {
             if position > 0 {
-                self = self.text(separator).piece(Piece::Gap);
+                self = self.text(separator).word(Word::Gap);
             }
             self = add(self, item);
         }

@@ -4,7 +4,6 @@ use super::rule::{Check, require};
 use crate::{Model, Solver, Trigger, UpdateValue, VariableKind, When};
 
 pub(super) fn triggers(model: &Model) -> Check {
-    let has_valid_period = |trigger: &Trigger| !matches!(trigger, Trigger::Schedule { interval: Some(period), .. } if !is_positive(*period));
     for (number, event) in (1..).zip(&model.events) {
         match &event.when {
             When::Discrete(trigger) => {
@@ -49,6 +48,13 @@ pub(super) fn settings(model: &Model) -> Check {
         require!(has_one_origin, "the coordinate `{}` needs either a variable or values", coordinate.name);
     }
     Ok(())
+}
+
+fn has_valid_period(trigger: &Trigger) -> bool {
+    match trigger {
+        Trigger::Schedule { interval, .. } => interval.is_none_or(is_positive),
+        _ => true,
+    }
 }
 
 fn is_positive(number: f64) -> bool {
