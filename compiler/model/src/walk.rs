@@ -25,16 +25,21 @@ pub trait HoldsIds {
 
     /// Calls `visit` with each id, in the same order, to change it.
     fn for_each_id_mut(&mut self, visit: &mut impl FnMut(IdMut));
+
+    /// Calls `visit` with each id of an expression.
+    fn for_each_expr(&self, mut visit: impl FnMut(ExprId)) {
+        self.for_each_id(&mut |id| {
+            if let Id::Expr(expr) = id {
+                visit(expr);
+            }
+        });
+    }
 }
 
 impl Node {
     /// Calls `visit` on each operand, in reading order. The columns of a join are variables, not operands.
-    pub fn for_each_operand(&self, mut visit: impl FnMut(ExprId)) {
-        self.for_each_id(&mut |id| {
-            if let Id::Expr(operand) = id {
-                visit(operand);
-            }
-        });
+    pub fn for_each_operand(&self, visit: impl FnMut(ExprId)) {
+        self.for_each_expr(visit);
     }
 
     /// The same operation on other operands.
@@ -57,11 +62,7 @@ impl Model {
             return FxHashSet::default();
         }
         let mut mentions = vec![0_usize; self.exprs.len()];
-        self.for_each_id(&mut |id| {
-            if let Id::Expr(root) = id {
-                mentions[root.index()] += 1;
-            }
-        });
+        self.for_each_expr(|root| mentions[root.index()] += 1);
         let rates = self.reactions.iter().map(|reaction| reaction.rate);
         rates.clone().for_each(|rate| mentions[rate.index()] -= 1);
         let other_roots = self.exprs.ids().filter(|id| mentions[id.index()] > 0);

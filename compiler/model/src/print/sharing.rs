@@ -2,7 +2,7 @@
 
 use super::text::MOST_ITEMS;
 use crate::terms::{Makeup, Part};
-use crate::{ExprId, HoldsIds, Id, Join, Model, Node, Table};
+use crate::{ExprId, HoldsIds, Join, Model, Node, Table};
 
 /// The greatest weight of an expression that is repeated. It is about that of an Arrhenius law times its substrates.
 const HEAVIEST_REPEATED: usize = 24;
@@ -42,15 +42,10 @@ fn count_uses(model: &Model) -> Table<ExprId, usize> {
 /// those only the terms and the factors count.
 fn roots(model: &Model) -> Vec<ExprId> {
     let mut roots = Vec::new();
-    let mut note_root = |id| {
-        if let Id::Expr(root) = id {
-            roots.push(root);
-        }
-    };
-    model.sets.for_each_id(&mut note_root);
-    model.variables.for_each_id(&mut note_root);
-    model.reactions.for_each_id(&mut note_root);
-    model.events.for_each_id(&mut note_root);
+    model.sets.for_each_expr(|root| roots.push(root));
+    model.variables.for_each_expr(|root| roots.push(root));
+    model.reactions.for_each_expr(|root| roots.push(root));
+    model.events.for_each_expr(|root| roots.push(root));
     for equation in [&model.equations, &model.initial_conditions, &model.initialization].into_iter().flatten() {
         roots.push(equation.lhs);
         let Some(whole) = Part::whole(equation) else {

@@ -2,7 +2,7 @@
 
 use super::rule::{Check, require};
 use crate::free_indices::free_indices;
-use crate::{Array, ExprId, Faq, HoldsIds, Id, Model, Node, Range};
+use crate::{Array, ExprId, Faq, HoldsIds, Model, Node, Range};
 use rustc_hash::FxHashSet;
 
 /// Checks each node, and says of the first that fails which it is.
@@ -84,15 +84,10 @@ fn faq_ranges(model: &Model, faq: &Faq) -> Check {
 
 pub(super) fn bound_indices(model: &Model) -> Check {
     let mut roots = Vec::new();
-    let mut note_root = |id| {
-        if let Id::Expr(root) = id {
-            roots.push(root);
-        }
-    };
-    model.events.for_each_id(&mut note_root);
-    model.variables.for_each_id(&mut note_root);
-    model.reactions.for_each_id(&mut note_root);
-    model.tests.for_each_id(&mut note_root);
+    model.events.for_each_expr(|root| roots.push(root));
+    model.variables.for_each_expr(|root| roots.push(root));
+    model.reactions.for_each_expr(|root| roots.push(root));
+    model.tests.for_each_expr(|root| roots.push(root));
     let is_added = |lhs| matches!(model.exprs[lhs], Node::Var(variable) if model.variables[variable].is_added);
     roots.extend(model.equations.iter().filter(|equation| is_added(equation.lhs)).map(|equation| equation.rhs));
     if roots.is_empty() {
