@@ -35,7 +35,7 @@ VIEWS = {
     "stablehlo": ["emit", "stablehlo", *UNITS],
     "eval": ["eval", "--json", *UNITS],
     "test": ["test", *UNITS],
-    "run": ["run", "--span", "0.01", *UNITS],
+    "run": ["run", "--span", "0.01", "--max-steps", "150", *UNITS],
     "build": ["build", "--name", "model", "-o", "out", *CPU, *UNITS],
 }
 CIRCUIT_VIEWS = {"check", "tape", "loops", "derivatives", "stablehlo", "build"}

@@ -1,9 +1,9 @@
 //! Writes to the end of a file that arrive whole or not at all, so that the file never ends within a row.
 
-use crate::keeper::Keeper;
+use crate::keeper::{Keeper, take_back};
 use crate::progress;
 use std::fs::File;
-use std::io::{self, IsTerminal, Seek, SeekFrom, Write};
+use std::io::{self, IsTerminal, Write};
 use std::os::fd::AsFd;
 
 /// The smallest page. SIGKILL cannot cut short a write that stays within one.
@@ -14,12 +14,12 @@ const BATCH: usize = 1 << 16;
 /// Each call of `write` is one such write. A pipe or a terminal cannot take anything back, and gets what it gets.
 pub struct Appends {
     file: File,
-    kind: Kind,
+    medium: Medium,
     /// Started by the first write that needs it, if the system allows.
     keeper: Option<io::Result<Keeper>>,
 }
 
-enum Kind {
+enum Medium {
     Regular,
     Terminal,
     Other,
@@ -27,12 +27,12 @@ enum Kind {
 
 impl Appends {
     pub fn new(file: File) -> io::Result<Self> {
-        let kind = match file.metadata()?.is_file() {
-            true => Kind::Regular,
-            false if file.is_terminal() => Kind::Terminal,
-            false => Kind::Other,
+        let medium = match file.metadata()?.is_file() {
+            true => Medium::Regular,
+            false if file.is_terminal() => Medium::Terminal,
+            false => Medium::Other,
         };
-        Ok(Appends { file, kind, keeper: None })
+        Ok(Appends { file, medium, keeper: None })
     }
 
     pub fn standard_output() -> io::Result<Self> {
@@ -57,18 +57,12 @@ impl Appends {
     }
 }
 
-/// Cuts a file at `start`. A shell shares our place in a file that it redirects to, so that moves back too.
-pub fn take_back(mut file: &File, start: u64) -> io::Result<()> {
-    file.set_len(start)?;
-    file.seek(SeekFrom::Start(start)).map(drop)
-}
-
 impl Write for Appends {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        match self.kind {
-            Kind::Regular => esmc_files::uninterrupted(|| self.append(bytes))?,
-            Kind::Terminal => progress::aside(|| self.file.write_all(bytes))?,
-            Kind::Other => self.file.write_all(bytes)?,
+        match self.medium {
+            Medium::Regular => esmc::files::uninterrupted(|| self.append(bytes))?,
+            Medium::Terminal => progress::aside(|| self.file.write_all(bytes))?,
+            Medium::Other => self.file.write_all(bytes)?,
         }
         Ok(bytes.len())
     }

@@ -5,7 +5,7 @@
 //! standard output, and announces each such write on standard input. That pipe closes when the writer dies.
 
 use std::fs::File;
-use std::io::{self, Read, Write};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::os::fd::AsFd;
 use std::os::unix::process::CommandExt;
@@ -40,6 +40,12 @@ impl Drop for Keeper {
     }
 }
 
+/// Cuts a file at `start`. A shell shares our place in a file that it redirects to, so that moves back too.
+pub fn take_back(mut file: &File, start: u64) -> io::Result<()> {
+    file.set_len(start)?;
+    file.seek(SeekFrom::Start(start)).map(drop)
+}
+
 /// The whole life of the second process.
 pub fn serve() -> io::Result<()> {
     let file = File::from(io::stdout().as_fd().try_clone_to_owned()?);
@@ -48,5 +54,5 @@ pub fn serve() -> io::Result<()> {
     while io::stdin().read_exact(message.as_flattened_mut()).is_ok() {
         last = u64::from_ne_bytes(message[0])..u64::from_ne_bytes(message[1]);
     }
-    if last.contains(&file.metadata()?.len()) { crate::appends::take_back(&file, last.start) } else { Ok(()) }
+    if last.contains(&file.metadata()?.len()) { take_back(&file, last.start) } else { Ok(()) }
 }

@@ -55,7 +55,7 @@ pub fn start() {
 
 /// Says what the command does from now on.
 pub fn phase(text: &str) {
-    line().phase = Some(Phase { text: crate::terminal::printable(text), since: Instant::now(), span: None });
+    line().phase = Some(Phase { text: esmc::messages::printable(text), since: Instant::now(), span: None });
 }
 
 /// Says that the command integrates from now on.

@@ -80,7 +80,7 @@ fn end(number: c_int) -> ! {
         }
         progress::finish();
     });
-    within(TO_CLEAN, esmc_files::abandon);
+    within(TO_CLEAN, esmc::files::abandon);
     // A command with nothing to report dies of the signal, so that a shell's loop around it stops too. The first
     // process of a container cannot.
     if farewell.is_none() && number != SIGXCPU && std::process::id() != 1 {

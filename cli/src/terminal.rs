@@ -2,8 +2,8 @@
 
 use crate::appends::{Appends, Lines};
 use crate::{progress, signals};
+use esmc::messages::{Diagnostic, Report};
 use esmc::{Error, ErrorKind};
-use esmc_source::{Diagnostic, Report};
 use std::io::{self, IsTerminal, Write};
 use std::panic::{self, AssertUnwindSafe};
 use std::process::ExitCode;
@@ -38,7 +38,7 @@ pub fn conclude(command: impl FnOnce() -> Outcome) -> ExitCode {
         }
         Err(_) => {
             // A run's outputs are shared with the signal thread, so unwinding has not removed their temporary files.
-            esmc_files::abandon();
+            esmc::files::abandon();
             ExitCode::from(BUG)
         }
     }
@@ -70,11 +70,6 @@ pub fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Outcome {
         }
         _ => Ok(ExitCode::SUCCESS),
     }
-}
-
-/// Text from a document, which must not steer the terminal.
-pub fn printable(text: &str) -> String {
-    text.replace(char::is_control, "\u{FFFD}")
 }
 
 /// `1 event`, `2 events`.

@@ -1,8 +1,8 @@
 //! The arguments that steer the integrator, for `run` and `test`.
 
-use super::{Running, choice};
+use super::choice;
 use clap::{Args, value_parser};
-use esmc_solve::{Method, Settings, Target};
+use esmc::{Integration, Method};
 
 const METHODS: &[(&str, Method)] = &[
     ("auto", Method::Auto),
@@ -34,15 +34,14 @@ pub struct Integrating {
 }
 
 impl Integrating {
-    pub fn settings(&self) -> Settings {
-        let Integrating { method, reltol, abstol, max_step, max_steps } = *self;
-        Settings { method, reltol, abstol, max_step, max_steps }
-    }
-}
-
-impl Running {
-    pub fn target(&self) -> Target {
-        Target { options: self.options(), threads: self.threads.into() }
+    pub fn options(&self) -> Integration {
+        let mut options = Integration::default();
+        options.method = self.method;
+        options.reltol = self.reltol;
+        options.abstol = self.abstol;
+        options.max_step = self.max_step;
+        options.max_steps = self.max_steps;
+        options
     }
 }
 

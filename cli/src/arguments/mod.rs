@@ -7,7 +7,7 @@ mod tiles;
 use crate::terminal;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, value_parser};
-use esmc::{Backend, BuildOptions, CompileOptions, Error, LoadOptions, Model, Precision, UnitErrors};
+use esmc::{Backend, BuildOptions, Error, Execution, LoadOptions, Model, Precision, UnitErrors};
 use std::path::{Path, PathBuf};
 
 pub const BACKENDS: &[(&str, Backend)] =
@@ -28,6 +28,9 @@ pub struct Reading {
     /// Set a metaparameter, such as a grid size
     #[arg(short = 'D', value_name = "NAME=INTEGER", value_parser = metaparameter)]
     metaparameters: Vec<(String, i64)>,
+    /// Keep only this top-level component, and those that it reads or is coupled to
+    #[arg(long, value_name = "COMPONENT")]
+    model: Option<String>,
     /// Keep only the terms that these components add to each rate
     #[arg(long, value_name = "COMPONENT", value_delimiter = ',')]
     only: Vec<String>,
@@ -45,15 +48,19 @@ pub struct Reading {
 impl Reading {
     pub fn options(&self) -> LoadOptions {
         let mut options = LoadOptions::default();
-        (options.metaparameters, options.only) = (self.metaparameters.clone(), self.only.clone());
-        (options.precision, options.std_dir) = (self.precision, self.std_dir.clone());
+        options.metaparameters = self.metaparameters.clone();
+        options.only = self.only.clone();
+        options.precision = self.precision;
+        options.std_dir = self.std_dir.clone();
+        options.model = self.model.clone();
         options.units = self.units;
         options
     }
 
     /// Whether any choice would change a model. `--units` does not, and the environment may set it for every file.
     pub fn changes_model(&self) -> bool {
-        !self.metaparameters.is_empty() || !self.only.is_empty() || self.precision.is_some() || self.std_dir.is_some()
+        let takes_a_part = self.model.is_some() || !self.only.is_empty();
+        takes_a_part || !self.metaparameters.is_empty() || self.precision.is_some() || self.std_dir.is_some()
     }
 
     /// The same choices, as arguments.
@@ -61,6 +68,7 @@ impl Reading {
         let precision = PRECISIONS.iter().filter(|row| Some(row.1) == self.precision);
         let words = self.metaparameters.iter().map(|(name, value)| format!("-D{name}={value}"));
         words
+            .chain(self.model.iter().map(|component| format!("--model={component}")))
             .chain(self.only.iter().map(|component| format!("--only={component}")))
             .chain(precision.map(|row| format!("--precision={}", row.0)))
             .chain(self.std_dir.iter().map(|folder| format!("--std-dir={}", folder.display())))
@@ -83,7 +91,7 @@ impl Reading {
 
 fn load(file: &Path, options: &LoadOptions) -> Result<Model, Error> {
     let model = Model::load(file, options)?;
-    terminal::tell(&model.warning_report());
+    terminal::tell(&model.document().warnings());
     Ok(model)
 }
 
@@ -100,7 +108,7 @@ pub struct Running {
     #[arg(long, default_value = "jit", value_parser = choice(BACKENDS))]
     pub backend: Backend,
     /// The most threads that one evaluation uses
-    #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u16).range(1..=esmc_runtime::MAX_THREADS as i64))]
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u16).range(1..=esmc::MAX_THREADS as i64))]
     pub threads: u16,
     /// Allow contraction, reciprocals and reordered sums, which change the last bits
     #[arg(long)]
@@ -108,17 +116,12 @@ pub struct Running {
 }
 
 impl Running {
-    pub fn options(&self) -> CompileOptions {
-        let mut options = CompileOptions::default();
-        (options.backend, options.fast_math) = (self.backend, self.fast_math);
+    pub fn options(&self) -> Execution {
+        let mut options = Execution::default();
+        options.backend = self.backend;
+        options.threads = self.threads.into();
+        options.fast_math = self.fast_math;
         options
-    }
-
-    /// Compiles a model, and makes an instance with its threads.
-    pub fn start(&self, model: &Model, options: &CompileOptions) -> Result<esmc::Instance, Error> {
-        let mut instance = model.compile(options)?.instance()?;
-        instance.set_threads(self.threads.into())?;
-        Ok(instance)
     }
 }
 
@@ -145,8 +148,10 @@ pub struct Generating {
 impl Generating {
     pub fn options(&self) -> BuildOptions {
         let mut options = BuildOptions::default();
-        (options.cpus, options.target) = (self.cpus.clone(), self.target.clone());
-        (options.derivatives, options.fast_math) = (self.derivatives, self.fast_math);
+        options.cpus = self.cpus.clone();
+        options.target = self.target.clone();
+        options.derivatives = self.derivatives;
+        options.fast_math = self.fast_math;
         self.sizing.apply(&mut options);
         options
     }

@@ -27,11 +27,13 @@ impl Sizing {
         if !self.cut.is_empty() {
             let tiles = options.tiles.insert(Tiles::default());
             tiles.cuts = self.cut.iter().map(|sets| sets.split(',').map(str::to_owned).collect()).collect();
-            (tiles.periodic, tiles.halo) = (self.periodic.clone(), self.halo);
+            tiles.periodic = self.periodic.clone();
+            tiles.halo = self.halo;
         }
         if let Some(sets) = &self.cells {
             let cells = options.cells.insert(Cells::default());
-            (cells.sets, cells.inputs) = (sets.clone(), self.per_cell.clone());
+            cells.sets = sets.clone();
+            cells.inputs = self.per_cell.clone();
         }
     }
 }

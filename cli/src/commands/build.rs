@@ -2,8 +2,9 @@
 
 use crate::arguments::{Generating, Reading, choice};
 use crate::terminal::{self, Outcome, counted};
-use esmc::Backend;
-use esmc_source::Diagnostic;
+use esmc::circuit::is_circuit;
+use esmc::messages::{Diagnostic, printable};
+use esmc::{Backend, BuildOptions};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -50,27 +51,43 @@ pub struct Build {
 
 impl Build {
     pub fn run(self) -> Outcome {
-        let mut options = self.generating.options();
-        (options.name, options.static_library) = (self.name, self.static_library);
-        (options.depfile, options.cc, options.mlir) = (self.depfile, self.cc, self.backend == Backend::Mlir);
-        options.runtime = self.runtime;
-        let model = crate::circuit::load_either(&self.file, &self.reading, &options)?;
-        crate::progress::phase("compiling and linking");
-        let files = model.build(&self.output, &options)?;
-        esmc::internal::tile_notes(&model, &options)?
-            .iter()
-            .for_each(|note| terminal::note(&terminal::printable(note)));
+        let options = self.options();
+        let mut events = 0;
+        let files = if is_circuit(&self.file) {
+            let circuit = crate::circuit::load(&self.file, &self.reading)?;
+            crate::progress::phase("compiling and linking");
+            circuit.build(&self.output, &options)?
+        } else {
+            let model = self.reading.load(&self.file)?;
+            crate::progress::phase("compiling and linking");
+            let files = model.build(&self.output, &options)?;
+            model.tile_notes(&options)?.iter().for_each(|note| terminal::note(&printable(note)));
+            events = model.event_count();
+            files
+        };
+
         terminal::note(&format!("wrote {} and {}", files[0].display(), files[1].display()));
         if options.name.is_none() && files[1].file_stem() != self.file.file_stem() {
             terminal::note("the file's own name cannot name a library; `--name` chooses another");
         }
-        if let count @ 1.. = model.tape().interface.events.len() {
-            let message = format!("the model has {}, which the host must fire", counted(count as u64, "event"));
+        if events > 0 {
+            let message = format!("the model has {}, which the host must fire", counted(events as u64, "event"));
             terminal::tell(&Diagnostic::warning("events", message).advise("see `event_count` in the header").into());
         }
         if files[0].extension().is_some_and(|extension| extension == "o") {
             terminal::note("for a whole library, give the target's runtime with --runtime: see docs/hosts.md");
         }
         Ok(ExitCode::SUCCESS)
+    }
+
+    fn options(&self) -> BuildOptions {
+        let mut options = self.generating.options();
+        options.name = self.name.clone();
+        options.static_library = self.static_library;
+        options.depfile = self.depfile.clone();
+        options.cc = self.cc.clone();
+        options.mlir = self.backend == Backend::Mlir;
+        options.runtime = self.runtime.clone();
+        options
     }
 }

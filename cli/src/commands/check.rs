@@ -16,7 +16,7 @@ pub struct Check {
 
 impl Check {
     pub fn run(self) -> Outcome {
-        if esmc_circuit::is_circuit(&self.file) {
+        if esmc::circuit::is_circuit(&self.file) {
             return crate::circuit::check(&self.file, &self.reading);
         }
         let model = self.reading.load_to_check(&self.file)?;
@@ -25,7 +25,7 @@ impl Check {
             (model.inputs().len(), "input"),
             (model.observed().count(), "observed value"),
         ];
-        let counts = counts.map(|(count, what)| format!("{count} {what}{}", if count == 1 { "" } else { "s" }));
+        let counts = counts.map(|(count, what)| terminal::counted(count as u64, what));
         terminal::print(|out| writeln!(out, "{}: ok ({})", self.file.display(), counts.join(", ")))
     }
 }

@@ -18,6 +18,6 @@ pub struct Cmake {}
 
 impl Cmake {
     pub fn run(self) -> Outcome {
-        terminal::print(|out| out.write_all(esmc::internal::CMAKE_MODULE.as_bytes()))
+        terminal::print(|out| out.write_all(esmc::CMAKE_MODULE.as_bytes()))
     }
 }

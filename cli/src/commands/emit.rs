@@ -2,19 +2,33 @@
 
 use crate::arguments::{Generating, Reading, choice};
 use crate::terminal::{self, Outcome};
-use esmc::internal::{Form, emit};
-use esmc_files::{Contents, Replacement, identity};
-use esmc_source::Diagnostic;
-use std::io::{self, Write};
+use esmc::circuit::is_circuit;
+use esmc::files::identity;
+use esmc::messages::Diagnostic;
+use esmc::{Document, Error, Form, Model};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+const FORMS: &[(&str, Form)] = &[
+    ("model", Form::Model),
+    ("tape", Form::Tape),
+    ("loops", Form::Loops),
+    ("clif", Form::Clif),
+    ("llvm", Form::Llvm),
+    ("asm", Form::Asm),
+    ("mlir", Form::Mlir),
+    ("stablehlo", Form::Stablehlo),
+];
+
 /// Print a model as it is at one stage of its compilation
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  esmc emit tape ocean.esm\n  esmc emit asm ocean.esm --cpu x86-64-v4")]
+#[command(
+    after_help = "Examples:\n  esmc emit model ocean.esm\n  esmc emit tape ocean.esm\n  esmc emit asm ocean.esm --cpu x86-64-v4"
+)]
 pub struct Emit {
     /// The stage
-    #[arg(value_parser = choice(Form::ALL))]
+    #[arg(value_parser = choice(FORMS))]
     form: Form,
     /// The model or the circuit
     file: PathBuf,
@@ -29,21 +43,39 @@ pub struct Emit {
 
 impl Emit {
     pub fn run(self) -> Outcome {
-        let options = self.generating.options();
-        let model = crate::circuit::load_either(&self.file, &self.reading, &options)?;
-        crate::progress::phase("compiling");
-        let text = format!("{}\n", emit(&model, self.form, &options)?.trim_end());
-        if self.form == Form::Stablehlo && !model.tape().interface.events.is_empty() {
-            terminal::note("warning: the program has the right-hand side, but not the model's events and updates");
-        }
+        let mut sources = vec![self.file.clone()];
+        let text = if is_circuit(&self.file) {
+            let circuit = crate::circuit::load(&self.file, &self.reading)?;
+            crate::progress::phase("compiling");
+            circuit.emit(self.form, &self.generating.options())?
+        } else {
+            let document = Document::load(&self.file, &self.reading.options())?;
+            sources.extend_from_slice(document.files());
+            self.emit_document(document)?
+        };
+        let text = format!("{}\n", text.trim_end());
         let Some(path) = self.output.as_deref().filter(|path| *path != Path::new("-")) else {
             return terminal::print(|out| out.write_all(text.as_bytes()));
         };
-        let mut sources = model.flat().map_or(Vec::new(), |flat| flat.files.clone());
-        sources.push(self.file);
         save(path, &text, &sources)
             .map_err(|why| Diagnostic::invalid("output", format!("cannot write `{}`: {why}", path.display())))?;
         Ok(ExitCode::SUCCESS)
+    }
+
+    fn emit_document(&self, document: Document) -> Result<String, Error> {
+        // The equations are most wanted where they do not compile, so nothing is lowered for them.
+        if self.form == Form::Model {
+            terminal::tell(&document.warnings());
+            return Ok(document.equations());
+        }
+        let model = Model::new(document)?;
+        terminal::tell(&model.document().warnings());
+        crate::progress::phase("compiling");
+        let text = model.emit(self.form, &self.generating.options())?;
+        if self.form == Form::Stablehlo && model.event_count() > 0 {
+            terminal::note("warning: the program has the right-hand side, but not the model's events and updates");
+        }
+        Ok(text)
     }
 }
 
@@ -51,7 +83,5 @@ fn save(path: &Path, text: &str, sources: &[PathBuf]) -> io::Result<()> {
     if sources.iter().any(|source| identity(source) == identity(path)) {
         return Err(io::Error::other("it is an input"));
     }
-    let new = Replacement::new(path, Contents::Data)?;
-    new.file().write_all(text.as_bytes())?;
-    new.finish()
+    esmc::files::replace(path, text.as_bytes())
 }

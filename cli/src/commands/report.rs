@@ -2,6 +2,8 @@
 
 use crate::arguments::{Generating, Reading};
 use crate::terminal::{self, Outcome};
+use esmc::circuit::is_circuit;
+use esmc::messages::printable;
 use std::path::PathBuf;
 
 /// Show how often each rule runs, what was fused and vectorised, the memory, and the time of each pass
@@ -19,10 +21,13 @@ pub struct Report {
 impl Report {
     pub fn run(self) -> Outcome {
         let options = self.generating.options();
-        let model = crate::circuit::load_either(&self.file, &self.reading, &options)?;
-        let notes: String =
-            esmc::internal::tile_notes(&model, &options)?.iter().map(|note| terminal::printable(note) + "\n").collect();
-        let text = notes + &esmc::internal::report(&model, &options)?;
+        let text = if is_circuit(&self.file) {
+            crate::circuit::load(&self.file, &self.reading)?.report(&options)?
+        } else {
+            let model = self.reading.load(&self.file)?;
+            let notes: String = model.tile_notes(&options)?.iter().map(|note| printable(note) + "\n").collect();
+            notes + &model.report(&options)?
+        };
         terminal::print(|out| out.write_all(text.as_bytes()))
     }
 }

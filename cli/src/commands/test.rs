@@ -2,10 +2,9 @@
 
 use crate::arguments::integrating::Integrating;
 use crate::arguments::{Reading, Running};
-use crate::terminal::{self, Outcome, printable};
-use esmc::{Error, ErrorKind};
-use esmc_solve::{Mismatch, TestOptions, Verdict, test_file};
-use esmc_source::Diagnostic;
+use crate::terminal::{self, Outcome};
+use esmc::messages::{Diagnostic, printable};
+use esmc::{Document, Error, ErrorKind, Mismatch, TestOptions, Verdict};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -32,11 +31,16 @@ pub struct Test {
 #[derive(Default)]
 struct Row {
     name: String,
-    /// Those that passed, and all.
-    tests: [usize; 2],
-    assertions: [usize; 2],
+    tests: Score,
+    assertions: Score,
     /// Why no test was run.
     refusal: Option<&'static str>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Score {
+    passed: usize,
+    all: usize,
 }
 
 /// What has been run so far.
@@ -48,12 +52,10 @@ struct Summary {
 
 impl Test {
     pub fn run(self) -> Outcome {
-        let options = TestOptions {
-            load: self.reading.options().for_loader(),
-            target: self.running.target(),
-            settings: self.integrating.settings(),
-            filter: self.filter.unwrap_or_default(),
-        };
+        let mut options = TestOptions::default();
+        options.filter = self.filter.clone().unwrap_or_default();
+        options.integration = self.integrating.options();
+        options.execution = self.running.options();
         let mut summary = Summary::default();
         for path in &self.paths {
             let before = summary.rows.len();
@@ -61,7 +63,7 @@ impl Test {
                 match file {
                     Ok(file) => {
                         crate::progress::phase(&format!("testing {}", file.display()));
-                        summary.add(&file, test_file(&file, &options, terminal::tell))?;
+                        summary.add(&file, self.test_file(&file, &options))?;
                     }
                     Err(why) => summary.add(path, Err(Diagnostic::invalid("read", why.to_string()).into()))?,
                 }
@@ -79,6 +81,15 @@ impl Test {
         }
         Ok(if summary.rows.iter().all(Row::passed) { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }
+
+    fn test_file(&self, file: &Path, options: &TestOptions) -> Result<Vec<Verdict>, Error> {
+        let document = Document::load(file, &self.reading.options())?;
+        // Tests may pass in spite of the mistakes in units that `--units warn` lets through, so those are shown.
+        let mut warnings = document.warnings();
+        warnings.diagnostics.retain(|warning| warning.code().contains("unit"));
+        terminal::tell(&warnings);
+        document.test(options)
+    }
 }
 
 /// The path itself, or the documents under a folder that may have tests, by name. Hidden folders are passed over.
@@ -95,9 +106,8 @@ fn documents(path: &Path) -> Vec<Result<PathBuf, walkdir::Error>> {
 
 /// A library of templates or a catalogue of data is no model, and is not loaded as one.
 fn may_have_tests(file: &Path) -> bool {
-    let text = || esmc_source::decode(&std::fs::read(file).ok()?).ok();
     let is_document = file.extension().is_some_and(|extension| extension == "esm") && !file.is_dir();
-    is_document && text().is_none_or(|text| text.contains("\"tests\""))
+    is_document && esmc::files::read_text(file).ok().is_none_or(|text| text.contains("\"tests\""))
 }
 
 impl Row {
@@ -106,26 +116,30 @@ impl Row {
     }
 
     fn passed(&self) -> bool {
-        self.refusal.is_none() && self.tests[0] == self.tests[1]
+        self.refusal.is_none() && self.tests.passed == self.tests.all
     }
+}
 
-    fn count(&mut self, tests: [usize; 2], assertions: [usize; 2]) {
-        self.tests = [0, 1].map(|k| self.tests[k] + tests[k]);
-        self.assertions = [0, 1].map(|k| self.assertions[k] + assertions[k]);
+impl Score {
+    fn add(&mut self, more: Score) {
+        self.passed += more.passed;
+        self.all += more.all;
     }
 }
 
 impl Summary {
     /// Reports a file's failures at once, and keeps its counts.
     fn add(&mut self, file: &Path, result: Result<Vec<Verdict>, Error>) -> Result<(), Error> {
-        let (mut row, mut told) = (Row::of(file), None);
+        let mut row = Row::of(file);
+        let mut told = None;
         let verdicts = result.unwrap_or_else(|error| {
             self.tell(&error);
             row.refusal = Some("not loaded");
             Vec::new()
         });
         for verdict in &verdicts {
-            row.count([verdict.passed().into(), 1], [verdict.held, verdict.assertions]);
+            row.tests.add(Score { passed: verdict.passed().into(), all: 1 });
+            row.assertions.add(Score { passed: verdict.held, all: verdict.assertions });
             if !verdict.passed() {
                 terminal::print(|out| write_failure(out, &row.name, verdict))?;
             }
@@ -149,12 +163,16 @@ impl Summary {
 
     fn write(&self, out: &mut dyn Write) -> io::Result<()> {
         let mut total = Row { name: "total".into(), ..Row::default() };
-        self.rows.iter().for_each(|row| total.count(row.tests, row.assertions));
+        for row in &self.rows {
+            total.tests.add(row.tests);
+            total.assertions.add(row.assertions);
+        }
         total.refusal = self.rows.iter().any(|row| row.refusal.is_some()).then_some("FAILED");
         let width = self.rows.iter().map(|row| row.name.chars().count()).fold(total.name.len(), usize::max);
         writeln!(out, "{:width$}  {:>11}  {:>11}  result", "file", "tests", "assertions")?;
         for row in self.rows.iter().chain((self.rows.len() > 1).then_some(&total)) {
-            let [tests, assertions] = [row.tests, row.assertions].map(|[passed, all]| format!("{passed}/{all}"));
+            let [tests, assertions] =
+                [row.tests, row.assertions].map(|Score { passed, all }| format!("{passed}/{all}"));
             let result = row.refusal.unwrap_or(if row.passed() { "ok" } else { "FAILED" });
             writeln!(out, "{:width$}  {tests:>11}  {assertions:>11}  {result}", row.name)?;
         }
@@ -164,8 +182,9 @@ impl Summary {
 
 fn write_failure(out: &mut dyn Write, file: &str, verdict: &Verdict) -> io::Result<()> {
     writeln!(out, "FAILED {} in {file}", printable(&verdict.name))?;
-    for Mismatch { subject, place, time, expected, actual, allowed } in &verdict.mismatches {
-        let (subject, difference) = (printable(subject), (actual - expected).abs());
+    for Mismatch { subject, place, time, expected, actual, allowed, .. } in &verdict.mismatches {
+        let subject = printable(subject);
+        let difference = (actual - expected).abs();
         writeln!(out, "  {subject} at time {time:?} ({})", printable(place))?;
         writeln!(out, "    expected {expected:?}\n    actual   {actual:?}")?;
         writeln!(out, "    off by {difference:.2e}, where {allowed:.2e} is allowed")?;

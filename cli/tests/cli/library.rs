@@ -110,7 +110,8 @@ fn any_name_reaches_generated_code_only_as_harmless_text() {
 
 #[test]
 fn the_longest_name_fits_fortran() {
-    let (folder, name) = (Folder::with(&["probe.esm"]), "n".repeat(40));
+    let folder = Folder::with(&["probe.esm"]);
+    let name = "n".repeat(40);
     folder.run(&format!(
         "esmc build probe.esm -o out --derivatives --name {name}; gfortran -std=f2008 {WARNINGS} -c out/*.f90"
     ));

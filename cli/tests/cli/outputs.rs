@@ -190,7 +190,8 @@ for engine in ['netcdf4', 'scipy']:
 
 #[test]
 fn netcdf_holds_an_array_of_more_than_four_gibibytes_beside_an_empty_one() {
-    use esmc_data::{Axis, Layout, NetCdf, Variable, Writer};
+    use esmc::Sink;
+    use esmc::output::{Axis, Format, Layout, Output, Variable};
     let array = |name: &str, set: &str, len| Variable {
         name: name.into(),
         axes: vec![Axis { name: set.into(), len, members: vec![] }; 2],
@@ -199,7 +200,9 @@ fn netcdf_holds_an_array_of_more_than_four_gibibytes_beside_an_empty_one() {
     let layout =
         Layout { time: "t".into(), variables: vec![array("u", "x", 30_000), array("v", "y", 0)], ..Layout::default() };
     let folder = Folder::with(&[]);
-    NetCdf::new(std::fs::File::create(folder.path("r.nc")).unwrap(), &layout).unwrap().finish(Some("stopped")).unwrap();
+    let mut output = Output::file(folder.path("r.nc"), Format::NetCdf);
+    output.start(&layout, [0.0, 1.0]).unwrap();
+    output.finish(Some("stopped")).unwrap();
     python(
         &folder,
         "data = xarray.open_dataset('r.nc', engine='netcdf4')

@@ -1,17 +1,7 @@
 //! The derivatives of a running model.
 
-use crate::{Error, Instance};
+use crate::{Error, Instance, Pattern};
 use std::ops::Range;
-
-/// Where the entries of a Jacobian are, as compressed rows counted from 0.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Pattern {
-    /// Where each row starts among the entries, and then their number.
-    pub row_start: Vec<usize>,
-    /// The column of each entry, ascending within a row.
-    pub columns: Vec<usize>,
-}
 
 /// These need [`CompileOptions::derivatives`](crate::CompileOptions::derivatives). `J` is the derivative of the
 /// right-hand side with respect to the state, and `P` with respect to the inputs and the time.
@@ -48,10 +38,7 @@ impl Instance {
 
     /// The pattern of `J`, given the present inputs.
     pub fn jacobian_pattern(&mut self) -> Result<Pattern, Error> {
-        self.raw.jacobian_nonzeros()?;
-        let pattern = self.raw.jacobian_pattern()?;
-        let columns = pattern.columns().iter().map(|&column| column as usize).collect();
-        Ok(Pattern { row_start: pattern.starts().to_vec(), columns })
+        esmc_solve::pattern_of(&mut self.raw)
     }
 
     /// Writes the entries of `J` to `values`, in the order of the pattern.

@@ -12,10 +12,6 @@ pub struct Instance {
 }
 
 impl Instance {
-    pub(crate) fn new(raw: esmc_runtime::Instance) -> Self {
-        Instance { raw }
-    }
-
     /// The length of the state.
     pub fn state_count(&self) -> usize {
         self.raw.state_count()
@@ -51,16 +47,6 @@ impl Instance {
     /// Writes every cell of an observed value to `values`.
     pub fn observe(&mut self, t: f64, u: &[f64], name: &str, values: &mut [f64]) -> Result<(), Error> {
         Ok(self.raw.observe(t, u, name, values)?)
-    }
-
-    #[doc(hidden)]
-    pub fn raw(&mut self) -> &mut esmc_runtime::Instance {
-        &mut self.raw
-    }
-
-    #[doc(hidden)]
-    pub fn into_raw(self) -> esmc_runtime::Instance {
-        self.raw
     }
 }
 

@@ -1,52 +1,61 @@
-//! Compiles earth-system models to native code, in this process or as a library for C and Fortran.
+//! Compiles and runs earth-system models, in this process or as a library for C and Fortran.
 //!
-//! [`Model::load`] reads and checks a document. [`Model::compile`] gives code to run here, through an [`Instance`], and
-//! [`Model::build`] writes `libNAME.so` and `NAME.h`. Every backend gives the same bits.
+//! This program loads a model, sets a parameter, integrates it and reads the result. [`Model::load`] reads a file.
 //!
 //! ```
-//! use esmc::{CompileOptions, LoadOptions, Model};
+//! use esmc::{LoadOptions, Model, SolveOptions, Trajectory};
 //!
 //! let document = r#"{"esm": "1.0.0", "metadata": {"name": "decay"}, "models": {"M": {
 //!     "variables": {"x": {"type": "unknown", "default": 8}, "k": {"type": "parameter", "default": -1}},
 //!     "equations": [{"lhs": {"op": "D", "args": ["x"], "wrt": "t"}, "rhs": {"op": "*", "args": ["k", "x"]}}]}}}"#;
 //! let model = Model::parse(document, &LoadOptions::default())?;
-//! let mut instance = model.compile(&CompileOptions::default())?.instance()?;
-//! instance.set_input("M.k", &[-0.5])?;
-//! let (u, mut du) = (instance.initial_state()?, [0.0]);
-//! instance.rhs(0.0, &u, &mut du)?;
-//! assert_eq!(du, [-4.0]);
+//!
+//! let mut options = SolveOptions::default();
+//! options.span = Some([0.0, 2.0]);
+//! let mut solver = model.solver(&options)?;
+//! solver.set("k", -0.5)?;
+//!
+//! let mut trajectory = Trajectory::default();
+//! solver.run(&mut trajectory)?;
+//! assert!((trajectory.last("x")?[0] - 8.0 / std::f64::consts::E).abs() < 1e-5);
 //! # Ok::<(), esmc::Error>(())
 //! ```
+//!
+//! | to | call |
+//! |---|---|
+//! | integrate, into memory or [files](output) | [`Model::solver`] |
+//! | call the rates and their derivatives from an integrator of your own | [`Model::compile`] |
+//! | write `libNAME.so` and `NAME.h` | [`Model::build`] |
+//! | evaluate at some points | [`Model::evaluate`] |
+//! | run a document's own tests | [`Model::test`] |
+//! | compare the backends, which all give the same bits | [`Model::verify`] |
+//! | see what the compiler made | [`Model::emit`], [`Model::report`] |
+//! | run a circuit | [`circuit`] |
+//!
+//! Options are structs: start from `default()` and set fields.
 
-mod build;
 pub mod circuit;
-mod compile;
+mod compiled;
 mod derivatives;
-mod emit;
-mod error;
+mod document;
+pub mod files;
 mod instance;
-mod mlir;
+pub mod messages;
 mod model;
-mod options;
-mod pipeline;
-mod report;
-mod tiles;
+pub mod output;
+mod points;
+pub mod verify;
 
-pub use compile::Compiled;
-pub use derivatives::Pattern;
-pub use error::{Error, ErrorKind};
+pub use compiled::Compiled;
+pub use document::Document;
+pub use esmc_driver::{
+    Backend, BuildOptions, CMAKE_MODULE, Cells, CompileOptions, Error, ErrorKind, Form, LoadOptions, Precision, Tiles,
+    UnitErrors,
+};
+pub use esmc_runtime::MAX_THREADS;
+pub use esmc_solve::{
+    EvalOptions, Evaluation, Execution, Field, Integration, Jacobian, Method, Mismatch, Pattern, Point, Sink,
+    SolveOptions, Solver, Summary, TestOptions, Times, Trajectory, Values, Verdict, Work,
+};
 pub use instance::Instance;
 pub use model::{Model, Variable};
-pub use options::{Backend, BuildOptions, CompileOptions, LoadOptions, Precision, UnitErrors};
-pub use tiles::{Cells, Tiles};
-
-/// What the command line and the tests need. It is no part of the stable interface.
-#[doc(hidden)]
-pub mod internal {
-    pub use crate::emit::{Form, emit};
-    pub use crate::model::refuse_circuit;
-    pub use crate::options::Passes;
-    pub use crate::report::report;
-    pub use crate::tiles::tile_notes;
-    pub use esmc_link::CMAKE_MODULE;
-}

@@ -1,149 +1,134 @@
 //! A model that has been read, checked and lowered.
 
-use crate::pipeline::{self, Timings};
-use crate::{Error, LoadOptions};
-use esmc_source::Report;
-use esmc_tape::Tape;
+use crate::messages::Report;
+use crate::verify::{Verification, VerifyOptions};
+use crate::{
+    BuildOptions, CompileOptions, Compiled, Document, Error, EvalOptions, Evaluation, Form, LoadOptions, Point,
+    SolveOptions, Solver, TestOptions, Verdict,
+};
+use esmc_driver::{Lowered, Request};
+use esmc_plan::Interface;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-/// A checked model, ready for any backend.
+/// A checked model, ready for any backend. A clone shares it.
 #[derive(Clone)]
 pub struct Model {
-    /// As the frontend left it.
-    pub(crate) tape: Tape,
-    pub(crate) origin: Origin,
-    pub(crate) timings: Timings,
-}
-
-/// Where a tape came from.
-#[derive(Clone, Default)]
-pub(crate) struct Origin {
-    pub flat: Option<Arc<esmc_model::Model>>,
-    pub circuit: Option<crate::circuit::Circuit>,
-    /// The files on disk, the root first.
-    pub files: Vec<PathBuf>,
-    /// The root's file name without its extension, if it is on disk.
-    pub stem: Option<String>,
-    pub options: LoadOptions,
+    document: Document,
+    lowered: Arc<Lowered>,
 }
 
 /// A state, an input or an observed value of a [`Model`].
 #[derive(Clone, Copy, Debug)]
 pub struct Variable<'a>(&'a esmc_plan::Variable);
 
-/// Keeps a circuit from being read as a document, which would only complain of its bytes.
-pub fn refuse_circuit(path: &Path) -> Result<(), Error> {
-    if esmc_circuit::is_circuit(path) {
-        let why = format!("`{}` is a circuit, and a model is needed here", path.display());
-        return Err(esmc_source::Diagnostic::invalid("request", why).into());
-    }
-    Ok(())
-}
-
 impl Model {
     /// Reads the document at `path`, with everything that it mounts and imports.
     pub fn load(path: impl AsRef<Path>, options: &LoadOptions) -> Result<Model, Error> {
-        let path = path.as_ref();
-        refuse_circuit(path)?;
-        let mut model = Model::read(options, |loader| esmc_esm::load(path, loader))?;
-        model.origin.stem = path.file_stem().map(|stem| stem.to_string_lossy().into_owned());
-        Ok(model)
+        Model::new(Document::load(path, options)?)
     }
 
     /// Reads a document from memory. Files that it names are relative to the working directory.
     pub fn parse(text: &str, options: &LoadOptions) -> Result<Model, Error> {
-        Model::read(options, |loader| esmc_esm::load_str("document", text, Path::new("."), loader))
+        Model::new(Document::parse(text, options)?)
     }
 
-    fn read(
-        options: &LoadOptions,
-        load: impl FnOnce(&esmc_esm::Options) -> Result<esmc_model::Model, Report>,
-    ) -> Result<Model, Error> {
-        let mut timings = Timings::default();
-        let flat = timings.time("read", || load(&options.for_loader()))?;
-        let mut model = Model::lower(flat, timings)?;
-        model.origin.options = options.clone();
-        Ok(model)
+    /// Checks that a document can be compiled.
+    pub fn new(document: Document) -> Result<Model, Error> {
+        Ok(Model { lowered: Arc::new(Lowered::document(&document.0)?), document })
     }
 
-    fn lower(mut flat: esmc_model::Model, mut timings: Timings) -> Result<Model, Error> {
-        let tape = pipeline::lower(&mut flat, &mut timings)?;
-        let origin = Origin { files: flat.files.clone(), flat: Some(Arc::new(flat)), ..Origin::default() };
-        Ok(Model { tape, origin, timings })
+    /// The document that it was made from.
+    pub fn document(&self) -> &Document {
+        &self.document
     }
 
     /// The name that the document gives itself.
     pub fn name(&self) -> &str {
-        &self.tape.interface.name
+        self.document.name()
     }
 
     /// What deserves a look although the document loaded, ready to print.
     pub fn warnings(&self) -> Vec<String> {
-        let Report { sources, diagnostics } = self.warning_report();
+        let Report { sources, diagnostics } = self.document.warnings();
         diagnostics.into_iter().map(|warning| Report::new(&sources, [warning]).to_string()).collect()
     }
 
     /// The blocks of the flat state, in order.
     pub fn states(&self) -> impl ExactSizeIterator<Item = Variable<'_>> {
-        self.tape.interface.states.iter().map(|state| Variable(&state.variable))
+        self.interface().states.iter().map(|state| Variable(&state.variable))
     }
 
     /// The parameters and the forcing.
     pub fn inputs(&self) -> impl ExactSizeIterator<Item = Variable<'_>> {
-        self.tape.interface.inputs.iter().map(|input| Variable(&input.variable))
+        self.interface().inputs.iter().map(|input| Variable(&input.variable))
     }
 
     /// The values that an instance can observe.
     pub fn observed(&self) -> impl Iterator<Item = Variable<'_>> {
-        self.tape.interface.observed.iter().filter(|variable| !variable.is_internal()).map(Variable)
-    }
-}
-
-#[doc(hidden)]
-impl Model {
-    /// A tape from any frontend, before or after the fault pass.
-    pub fn from_tape(tape: Tape) -> Model {
-        Model { tape, origin: Origin::default(), timings: Timings::default() }
+        self.interface().observed.iter().filter(|variable| !variable.is_internal()).map(Variable)
     }
 
-    /// Lowers a flat model, after exposing its events.
-    pub fn from_flat(flat: esmc_model::Model) -> Result<Model, Error> {
-        Model::lower(flat, Timings::default())
+    /// How many events and updates of parameters it has. A [`Solver`] fires them, and so must a library's host.
+    pub fn event_count(&self) -> usize {
+        self.interface().events.len()
     }
 
-    /// The document, flattened.
-    pub fn flat(&self) -> Option<&Arc<esmc_model::Model>> {
-        self.origin.flat.as_ref()
+    /// Compiles the model for runs from a start to an end.
+    pub fn solver(&self, options: &SolveOptions) -> Result<Solver, Error> {
+        esmc_solve::solver(&self.document.0, &self.lowered, options)
     }
 
-    pub fn tape(&self) -> &Tape {
-        &self.tape
+    /// Compiles the model, to call its rates in this process.
+    pub fn compile(&self, options: &CompileOptions) -> Result<Compiled, Error> {
+        esmc_driver::compile(&self.lowered.tape, options.backend, &Request::for_process(options)).map(Compiled)
     }
 
-    pub fn tape_mut(&mut self) -> &mut Tape {
-        &mut self.tape
+    /// Compiles no more of the model than some points need, and evaluates it at each.
+    pub fn evaluate(&self, points: &[Point], options: &EvalOptions) -> Result<Vec<Evaluation>, Error> {
+        esmc_solve::evaluate(&self.lowered, points, options)
     }
 
-    pub fn warning_report(&self) -> Report {
-        self.flat().map_or_else(Report::default, |flat| flat.report(flat.warnings.iter().cloned()))
+    /// Reads and checks points from a JSON file such as `[{"t": 0, "u": {"M.x": [1, 2]}}]`.
+    pub fn read_points(&self, path: impl AsRef<Path>) -> Result<Vec<Point>, Error> {
+        Ok(crate::points::read(path.as_ref(), self.interface())?)
     }
 
-    /// Drops the entries, by name, that a caller does not need. Observed values need `rhs`.
-    pub fn retain_entries(&mut self, keep: impl Fn(&esmc_plan::Call) -> bool) {
-        let Tape { interface, entries, .. } = &mut self.tape;
-        retain_pairs(&mut interface.entries, entries, |signature| keep(&signature.call));
+    /// Runs the document's own tests, as [`Document::test`] does.
+    pub fn test(&self, options: &TestOptions) -> Result<Vec<Verdict>, Error> {
+        self.document.test(options)
     }
 
-    /// Drops the observed values, by full name, that a caller does not need. Those of events stay.
-    pub fn retain_observed(&mut self, keep: impl Fn(&str) -> bool) {
-        let Tape { interface, observed, .. } = &mut self.tape;
-        retain_pairs(&mut interface.observed, observed, |variable| variable.is_internal() || keep(&variable.name));
+    /// Compares backends with the interpreter, bit for bit, on the initial state, the rates, the observed values and
+    /// the faults at seeded points.
+    pub fn verify(&self, options: &VerifyOptions) -> Result<Verification, Error> {
+        crate::verify::model::compare(&self.lowered, options)
     }
-}
 
-fn retain_pairs<K, V>(keys: &mut Vec<K>, values: &mut Vec<V>, keep: impl Fn(&K) -> bool) {
-    (*keys, *values) = keys.drain(..).zip(values.drain(..)).filter(|(key, _)| keep(key)).unzip();
+    /// Writes `libNAME.so`, `NAME.h` and the files for Fortran, pkg-config and CMake into `folder`, and gives their
+    /// paths, the library's first. After a failure, earlier output is as it was.
+    pub fn build(&self, folder: impl AsRef<Path>, options: &BuildOptions) -> Result<Vec<PathBuf>, Error> {
+        esmc_driver::build(&self.lowered, folder.as_ref(), options)
+    }
+
+    /// What a host must know of the tiles or cells that some options ask for, a line at a time.
+    pub fn tile_notes(&self, options: &BuildOptions) -> Result<Vec<String>, Error> {
+        esmc_driver::tile_notes(&self.lowered, options)
+    }
+
+    /// The text of a stage. One that depends on the CPU is for the most demanding that `options` names.
+    pub fn emit(&self, form: Form, options: &BuildOptions) -> Result<String, Error> {
+        esmc_driver::emit(&self.lowered, form, options)
+    }
+
+    /// How often each rule runs, what was fused and vectorised, the memory, and the time of each pass.
+    pub fn report(&self, options: &BuildOptions) -> Result<String, Error> {
+        esmc_driver::report(&self.lowered, options)
+    }
+
+    fn interface(&self) -> &Interface {
+        &self.lowered.tape.interface
+    }
 }
 
 impl std::fmt::Debug for Model {

@@ -4,11 +4,11 @@
 //! function's memory to `aarch64.c` under qemu and takes back what changed.
 
 use crate::interpreted;
+use esmc_driver::{Log, Request, passes};
 use esmc_llvm::{Machine, table_symbol};
 use esmc_loops::ir::{Base, Inst, Op, Program};
 use esmc_plan::{Interface, KernelFn, PORTS, Type};
-use esmc_runtime::{Code, Instance, Native};
-use esmc_tape::passes::{faults, optimise};
+use esmc_runtime::{Code, Instance};
 use esmc_testsuite::{Feature, random_tape, seeds, transcript};
 use std::cell::RefCell;
 use std::io::{Read, Write};
@@ -38,21 +38,18 @@ thread_local! {
 fn random_tapes_give_the_same_bits_on_aarch64() {
     let machine = Machine::new(Some("aarch64-unknown-linux-gnu"), None).unwrap();
     let compile = |seed| {
-        let tape = optimise(&faults(&random_tape(seed, Feature::ALL)));
-        let schedule = esmc_loops::schedule(
-            esmc_loops::hoist(&esmc_tape::passes::expand(&tape)),
-            &esmc_loops::Options::new(machine.target()),
-        )
-        .unwrap();
+        let tape = crate::prepared(&random_tape(seed, Feature::ALL), &Request::default());
+        let schedule = passes::schedule(&tape, machine.target(), &Request::default(), &mut Log::default()).unwrap();
         (Arc::new(tape.interface), schedule.program)
     };
-    let (folder, models) = (tempfile::tempdir().unwrap(), seeds(12).map(compile).collect::<Vec<_>>());
+    let folder = tempfile::tempdir().unwrap();
+    let models = seeds(12).map(compile).collect::<Vec<_>>();
     let mut qemu = start(folder.path(), &machine, &models);
     for (model, (seed, (interface, program))) in seeds(12).zip(models).enumerate() {
         let functions = STAND_INS.as_flattened()[..program.functions.len()].to_vec();
         // SAFETY: each stand-in has the effect of the function that it stands for.
         let code = unsafe { Code::new(interface.clone(), program.plan.clone(), functions, Box::new(())) };
-        let mut instance = Instance::new(interface.clone(), Native::new(code).unwrap()).unwrap();
+        let mut instance = Instance::native(code).unwrap();
         REMOTE.set(Some(Remote { qemu, model, interface, program }));
         let expected = interpreted(&random_tape(seed, Feature::ALL), seed);
         assert_eq!(transcript(&mut instance, seed).difference(&expected), None, "seed {seed}");
@@ -62,7 +59,8 @@ fn random_tapes_give_the_same_bits_on_aarch64() {
 }
 
 fn start(folder: &Path, machine: &Machine, models: &[(Arc<Interface>, Program)]) -> Child {
-    let (mut cc, mut tables) = (Command::new("aarch64-linux-gnu-gcc"), Vec::new());
+    let mut cc = Command::new("aarch64-linux-gnu-gcc");
+    let mut tables = Vec::new();
     for (model, (_, program)) in models.iter().enumerate() {
         let prefix = format!("model{model}_");
         for (part, object) in machine.objects(program, &prefix).unwrap().iter().enumerate() {
@@ -95,7 +93,8 @@ unsafe extern "C" fn stand_in<const FUNCTION: usize>(bases: *const *mut u8, scra
 /// The arguments are those that the runtime gives to this function of the present model.
 unsafe fn forward(function: usize, bases: *const *mut u8, scratch: *mut u8, range: [i64; 2]) {
     let mut remote = REMOTE.take().unwrap();
-    let (plan, ports) = (&remote.program.plan, &remote.interface.ports);
+    let plan = &remote.program.plan;
+    let ports = &remote.interface.ports;
     // SAFETY: the caller's promise; the kept arena opens with the sizes.
     let (bases, sizes) = unsafe {
         let sizes = std::slice::from_raw_parts((*bases).cast(), remote.interface.sizes.len());

@@ -1,9 +1,10 @@
 //! Running a tape on a native backend, with the scheduler's choices drawn from a seed.
 
+use crate::prepared;
+use esmc_driver::{Log, Request, passes};
 use esmc_loops::{Options, Schedule, Target, Tuning};
-use esmc_runtime::{Code, Engine, Instance};
+use esmc_runtime::{Code, Instance};
 use esmc_tape::Tape;
-use esmc_tape::passes::{faults, optimise};
 use fastrand::Rng;
 use std::sync::Arc;
 
@@ -72,11 +73,18 @@ impl Native {
 }
 
 pub fn scheduled(tape: &Tape, options: &Options) -> Schedule {
-    esmc_loops::schedule(esmc_loops::hoist(&esmc_tape::passes::expand(&optimise(&faults(tape)))), options).unwrap()
+    let request = request(options);
+    let schedule = passes::schedule(&prepared(tape, &request), options.target.clone(), &request, &mut Log::default());
+    schedule.unwrap_or_else(|error| panic!("{error}"))
+}
+
+fn request(options: &Options) -> Request {
+    Request { tuning: options.tuning.clone(), vectors: Some(options.target.clone()), ..Request::default() }
 }
 
 fn jit(tape: &Tape, options: &Options) -> Instance {
-    let (mut program, interface) = (scheduled(tape, options).program, Arc::new(faults(tape).interface));
+    let mut program = scheduled(tape, options).program;
+    let interface = Arc::new(prepared(tape, &Request::default()).interface);
     let code = esmc_jit::compile(&program).unwrap_or_else(|error| panic!("{error}"));
     // Threads share only the kernels that take long.
     for step in program.plan.entries.iter_mut().flat_map(|entry| &mut entry.steps) {
@@ -85,14 +93,11 @@ fn jit(tape: &Tape, options: &Options) -> Instance {
         }
     }
     // SAFETY: the functions were compiled from this plan for this CPU, and live as long as `code`.
-    let code = unsafe { Code::new(interface.clone(), program.plan, code.functions().to_vec(), Box::new(code)) };
-    let engine: Box<dyn Engine> = Box::new(esmc_runtime::Native::new(code).unwrap());
-    Instance::new(interface, engine).unwrap()
+    let code = unsafe { Code::new(interface, program.plan, code.functions().to_vec(), Box::new(code)) };
+    Instance::native(code).unwrap()
 }
 
-fn shared_object(tape: &Tape, choices: Options, backend: esmc::Backend) -> Instance {
-    let mut options = esmc::CompileOptions::default();
-    (options.backend, options.tuning, options.vectors) = (backend, choices.tuning, Some(choices.target));
-    let compiled = esmc::Model::from_tape(tape.clone()).compile(&options).unwrap_or_else(|error| panic!("{error}"));
-    compiled.instance().unwrap().into_raw()
+fn shared_object(tape: &Tape, options: Options, backend: esmc::Backend) -> Instance {
+    let code = esmc_driver::compile(tape, backend, &request(&options));
+    code.and_then(|code| code.instance()).unwrap_or_else(|error| panic!("{error}"))
 }

@@ -87,7 +87,8 @@ fn naive(node: &Node, ty: Type, operands: &[Number]) -> Number {
 impl Trial {
     fn new(seed: u64) -> Trial {
         let mut trial = Trial { tape: Tape::new("builder"), rng: Rng::with_seed(seed), samples: Vec::new() };
-        let (shape, rule) = (SHAPE.map(Extent::fixed), trial.tape.rule("data", ""));
+        let shape = SHAPE.map(Extent::fixed);
+        let rule = trial.tape.rule("data", "");
         let axes = trial.tape.axes(&shape);
         trial.add(axes[0], |cell| Number::Int(cell as i64 % SHAPE[0]));
         trial.add(axes[1], |cell| Number::Int(cell as i64 / SHAPE[0]));
@@ -151,7 +152,8 @@ impl Trial {
     fn step(&mut self) {
         use {BinaryOp::*, UnaryOp::*};
         let ty = self.pick(&[Type::F64, Type::F64, Type::F32, Type::Int, Type::Int, Type::Bool]);
-        let (a, b) = (self.operand(ty), self.operand(ty));
+        let a = self.operand(ty);
+        let b = self.operand(ty);
         let (node, ty, operands) = match (self.rng.u8(..12), ty) {
             (0..2, _) => {
                 let ops = if ty.is_float() { &[Neg, Abs, Sign, Floor, Ceil, Floor][..] } else { &[Neg, Abs] };
@@ -182,7 +184,8 @@ impl Trial {
     }
 
     fn guard(&mut self, ok: &Sample) {
-        let (mut value, cause) = (self.operand(Type::F64), self.tape.cause("cause"));
+        let mut value = self.operand(Type::F64);
+        let cause = self.tape.cause("cause");
         for ((_, after), &(holds, before)) in value.cells.iter_mut().zip(&ok.cells) {
             *after = before.or(if let Number::Bool(true) = holds { *after } else { Some(cause.index()) });
         }
@@ -192,10 +195,14 @@ impl Trial {
 
     /// A call that writes, for each sample, its cells, its cells by way of a mirrored substitution, and their causes.
     fn finish(&mut self) -> Vec<i64> {
-        let (tape, shape) = (&mut self.tape, SHAPE.map(Extent::fixed));
-        let (rule, axes, len) = (tape.rule("sample", ""), tape.axes(&shape), 3 * CELLS * self.samples.len());
+        let tape = &mut self.tape;
+        let shape = SHAPE.map(Extent::fixed);
+        let rule = tape.rule("sample", "");
+        let axes = tape.axes(&shape);
+        let len = 3 * CELLS * self.samples.len();
         let mirror = [tape.affine(&[(axes[0], -1)], SHAPE[0] - 1), tape.affine(&[(axes[1], -1)], SHAPE[1] - 1)];
-        let (port, mut outputs) = (tape.port("bits", Type::Int, (len as i64).into()), Vec::new());
+        let port = tape.port("bits", Type::Int, (len as i64).into());
+        let mut outputs = Vec::new();
         for sample in &self.samples {
             let cause = if let Node::Guarded { cause, .. } = tape[sample.expr] { cause } else { tape.int(NO_CAUSE) };
             let plain =
@@ -272,8 +279,11 @@ fn float_subscripts_become_integer_arithmetic() {
 #[test]
 fn only_a_written_exponent_is_expanded() {
     let mut tape = crate::parse("port t f64[1]  def t = argument t  def x[2] = map pow(t, f64(i0 + 2))");
-    let (t, x) = (Value::new(0), Value::new(1));
-    let (one, three, t) = (tape.int(1), tape.float(3.0), tape.read(t, &[]));
+    let t = Value::new(0);
+    let x = Value::new(1);
+    let one = tape.int(1);
+    let three = tape.float(3.0);
+    let t = tape.read(t, &[]);
     let peeled = tape.substitute(tape[x].def.roots()[0], &[one]);
     assert_eq!(tape[peeled], Node::Binary(BinaryOp::Pow, t, three));
     let cube = tape.binary(BinaryOp::Pow, t, three);

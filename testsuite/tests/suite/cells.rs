@@ -1,10 +1,14 @@
 //! A model that is repeated over cells gives each the bits that it has alone.
 
 use crate::backends::Native;
-use crate::parse;
+use crate::{parse, resized};
+use esmc_driver::Sizing;
 use esmc_tape::{Input, passes::faults};
 use esmc_testsuite::{Feature, random_tape, seeds};
-use esmc_tile::cells;
+
+fn on_sets_x_and_y() -> Sizing {
+    Sizing::Cells { sets: vec!["x".into(), "y".into()], inputs: Vec::new() }
+}
 
 /// One cell's share of an array whose first axis counts the cells.
 fn share(all: &[f64], cell: usize, count: usize) -> Vec<f64> {
@@ -19,12 +23,13 @@ fn bits(values: &[f64]) -> Vec<Option<u64>> {
 fn each_cell_of_a_random_tape_is_independent() {
     let features: Vec<_> = Feature::ALL.iter().copied().filter(|&feature| feature != Feature::Sizes).collect();
     for seed in seeds(40) {
-        let (mut one, mut rng) = (random_tape(seed, &features), fastrand::Rng::with_seed(seed));
+        let mut one = random_tape(seed, &features);
+        let mut rng = fastrand::Rng::with_seed(seed);
         one.entries.truncate(2);
         one.interface.entries.truncate(2);
         let own: Vec<Input> = (0..one.interface.inputs.len()).filter(|_| rng.bool()).map(Input::new).collect();
-        let (many, count) = (cells(&one, &[], &own).unwrap().0, rng.usize(1..6));
-        many.verify("cells").unwrap_or_else(|error| panic!("seed {seed}: {error}\n{many}"));
+        let many = resized(&one, Sizing::Cells { sets: Vec::new(), inputs: own.clone() }).unwrap().tape;
+        let count = rng.usize(1..6);
         let mut many =
             if seed % 3 == 0 { Native::Jit.instance(&many, seed) } else { esmc_interp::instance(many).unwrap() };
         many.set_sizes(&[count as i64]).unwrap();
@@ -34,10 +39,12 @@ fn each_cell_of_a_random_tape_is_independent() {
             interface.inputs.iter().enumerate().filter(|(at, input)| input.default.is_none() || (at + count) % 2 == 0);
         let set: Vec<_> = set.map(|(at, input)| (Input::new(at), numbers(many.count(&input.variable)))).collect();
         set.iter().for_each(|(input, values)| many.set_input_at(*input, values).unwrap());
-        let (u, mut du, mut u0) =
-            (numbers(many.state_count()), vec![0.0; many.state_count()], vec![0.0; many.state_count()]);
+        let u = numbers(many.state_count());
+        let mut du = vec![0.0; many.state_count()];
+        let mut u0 = vec![0.0; many.state_count()];
         _ = many.initial_state(&mut u0);
-        let (is_sound, mut are_sound) = (many.rhs(0.5, &u, &mut du).is_ok(), true);
+        let is_sound = many.rhs(0.5, &u, &mut du).is_ok();
+        let mut are_sound = true;
         let mut alone = esmc_interp::instance(faults(&one)).unwrap();
         for cell in 0..count {
             for (input, values) in &set {
@@ -65,9 +72,10 @@ fn columns(rate: &str) -> esmc_tape::Tape {
 
 #[test]
 fn the_columns_of_a_grid_become_cells_with_indices_of_their_own() {
-    let (tape, _) =
-        cells(&columns("k * q[i0, 1 - i1, i2] + sun[i0] + f64(100 * i2)"), &["x".into(), "y".into()], &[]).unwrap();
-    let (mut instance, u, mut du) = (Native::Jit.instance(&tape, 0), [1.0, 2.0, 3.0, 4.0], [0.0; 4]);
+    let tape = resized(&columns("k * q[i0, 1 - i1, i2] + sun[i0] + f64(100 * i2)"), on_sets_x_and_y()).unwrap().tape;
+    let mut instance = Native::Jit.instance(&tape, 0);
+    let u = [1.0, 2.0, 3.0, 4.0];
+    let mut du = [0.0; 4];
     instance.set_sizes(&[2]).unwrap();
     assert!(instance.rhs(0.0, &u, &mut du).unwrap_err().to_string().contains("`index(x)` has no default"));
     instance.set_input("index(x)", &[3.0, 1.0]).unwrap();
@@ -85,6 +93,6 @@ fn the_columns_of_a_grid_become_cells_with_indices_of_their_own() {
 
 #[test]
 fn cells_that_read_their_neighbours_are_refused() {
-    let refusal = cells(&columns("q[i0, i1, i2 + 1]"), &["x".into(), "y".into()], &[]).unwrap_err();
-    assert_eq!(refusal.message(), "`rate` needs `q` from 1 cell away along `y`, and cells must be independent");
+    let refusal = resized(&columns("q[i0, i1, i2 + 1]"), on_sets_x_and_y()).unwrap_err();
+    assert_eq!(refusal, "`rate` needs `q` from 1 cell away along `y`, and cells must be independent");
 }

@@ -53,7 +53,8 @@ fn worst_error(instance: &mut Instance, rng: &mut Rng) -> Result<f64, Error> {
         instance.set_input_at(Input::new(at), &numbers(instance.count(&input.variable)))?;
     }
     let rhs = &interface.entries[instance.find_entry(Call::Rhs)?];
-    let (columns, rows) = (instance.port_len(rhs.arguments[1]), instance.port_len(rhs.results[0]));
+    let columns = instance.port_len(rhs.arguments[1]);
+    let rows = instance.port_len(rhs.results[0]);
     let [u, v, w, mut jv, mut wj] = [columns, columns, rows, rows, columns].map(&mut numbers);
     let mut values = vec![0.0; instance.jacobian_nonzeros()?];
     instance.jvp(0.5, &u, &v, &mut jv)?;

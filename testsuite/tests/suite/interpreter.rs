@@ -95,7 +95,9 @@ fn kept_values_follow_their_inputs_and_sizes() {
 #[test]
 fn a_deep_shared_graph_costs_its_size() {
     let mut tape = parse(RHS);
-    let (x, zero, rule) = (tape.values().next().unwrap(), tape.int(0), tape.rule("y", ""));
+    let x = tape.values().next().unwrap();
+    let zero = tape.int(0);
+    let rule = tape.rule("y", "");
     let one = tape.read(x, &[zero]);
     let doubled = (0..100).fold(one, |x, _| tape.binary(BinaryOp::Add, x, x));
     let deep = (0..50_000).fold(doubled, |x, _| tape.binary(BinaryOp::Div, x, one));

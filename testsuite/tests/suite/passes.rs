@@ -8,7 +8,9 @@ const PORTS: &str = "port t f64[1]  port u f64[4]  port du f64[4]  def x[4] = ar
 
 #[test]
 fn optimising_and_a_second_fault_pass_change_no_answer() {
-    let (mut finite, mut all, mut faulted) = (0, 0, 0);
+    let mut finite = 0;
+    let mut all = 0;
+    let mut faulted = 0;
     for seed in seeds(60) {
         let tape = random_tape(seed, Feature::ALL);
         let expected = interpreted(&tape, seed);
@@ -42,7 +44,8 @@ fn inputs_come_first_and_then_rules_in_their_order() {
     assert_eq!(tape.interface.faults.iter().map(|site| &*site.rule).collect::<Vec<_>>(), ["k", "early", "late"]);
     assert_eq!(tape.observed.iter().map(|observed| observed.status.is_some()).collect::<Vec<_>>(), [false, true]);
     assert_eq!(faults(&tape).interface.faults, tape.interface.faults);
-    let (mut instance, mut du) = (esmc_interp::instance(tape).unwrap(), [0.0; 4]);
+    let mut instance = esmc_interp::instance(tape).unwrap();
+    let mut du = [0.0; 4];
     assert!(instance.rhs(0.0, &[1.0; 4], &mut du).unwrap_err().to_string().contains("the input `k`"));
     instance.set_input("k", &[0.0]).unwrap();
     assert_eq!(instance.rhs(0.0, &[1.0; 4], &mut du).unwrap_err().to_string(), "fault in `early`: c");

@@ -66,7 +66,8 @@ fn lanes_keep_bits_observed_values_and_faults() {
     ];
     for seed in seeds(18) {
         let mut rng = Rng::with_seed(seed);
-        let (copies, mut order) = (rng.usize(36..50), Vec::from_iter(0..50));
+        let copies = rng.usize(36..50);
+        let mut order = Vec::from_iter(0..50);
         order.truncate(copies);
         rng.shuffle(&mut order);
         let place = |copy: usize, state: usize| match seed / 6 % 3 {
@@ -75,7 +76,8 @@ fn lanes_keep_bits_observed_values_and_faults() {
             _ => state * copies + if state == 0 { copy } else { order[copy] },
         };
         let tape = boxes(copies, RULES[seed as usize % RULES.len()], place);
-        let (expected, rolled) = (interpreted(&tape, seed), optimise(&faults(&tape)));
+        let expected = interpreted(&tape, seed);
+        let rolled = optimise(&faults(&tape));
         assert!(rolled.entries[0].outputs.len() <= copies + 3, "seed {seed}\n{rolled}");
         assert_eq!(expected.difference(&interpreted(&rolled, seed)), None, "seed {seed}");
         if seed % 4 == 2 {

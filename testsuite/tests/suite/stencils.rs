@@ -13,7 +13,8 @@ const AVX512: Target = Target { vector_bytes: 64, max_lanes: 64, registers: 32 }
 
 /// A tape whose rate is `r`, over a box that is also the state `x`.
 fn stencil(shape: &[usize], statements: &str) -> Tape {
-    let (cells, statements) = (shape.iter().product::<usize>(), statements.replace("BOX", &format!("{shape:?}")));
+    let cells = shape.iter().product::<usize>();
+    let statements = statements.replace("BOX", &format!("{shape:?}"));
     parse(&format!(
         "port t f64[1]  port u f64[{cells}]  port du f64[{cells}]  def x{shape:?} = argument u
          state x{shape:?} at 0  {statements}  entry rhs(t, u) -> (du) hot  write r to du at 0"
@@ -23,7 +24,8 @@ fn stencil(shape: &[usize], statements: &str) -> Tape {
 /// The bits of the rate and its surroundings, with the buffers so many elements into their memory.
 fn rate(instance: &mut Instance, [before_u, before_du]: [usize; 2]) -> Vec<u64> {
     let cells = instance.state_count();
-    let (mut u, mut du) = (vec![FENCE; cells + 32], vec![FENCE; cells + 32]);
+    let mut u = vec![FENCE; cells + 32];
+    let mut du = vec![FENCE; cells + 32];
     (0..cells).for_each(|cell| u[8 + before_u + cell] = 1.5 + (cell as f64 * 0.7).sin());
     instance.rhs(0.0, &u[8 + before_u..][..cells], &mut du[8 + before_du..][..cells]).unwrap();
     du[before_du..][..cells + 16].iter().map(|x| x.to_bits()).collect()

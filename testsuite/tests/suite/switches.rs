@@ -2,9 +2,10 @@
 
 use crate::backends::Native;
 use crate::random_tapes::agree;
+use esmc_driver::{Log, Request, passes};
 use esmc_plan::{Call, Event, Trigger};
 use esmc_runtime::{Buffer, BufferMut};
-use esmc_switches::{Driver, add_calls};
+use esmc_switches::Driver;
 use esmc_tape::{Tape, Variable, passes::faults};
 use esmc_testsuite::{Feature, random_tape, seeds};
 
@@ -27,9 +28,8 @@ fn watched(seed: u64) -> Tape {
             tape.interface.events.push(event);
         }
     }
-    add_calls(&mut tape, Driver::Own);
-    tape.verify("switches").unwrap_or_else(|invalid| panic!("seed {seed}: {invalid}"));
-    tape
+    let request = Request { stepper: Some(Driver::Own), ..Request::default() };
+    passes::adapt(&tape, &request, &mut Log::default()).unwrap_or_else(|error| panic!("seed {seed}: {error}")).tape
 }
 
 #[test]

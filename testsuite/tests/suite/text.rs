@@ -27,7 +27,8 @@ fn every_construct_prints_as_it_was_written() {
 #[test]
 fn a_deep_shared_graph_prints_in_linear_space() {
     let mut tape = parse("port t f64[1]  def t = argument t");
-    let (t, rule) = (tape.values().next().unwrap(), tape.rule("deep", ""));
+    let t = tape.values().next().unwrap();
+    let rule = tape.rule("deep", "");
     let t = tape.read(t, &[]);
     let doubled = (0..200).fold(t, |x, _| tape.binary(BinaryOp::Mul, x, x));
     let deep = (0..30_000).fold(doubled, |x, _| tape.binary(BinaryOp::Sub, t, x));
@@ -82,9 +83,10 @@ fn damaged_text_never_panics() {
         include_str!("../../tapes/constructs.txt").split_inclusive([' ', '[', '(', '{', ',', ']', ')']).collect();
     let mut refused = 0;
     for seed in seeds(1500) {
-        let (mut rng, mut words) =
-            (fastrand::Rng::with_seed(seed), words.iter().map(|&word| word.to_owned()).collect::<Vec<_>>());
-        let (at, other) = (rng.usize(..words.len() - 1), rng.usize(..words.len()));
+        let mut rng = fastrand::Rng::with_seed(seed);
+        let mut words = words.iter().map(|&word| word.to_owned()).collect::<Vec<_>>();
+        let at = rng.usize(..words.len() - 1);
+        let other = rng.usize(..words.len());
         words[at] = match rng.bool() {
             true => format!("{}{}", PIECES[rng.usize(..PIECES.len())], words[at].chars().next_back().unwrap()),
             false => words[other].clone(),

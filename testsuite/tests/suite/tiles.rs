@@ -1,18 +1,19 @@
 //! The owned cells of any tile have the bits of the whole domain.
 
 use crate::backends::Native;
-use crate::parse;
+use crate::{parse, resized};
+use esmc_driver::{Adapted, Sizing};
 use esmc_runtime::Instance;
 use esmc_tape::{Input, Tape, Variable, passes::faults};
 use esmc_testsuite::{Feature, random_model, random_tape, seeds};
-use esmc_tile::{Cut, Tiling, tile};
+use esmc_tile::{Cut, Decomposition, MeasuredCut};
 use fastrand::Rng;
 
 /// A tile of a model, beside the whole of it.
 struct Pair {
     whole: Instance,
     tile: Instance,
-    tiling: Tiling,
+    decomposition: Decomposition,
     /// For each cut, the first owned cell and the number of owned cells.
     boxes: Vec<[i64; 2]>,
 }
@@ -20,19 +21,25 @@ struct Pair {
 impl Pair {
     /// For each cell that the tile holds of a variable, where it lies in the whole if it does, and whether it is owned.
     fn cells(&self, whole: &Variable, has_halo: bool) -> Vec<(Option<usize>, bool)> {
-        let halo = self.tiling.halos.iter().find(|(name, _)| has_halo && *name == whole.name);
+        let halo = self.decomposition.halos.iter().find(|halo| has_halo && halo.variable == whole.name);
         whole.shape.iter().zip(&whole.axes).rev().fold(vec![(Some(0), true)], |outer, (extent, set)| {
-            let along: Vec<(i64, bool)> = match self.tiling.cuts.iter().position(|(cut, _)| cut.sets.contains(set)) {
-                None => (0..extent.max).map(|index| (index, true)).collect(),
-                Some(at) => {
-                    let ((cut, len), [start, count]) = (&self.tiling.cuts[at], self.boxes[at]);
-                    let [below, above] = halo.and_then(|(_, widths)| widths[at]).unwrap_or_default();
-                    let end = start + count + (extent.max - len).max(0);
-                    let wrapped =
-                        |index: i64| if cut.periodic && extent.max <= *len { index.rem_euclid(*len) } else { index };
-                    (start - below..end + above).map(|index| (wrapped(index), (start..end).contains(&index))).collect()
-                }
-            };
+            let along: Vec<(i64, bool)> =
+                match self.decomposition.cuts.iter().position(|one| one.cut.sets.contains(set)) {
+                    None => (0..extent.max).map(|index| (index, true)).collect(),
+                    Some(at) => {
+                        let MeasuredCut { cut, len } = &self.decomposition.cuts[at];
+                        let [start, count] = self.boxes[at];
+                        let [below, above] =
+                            halo.and_then(|halo| halo.widths[at]).map_or([0, 0], |width| [width.below, width.above]);
+                        let end = start + count + (extent.max - len).max(0);
+                        let wrapped = |index: i64| {
+                            if cut.periodic && extent.max <= *len { index.rem_euclid(*len) } else { index }
+                        };
+                        (start - below..end + above)
+                            .map(|index| (wrapped(index), (start..end).contains(&index)))
+                            .collect()
+                    }
+                };
             let cell = |&(at, owned): &(Option<usize>, bool), &(index, here): &(i64, bool)| {
                 let at = at.filter(|_| (0..extent.max).contains(&index));
                 (at.map(|at| at * extent.max as usize + index as usize), owned && here)
@@ -52,18 +59,19 @@ impl Pair {
 
     /// Compares one random tile on random data. Halo cells outside the domain hold NaN.
     fn check(&mut self, rng: &mut Rng) {
-        let place = |&(_, len): &(Cut, i64)| {
+        let place = |&MeasuredCut { len, .. }: &MeasuredCut| {
             let start = if rng.bool() { 0 } else { rng.i64(0..len) };
             [start, if rng.bool() { len - start } else { rng.i64(1..=len - start) }]
         };
-        self.boxes = self.tiling.cuts.iter().map(place).collect();
+        self.boxes = self.decomposition.cuts.iter().map(place).collect();
         self.tile.set_sizes(self.boxes.as_flattened()).unwrap();
         let mut numbers = |count: usize| (0..count).map(|_| rng.f64() * 3.0 - 0.5).collect::<Vec<f64>>();
         let held = |cells: &[(Option<usize>, bool)], whole: &[f64]| -> Vec<f64> {
             cells.iter().map(|(at, _)| at.map_or(f64::NAN, |at| whole[at])).collect()
         };
-        let (interface, cells, u) =
-            (self.whole.interface().clone(), self.state_cells(), numbers(self.whole.state_count()));
+        let interface = self.whole.interface().clone();
+        let cells = self.state_cells();
+        let u = numbers(self.whole.state_count());
         for round in ["defaults", "inputs"] {
             for (at, input) in
                 interface.inputs.iter().enumerate().filter(|(_, input)| round == "inputs" || input.default.is_none())
@@ -84,16 +92,19 @@ impl Pair {
     }
 
     fn compare_calls(&mut self, cells: &[(Option<usize>, bool)], u: &[f64], local: &[f64]) {
-        let (mut expected, mut found) = (vec![0.0; u.len()], vec![UNTOUCHED; local.len()]);
+        let mut expected = vec![0.0; u.len()];
+        let mut found = vec![UNTOUCHED; local.len()];
         _ = (self.whole.partial_initial_state(&mut expected), self.tile.partial_initial_state(&mut found));
         self.compare("initial", cells, &expected, &found);
-        let (whole, tile) = (self.whole.rhs(0.5, u, &mut expected), self.tile.rhs(0.5, local, &mut found));
+        let whole = self.whole.rhs(0.5, u, &mut expected);
+        let tile = self.tile.rhs(0.5, local, &mut found);
         assert!(whole.is_err() || tile.is_ok(), "only the tile has a fault: {tile:?}");
         self.compare("rhs", cells, &expected, &found);
         for name in self.tile.interface().clone().observed.iter().map(|variable| &variable.name) {
             let variable = self.whole.interface().observed[self.whole.find_observed(name).unwrap()].clone();
             let cells = self.cells(&variable, false);
-            let (mut expected, mut found) = (vec![0.0; self.whole.count(&variable)], vec![0.0; cells.len()]);
+            let mut expected = vec![0.0; self.whole.count(&variable)];
+            let mut found = vec![0.0; cells.len()];
             _ = (self.whole.observe(0.5, u, name, &mut expected), self.tile.observe(0.5, local, name, &mut found));
             self.compare(name, &cells, &expected, &found);
         }
@@ -107,23 +118,26 @@ impl Pair {
                 (_, false) => UNTOUCHED,
             };
             let same = found.to_bits() == expected.to_bits() || found.is_nan() && expected.is_nan();
-            assert!(same, "{what}[{local}] of {:?} is {found:?}, not {expected:?}: {:?}", self.boxes, self.tiling);
+            assert!(
+                same,
+                "{what}[{local}] of {:?} is {found:?}, not {expected:?}: {:?}",
+                self.boxes, self.decomposition
+            );
         }
     }
 }
 
 const UNTOUCHED: f64 = -777.0;
 
-/// Compares a few tiles of a tape, on the JIT for one seed in three, and gives its tiling.
-fn compare(tape: &Tape, cuts: &[Cut], halo: Option<i64>, seed: u64) -> Result<Tiling, String> {
-    let (tiled, tiling) = tile(tape, cuts, halo).map_err(|finding| finding.message().to_owned())?;
-    tiled.verify("tile").unwrap_or_else(|error| panic!("{error}\n{tiled}"));
+/// Compares a few tiles of a tape, on the JIT for one seed in three, and gives its decomposition.
+fn compare(tape: &Tape, cuts: &[Cut], halo: Option<i64>, seed: u64) -> Result<Decomposition, String> {
+    let Adapted { tape: tiled, decomposition, .. } = resized(tape, Sizing::Tiles { cuts: cuts.to_vec(), halo })?;
     let tile =
         if seed.is_multiple_of(3) { Native::Jit.instance(&tiled, seed) } else { esmc_interp::instance(tiled).unwrap() };
-    let mut pair = Pair { whole: esmc_interp::instance(faults(tape)).unwrap(), tile, tiling, boxes: Vec::new() };
+    let mut pair = Pair { whole: esmc_interp::instance(faults(tape)).unwrap(), tile, decomposition, boxes: Vec::new() };
     let mut rng = Rng::with_seed(seed);
     (0..3).for_each(|_| pair.check(&mut rng));
-    Ok(pair.tiling)
+    Ok(pair.decomposition)
 }
 
 /// Cuts some directions of a generated tape, whose index sets are called `dDIRECTION_LENGTH`.
@@ -250,8 +264,10 @@ fn halos_are_as_narrow_as_the_rules_allow() {
     ];
     for (statements, periodic, widths) in cases {
         for seed in 0..2 {
-            let tiling = compare(&model(&statements), &along_x(periodic), None, seed).expect(&statements);
-            assert_eq!(tiling.halos, [("h".to_owned(), vec![Some(widths)])], "{statements}");
+            let decomposition = compare(&model(&statements), &along_x(periodic), None, seed).expect(&statements);
+            let [halo] = &decomposition.halos[..] else { panic!("{statements}: {decomposition:?}") };
+            let found: Vec<_> = halo.widths.iter().flatten().map(|width| [width.below, width.above]).collect();
+            assert_eq!((&*halo.variable, found), ("h", vec![widths]), "{statements}");
         }
     }
 }
@@ -299,7 +315,7 @@ fn an_observed_value_never_widens_a_halo() {
     );
     let reasons = ["`total` has a fold along `x`, which is cut", "it needs `h` from beyond its halo"];
     let left_out = |halo| {
-        compare(&tape, &along_x(false), halo, 0).unwrap().left_out.into_iter().map(|(_, why)| why).collect::<Vec<_>>()
+        compare(&tape, &along_x(false), halo, 0).unwrap().left_out.into_iter().map(|one| one.reason).collect::<Vec<_>>()
     };
     assert_eq!(left_out(None), reasons);
     assert_eq!(left_out(Some(1)), reasons[..1]);
@@ -310,12 +326,14 @@ fn a_fault_names_its_global_cell_and_temporaries_follow_the_tile() {
     let tape = model(
         "def a[40, 6] = map guard(h[i0, i1] < 1.0, big, exp(h[i0, i1]))  def rate[40, 6] = map a[i0 - 1, i1] + a[i0, i1]",
     );
-    let (tiled, _) = tile(&tape, &along_x(false), None).unwrap();
+    let tiled = resized(&tape, Sizing::Tiles { cuts: along_x(false).to_vec(), halo: None }).unwrap().tape;
     assert!(
         tiled.values().all(|value| tiled[value].shape.first().is_none_or(|extent| extent.size.is_some())),
         "{tiled}"
     );
-    let (mut instance, mut u, mut du) = (Native::Jit.instance(&tiled, 0), [0.0; 24], [0.0; 24]);
+    let mut instance = Native::Jit.instance(&tiled, 0);
+    let mut u = [0.0; 24];
+    let mut du = [0.0; 24];
     let message = |instance: &mut Instance, u: &[f64], du: &mut [f64]| {
         instance.rhs(0.0, u, du).map_err(|error| error.to_string())
     };

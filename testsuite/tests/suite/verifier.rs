@@ -43,7 +43,9 @@ fn each_broken_rule_is_named() {
 #[test]
 fn the_pass_is_blamed() {
     let mut tape: Tape = PORTS.parse().unwrap();
-    let (x, zero, rule) = (tape.values().next().unwrap(), tape.int(0), tape.rule("M.y", ""));
+    let x = tape.values().next().unwrap();
+    let zero = tape.int(0);
+    let rule = tape.rule("M.y", "");
     let cell = tape.read(x, &[zero]);
     let mixed = tape.binary(BinaryOp::Mul, cell, zero);
     tape.define(rule, &[], Def::Map(mixed));

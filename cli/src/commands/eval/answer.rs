@@ -1,97 +1,110 @@
 //! Prints what was computed at each point.
 
-use super::jacobian::Jacobian;
-use crate::terminal::printable;
-use esmc_runtime::Instance;
+use esmc::messages::printable;
+use esmc::{Evaluation, Field, Jacobian};
+use serde_json::Value;
 use std::io::{Result, Write};
 
-/// The results at one point.
-pub struct Answer {
-    pub t: f64,
-    pub du: Vec<f64>,
-    pub jacobian: Option<Jacobian>,
-    /// One for each of the instance's observed values.
-    pub observed: Vec<Vec<f64>>,
-}
-
-/// The cells of one variable.
-struct Block<'a> {
-    name: &'a str,
-    shape: Vec<i64>,
-    cells: &'a [f64],
-}
-
-impl Answer {
-    /// The rates, and the observed values.
-    fn blocks<'a>(&'a self, instance: &'a Instance) -> (Vec<Block<'a>>, Vec<Block<'a>>) {
-        let interface = instance.interface();
-        let states =
-            interface.states.iter().enumerate().map(|(k, state)| (&state.variable, &self.du[instance.state_range(k)]));
-        let observed = interface.observed.iter().zip(self.observed.iter().map(Vec::as_slice));
-        let mut all = states.chain(observed).map(|(variable, cells)| Block {
-            name: &variable.name,
-            shape: variable.shape.iter().map(|extent| extent.len(instance.sizes())).collect(),
-            cells,
-        });
-        (all.by_ref().take(interface.states.len()).collect(), all.collect())
-    }
-}
-
 /// One object for each point, each on its own line.
-pub fn json(out: &mut dyn Write, instance: &Instance, answers: &[Answer]) -> Result<()> {
+pub fn json(out: &mut dyn Write, evaluations: &[Evaluation]) -> Result<()> {
     write!(out, "[")?;
-    for (number, answer) in answers.iter().enumerate() {
-        let (rates, observed) = answer.blocks(instance);
-        write!(out, "{}{{\"t\": {}", if number == 0 { "" } else { ",\n " }, serde_json::Value::from(answer.t))?;
-        json_member(out, "du", &rates)?;
-        if !observed.is_empty() {
-            json_member(out, "observed", &observed)?;
+    for (number, evaluation) in evaluations.iter().enumerate() {
+        write!(out, "{}{{\"t\": {}", if number == 0 { "" } else { ",\n " }, Value::from(evaluation.t))?;
+        json_fields(out, "du", &evaluation.rates)?;
+        if !evaluation.observed.is_empty() {
+            json_fields(out, "observed", &evaluation.observed)?;
         }
-        answer.jacobian.iter().try_for_each(|jacobian| jacobian.json(out, instance))?;
+        if let Some(jacobian) = &evaluation.jacobian {
+            json_jacobian(out, jacobian, &evaluation.rates)?;
+        }
         write!(out, "}}")?;
     }
     writeln!(out, "]")
 }
 
-fn json_member(out: &mut dyn Write, key: &str, blocks: &[Block]) -> Result<()> {
+fn json_fields(out: &mut dyn Write, key: &str, fields: &[Field]) -> Result<()> {
     write!(out, ", \"{key}\": {{")?;
-    for (number, block) in blocks.iter().enumerate() {
-        write!(out, "{}{}: ", if number == 0 { "" } else { ", " }, serde_json::Value::from(block.name))?;
-        serde_json::to_writer(&mut *out, block.cells)?;
+    for (number, field) in fields.iter().enumerate() {
+        write!(out, "{}{}: ", if number == 0 { "" } else { ", " }, Value::from(&*field.name))?;
+        serde_json::to_writer(&mut *out, &field.cells)?;
     }
     write!(out, "}}")
 }
 
+/// Where each variable starts in the flat state, and the compressed rows.
+fn json_jacobian(out: &mut dyn Write, jacobian: &Jacobian, rates: &[Field]) -> Result<()> {
+    let offsets: Value = rates.iter().map(|field| &field.name).zip(offsets(rates)).collect();
+    write!(out, ", \"jacobian\": {{\"offsets\": {offsets}, \"row_start\": ")?;
+    serde_json::to_writer(&mut *out, &jacobian.pattern.row_start)?;
+    write!(out, ", \"columns\": ")?;
+    serde_json::to_writer(&mut *out, &jacobian.pattern.columns)?;
+    write!(out, ", \"values\": ")?;
+    serde_json::to_writer(&mut *out, &jacobian.values)?;
+    write!(out, "}}")
+}
+
 /// One line for each cell, with subscripts counted from 1, or one for each variable.
-pub fn table(out: &mut dyn Write, instance: &Instance, answers: &[Answer], summarise: bool) -> Result<()> {
+pub fn table(out: &mut dyn Write, evaluations: &[Evaluation], summarise: bool) -> Result<()> {
     let lines = if summarise { summary } else { every_cell };
-    for answer in answers {
-        let (rates, observed) = answer.blocks(instance);
-        writeln!(out, "t = {:?}", answer.t)?;
-        rates.iter().try_for_each(|block| lines(out, &format!("D({})", printable(block.name)), block))?;
-        observed.iter().try_for_each(|block| lines(out, &printable(block.name), block))?;
-        answer.jacobian.iter().try_for_each(|jacobian| jacobian.lines(out, instance))?;
+    for evaluation in evaluations {
+        writeln!(out, "t = {:?}", evaluation.t)?;
+        for field in &evaluation.rates {
+            lines(out, &format!("D({})", printable(&field.name)), field)?;
+        }
+        for field in &evaluation.observed {
+            lines(out, &printable(&field.name), field)?;
+        }
+        if let Some(jacobian) = &evaluation.jacobian {
+            every_entry(out, jacobian, &evaluation.rates)?;
+        }
     }
     Ok(())
 }
 
 /// A NaN shows in the mean.
-fn summary(out: &mut dyn Write, label: &str, block: &Block) -> Result<()> {
-    let add = |(least, most, sum): (f64, f64, f64), &x: &f64| (least.min(x), most.max(x), sum + x);
-    let (least, most, sum) = block.cells.iter().fold((f64::NAN, f64::NAN, 0.0), add);
-    writeln!(out, "  {label}: min {least:?}, max {most:?}, mean {:?}", sum / block.cells.len() as f64)
+fn summary(out: &mut dyn Write, label: &str, field: &Field) -> Result<()> {
+    let cells = || field.cells.iter().copied();
+    let least = cells().fold(f64::NAN, f64::min);
+    let most = cells().fold(f64::NAN, f64::max);
+    let mean = cells().fold(0.0, |sum, x| sum + x) / field.cells.len() as f64;
+    writeln!(out, "  {label}: min {least:?}, max {most:?}, mean {mean:?}")
 }
 
-fn every_cell(out: &mut dyn Write, label: &str, block: &Block) -> Result<()> {
-    for (position, value) in block.cells.iter().enumerate() {
-        writeln!(out, "  {label}{} = {value:?}", subscripts(&block.shape, position))?;
+fn every_cell(out: &mut dyn Write, label: &str, field: &Field) -> Result<()> {
+    for (position, value) in field.cells.iter().enumerate() {
+        writeln!(out, "  {label}{} = {value:?}", subscripts(&field.shape, position))?;
     }
     Ok(())
 }
 
+fn every_entry(out: &mut dyn Write, jacobian: &Jacobian, rates: &[Field]) -> Result<()> {
+    let offsets = offsets(rates);
+    // The state and the cell at a place in the flat state. A state without cells shares its offset with the next.
+    let element = |place: usize| {
+        let state = offsets.partition_point(|&offset| offset <= place) - 1;
+        (printable(&rates[state].name), subscripts(&rates[state].shape, place - offsets[state]))
+    };
+    for (row, entries) in jacobian.pattern.row_start.windows(2).enumerate() {
+        let (rate, cell) = element(row);
+        for entry in entries[0]..entries[1] {
+            let (state, other) = element(jacobian.pattern.columns[entry]);
+            writeln!(out, "  d D({rate}){cell} / d {state}{other} = {:?}", jacobian.values[entry])?;
+        }
+    }
+    Ok(())
+}
+
+/// Where each state starts in the flat state.
+fn offsets(rates: &[Field]) -> Vec<usize> {
+    rates.iter().scan(0, |next, field| Some(std::mem::replace(next, *next + field.cells.len()))).collect()
+}
+
 /// The cell at a position, counted from 1; nothing for a scalar.
-pub fn subscripts(shape: &[i64], position: usize) -> String {
-    let next = |rest: &mut i64, len: &i64| Some(std::mem::replace(rest, *rest / len) % len + 1);
-    let cell: Vec<i64> = shape.iter().scan(position as i64, next).collect();
+fn subscripts(shape: &[usize], mut position: usize) -> String {
+    let mut cell = Vec::new();
+    for len in shape {
+        cell.push(position % len + 1);
+        position /= len;
+    }
     if cell.is_empty() { String::new() } else { format!("{cell:?}") }
 }

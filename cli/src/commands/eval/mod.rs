@@ -1,17 +1,11 @@
 //! `esmc eval`.
 
 mod answer;
-mod jacobian;
-mod points;
 
-use crate::arguments::settings::{self, Settings};
+use crate::arguments::settings::Settings;
 use crate::arguments::{Reading, Running};
 use crate::terminal::{self, Outcome};
-use answer::Answer;
-use esmc::{Error, Model};
-use esmc_runtime::{Instance, Names, Wanted, zeros};
-use jacobian::Jacobian;
-use points::Point;
+use esmc::{EvalOptions, Point};
 use std::path::PathBuf;
 
 const EXAMPLES: &str = r#"Examples:
@@ -58,52 +52,19 @@ impl Eval {
         if self.records.applies_to(&self.file) {
             return self.records.eval(&self.file, &self.reading, &self.running);
         }
-        let mut model = self.reading.load(&self.file)?;
-        let points =
-            self.at.as_deref().map_or_else(|| Ok(vec![Point::default()]), |path| points::read(path, &model))?;
-        self.trim(&mut model, &points)?;
-        let mut options = self.running.options();
-        options.jacobian = self.jacobian;
-        let mut instance = self.running.start(&model, &options)?.into_raw();
-        let given = self.settings.apply(&mut instance)?;
-        let flat = model.flat().expect("the model was read from a document");
-        let answer = |point: Point| {
-            let u = settings::initial_state(flat, &mut instance, point.t, &[given.clone(), point.u].concat())?;
-            evaluate(&mut instance, point.t, &u, self.jacobian)
+        let model = self.reading.load(&self.file)?;
+        let points = match &self.at {
+            Some(path) => model.read_points(path)?,
+            None => vec![Point::default()],
         };
-        let answers = points.into_iter().map(answer).collect::<Result<Vec<_>, Error>>()?;
+        let mut options = EvalOptions::default();
+        options.settings = self.settings.read()?;
+        options.observed = self.observe;
+        options.jacobian = self.jacobian;
+        options.execution = self.running.options();
+        let evaluations = model.evaluate(&points, &options)?;
         terminal::print(|out| {
-            if self.json {
-                answer::json(out, &instance, &answers)
-            } else {
-                answer::table(out, &instance, &answers, self.summary)
-            }
+            if self.json { answer::json(out, &evaluations) } else { answer::table(out, &evaluations, self.summary) }
         })
     }
-
-    /// Drops what need not be compiled.
-    fn trim(&self, model: &mut Model, points: &[Point]) -> Result<(), Error> {
-        let all: Vec<String> = model.observed().map(|variable| variable.name().to_owned()).collect();
-        let names = Names::new(all.iter().map(String::as_str));
-        let find = |name: &String| settings::find(&names, "observed value", name).map(|index| all[index].as_str());
-        let observed = self.observe.iter().map(find).collect::<Result<Vec<_>, _>>()?;
-        let needs_initial = points.iter().any(|point| point.u.len() < model.states().len());
-        model.retain_observed(|name| observed.contains(&name));
-        model
-            .retain_entries(|call| *call == esmc_plan::Call::Rhs || *call == esmc_plan::Call::Initial && needs_initial);
-        Ok(())
-    }
-}
-
-fn evaluate(instance: &mut Instance, t: f64, u: &[f64], jacobian: bool) -> Result<Answer, Error> {
-    let mut du = zeros(u.len())?;
-    instance.rhs(t, u, &mut du)?;
-    let room = instance.interface().observed.iter().map(|variable| zeros(instance.count(variable)));
-    let mut observed = room.collect::<Result<Vec<_>, _>>()?;
-    let mut wanted: Vec<Wanted> =
-        observed.iter_mut().enumerate().map(|(index, cells)| Wanted::new(index, cells)).collect();
-    instance.observe_many(t, u, &mut wanted)?;
-    wanted.iter().try_for_each(|one| instance.check_status(one.status))?;
-    let jacobian = jacobian.then(|| Jacobian::at(instance, t, u)).transpose()?;
-    Ok(Answer { t, du, jacobian, observed })
 }

@@ -1,12 +1,10 @@
 //! The outputs of a run in progress. The main thread writes to them, and either it or a signal closes them.
-//!
-//! A new file takes the place of an earlier one once it is worth more: when the run is complete, or has a record from
-//! beyond its start. A file that replaces nothing is in place from the first.
 
-use super::outputs::Output;
-use crate::signals;
-use esmc_data::Writer;
-use esmc_files::Replacement;
+use super::destination::Destination;
+use crate::{signals, terminal};
+use esmc::Sink;
+use esmc::messages::Diagnostic;
+use esmc::output::{Layout, Output};
 use std::io::{self, ErrorKind};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, mpsc};
@@ -16,19 +14,10 @@ use std::time::{Duration, Instant};
 /// How long a signal waits for the record that is being written, so that all outputs end with the same one.
 const RECORD_GRACE: Duration = Duration::from_millis(400);
 
-/// One output's writer, and its file unless that is standard output.
-pub struct Sink {
-    writer: Box<dyn Writer + Send>,
-    file: Option<Replacement>,
-    /// Whether it has a record from beyond the start.
-    has_news: bool,
-}
-
 pub struct Open {
-    start: f64,
-    /// Each has a lock of its own, so one that is stuck in a pipe holds up no other. It has no sink once it is closed,
+    /// Each has a lock of its own, so one that is stuck in a pipe holds up no other. It is none once it is closed,
     /// or once its reader has seen enough, as `head` does.
-    outputs: Vec<(Output, Mutex<Option<Sink>>)>,
+    outputs: Vec<(Destination, Mutex<Option<Output>>)>,
     records: AtomicU64,
     is_recording: AtomicBool,
     /// Why the run stopped, or none if it is complete. Whoever closes first decides.
@@ -43,7 +32,7 @@ pub struct Closed {
     pub records: u64,
     pub failures: Vec<String>,
     /// The outputs whose earlier contents were worth more, and are still there.
-    pub spared: Vec<Output>,
+    pub spared: Vec<Destination>,
 }
 
 enum Fate {
@@ -51,47 +40,48 @@ enum Fate {
     Spared,
 }
 
-impl Sink {
-    pub fn new(writer: Box<dyn Writer + Send>, file: Option<Replacement>) -> Self {
-        Sink { writer, file, has_news: false }
+/// Opens one output, unless its reader has gone already.
+fn start(destination: &Destination, layout: &Layout, span: [f64; 2]) -> io::Result<Option<Output>> {
+    let started = destination.output().and_then(|mut output| output.start(layout, span).map(|()| output));
+    let output = match started {
+        Ok(output) => output,
+        Err(why) if why.kind() == ErrorKind::BrokenPipe => return Ok(None),
+        Err(why) => return Err(io::Error::other(destination.cannot(why))),
+    };
+    if output.left_out() > 0 {
+        let message = format!("the plot has no room for {} of the variables", output.left_out());
+        terminal::tell(&Diagnostic::warning("plot", message).advise("choose some with `--vars`").into());
     }
-
-    fn is_worth_keeping(&self) -> bool {
-        self.has_news || !self.file.as_ref().is_some_and(Replacement::has_earlier)
-    }
-
-    /// Puts a file that grows in place, so that it can be read during the run and outlives SIGKILL.
-    fn show(&mut self, output: &Output) -> io::Result<()> {
-        let is_due = output.grows() && self.is_worth_keeping();
-        self.file.as_mut().filter(|_| is_due).map_or(Ok(()), Replacement::show)
-    }
-
-    fn close(mut self, stop: Option<&str>) -> io::Result<Fate> {
-        if stop.is_some() && !self.is_worth_keeping() {
-            return Ok(Fate::Spared);
-        }
-        self.writer.finish(stop)?;
-        self.file.map_or(Ok(()), Replacement::finish)?;
-        Ok(Fate::Written)
-    }
+    Ok(Some(output))
 }
 
 impl Open {
-    pub fn new(start: f64, sinks: Vec<(Output, Option<Sink>)>) -> io::Result<Arc<Self>> {
-        let open = Open {
-            start,
-            outputs: sinks.into_iter().map(|(output, sink)| (output, Mutex::new(sink))).collect(),
-            records: AtomicU64::new(0),
-            is_recording: AtomicBool::new(false),
-            ending: OnceLock::new(),
-        };
-        open.each(|output, sink| sink.show(output))?;
+    pub fn new(destinations: &[Destination], layout: &Layout, span: [f64; 2]) -> io::Result<Arc<Self>> {
+        let mut outputs = Vec::new();
+        for destination in destinations {
+            outputs.push((destination.clone(), Mutex::new(start(destination, layout, span)?)));
+        }
+        let open =
+            Open { outputs, records: AtomicU64::new(0), is_recording: AtomicBool::new(false), ending: OnceLock::new() };
+        // Only now that all have opened does any new file appear.
+        open.each(|output| output.progress(span[0]))?;
         Ok(Arc::new(open))
+    }
+
+    /// Gives a record to every output. Once every reader has gone, that is an error, which ends the run.
+    pub fn record(&self, t: f64, values: &[Vec<f64>]) -> io::Result<()> {
+        signals::give_way();
+        self.is_recording.store(true, Ordering::Release);
+        let written = self.each(|output| output.record(t, values));
+        self.records.fetch_add(written.is_ok().into(), Ordering::Relaxed);
+        self.is_recording.store(false, Ordering::Release);
+        signals::give_way();
+        if self.is_unwanted() { Err(ErrorKind::BrokenPipe.into()) } else { written }
     }
 
     /// Whether every reader has gone.
     pub fn is_unwanted(&self) -> bool {
-        (0..self.outputs.len()).all(|index| self.sink(index).is_none())
+        (0..self.outputs.len()).all(|index| self.slot(index).is_none())
     }
 
     /// Closes the outputs of a run that has ended by itself.
@@ -123,64 +113,42 @@ impl Open {
         self.account(fates.collect())
     }
 
-    fn sink(&self, index: usize) -> MutexGuard<'_, Option<Sink>> {
+    fn slot(&self, index: usize) -> MutexGuard<'_, Option<Output>> {
         self.outputs[index].1.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn close_one(&self, index: usize, stop: Option<&str>) -> io::Result<Fate> {
         // The lock is held throughout, so that a signal waits for an output that the main thread is closing.
-        let mut slot = self.sink(index);
-        slot.take().map_or(Ok(Fate::Written), |sink| sink.close(stop))
+        let mut slot = self.slot(index);
+        let Some(mut output) = slot.take() else { return Ok(Fate::Written) };
+        output.finish(stop)?;
+        Ok(if output.is_spared() { Fate::Spared } else { Fate::Written })
     }
 
     fn account(&self, fates: Vec<io::Result<Fate>>) -> Closed {
         let stop = self.ending.get().cloned().flatten();
         let mut closed = Closed { stop, records: self.records.load(Ordering::Relaxed), ..Closed::default() };
-        for ((output, _), fate) in self.outputs.iter().zip(fates) {
+        for ((destination, _), fate) in self.outputs.iter().zip(fates) {
             match fate {
-                Ok(Fate::Spared) => closed.spared.push(output.clone()),
-                Err(why) if why.kind() != ErrorKind::BrokenPipe => closed.failures.push(output.cannot(why)),
+                Ok(Fate::Spared) => closed.spared.push(destination.clone()),
+                Err(why) if why.kind() != ErrorKind::BrokenPipe => closed.failures.push(destination.cannot(why)),
                 Ok(Fate::Written) | Err(_) => {}
             }
         }
         closed
     }
 
-    /// Acts on every sink, even after one fails, and gives the first failure.
-    fn each(&self, act: impl Fn(&Output, &mut Sink) -> io::Result<()>) -> io::Result<()> {
+    /// Acts on every output, even after one fails, and gives the first failure.
+    fn each(&self, act: impl Fn(&mut Output) -> io::Result<()>) -> io::Result<()> {
         let mut result = Ok(());
-        for (index, (output, _)) in self.outputs.iter().enumerate() {
-            let mut slot = self.sink(index);
-            match slot.as_mut().map(|sink| act(output, sink)) {
+        for (index, (destination, _)) in self.outputs.iter().enumerate() {
+            let mut slot = self.slot(index);
+            match slot.as_mut().map(&act) {
                 Some(Err(why)) if why.kind() == ErrorKind::BrokenPipe => *slot = None,
-                Some(Err(why)) => result = result.and(Err(io::Error::other(output.cannot(why)))),
+                Some(Err(why)) => result = result.and(Err(io::Error::other(destination.cannot(why)))),
                 Some(Ok(())) | None => {}
             }
         }
         result
-    }
-}
-
-impl Writer for &Open {
-    fn record(&mut self, t: f64, values: &[Vec<f64>]) -> io::Result<()> {
-        signals::give_way();
-        self.is_recording.store(true, Ordering::Release);
-        let written = self.each(|output, sink| {
-            sink.writer.record(t, values)?;
-            sink.has_news |= t > self.start;
-            sink.show(output)
-        });
-        self.records.fetch_add(written.is_ok().into(), Ordering::Relaxed);
-        self.is_recording.store(false, Ordering::Release);
-        signals::give_way();
-        if self.is_unwanted() { Err(ErrorKind::BrokenPipe.into()) } else { written }
-    }
-
-    fn finish(&mut self, failure: Option<&str>) -> io::Result<()> {
-        self.close(failure.map(str::to_owned))
-            .failures
-            .into_iter()
-            .next()
-            .map_or(Ok(()), |why| Err(io::Error::other(why)))
     }
 }

@@ -131,7 +131,8 @@ fn an_interrupted_run_ends_in_good_order() {
     let mut command =
         case.command(env!("CARGO_BIN_EXE_esmc"), "run case.esm --span 1e12 --every 1 -o - --plot out.svg");
     let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-    let (mut out, mut csv) = (BufReader::new(child.stdout.take().unwrap()), String::new());
+    let mut out = BufReader::new(child.stdout.take().unwrap());
+    let mut csv = String::new();
     (0..3).for_each(|_| _ = out.read_line(&mut csv).unwrap());
     case.execute("kill", &format!("-INT {}", child.id())).expect(0, &[]);
     out.read_to_string(&mut csv).unwrap();

@@ -33,16 +33,30 @@ impl Circuit {
     }
 
     pub(super) fn checked(&self, cells: Vec<f32>, records: usize) -> Result<Batch, Violation> {
-        self.graph.domain().check(&cells, 0)?;
-        Ok(Batch { domain: self.graph.domain().clone(), cells, records })
+        self.domain().check(&cells, 0)?;
+        Ok(Batch { domain: self.domain().clone(), cells, records })
     }
 
     pub(super) fn count_records(&self, cells: &[f32]) -> Result<usize, Error> {
-        let (count, width) = (cells.len(), self.input_count());
+        let count = cells.len();
+        let width = self.input_count();
         if !count.is_multiple_of(width) {
             return Err(invalid("records", format!("{count} cells are not a whole number of records of {width}")));
         }
         Ok(count / width.max(1))
+    }
+}
+
+/// Reads the weights for a gradient from a CSV file, one to a line.
+pub fn read_weights(path: impl AsRef<Path>) -> Result<Vec<f32>, Error> {
+    let name = path.as_ref().display();
+    let bytes = std::fs::read(&path).map_err(|why| invalid("request", format!("cannot read `{name}`: {why}")))?;
+    let rows = csv::read_weights(&bytes).map_err(|why| invalid("request", format!("{name}, {why}")))?;
+    match rows.cells.iter().zip(&rows.lines).find(|(weight, _)| !weight.is_finite()) {
+        Some((weight, line)) => {
+            Err(invalid("request", format!("{name}, line {line}: the weight is {weight}, and must be finite")))
+        }
+        None => Ok(rows.cells),
     }
 }
 
@@ -64,7 +78,8 @@ impl Batch {
 
     /// Writes `values` into every record, from cell `first` on. If a record would be invalid, nothing changes.
     pub fn replace(&mut self, first: usize, values: &[f32]) -> Result<(), Error> {
-        let (width, replaced) = (self.domain.cells.len(), first..first.saturating_add(values.len()));
+        let width = self.domain.cells.len();
+        let replaced = first..first.saturating_add(values.len());
         if replaced.end > width {
             return Err(invalid("request", format!("a record has the cells 0..{width}, and not {replaced:?}")));
         }
@@ -89,7 +104,7 @@ impl Batch {
 
     /// Fails unless the records were checked against this circuit's rules.
     pub(super) fn require(&self, circuit: &Circuit) -> Result<(), Error> {
-        let domain = circuit.graph.domain();
+        let domain = circuit.domain();
         if Arc::ptr_eq(&self.domain, domain) || self.domain == *domain {
             return Ok(());
         }

@@ -1,8 +1,9 @@
 //! Runs a circuit in this process.
 
 use super::{Batch, BitRule, Circuit, IndexRule};
-use crate::{Backend, CompileOptions, Error};
+use crate::{Backend, Error};
 use esmc_circuit::Calls;
+use esmc_driver::{Lowered, Request};
 use esmc_runtime::Instance;
 use esmc_runtime::circuit::{Gradient, Runner};
 
@@ -41,7 +42,7 @@ struct Kernels {
 
 impl Evaluator {
     pub(super) fn new(circuit: Circuit, backend: Backend) -> Self {
-        let runner = Runner::new(circuit.graph.domain().clone(), circuit.output_count());
+        let runner = Runner::new(circuit.domain().clone(), circuit.output_count());
         Evaluator { circuit, runner, kernels: Kernels { backend, threads: 1, instances: Default::default() } }
     }
 
@@ -93,9 +94,9 @@ impl Kernels {
             return Ok(instance);
         }
         let gradient = matches!(kernel, Kernel::Gradient);
-        let model = circuit.lower(Calls { run: !gradient, gradient, check: matches!(kernel, Kernel::Run) })?;
-        let options = CompileOptions { backend: self.backend, ..CompileOptions::default() };
-        let mut instance = model.compile(&options)?.instance()?.into_raw();
+        let calls = Calls { run: !gradient, gradient, check: matches!(kernel, Kernel::Run) };
+        let tape = Lowered::circuit(&circuit.0, calls)?.tape;
+        let mut instance = esmc_driver::compile(&tape, self.backend, &Request::default())?.instance()?;
         instance.set_threads(self.threads)?;
         Ok(slot.insert(instance))
     }

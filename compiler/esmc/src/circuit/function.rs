@@ -1,9 +1,9 @@
 //! A `#[handwired]` function, compiled to native code and called with its own types.
 
 use super::{Batch, Circuit, Evaluator, GradientOptions, invalid};
-use crate::error::bug;
 use crate::{Backend, Error};
 use esmc_circuit::Intent;
+use esmc_driver::bug;
 use handwired_rs::dsl::{Compiled, HwType, Params, Report};
 use handwired_rs::{BatchExecutor, CompileOptions, Macro, Wire};
 use std::fmt::Debug;
@@ -95,9 +95,8 @@ impl<A: Params + Clone + Debug, R: HwType + PartialEq + Debug> Function<A, R> {
     where
         A: HwType + Sync,
     {
-        let domain = self.values.circuit().graph.domain();
-        let cells = esmc_circuit::sample(domain, cases, &mut fastrand::Rng::with_seed(seed));
-        let width = domain.cells.len();
+        let cells = self.values.circuit().sample(cases, seed);
+        let width = self.values.circuit().input_count();
         let record = |k: usize| A::decode(&mut cells[k * width..][..width].iter().copied());
         self.verify_records(&(0..cases).map(record).collect::<Vec<_>>())
     }
@@ -113,7 +112,8 @@ impl<A: Params + Clone + Debug, R: HwType + PartialEq + Debug> Function<A, R> {
         let ours = self.values.run_batch(&batch)?;
         let theirs = BatchExecutor::new(&self.compiled.program).run(batch.cells());
         if let Some(at) = esmc_circuit::first_difference(&ours, &theirs) {
-            let (record, cell) = (&records[at / R::CELLS], at % R::CELLS);
+            let record = &records[at / R::CELLS];
+            let cell = at % R::CELLS;
             return Err(bug(format!("for {record:?}, output {cell} is {:?}, not {:?}", ours[at], theirs[at])));
         }
         let mut next = records.iter().cycle();
@@ -149,7 +149,7 @@ impl Circuit {
             }
         };
         let mut circuit = Circuit::from_bytes(&program.to_bytes("circuit"))?;
-        Arc::make_mut(&mut circuit.graph).set_intents(program.wire_order.iter().filter_map(intent));
+        Arc::make_mut(&mut circuit.0.graph).set_intents(program.wire_order.iter().filter_map(intent));
         Ok(circuit)
     }
 }

@@ -4,7 +4,8 @@
 //! use esmc::circuit::{Circuit, GradientOptions};
 //!
 //! let circuit = Circuit::load("snowpack.hwc")?;
-//! let (mut evaluator, mut batch) = (circuit.evaluator(esmc::Backend::Jit), circuit.read_csv("days.csv")?);
+//! let mut evaluator = circuit.evaluator(esmc::Backend::Jit);
+//! let mut batch = circuit.read_csv("days.csv")?;
 //! for melt_rate in [2.0, 3.0, 4.0] {
 //!     batch.replace(3, &[melt_rate])?;
 //!     let outputs = evaluator.run_batch(&batch)?;
@@ -19,57 +20,60 @@ mod evaluator;
 #[cfg(feature = "handwired")]
 mod function;
 
-pub use batch::Batch;
+pub use batch::{Batch, read_weights};
+pub use esmc_circuit::csv::row as csv_row;
+pub use esmc_circuit::is_circuit;
 pub use esmc_plan::circuit::{BitRule, IndexRule};
 pub use evaluator::{Evaluator, GradientOptions};
 #[cfg(feature = "handwired")]
 pub use function::Function;
 
-use crate::error::bug;
-use crate::{Backend, BuildOptions, Error, Model};
-use esmc_circuit::Calls;
+use crate::{Backend, BuildOptions, Error, Form};
+use esmc_driver::{CircuitFile, Lowered};
+use esmc_plan::circuit::Domain;
 use esmc_source::Diagnostic;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 /// A checked circuit, ready for any backend. A clone shares it.
 #[derive(Clone)]
-pub struct Circuit {
-    pub(crate) graph: Arc<esmc_circuit::Circuit>,
-    /// The bytes that it was read from.
-    pub(crate) bytes: Arc<[u8]>,
-    path: Option<PathBuf>,
-}
+pub struct Circuit(CircuitFile);
 
 impl Circuit {
     /// Reads an `.hwc` file of version 1, 2 or 3.
     pub fn load(path: impl AsRef<Path>) -> Result<Circuit, Error> {
         let path = path.as_ref();
-        let bytes = read(path)?;
-        let graph =
-            esmc_circuit::decode(&bytes).map_err(|why| invalid("circuit", format!("{}: {why}", path.display())))?;
-        Ok(Circuit { graph: graph.into(), bytes: bytes.into(), path: Some(path.to_owned()) })
+        CircuitFile::decode(&read(path)?, Some(path)).map(Circuit)
     }
 
     /// Reads the contents of an `.hwc` file.
     pub fn from_bytes(bytes: &[u8]) -> Result<Circuit, Error> {
-        let graph = esmc_circuit::decode(bytes).map_err(|why| invalid("circuit", why))?;
-        Ok(Circuit { graph: graph.into(), bytes: bytes.into(), path: None })
+        CircuitFile::decode(bytes, None).map(Circuit)
+    }
+
+    /// The version of the format in which it was stored.
+    pub fn version(&self) -> u32 {
+        self.0.graph.version()
     }
 
     /// The text that the exporter stored: for a function, its name and its types.
     pub fn description(&self) -> &str {
-        self.graph.description()
+        self.0.graph.description()
     }
 
     /// The cells in a record of inputs.
     pub fn input_count(&self) -> usize {
-        self.graph.input_count()
+        self.0.graph.input_count()
     }
 
     /// The cells in a record of outputs.
     pub fn output_count(&self) -> usize {
-        self.graph.output_count()
+        self.0.graph.output_count()
+    }
+
+    /// The operations that it is made of.
+    pub fn operation_count(&self) -> usize {
+        self.0.graph.operation_count()
     }
 
     /// What runs the circuit in this process.
@@ -77,37 +81,39 @@ impl Circuit {
         Evaluator::new(self.clone(), backend)
     }
 
-    /// Writes a library, as [`Model::build`] does. It has `NAME_run`, and with `derivatives` also `NAME_gradient`.
+    /// Writes a library, as [`Model::build`](crate::Model::build) does. It has `NAME_run`, and with `derivatives` also `NAME_gradient`.
     pub fn build(&self, folder: impl AsRef<Path>, options: &BuildOptions) -> Result<Vec<PathBuf>, Error> {
-        self.for_library(options)?.build(folder, options)
+        esmc_driver::build(&Lowered::circuit_library(&self.0, options)?, folder.as_ref(), options)
+    }
+
+    /// Does what building a library does before it generates code, to show that one can be built.
+    pub fn check(&self) -> Result<(), Error> {
+        Lowered::circuit_library(&self.0, &BuildOptions::default()).map(drop)
+    }
+
+    /// The text of a stage, as [`Model::emit`](crate::Model::emit) gives it.
+    pub fn emit(&self, form: Form, options: &BuildOptions) -> Result<String, Error> {
+        esmc_driver::emit(&Lowered::circuit_library(&self.0, options)?, form, options)
+    }
+
+    /// What the compiler made of it, as [`Model::report`](crate::Model::report) gives it.
+    pub fn report(&self, options: &BuildOptions) -> Result<String, Error> {
+        esmc_driver::report(&Lowered::circuit_library(&self.0, options)?, options)
+    }
+
+    /// Seeded records that it accepts, one after another. The ends of each cell's range and zero are among them.
+    pub fn sample(&self, count: usize, seed: u64) -> Vec<f32> {
+        esmc_circuit::sample(self.domain(), count, &mut fastrand::Rng::with_seed(seed))
     }
 
     #[doc(hidden)]
     pub fn graph(&self) -> &esmc_circuit::Circuit {
-        &self.graph
+        &self.0.graph
     }
 
-    /// The tape from which a library with these options is made.
-    #[doc(hidden)]
-    pub fn for_library(&self, options: &BuildOptions) -> Result<Model, Error> {
-        if options.fast_math {
-            return Err(invalid("request", "a circuit depends on every rounding, so it cannot use fast math"));
-        }
-        self.lower(Calls { run: true, gradient: options.derivatives, check: true })
-    }
-
-    fn lower(&self, calls: Calls) -> Result<Model, Error> {
-        let name = self.description().lines().next().filter(|line| !line.trim().is_empty()).unwrap_or("circuit");
-        let mut timings = crate::pipeline::Timings::default();
-        let tape = timings.time("lower", || esmc_circuit::lower(&self.graph, name, calls));
-        timings.time("verify", || tape.verify("lower")).map_err(bug)?;
-        let mut model = Model::from_tape(tape);
-        model.timings = timings;
-        model.origin.circuit = Some(self.clone());
-        model.origin.files.extend(self.path.clone());
-        model.origin.stem =
-            self.path.as_deref().and_then(Path::file_stem).map(|stem| stem.to_string_lossy().into_owned());
-        Ok(model)
+    /// The rules that a record of inputs must keep.
+    pub(crate) fn domain(&self) -> &Arc<Domain> {
+        self.0.graph.domain()
     }
 }
 

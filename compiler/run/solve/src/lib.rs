@@ -1,22 +1,27 @@
-//! Integrates a model with its events, for `esmc run` and `esmc test`.
+//! Integrates a model with its events, runs its tests, and evaluates it at given points.
 //!
-//! A program is a flat model on its way to code, a session is one instance of it, and a simulation takes a
-//! session through time. [`Run`] sends the result to writers, and [`test_file`] compares it with a document's assertions.
+//! A *program* is a lowered model with its code, a *session* is one instance of it, and a *simulation* takes a session
+//! through time. A [`Solver`] sends the result to a [`Sink`], and [`test`] compares it with a document's assertions.
 
+mod evaluate;
+mod names;
+mod options;
 mod probe;
+mod program;
 mod run;
 mod session;
-mod settings;
 mod simulation;
+mod sink;
 mod start;
 mod testing;
+mod tolerances;
+mod values;
 
 pub use esmc_ode::{Method, Work};
-pub use run::{Request, Run, Started, Times};
-pub use session::{Prepare, Target};
-pub use settings::Settings;
-pub use simulation::{Outcome, Stop};
-pub use start::{Blocks, initial_state};
-pub use testing::{Mismatch, TestOptions, Verdict, test_file};
-
-use session::{Program, Session};
+pub use evaluate::{EvalOptions, Evaluation, Field, Jacobian, Pattern, Point, evaluate, pattern_of};
+pub use names::find;
+pub use options::{Execution, Integration};
+pub use run::{SolveOptions, Solver, Summary, Times, solver};
+pub use sink::{Sink, Trajectory};
+pub use testing::{Mismatch, TestOptions, Verdict, test};
+pub use values::Values;

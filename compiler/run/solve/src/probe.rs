@@ -1,7 +1,6 @@
 //! Reads any variable of a running model by its full name: a state, an observed value or a parameter.
 
-use crate::session::extents;
-use esmc_model::{Kind, Model, VarId};
+use esmc_model::{Model, VarId, VariableKind};
 use esmc_plan::{Interface, Variable};
 use esmc_runtime::{Error, Instance, Wanted};
 
@@ -15,8 +14,8 @@ pub enum Probe {
 /// Before lowering, makes a variable readable, and returns the name to look for afterwards.
 pub fn readable(model: &mut Model, id: VarId) -> String {
     match model.variables[id].kind {
-        Kind::Parameter => esmc_model::events::reader(model, id),
-        Kind::Unknown => model.variables[id].name.clone(),
+        VariableKind::Parameter => esmc_model::events::reader(model, id),
+        VariableKind::Unknown => model.variables[id].name.clone(),
     }
 }
 
@@ -61,6 +60,11 @@ pub fn read(
         Probe::Observed(_) => statuses.next().map_or(Ok(()), |status| instance.check_status(status)).map(|()| values),
     });
     Ok(checked.collect())
+}
+
+/// The extents of a variable of a whole model, which has no sizes to choose.
+pub fn extents(variable: &Variable) -> Vec<usize> {
+    variable.shape.iter().map(|extent| extent.max as usize).collect()
 }
 
 /// The position among a variable's cells of the one with these subscripts, which count from 1.

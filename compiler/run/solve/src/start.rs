@@ -10,7 +10,12 @@ pub type Blocks = Vec<(usize, Vec<f64>)>;
 
 /// The state at time `t`, with `given` in place of the document's values. Initial conditions that read a given state
 /// follow it.
-pub fn initial_state(model: &Model, instance: &mut Instance, t: f64, given: &Blocks) -> Result<Vec<f64>, esmc::Error> {
+pub fn initial_state(
+    model: &Model,
+    instance: &mut Instance,
+    t: f64,
+    given: &Blocks,
+) -> Result<Vec<f64>, esmc_driver::Error> {
     require_initial(model, instance, given, |name| format!("pass `--set {name}=VALUE`"))?;
     Ok(partial_initial_state(instance, t, given)?)
 }
@@ -21,7 +26,7 @@ pub(crate) fn require_initial(
     instance: &Instance,
     given: &Blocks,
     remedy: impl Fn(&str) -> String,
-) -> Result<(), esmc::Error> {
+) -> Result<(), esmc_driver::Error> {
     let states = instance.interface().states.iter().zip(are_given(instance, given));
     let lacking = states.filter(|(state, is_given)| !state.has_initial && !is_given);
     let finding = |name: &str| {

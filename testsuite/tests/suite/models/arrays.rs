@@ -124,7 +124,8 @@ fn arrays_align_and_are_laid_out_anew() {
 
 #[test]
 fn binary32_rounds_after_every_operation() {
-    let (third, big) = (1.0f32 / 3.0, 16_777_216.0f32);
+    let third = 1.0f32 / 3.0;
+    let big = 16_777_216.0f32;
     Document::new("x 3")
         .with("domain", "{element_type Float32}")
         .state("u x", "[16777216 1 1]")

@@ -61,7 +61,8 @@ fn equations_stand_in_any_order_and_may_read_derivatives() {
         .gives("x", "(D (/ b a))", &[5, 10])
         .gives("", "(D (- (at b 2) k))", &[40])
         .check_and(|instance| {
-            let (u, mut blown) = (instance.initial_state().unwrap(), [0.0; 2]);
+            let u = instance.initial_state().unwrap();
+            let mut blown = [0.0; 2];
             assert_says(&instance.observe(0.0, &u, "blown", &mut blown).unwrap_err().to_string(), &["M.wind"]);
             instance.set_input("wind", &[1.0, -2.0]).unwrap();
             instance.observe(0.0, &u, "blown", &mut blown).unwrap();
@@ -95,7 +96,8 @@ fn initial_values_follow_their_equations_and_defaults() {
 #[test]
 fn a_state_without_a_default_fails_only_when_the_initial_state_is_asked_for() {
     let model = Document::new("").declare("unknown", "u", "").equation("(D u)", "(- u)").model();
-    let (mut instance, mut du) = (instance(&model, Backend::Interp), [0.0]);
+    let mut instance = instance(&model, Backend::Interp);
+    let mut du = [0.0];
     instance.rhs(0.0, &[3.0], &mut du).unwrap();
     assert_eq!(du, [-3.0]);
     assert_says(&instance.initial_state().unwrap_err().to_string(), &["M.u"]);

@@ -16,8 +16,10 @@ fn key(subscript: i32) -> f64 {
 }
 
 fn side(rng: &mut Rng, own: usize, indices: usize) -> Term {
-    let (other, by) = (rng.usize(..indices), rng.i32(-2..4));
-    let (a, b) = (INDICES[own], INDICES[other]);
+    let other = rng.usize(..indices);
+    let by = rng.i32(-2..4);
+    let a = INDICES[own];
+    let b = INDICES[other];
     match rng.u8(..10) {
         0 => (format!("(+ {a} {by})"), Box::new(move |at| (at[own] + by).into())),
         1 => (format!("(- 9 {a})"), Box::new(move |at| (9 - at[own]).into())),
@@ -30,9 +32,11 @@ fn side(rng: &mut Rng, own: usize, indices: usize) -> Term {
 }
 
 fn condition(rng: &mut Rng, indices: usize) -> Term {
-    let (first, op) = (rng.usize(..indices), ["==", "==", "<", "<=", ">", ">="][rng.usize(..6)]);
+    let first = rng.usize(..indices);
+    let op = ["==", "==", "<", "<=", ">", ">="][rng.usize(..6)];
     let second = (first + rng.usize(1..indices)) % indices;
-    let ((a, left), (b, right)) = (side(rng, first, indices), side(rng, second, indices));
+    let (a, left) = side(rng, first, indices);
+    let (b, right) = side(rng, second, indices);
     let holds = move |at| match (op, left(at), right(at)) {
         ("==", a, b) => a == b,
         ("<", a, b) => a < b,
@@ -44,7 +48,8 @@ fn condition(rng: &mut Rng, indices: usize) -> Term {
 }
 
 fn range(rng: &mut Rng) -> (String, Vec<i32>) {
-    let (first, last) = (rng.i32(1..4), rng.i32(10..13));
+    let first = rng.i32(1..4);
+    let last = rng.i32(10..13);
     match rng.u8(..6) {
         0 => (format!("[{first} 2 {last}]"), (first..=last).step_by(2).collect()),
         1 => (format!("[{last} -1 {first}]"), (first..=last).rev().collect()),
@@ -58,8 +63,8 @@ fn range(rng: &mut Rng) -> (String, Vec<i32>) {
 fn case(rng: &mut Rng) -> (String, Vec<f64>) {
     let indices = rng.usize(2..4);
     let conditions: Vec<Term> = (0..rng.usize(1..3)).map(|_| condition(rng, indices)).collect();
-    let ((j_range, js), (k_range, ks)) =
-        (range(rng), if indices == 3 { range(rng) } else { ("[1 1]".into(), vec![1]) });
+    let (j_range, js) = range(rng);
+    let (k_range, ks) = if indices == 3 { range(rng) } else { ("[1 1]".into(), vec![1]) };
     let filter = match &conditions[..] {
         [(only, _)] => only.clone(),
         all => format!("(and {} {})", all[0].0, all[1].0),

@@ -7,7 +7,9 @@ const NAN: f64 = f64::NAN;
 #[test]
 fn the_calendar_agrees_with_counting_days() {
     let is_leap = |year: i32| year % 4 == 0 && (year % 100 != 0 || year % 400 == 0);
-    let (mut days, mut instants, mut fields) = (-27_028, Vec::new(), vec![Vec::new(); 8]);
+    let mut days = -27_028;
+    let mut instants = Vec::new();
+    let mut fields = vec![Vec::new(); 8];
     for year in 1896..2105 {
         let mut ordinal = 0;
         for (month, len) in (1..).zip([31, 28 + i32::from(is_leap(year)), 31, 30, 31, 30, 31, 31, 30, 31, 30, 31]) {
@@ -43,8 +45,8 @@ fn tables_interpolate_and_are_flat_beyond_their_ends() {
           strict {{axes [{axis}] out_of_bounds error data [10 20 0 4]}}
           sheet {{axes [{axis} {{name r values [0 1]}}] interpolation bilinear data [[0 100] [10 110] [20 120] [30 130]]}}}}"
     );
-    let (line, sheet) =
-        ([10.0, 10.0, 15.0, 20.0, 10.0, 3.0, 4.0, NAN], [25.0, 25.0, 30.0, 35.0, 40.0, 52.5, 55.0, NAN]);
+    let line = [10.0, 10.0, 15.0, 20.0, 10.0, 3.0, 4.0, NAN];
+    let sheet = [25.0, 25.0, 30.0, 35.0, 40.0, 52.5, 55.0, NAN];
     Document::new("x 8 knots 4")
         .with("function_tables", &tables)
         .state("given x", "[0 1 1.5 2 3 7 9 -1]")

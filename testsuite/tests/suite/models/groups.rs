@@ -76,10 +76,13 @@ fn a_group_has_derivatives() {
     let model = pair(&format!("(+ {A} {B})"), &format!("(* {A} {B})")).rate("last", "(at a 4)").model();
     for backend in [Backend::Interp, Backend::Jit] {
         let mut options = CompileOptions::default();
-        (options.backend, options.derivatives, options.jacobian) = (backend, true, true);
+        options.backend = backend;
+        options.derivatives = true;
+        options.jacobian = true;
         let mut instance = model.compile(&options).unwrap().instance().unwrap();
         let u = instance.initial_state().unwrap();
-        let (mut forward, mut reverse) = ([0.0; 2], [0.0; 2]);
+        let mut forward = [0.0; 2];
+        let mut reverse = [0.0; 2];
         instance.jvp(0.0, &u, &[0.0, 1.0], &mut forward).unwrap();
         instance.vjp(0.0, &u, &[1.0, 0.0], &mut reverse).unwrap();
         assert_eq!((forward, reverse), ([11.0, 0.0], [0.0, 11.0]));

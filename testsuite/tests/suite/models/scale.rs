@@ -10,14 +10,14 @@ fn on_jit(document: &Document, state: &str) -> Vec<f64> {
 #[test]
 fn the_tape_does_not_grow_with_the_grid() {
     let size = |cells: usize| {
-        let model = Document::new(&format!("x {cells}"))
+        let document = Document::new(&format!("x {cells}"))
             .state("u x", "1")
             .parameter("key x", "1")
             .rate("scan x", "(faq [i] {i x j x} (at u j) :filter (<= j i))")
             .rate("join x", "(faq [i] {i x j x} (at u j) :join [{on [[key key]]}])")
-            .rate("edges x", &format!("(makearray :regions [[[1 {cells}]] [[1 1]]] :values [u 0])"))
-            .model();
-        (model.tape().values().len(), model.tape().expr_count())
+            .rate("edges x", &format!("(makearray :regions [[[1 {cells}]] [[1 1]]] :values [u 0])"));
+        let tape = crate::lowered(&document.json.to_string());
+        (tape.values().len(), tape.expr_count())
     };
     assert_eq!(size(1000), size(20_000_000));
 }
@@ -71,6 +71,6 @@ fn stencils_of_stencils_cost_their_sum() {
         .fold("u".to_owned(), |inner, _| format!("(apply_expression_template :name smooth :bindings {{f {inner}}})"));
     let mut document = Document::new("x 2").state("u x", "[3 5]").rate("r x", &nested);
     document.json["models"]["M"]["expression_templates"] = super::parse(&format!("{{smooth {smooth}}}"));
-    assert!(document.model().tape().expr_count() < 500);
+    assert!(crate::lowered(&document.json.to_string()).expr_count() < 500);
     assert_eq!(on_jit(&document, "r"), [3.0, 5.0]);
 }

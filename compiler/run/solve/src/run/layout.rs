@@ -1,8 +1,8 @@
 //! Describes a run's output to its writers: variables, axes and coordinates.
 
 use super::selection::{Column, Selection};
+use crate::probe::extents;
 use crate::probe::{Probe, read};
-use crate::session::extents;
 use esmc_data::{Axis, Coordinate, Layout, Variable};
 use esmc_model::units::for_udunits;
 use esmc_model::{self as model, Member, Model, SetKind};
@@ -39,7 +39,8 @@ pub fn describe(
         };
         variable.units = declared.units.clone().unwrap_or(variable.units);
         variable.udunits = for_udunits(&variable.units).unwrap_or_default();
-        let (standard_name, axis) = (declared.standard_name.clone(), declared.axis.clone());
+        let standard_name = declared.standard_name.clone();
+        let axis = declared.axis.clone();
         coordinates.push(Coordinate { variable, values, standard_name, axis });
     }
     Ok(Layout {

@@ -1,31 +1,36 @@
-//! One run of a model: what to record and when, and the trajectory on its way to the writers.
+//! Runs of a model: what to record and when, and the trajectory on its way to a sink.
 
 mod layout;
+mod recorder;
 mod selection;
 mod times;
 
 pub use times::Times;
 
-use crate::probe::{Probe, read};
-use crate::session::Prepare;
-use crate::settings::{DEPTH, attainable, scaled};
-use crate::simulation::{Course, Sink, rounding, simulate};
-use crate::{Outcome, Program, Session, Settings, Target, initial_state};
-use esmc::Error;
-use esmc_data::{Layout, Writer};
-use esmc_model::{Model, UpdateValue};
-use esmc_ode::{Absolute, Setup, Tolerances};
+use crate::program::{Program, Time};
+use crate::session::Session;
+use crate::simulation::{Course, rounding, simulate};
+use crate::start::initial_state;
+use crate::tolerances::{DEPTH, attainable, scaled};
+use crate::values::Settings;
+use crate::{Execution, Integration, Sink, Values};
+use esmc_driver::{Document, Error, Lowered};
+use esmc_model::UpdateValue;
+use esmc_ode::{Absolute, Method, Setup, Tolerances, Work};
 use esmc_runtime::Instance;
 use esmc_source::{Diagnostic, Report};
+use recorder::Recorder;
 use selection::{Column, Selection};
 use std::collections::HashSet;
+use std::sync::Arc;
 use times::Clock;
 
 const RELTOL: f64 = 1e-6;
 
-/// What a caller asks of a run.
+/// What a run covers and records, and how it is integrated. Start from `default()` and set fields.
 #[derive(Clone, Debug, Default)]
-pub struct Request {
+#[non_exhaustive]
+pub struct SolveOptions {
     /// The start and the end. By default, the document's.
     pub span: Option<[f64; 2]>,
     /// When to record.
@@ -35,136 +40,146 @@ pub struct Request {
     /// Whether to record every observed value as well.
     pub observed: bool,
     /// How to integrate.
-    pub settings: Settings,
+    pub integration: Integration,
+    /// What runs the model.
+    pub execution: Execution,
 }
 
-/// A lowered model, and the plan for its run.
-pub struct Run {
+/// A model that is compiled for runs, with the values that have been set.
+///
+/// Each run starts afresh, so threads may share one solver. A clone shares the code, and has values of its own.
+#[derive(Clone)]
+pub struct Solver {
+    prepared: Arc<Prepared>,
+    settings: Settings,
+}
+
+/// What all runs of a solver have in common.
+struct Prepared {
     program: Program,
     selection: Selection,
+    columns: Vec<Column>,
     span: [f64; 2],
-    request: Request,
+    times: Times,
+    integration: Integration,
+    method: Method,
 }
 
-/// A run at its start, with everything checked that can be.
-pub struct Started<'a> {
-    /// What the records will hold.
-    pub layout: Layout,
-    session: Session<'a>,
-    u: Vec<f64>,
-    course: Course,
-    columns: Vec<Column>,
-    clock: Clock,
+/// What a complete run took.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Summary {
+    /// The integrator's work.
+    pub work: Work,
+    /// How many times an event or an update fired.
+    pub firings: u64,
+    /// Which rule's jumps have limited the steps, if any rule's have.
+    pub staircase: Option<String>,
 }
 
-impl Run {
-    /// Lowers the model for this request.
-    pub fn new(mut model: Model, request: Request, target: &Target) -> Result<Self, Error> {
-        let refusals = model.report(esmc_model::events::refusals_for_run(&model));
-        if refusals.has_errors() {
-            return Err(refusals.into());
-        }
-        let span = request.times.span(request.span.or(model.solver.time_span))?;
-        let selection = Selection::new(&mut model, &request.variables, request.observed)?;
-        let program = Program::new(model, |name| selection.may_read(name), target)?.for_integration();
-        Ok(Run { program, selection, span, request })
+/// Compiles a document for runs. `lowered` is that document's own tape.
+pub fn solver(document: &Document, lowered: &Lowered, options: &SolveOptions) -> Result<Solver, Error> {
+    let mut model = document.model().clone();
+    let refusals = model.report(esmc_model::events::refusals_for_run(&model));
+    if refusals.has_errors() {
+        return Err(refusals.into());
     }
+    options.integration.check()?;
+    esmc_runtime::check_threads(options.execution.threads)?;
+    let span = options.times.span(options.span.or(model.solver.time_span))?;
+    let integration = options.integration.or_document(&model);
 
-    /// The start and the end.
+    // A parameter is recorded through an observed value that is added for it. Only that takes a new tape.
+    let selection = Selection::new(&mut model, &options.variables, options.observed)?;
+    let has_grown = model.variables.len() > document.model().variables.len();
+    let mut lowered = if has_grown { Lowered::extended(document, model)? } else { lowered.clone() };
+    lowered.retain_observed(|name| selection.may_read(name));
+
+    let program = Program::new(&lowered, Time::Advances, options.execution)?;
+    let columns = selection.columns(program.interface())?;
+    let method = program.method(integration.method);
+    program.code(method.is_implicit())?;
+
+    let settings = Settings::new(program.interface());
+    let prepared = Prepared { program, selection, columns, span, times: options.times.clone(), integration, method };
+    Ok(Solver { prepared: Arc::new(prepared), settings })
+}
+
+impl Solver {
+    /// The start and the end of a run.
     pub fn span(&self) -> [f64; 2] {
-        self.span
+        self.prepared.span
     }
 
-    /// The model's warnings.
-    pub fn warnings(&self) -> Report {
-        let model = self.program.flat();
-        model.report(model.warnings.iter().cloned())
+    /// Gives a parameter, a forcing or a state's initial value for all later runs. The name may be any tail of the
+    /// full one that no other shares. After an error, nothing has changed.
+    pub fn set(&mut self, name: &str, values: impl Into<Values>) -> Result<(), Error> {
+        self.settings.set(self.prepared.program.interface(), name, &values.into())
     }
 
-    /// Data files are not read, and a default in place of their values would give a wrong result that looks right.
-    fn require_data(&self, instance: &Instance) -> Result<(), Report> {
-        let model = self.program.flat();
-        let inputs = self.program.inputs_read().into_iter().filter(|&input| !instance.was_set(input));
-        let unset: HashSet<&str> =
-            inputs.map(|input| &*instance.interface().inputs[input.index()].variable.name).collect();
-        let unfed = model.variables.as_slice().iter().filter(|variable| unset.contains(&*variable.name));
-        let report = model.report(unfed.filter_map(|variable| {
-            let update = variable.updates.iter().find(|update| matches!(update.value, UpdateValue::File(_)))?;
+    /// Integrates from the start to the end, and gives each record to the sink.
+    ///
+    /// A run that cannot reach its end is an error, which says when and why it stopped. The sink then has the records
+    /// up to that time.
+    pub fn run(&self, sink: &mut dyn Sink) -> Result<Summary, Error> {
+        let Prepared { program, selection, columns, span, times, method, .. } = &*self.prepared;
+        let prepare = |instance: &mut Instance| self.settings.apply(instance);
+        let mut session = Session::new(program, &prepare, method.is_implicit())?;
+        require_data(program, &session.instance)?;
+        let u = initial_state(program.model(), &mut session.instance, span[0], &session.given)?;
+        let layout = layout::describe(program.model(), &mut session.instance, span[0], &u, selection, columns)?;
+        let course = self.prepared.course(&mut session.instance)?;
+
+        let unwritten = |why: std::io::Error| Diagnostic::invalid("output", why.to_string());
+        sink.start(&layout, *span).map_err(unwritten)?;
+        let outcome = simulate(&mut session, u, &course, &mut Recorder::new(Clock::new(times, *span), columns, sink));
+        let stop = outcome.stop.map(|stop| stop.to_string());
+        let finished = sink.finish(stop.as_deref());
+
+        if let Some(stop) = stop {
+            let finding = Diagnostic::invalid("integration", format!("the run {stop}"));
+            return Err(finished.err().iter().map(ToString::to_string).fold(finding, Diagnostic::note).into());
+        }
+        finished.map_err(unwritten)?;
+        Ok(Summary { work: outcome.work, firings: outcome.firings, staircase: outcome.staircase })
+    }
+}
+
+impl std::fmt::Debug for Solver {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let name = &self.prepared.program.interface().name;
+        f.debug_struct("Solver").field("name", name).field("span", &self.span()).finish_non_exhaustive()
+    }
+}
+
+impl Prepared {
+    /// How to integrate, for an instance that has its inputs.
+    fn course(&self, instance: &mut Instance) -> Result<Course, Error> {
+        let Integration { reltol, abstol, max_step, max_steps, .. } = self.integration;
+        let relative = attainable(self.program.model(), reltol.unwrap_or(RELTOL));
+        let absolute = abstol.map_or_else(|| scaled(instance, DEPTH * relative, |_| f64::INFINITY), Absolute::Fixed);
+        let setup = Setup {
+            span: self.span,
+            method: self.method,
+            tolerances: Tolerances { relative, absolute },
+            rounding: rounding::of(&self.program, instance, self.span)?,
+        };
+        Ok(Course { setup, max_step, max_steps: max_steps.unwrap_or(u64::MAX), stop_for_output: false })
+    }
+}
+
+/// Data files are not read, and a default in place of their values would give a wrong result that looks right.
+fn require_data(program: &Program, instance: &Instance) -> Result<(), Report> {
+    let unset = program.inputs_read().into_iter().filter(|&input| !instance.was_set(input));
+    let unset: HashSet<&str> = unset.map(|input| &*program.interface().inputs[input.index()].variable.name).collect();
+    let mut findings = Vec::new();
+    for variable in program.model().variables.as_slice().iter().filter(|variable| unset.contains(&*variable.name)) {
+        if let Some(update) = variable.updates.iter().find(|update| matches!(update.value, UpdateValue::File(_))) {
             let name = &variable.name;
-            let finding = Diagnostic::unsupported(
-                "data_not_read",
-                format!("`{name}` comes from a data file, which esmc does not read"),
-            );
-            Some(
-                finding.at(update.span).advise(format!("`--set {name}=VALUE` holds it at one value for the whole run")),
-            )
-        }));
-        if report.has_errors() { Err(report) } else { Ok(()) }
+            let message = format!("`{name}` comes from a data file, which esmc does not read");
+            let advice = format!("`--set {name}=VALUE` holds it at one value for the whole run");
+            findings.push(Diagnostic::unsupported("data_not_read", message).at(update.span).advise(advice));
+        }
     }
-
-    /// Compiles the model, and finds its initial state.
-    pub fn start<'a>(&'a self, prepare: Prepare<'a>) -> Result<Started<'a>, Error> {
-        let (model, settings) = (self.program.flat(), self.request.settings.or_document(self.program.flat()));
-        let columns = self.selection.columns(self.program.interface())?;
-        let method = settings.method(&self.program);
-        let mut session = Session::new(&self.program, prepare, method.is_implicit())?;
-        self.require_data(&session.instance)?;
-        let u = initial_state(model, &mut session.instance, self.span[0], &session.given)?;
-        let layout = layout::describe(model, &mut session.instance, self.span[0], &u, &self.selection, &columns)?;
-
-        let relative = attainable(model, settings.reltol.unwrap_or(RELTOL));
-        let by_default = || scaled(&session.instance, DEPTH * relative, |_| f64::INFINITY);
-        let tolerances = Tolerances { relative, absolute: settings.abstol.map_or_else(by_default, Absolute::Fixed) };
-        let rounding = rounding::of(&self.program, &mut session.instance, self.span)?;
-        let course = Course {
-            setup: Setup { span: self.span, method, tolerances, rounding },
-            max_step: settings.max_step,
-            max_steps: settings.max_steps.unwrap_or(u64::MAX),
-            stop_for_output: false,
-        };
-        Ok(Started { layout, session, u, course, columns, clock: Clock::new(&self.request.times, self.span) })
-    }
-}
-
-impl Started<'_> {
-    /// Integrates, and gives each record to the writer. `progress` hears the time, and may give a reason to stop.
-    pub fn finish(mut self, writer: &mut dyn Writer, progress: &mut dyn FnMut(f64) -> Result<(), String>) -> Outcome {
-        let mut probes: Vec<_> = self.columns.iter().map(|column| column.probe).collect();
-        probes.sort_unstable();
-        probes.dedup();
-        let mut recorder = Recorder { clock: self.clock, columns: self.columns, probes, writer, progress };
-        simulate(&mut self.session, self.u, &self.course, &mut recorder)
-    }
-}
-
-struct Recorder<'a> {
-    clock: Clock,
-    columns: Vec<Column>,
-    /// Those of the columns, sorted and each once.
-    probes: Vec<Probe>,
-    writer: &'a mut dyn Writer,
-    progress: &'a mut dyn FnMut(f64) -> Result<(), String>,
-}
-
-impl Sink for Recorder<'_> {
-    fn next_time(&self) -> f64 {
-        self.clock.next()
-    }
-
-    fn record(&mut self, instance: &mut Instance, t: f64, u: &[f64]) -> Result<(), String> {
-        let fields = read(instance, t, u, &self.probes).and_then(|fields| fields.into_iter().collect());
-        let fields: Vec<Vec<f64>> = fields.map_err(|error| error.to_string())?;
-        let cells = |column: &Column| {
-            let field = &fields[self.probes.partition_point(|&probe| probe < column.probe)];
-            column.cell.map_or_else(|| field.clone(), |cell| vec![field[cell]])
-        };
-        let values: Vec<_> = self.columns.iter().map(cells).collect();
-        self.writer.record(t, &values).map_err(|error| error.to_string())?;
-        self.clock.advance();
-        (self.progress)(t)
-    }
-
-    fn progress(&mut self, t: f64) -> Result<(), String> {
-        (self.progress)(t)
-    }
+    if findings.is_empty() { Ok(()) } else { Err(program.model().report(findings)) }
 }

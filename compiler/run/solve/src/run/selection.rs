@@ -1,6 +1,7 @@
 //! Which variables a run records.
 
-use crate::probe::{Probe, offset, readable};
+use crate::names::find;
+use crate::probe::{Probe, extents, offset, readable};
 use esmc_model::{Model, VarId};
 use esmc_plan::Interface;
 use esmc_runtime::{Error, Names};
@@ -35,10 +36,7 @@ impl Selection {
         for text in wanted {
             let (name, subscripts) =
                 split_subscripts(text).filter(|_| names.get(text).is_none()).unwrap_or((text, vec![]));
-            let id = names.find("variable", name).map(VarId::new).map_err(|why| {
-                let known = names.spellings().map(|(spelling, _)| spelling);
-                Diagnostic::invalid("request", why.to_string()).suggest(name, known)
-            })?;
+            let id = VarId::new(find(&names, "variable", name)?);
             named.push(Named { name: model.variables[id].name.clone(), read_as: readable(model, id), subscripts });
         }
         let sources: Vec<_> = model.coordinates.iter().map(|coordinate| coordinate.source).collect();
@@ -73,7 +71,7 @@ impl Named {
         }
         let variable = probe.variable(interface);
         let cell = offset(&self.name, variable, &self.subscripts)?;
-        let name = esmc_data::cell_name(&self.name, crate::session::extents(variable), cell);
+        let name = esmc_data::cell_name(&self.name, extents(variable), cell);
         Ok(Column { name, probe, cell: Some(cell) })
     }
 }

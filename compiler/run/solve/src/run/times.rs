@@ -4,6 +4,7 @@ use esmc_source::Diagnostic;
 
 /// When to record.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub enum Times {
     /// At this many evenly spaced times, at least 2, from the start to the end.
     Count(u64),
@@ -22,6 +23,7 @@ impl Default for Times {
 impl Times {
     /// Checks the span against the times. Listed times need none: they run from 0 to the last.
     pub(super) fn span(&self, given: Option<[f64; 2]>) -> Result<[f64; 2], Diagnostic> {
+        self.check()?;
         let listed = if let Times::Listed(times) = self { &times[..] } else { &[] };
         let implied = listed.iter().copied().reduce(f64::max).map(|last| [0.0, last]);
         let Some([start, end]) = given.or(implied) else {
@@ -44,6 +46,18 @@ impl Times {
             return refuse(format!("times that are {spacing:e} apart cannot be told apart between {start} and {end}"));
         }
         Ok([start, end])
+    }
+
+    fn check(&self) -> Result<(), Diagnostic> {
+        let why = match self {
+            Times::Count(count) if *count < 2 => format!("evenly spaced times must be at least 2, not {count}"),
+            Times::Every(period) if !(*period > 0.0 && period.is_finite()) => {
+                format!("the interval between records must be finite and above 0, not {period}")
+            }
+            Times::Listed(times) if times.is_empty() => "the list of times is empty".to_owned(),
+            _ => return Ok(()),
+        };
+        Err(Diagnostic::invalid("time_span", why))
     }
 }
 
@@ -73,7 +87,8 @@ impl Clock {
 
     pub fn advance(&mut self) {
         self.recorded += 1;
-        let ([start, end], count) = (self.span, self.recorded as f64);
+        let [start, end] = self.span;
+        let count = self.recorded as f64;
         let time = match &self.times {
             Times::Listed(times) => {
                 return self.next = times.get(self.recorded as usize).copied().unwrap_or(f64::INFINITY);

@@ -12,7 +12,8 @@ mod forcing;
 pub mod rounding;
 mod sites;
 
-use crate::session::{Program, Session};
+use crate::program::Program;
+use crate::session::Session;
 use equations::Equations;
 use esmc_ode::{Bounds, Failure, Integrator, Setup, Work};
 use esmc_runtime::stops::just_after;
@@ -37,13 +38,13 @@ const TRAP_EVIDENCE: u32 = 10;
 /// A rule limits the steps if it has caused this many stops, and one for each of the second many steps.
 const STAIRCASE: (u64, u64) = (2000, 100);
 
-/// Takes the output of a simulation.
-pub trait Sink {
+/// Looks at a simulation at the times of its choice.
+pub trait Observer {
     /// The next time that it wants, or infinity.
     fn next_time(&self) -> f64;
 
     /// Takes the state at that time, or gives a reason to stop.
-    fn record(&mut self, instance: &mut Instance, t: f64, u: &[f64]) -> Result<(), String>;
+    fn observe(&mut self, instance: &mut Instance, t: f64, u: &[f64]) -> Result<(), String>;
 
     /// Hears how far the simulation is, and may give a reason to stop.
     fn progress(&mut self, _t: f64) -> Result<(), String> {
@@ -89,10 +90,10 @@ pub struct Outcome {
     pub stop: Option<Stop>,
 }
 
-pub fn simulate(session: &mut Session, mut u: Vec<f64>, course: &Course, sink: &mut dyn Sink) -> Outcome {
+pub fn simulate(session: &mut Session, mut u: Vec<f64>, course: &Course, observer: &mut dyn Observer) -> Outcome {
     course.setup.rounding.store(&mut u);
     let stop = |time, error: Error| Stop { time, reason: error.to_string() };
-    let mut simulation = match Simulation::new(session, u, course, sink) {
+    let mut simulation = match Simulation::new(session, u, course, observer) {
         Ok(simulation) => simulation,
         Err(error) => return Outcome { stop: Some(stop(course.setup.span[0], error)), ..Outcome::default() },
     };
@@ -108,7 +109,7 @@ pub fn simulate(session: &mut Session, mut u: Vec<f64>, course: &Course, sink: &
 struct Simulation<'a, 'p> {
     program: &'p Program,
     course: &'a Course,
-    sink: &'a mut dyn Sink,
+    observer: &'a mut dyn Observer,
     equations: Equations<'a, 'p>,
     integrator: Integrator,
     forcing: Forcing<'p>,
@@ -126,7 +127,7 @@ impl<'a, 'p> Simulation<'a, 'p> {
         session: &'a mut Session<'p>,
         u: Vec<f64>,
         course: &'a Course,
-        sink: &'a mut dyn Sink,
+        observer: &'a mut dyn Observer,
     ) -> Result<Self, Error> {
         let program = session.program();
         let Setup { span, ref tolerances, .. } = course.setup;
@@ -141,7 +142,7 @@ impl<'a, 'p> Simulation<'a, 'p> {
             trap: (span[0], 0),
             program,
             course,
-            sink,
+            observer,
         })
     }
 
@@ -161,7 +162,7 @@ impl<'a, 'p> Simulation<'a, 'p> {
                 self.scout()?;
             }
             self.take_step()?;
-            self.sink.progress(self.time).map_err(Error::Invalid)?;
+            self.observer.progress(self.time).map_err(Error::Invalid)?;
         }
         Ok(())
     }
@@ -249,7 +250,7 @@ impl<'a, 'p> Simulation<'a, 'p> {
         let longest = self.course.max_step.unwrap_or(LONGEST_STEP * (end - start));
         let length = self.integrator.wanted_length().min(longest);
         let bounds = self.forcing.bounds(&mut self.equations.session.instance, self.time, length)?;
-        let output = if self.course.stop_for_output { self.sink.next_time() } else { end };
+        let output = if self.course.stop_for_output { self.observer.next_time() } else { end };
         Ok(Bounds { end: bounds.end.min(self.firing.next_stop).min(output), ..bounds })
     }
 
@@ -282,23 +283,23 @@ impl<'a, 'p> Simulation<'a, 'p> {
         self.firing.look_ahead(&mut self.equations.session.instance, self.time, &self.state, false)
     }
 
-    /// Gives the sink its times within the proposed step, before `until`.
+    /// Gives the observer its times within the proposed step, before `until`.
     fn output_before(&mut self, until: f64) -> Result<(), Error> {
-        while self.sink.next_time() < until {
-            let t = self.sink.next_time();
+        while self.observer.next_time() < until {
+            let t = self.observer.next_time();
             let curve = self.integrator.curve();
             curve.state(curve.part(t), &mut self.state);
             self.course.setup.rounding.store(&mut self.state);
-            self.sink.record(&mut self.equations.session.instance, t, &self.state).map_err(Error::Invalid)?;
+            self.observer.observe(&mut self.equations.session.instance, t, &self.state).map_err(Error::Invalid)?;
         }
         Ok(())
     }
 
-    /// Gives the sink the present time, and those that only rounding puts later.
+    /// Gives the observer the present time, and those that only rounding puts later.
     fn output_here(&mut self) -> Result<(), Error> {
-        while self.sink.next_time() <= self.time + 4.0 * f64::EPSILON * self.time.abs() {
-            let t = self.sink.next_time();
-            self.sink.record(&mut self.equations.session.instance, t, &self.state).map_err(Error::Invalid)?;
+        while self.observer.next_time() <= self.time + 4.0 * f64::EPSILON * self.time.abs() {
+            let t = self.observer.next_time();
+            self.observer.observe(&mut self.equations.session.instance, t, &self.state).map_err(Error::Invalid)?;
         }
         Ok(())
     }

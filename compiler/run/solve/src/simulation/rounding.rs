@@ -1,7 +1,7 @@
 //! Works out how coarse a model's numbers are, and refuses a clock that cannot tell the time.
 
-use crate::Program;
-use crate::settings::is_single;
+use crate::program::Program;
+use crate::tolerances::is_single;
 use esmc_ode::Rounding;
 use esmc_plan::Call;
 use esmc_runtime::{Buffer, BufferMut, Instance};
@@ -16,8 +16,8 @@ const FAR_ORIGIN: f64 = 4.0;
 /// Steps below this are never too coarse. They are those of a value such as `288 + t`, which is no time.
 const FINE: f64 = 1.0 / 256.0;
 
-pub fn of(program: &Program, instance: &mut Instance, span: [f64; 2]) -> Result<Rounding, esmc::Error> {
-    let model = program.flat();
+pub fn of(program: &Program, instance: &mut Instance, span: [f64; 2]) -> Result<Rounding, esmc_driver::Error> {
+    let model = program.model();
     let singles = model.variables.as_slice().iter().filter(|variable| is_single(model, variable));
     let singles: std::collections::HashSet<&str> = singles.map(|variable| &*variable.name).collect();
     let states = program.interface().states.iter().enumerate();
@@ -30,7 +30,7 @@ pub fn of(program: &Program, instance: &mut Instance, span: [f64; 2]) -> Result<
 }
 
 /// The largest step in which any of the model's clocks moves during the run.
-fn time_grain(program: &Program, instance: &mut Instance, span: [f64; 2]) -> Result<f64, esmc::Error> {
+fn time_grain(program: &Program, instance: &mut Instance, span: [f64; 2]) -> Result<f64, esmc_driver::Error> {
     let clocks = &program.switches.clocks;
     let run = span[1] - span[0];
     let mut coarsest = 0.0_f64;

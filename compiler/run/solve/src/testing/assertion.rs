@@ -1,7 +1,7 @@
 //! What one assertion means: the number that it takes from a variable, and whether that is near enough.
 
+use crate::probe::extents;
 use crate::probe::offset;
-use crate::session::extents;
 use esmc_model::{Assertion, Model, Summary, Tolerance};
 use esmc_plan::Variable;
 use esmc_runtime::Error;
@@ -15,7 +15,8 @@ pub enum Selection {
 
 impl Selection {
     pub fn new(model: &Model, assertion: &Assertion, variable: &Variable) -> Result<Self, Error> {
-        let (name, shape) = (&model.variables[assertion.variable].name, extents(variable));
+        let name = &model.variables[assertion.variable].name;
+        let shape = extents(variable);
         if !assertion.cell.is_empty() {
             return offset(name, variable, &assertion.cell).map(Selection::Cell);
         }

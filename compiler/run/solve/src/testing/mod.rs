@@ -5,29 +5,27 @@ mod overrides;
 mod trial;
 
 use crate::probe::readable;
-use crate::{Program, Settings, Target};
-use esmc::Error;
-use esmc_esm::Options;
+use crate::program::{Program, Time};
+use crate::{Execution, Integration};
+use esmc_driver::{Document, Error, Lowered};
 use esmc_model::{Model, Reference, Test};
-use esmc_source::Report;
 use std::collections::HashSet;
-use std::path::Path;
 
-/// How to run tests.
+/// Which tests to run, and how. Start from `default()` and set fields.
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct TestOptions {
-    /// How to read the document.
-    pub load: Options,
-    /// What runs it.
-    pub target: Target,
-    /// How to integrate.
-    pub settings: Settings,
     /// Only the tests whose `component/id` contains this are run.
     pub filter: String,
+    /// How to integrate. By default the tolerances are fine enough for each test's assertions.
+    pub integration: Integration,
+    /// What runs the model.
+    pub execution: Execution,
 }
 
 /// The result of one test.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Verdict {
     /// `component/id`
     pub name: String,
@@ -43,6 +41,7 @@ pub struct Verdict {
 
 /// An assertion that does not hold.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Mismatch {
     /// The value that it is about, such as `max of M.u`.
     pub subject: String,
@@ -76,58 +75,74 @@ struct Sources {
     reference: Option<String>,
 }
 
-/// Runs the tests of the document at `path`, and gives their verdicts in the document's order.
-///
-/// `warn` is given the errors about units that the options made warnings of, since tests may pass in spite of them.
-pub fn test_file(path: &Path, options: &TestOptions, warn: fn(&Report)) -> Result<Vec<Verdict>, Error> {
-    esmc::internal::refuse_circuit(path)?;
-    let whole = esmc_esm::load(path, &options.load)?;
-    warn(&whole.report(whole.warnings.iter().filter(|warning| warning.code().contains("unit")).cloned()));
-    let chosen = (0..whole.tests.len()).filter(|&test| name(&whole, &whole.tests[test]).contains(&options.filter));
-    let chosen: Vec<_> = chosen.collect();
-    let together = |&a: &usize, &b: &usize| {
-        let (a, b) = (&whole.tests[a], &whole.tests[b]);
+/// Runs the tests of a document, and gives their verdicts in the document's order.
+pub fn test(document: &Document, options: &TestOptions) -> Result<Vec<Verdict>, Error> {
+    options.integration.check()?;
+    esmc_runtime::check_threads(options.execution.threads)?;
+    let loaded = document.model();
+    let mut names: HashSet<String> = loaded.tests.iter().map(|test| name(loaded, test)).collect();
+    names.retain(|name| name.contains(&options.filter));
+
+    // A test that brings templates is known by its position in the whole document, of which a part may have been loaded.
+    let document = &if document.options().model.is_some() { document.reread(None, None)? } else { document.clone() };
+    let whole = document.model();
+    let is_chosen = |&test: &usize| names.contains(&name(whole, &whole.tests[test]));
+    let chosen: Vec<_> = (0..whole.tests.len()).filter(is_chosen).collect();
+    let share_code = |&a: &usize, &b: &usize| {
+        let [a, b] = [&whole.tests[a], &whole.tests[b]];
         a.component == b.component && !a.own_model && !b.own_model
     };
     let mut verdicts = Vec::new();
-    for group in chosen.chunk_by(together) {
-        verdicts.extend(test_group(path, &whole, group, options).unwrap_or_else(|error| {
-            group.iter().map(|&test| Verdict::unchecked(&whole, &whole.tests[test], Some(error.clone()))).collect()
-        }));
+    for group in chosen.chunk_by(share_code) {
+        match test_group(document, group, options) {
+            Ok(found) => verdicts.extend(found),
+            Err(error) => {
+                let unchecked = |&test: &usize| Verdict::unchecked(whole, &whole.tests[test], Some(error.clone()));
+                verdicts.extend(group.iter().map(unchecked));
+            }
+        }
     }
     Ok(verdicts)
 }
 
-fn test_group(path: &Path, whole: &Model, group: &[usize], options: &TestOptions) -> Result<Vec<Verdict>, Error> {
-    let mut model = isolate(path, whole, group[0], &options.load)?;
+/// Runs the tests at some positions in the document, which share their code.
+fn test_group(document: &Document, group: &[usize], options: &TestOptions) -> Result<Vec<Verdict>, Error> {
+    let whole = document.model();
+    let part = isolate(document, group[0])?;
+    let mut model = part.model().clone();
     let names: HashSet<_> = group.iter().map(|&test| name(whole, &whole.tests[test])).collect();
     let mut tests: Vec<_> = model.tests.iter().filter(|test| names.contains(&name(&model, test))).cloned().collect();
     if tests.len() < group.len() {
-        return Err(esmc_source::Diagnostic::bug("a component lost its tests when it was loaded alone").into());
+        return Err(esmc_driver::bug("a component lost its tests when it was loaded alone"));
     }
+
+    // Only the observed values that a test asserts, or gives an initial value for, are compiled.
     let sources: Vec<_> = tests.iter_mut().map(|test| add_sources(&mut model, test)).collect();
     let started = tests.iter().flat_map(|test| &test.initial_conditions).map(|one| &model.variables[one.variable].name);
     let wanted: HashSet<_> = sources.iter().flatten().map(|sources| &sources.value).chain(started).cloned().collect();
-    let mut program = Program::new(model, |name| wanted.contains(name), &options.target)?;
-    if tests.iter().any(|test| test.assertions.iter().any(|assertion| assertion.time > test.time_span[0])) {
-        program = program.for_integration();
-    }
+    let mut lowered = Lowered::extended(&part, model)?;
+    lowered.retain_observed(|name| wanted.contains(name));
+
+    let advances = |test: &Test| test.assertions.iter().any(|assertion| assertion.time > test.time_span[0]);
+    let time = if tests.iter().any(advances) { Time::Advances } else { Time::Stands };
+    let program = Program::new(&lowered, time, options.execution)?;
     let verdict = |(test, sources): (&Test, &Vec<Sources>)| {
-        trial::run(&program, test, sources, options.settings)
-            .unwrap_or_else(|error| Verdict::unchecked(program.flat(), test, Some(error)))
+        trial::run(&program, test, sources, options.integration)
+            .unwrap_or_else(|error| Verdict::unchecked(program.model(), test, Some(error)))
     };
     Ok(tests.iter().zip(&sources).map(verdict).collect())
 }
 
 /// The test's component with what it is coupled to, under the templates that the test brings.
-fn isolate(path: &Path, whole: &Model, position: usize, load: &Options) -> Result<Model, Report> {
+fn isolate(document: &Document, position: usize) -> Result<Document, Error> {
+    let whole = document.model();
     let test = &whole.tests[position];
-    let alone = whole.components.as_slice().iter().filter(|component| component.parent.is_none()).count() == 1;
-    if alone && !test.own_model {
-        return Ok(whole.clone());
+    let is_alone = whole.components.as_slice().iter().filter(|component| component.parent.is_none()).count() == 1;
+    if is_alone && !test.own_model {
+        return Ok(document.clone());
     }
-    let model = (!alone).then(|| whole.components[test.component].name.clone());
-    esmc_esm::load(path, &Options { model, test: test.own_model.then_some(position), ..load.clone() })
+    let component = (!is_alone).then(|| whole.components[test.component].name.clone());
+    document.reread(component, test.own_model.then_some(position))
 }
 
 /// Makes what a test reads observable. What stands in the way joins the test's problems.

@@ -1,11 +1,11 @@
 //! Applies a test's `parameter_overrides` and `initial_conditions`.
 
 use super::assertion::holds;
-use crate::Blocks;
+use crate::probe::extents;
 use crate::probe::{Probe, offset, read};
-use crate::session::extents;
+use crate::start::Blocks;
 use crate::start::partial_initial_state;
-use esmc::Error;
+use esmc_driver::Error;
 use esmc_model::{Array, Model, Override, Test, Tolerance};
 use esmc_plan::Variable;
 use esmc_runtime::Instance;
@@ -17,7 +17,8 @@ const AGREEMENT: Tolerance = Tolerance { abs: 0.0, rel: 1e-6 };
 /// Sets the parameters, and returns the initial values of states.
 pub fn apply(model: &Model, test: &Test, instance: &mut Instance) -> Result<Blocks, Error> {
     let interface = instance.interface().clone();
-    let (mut inputs, mut states) = (Blocks::new(), Blocks::new());
+    let mut inputs = Blocks::new();
+    let mut states = Blocks::new();
     let at = |one: &Override, why: String| model.report([Diagnostic::invalid("override", why).at(one.span)]);
     for one in whole_first(&test.parameters) {
         let name = &model.variables[one.variable].name;
@@ -49,7 +50,8 @@ pub fn check_observed(model: &Model, test: &Test, instance: &mut Instance, u: &[
         let at = |why: String| model.report([Diagnostic::invalid("override", why).at(one.span)]);
         let probe = Probe::find(&interface, name).map_err(|why| at(why.to_string()))?;
         if let Probe::Observed(_) = probe {
-            let (actual, mut given) = (read(instance, test.time_span[0], u, &[probe])?.remove(0)?, Blocks::new());
+            let actual = read(instance, test.time_span[0], u, &[probe])?.remove(0)?;
+            let mut given = Blocks::new();
             merge(&mut given, 0, probe.variable(&interface), one, || Ok(actual.clone()))
                 .map_err(|why| at(why.to_string()))?;
             if let Some((actual, given)) = actual.iter().zip(&given[0].1).find(|(a, b)| !holds(AGREEMENT, **a, **b)) {
@@ -79,7 +81,8 @@ fn merge(
         blocks.push((key, cells(variable, &one.value)?));
         return Ok(());
     }
-    let (cell, count) = (offset(&variable.name, variable, &one.cell)?, extents(variable).iter().product());
+    let cell = offset(&variable.name, variable, &one.cell)?;
+    let count = extents(variable).iter().product();
     let [value] = one.value.values[..] else {
         return Err(esmc_runtime::Error::Invalid(format!("one cell of `{}` takes one number", variable.name)));
     };
@@ -100,5 +103,5 @@ pub fn cells(variable: &Variable, array: &Array) -> Result<Vec<f64>, esmc_runtim
         let why = format!("`{}` has the shape {shape:?}, not {:?}", variable.name, array.shape);
         return Err(esmc_runtime::Error::Invalid(why));
     }
-    Ok(esmc_lower::first_index_fastest(array))
+    Ok(array.first_index_fastest())
 }

@@ -2,12 +2,14 @@
 
 use super::assertion::{Selection, allowed, holds};
 use super::{Mismatch, Sources, Verdict, overrides};
+use crate::Integration;
 use crate::probe::{Probe, read};
-use crate::settings::{DEPTH, attainable, scaled};
-use crate::simulation::{Course, Sink, rounding, simulate};
+use crate::program::Program;
+use crate::session::Session;
+use crate::simulation::{Course, Observer, rounding, simulate};
 use crate::start::{partial_initial_state, require_initial};
-use crate::{Program, Session, Settings};
-use esmc::Error;
+use crate::tolerances::{DEPTH, attainable, scaled};
+use esmc_driver::Error;
 use esmc_model::{Assertion, Reference, Summary, Test};
 use esmc_ode::{Absolute, Setup, Tolerances};
 use esmc_runtime::Instance;
@@ -35,8 +37,9 @@ struct Checks<'a> {
     found: Vec<Result<f64, esmc_runtime::Error>>,
 }
 
-pub fn run(program: &Program, test: &Test, sources: &[Sources], settings: Settings) -> Result<Verdict, Error> {
-    let (model, start) = (program.flat(), test.time_span[0]);
+pub fn run(program: &Program, test: &Test, sources: &[Sources], integration: Integration) -> Result<Verdict, Error> {
+    let model = program.model();
+    let start = test.time_span[0];
     let last = test.assertions.iter().map(|assertion| assertion.time).fold(start, f64::max);
     let refusals = if last > start { esmc_model::events::refusals_for_run(model) } else { Vec::new() };
     let problems = model.report(test.problems.iter().cloned().chain(refusals));
@@ -57,19 +60,19 @@ pub fn run(program: &Program, test: &Test, sources: &[Sources], settings: Settin
     checks.sort_by(|a, b| a.assertion.time.total_cmp(&b.assertion.time));
 
     let span = [start, last];
-    let settings = settings.or_document(model);
+    let integration = integration.or_document(model);
     let setup = Setup {
         span,
-        method: if last > start { settings.method(program) } else { Default::default() },
-        tolerances: tolerances(program, &mut session.instance, &checks, (start, &u), settings)?,
+        method: if last > start { program.method(integration.method) } else { Default::default() },
+        tolerances: tolerances(program, &mut session.instance, &checks, (start, &u), integration)?,
         rounding: rounding::of(program, &mut session.instance, span)?,
     };
-    let max_steps = settings.max_steps.unwrap_or(MAX_STEPS);
-    let course = Course { setup, max_step: settings.max_step, max_steps, stop_for_output: true };
-    let mut sink = Checks { checks, found: Vec::new() };
-    let stop = simulate(&mut session, u, &course, &mut sink).stop;
+    let max_steps = integration.max_steps.unwrap_or(MAX_STEPS);
+    let course = Course { setup, max_step: integration.max_step, max_steps, stop_for_output: true };
+    let mut checks = Checks { checks, found: Vec::new() };
+    let stop = simulate(&mut session, u, &course, &mut checks).stop;
     let stop = stop.map(|stop| Diagnostic::invalid("integration", format!("the test {stop}")).at(test.span));
-    Ok(sink.verdict(program, test, stop))
+    Ok(checks.verdict(program, test, stop))
 }
 
 /// Where neither the caller nor the document gives tolerances, they are fine enough for the assertions.
@@ -78,7 +81,7 @@ fn tolerances(
     instance: &mut Instance,
     checks: &[Check],
     (start, u): (f64, &[f64]),
-    settings: Settings,
+    integration: Integration,
 ) -> Result<Tolerances, Error> {
     let mut relative = RELTOL;
     let mut depth = DEPTH * RELTOL;
@@ -109,8 +112,8 @@ fn tolerances(
     }
     let by_default = || scaled(instance, depth, |state| ceilings[state].min(common_ceiling));
     Ok(Tolerances {
-        relative: attainable(program.flat(), settings.reltol.unwrap_or(relative)),
-        absolute: settings.abstol.map_or_else(by_default, Absolute::Fixed),
+        relative: attainable(program.model(), integration.reltol.unwrap_or(relative)),
+        absolute: integration.abstol.map_or_else(by_default, Absolute::Fixed),
     })
 }
 
@@ -123,7 +126,9 @@ impl<'a> Check<'a> {
         assertion: &'a Assertion,
         sources: &Sources,
     ) -> Result<Self, Error> {
-        let (model, interface, [start, end]) = (program.flat(), program.interface(), test.time_span);
+        let model = program.model();
+        let interface = program.interface();
+        let [start, end] = test.time_span;
         let refuse = |why: String| model.report([Diagnostic::invalid("assertion", why).at(assertion.span)]);
         let located = |error: esmc_runtime::Error| refuse(error.to_string());
         if !(start..=end).contains(&assertion.time) {
@@ -158,12 +163,12 @@ impl<'a> Check<'a> {
     }
 }
 
-impl Sink for Checks<'_> {
+impl Observer for Checks<'_> {
     fn next_time(&self) -> f64 {
         self.checks.get(self.found.len()).map_or(f64::INFINITY, |check| check.assertion.time)
     }
 
-    fn record(&mut self, instance: &mut Instance, t: f64, u: &[f64]) -> Result<(), String> {
+    fn observe(&mut self, instance: &mut Instance, t: f64, u: &[f64]) -> Result<(), String> {
         let due = self.checks[self.found.len()..].iter().take_while(|check| check.assertion.time == t);
         let mut probes: Vec<_> = due.clone().map(|check| check.probe).collect();
         probes.sort_unstable();
@@ -179,8 +184,9 @@ impl Sink for Checks<'_> {
 
 impl Checks<'_> {
     fn verdict(self, program: &Program, test: &Test, stop: Option<Diagnostic>) -> Verdict {
-        let model = program.flat();
-        let (mut verdict, mut errors) = (Verdict::unchecked(model, test, None), Vec::new());
+        let model = program.model();
+        let mut verdict = Verdict::unchecked(model, test, None);
+        let mut errors = Vec::new();
         for (check, found) in self.checks.iter().zip(self.found) {
             let Assertion { variable, time, expected, tolerance, span, .. } = *check.assertion;
             match found {

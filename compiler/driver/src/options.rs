@@ -1,6 +1,5 @@
 //! What a caller may choose. Start from `default()` and set fields.
 
-use esmc_derive::Wanted;
 use std::path::PathBuf;
 
 /// How to read a document. The default takes all of it, as it is written.
@@ -9,6 +8,8 @@ use std::path::PathBuf;
 pub struct LoadOptions {
     /// Values for metaparameters, which replace their defaults.
     pub metaparameters: Vec<(String, i64)>,
+    /// Only this top-level component, and those that it reads or is coupled to.
+    pub model: Option<String>,
     /// If not empty, only the terms that these components add to each rate. The state keeps its layout.
     pub only: Vec<String>,
     /// A folder that replaces the built-in standard library.
@@ -57,6 +58,18 @@ pub enum Backend {
     Mlir,
 }
 
+impl Backend {
+    /// Its name on the command line and in messages.
+    pub fn name(self) -> &'static str {
+        match self {
+            Backend::Interp => "interp",
+            Backend::Jit => "jit",
+            Backend::Llvm => "llvm",
+            Backend::Mlir => "mlir",
+        }
+    }
+}
+
 /// How to compile a model for this process.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
@@ -69,10 +82,6 @@ pub struct CompileOptions {
     pub derivatives: bool,
     /// Adds the Jacobian alone, which compiles sooner than all derivatives do.
     pub jacobian: bool,
-    #[doc(hidden)]
-    pub tuning: esmc_loops::Tuning,
-    #[doc(hidden)]
-    pub vectors: Option<esmc_loops::Target>,
 }
 
 /// How to build a library.
@@ -96,9 +105,9 @@ pub struct BuildOptions {
     /// The C compiler that links. By default `cc`, or for another target its GNU cross compiler.
     pub cc: Option<PathBuf>,
     /// Makes a library that computes any tile of the domain.
-    pub tiles: Option<crate::Tiles>,
+    pub tiles: Option<Tiles>,
     /// Makes a library that computes any number of independent cells.
-    pub cells: Option<crate::Cells>,
+    pub cells: Option<Cells>,
     /// Takes the loops to LLVM through MLIR. It needs the cargo feature `mlir`.
     pub mlir: bool,
     /// The runtime of this version of esmc, as a static library for another target. Without it, such a target gets
@@ -106,61 +115,24 @@ pub struct BuildOptions {
     pub runtime: Option<PathBuf>,
 }
 
-/// The choices that the passes see.
+/// How a library's domain is cut into tiles. Start from `default()` and set fields.
 #[derive(Clone, Debug, Default)]
-pub struct Passes {
-    /// See [`CompileOptions::fast_math`].
-    pub fast_math: bool,
-    /// The derivative calls to add.
-    pub derivatives: Wanted,
-    /// See [`BuildOptions::mlir`].
-    pub mlir: bool,
-    /// The scheduler's thresholds.
-    pub tuning: esmc_loops::Tuning,
-    /// Other vectors than the machine's, for tests.
-    pub vectors: Option<esmc_loops::Target>,
+#[non_exhaustive]
+pub struct Tiles {
+    /// For each direction, the index set of its cells and then any that are staggered against it.
+    pub cuts: Vec<Vec<String>>,
+    /// An index set of each direction that wraps around.
+    pub periodic: Vec<String>,
+    /// The halo of every variable on each side. By default each has as little as it needs.
+    pub halo: Option<u32>,
 }
 
-impl LoadOptions {
-    #[doc(hidden)]
-    pub fn for_loader(&self) -> esmc_esm::Options {
-        let precision = |precision| match precision {
-            Precision::Float32 => esmc_model::Precision::Float32,
-            Precision::Float64 => esmc_model::Precision::Float64,
-        };
-        esmc_esm::Options {
-            metaparameters: self.metaparameters.clone(),
-            only: self.only.clone(),
-            std_dir: self.std_dir.clone(),
-            precision: self.precision.map(precision),
-            units: match self.units {
-                UnitErrors::Refuse => esmc_esm::UnitErrors::Refuse,
-                UnitErrors::Warn => esmc_esm::UnitErrors::Warn,
-            },
-            literal_warnings: self.literal_warnings,
-            ..Default::default()
-        }
-    }
-}
-
-impl CompileOptions {
-    pub(crate) fn passes(&self) -> Passes {
-        let mlir = self.backend == Backend::Mlir;
-        let derivatives =
-            if self.derivatives { Wanted::ALL } else { Wanted { jacobian: self.jacobian, ..Wanted::default() } };
-        Passes {
-            fast_math: self.fast_math,
-            derivatives,
-            mlir,
-            tuning: self.tuning.clone(),
-            vectors: self.vectors.clone(),
-        }
-    }
-}
-
-impl BuildOptions {
-    pub(crate) fn passes(&self) -> Passes {
-        let derivatives = if self.derivatives { Wanted::ALL } else { Wanted::default() };
-        Passes { fast_math: self.fast_math, derivatives, mlir: self.mlir, ..Passes::default() }
-    }
+/// How a library repeats its model over cells that are counted at run time. Start from `default()` and set fields.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Cells {
+    /// The index sets that give way to the cells; none for a model of one box or one column.
+    pub sets: Vec<String>,
+    /// The inputs that each cell has for itself, beside those on `sets`. If both lists are empty, all of them.
+    pub inputs: Vec<String>,
 }

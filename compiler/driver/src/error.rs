@@ -1,5 +1,6 @@
 //! The one error type.
 
+use esmc_derive::Refusal;
 use esmc_source::{Diagnostic, Report, Severity};
 use std::fmt;
 
@@ -32,26 +33,26 @@ impl Error {
         self.kind
     }
 
-    #[doc(hidden)]
+    /// The findings, each with its code, its message and its places.
     pub fn report(&self) -> &Report {
         &self.report
     }
 }
 
-#[doc(hidden)]
 impl From<Report> for Error {
     fn from(report: Report) -> Self {
         let has = |severity| report.diagnostics.iter().any(|finding| finding.severity() == severity);
-        let kind = match () {
-            () if has(Severity::Bug) => ErrorKind::Bug,
-            () if has(Severity::Invalid) => ErrorKind::Invalid,
-            () => ErrorKind::Unsupported,
+        let kind = if has(Severity::Bug) {
+            ErrorKind::Bug
+        } else if has(Severity::Invalid) {
+            ErrorKind::Invalid
+        } else {
+            ErrorKind::Unsupported
         };
         Error { kind, report }
     }
 }
 
-#[doc(hidden)]
 impl From<Diagnostic> for Error {
     fn from(finding: Diagnostic) -> Self {
         Report::from(finding).into()
@@ -78,8 +79,21 @@ impl From<esmc_llvm::Error> for Error {
     }
 }
 
-pub(crate) fn bug(why: impl fmt::Display) -> Error {
+/// A fault in esmc itself.
+pub fn bug(why: impl fmt::Display) -> Error {
     Diagnostic::bug(why.to_string()).into()
+}
+
+pub(crate) fn underivable(refusals: Vec<Refusal>) -> Error {
+    let finding = |refusal: Refusal| {
+        let finding = Diagnostic::unsupported("derivative", refusal.to_string());
+        if refusal.place.is_empty() { finding } else { finding.note(format!("the rule is at {}", refusal.place)) }
+    };
+    Report { diagnostics: refusals.into_iter().map(finding).collect(), ..Report::default() }.into()
+}
+
+pub(crate) fn too_large(why: esmc_loops::TooLarge) -> Error {
+    Diagnostic::unsupported("limit", why.to_string()).into()
 }
 
 impl fmt::Display for Error {

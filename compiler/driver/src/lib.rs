@@ -1,0 +1,34 @@
+//! Takes a document or a circuit through every pass, to code in this process or to a library.
+//!
+//! A [`Document`] is a flat model with the means to read it again. [`Lowered`] is its tape, or a circuit's. From there
+//! [`compile`], [`build`], [`emit`] and [`report`] all go through `passes`, which is the only list of them.
+
+mod build;
+mod circuit;
+mod compile;
+mod document;
+mod emit;
+mod error;
+mod log;
+mod lowered;
+mod machines;
+mod mlir;
+mod options;
+pub mod passes;
+mod report;
+mod request;
+mod sizing;
+
+pub use build::{build, tile_notes};
+pub use circuit::CircuitFile;
+pub use compile::{Executable, compile, compile_adapted};
+pub use document::Document;
+pub use emit::{Form, emit};
+pub use error::{Error, ErrorKind, bug};
+pub use esmc_link::CMAKE_MODULE;
+pub use log::Log;
+pub use lowered::Lowered;
+pub use options::{Backend, BuildOptions, Cells, CompileOptions, LoadOptions, Precision, Tiles, UnitErrors};
+pub use report::report;
+pub use request::{Adapted, Request};
+pub use sizing::Sizing;

@@ -1,0 +1,52 @@
+//! The list of passes. Every tape on its way to any backend goes through these functions, in this order.
+
+use crate::error::{too_large, underivable};
+use crate::{Adapted, Error, Log, Request, Sizing};
+use esmc_loops::{Schedule, Target};
+use esmc_model::Model;
+use esmc_tape::{Tape, passes};
+use esmc_tile::Resized;
+
+/// From a flat model, to which it adds the expressions of events, to a tape.
+pub fn lower(model: &mut Model, log: &mut Log) -> Result<Tape, Error> {
+    let events = log.time("events", || esmc_model::events::expose(model));
+    log.verify_model("events", model)?;
+    let evaluate = |tape: &Tape, cells: &mut [f64]| esmc_interp::evaluate(passes::faults(tape), cells);
+    let mut tape = log.time("lower", || esmc_lower::lower(model, evaluate))?;
+    tape.interface.events = events;
+    log.verified("lower", tape)
+}
+
+/// Fits a frontend's tape to whoever will call it, and makes its faults explicit.
+pub fn adapt(tape: &Tape, request: &Request, log: &mut Log) -> Result<Adapted, Error> {
+    let resized = match &request.sizing {
+        Sizing::Whole => Resized { tape: tape.clone(), windows: Default::default(), decomposition: Default::default() },
+        Sizing::Tiles { cuts, halo } => log.resize("tile", || esmc_tile::cut_into_tiles(tape, cuts, *halo))?,
+        Sizing::Cells { sets, inputs } => log.resize("cells", || esmc_tile::repeat_over_cells(tape, sets, inputs))?,
+    };
+    let mut tape = log.pass("faults", || passes::faults_in_windows(&resized.tape, &resized.windows))?;
+    let mut switches = Default::default();
+    if let Some(stepper) = request.stepper {
+        switches = log.pass_on("switches", &mut tape, |tape| esmc_switches::add_entries(tape, stepper))?;
+        // The new calls too must fault on an input that was never set.
+        tape = log.pass("faults", || passes::faults(&tape))?;
+    }
+    Ok(Adapted { tape, decomposition: resized.decomposition, switches })
+}
+
+/// Adds the derivatives, and gives the tape that every backend starts from.
+pub fn complete(mut tape: Tape, request: &Request, log: &mut Log) -> Result<Tape, Error> {
+    if request.derivatives != Default::default() {
+        log.time("derive", || esmc_derive::add_entries(&mut tape, request.derivatives)).map_err(underivable)?;
+        tape = log.verified("derive", tape)?;
+    }
+    log.pass("optimise", || passes::optimise(&tape))
+}
+
+/// From that tape to loops for one machine. Only `fast-math` changes a result.
+pub fn schedule(tape: &Tape, target: Target, request: &Request, log: &mut Log) -> Result<Schedule, Error> {
+    let relaxed = request.fast_math.then(|| log.pass("fast-math", || passes::relax(tape))).transpose()?;
+    let expanded = log.pass("expand", || passes::expand(relaxed.as_ref().unwrap_or(tape)))?;
+    let hoisted = log.pass("hoist", || esmc_loops::hoist(&expanded))?;
+    log.time("schedule", || esmc_loops::schedule(hoisted, &request.scheduling(target))).map_err(too_large)
+}

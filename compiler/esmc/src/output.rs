@@ -1,0 +1,201 @@
+//! Writes a run as CSV, NetCDF or a plot.
+//!
+//! ```no_run
+//! use esmc::output::{Format, Output};
+//!
+//! let model = esmc::Model::load("smog.esm", &Default::default())?;
+//! model.solver(&Default::default())?.run(&mut Output::file("smog.nc", Format::NetCdf))?;
+//! # Ok::<(), esmc::Error>(())
+//! ```
+
+use crate::Sink;
+use esmc_data::{Csv, Image, NetCdf, Plot, Writer};
+use esmc_files::{Contents, Replacement};
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+pub use esmc_data::{Axis, Coordinate, Layout, Variable};
+
+/// The form of an output file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Format {
+    /// A row for each record, and a column for each cell.
+    Csv,
+    /// A variable for each variable, with units and coordinates.
+    NetCdf,
+    /// A plot, as vectors.
+    Svg,
+    /// A plot, as pixels.
+    Png,
+}
+
+/// Takes rows of CSV, each in one call of `write_all`.
+pub type Rows = Box<dyn Write + Send>;
+
+/// A sink that writes a file or a stream.
+///
+/// A new file takes the place of an earlier one once it is worth more: when the run is complete, or has a record from
+/// beyond its start. CSV and NetCDF that replace nothing are in place from the first step.
+pub struct Output {
+    destination: Destination,
+    /// Present from the start of a run to its finish.
+    open: Option<Open>,
+    left_out: usize,
+    is_spared: bool,
+}
+
+enum Destination {
+    File {
+        path: PathBuf,
+        format: Format,
+        rows: fn(File) -> io::Result<Rows>,
+    },
+    /// The first run takes it.
+    Stream(Option<Rows>),
+}
+
+struct Open {
+    writer: Box<dyn Writer + Send>,
+    file: Option<Replacement>,
+    /// Whether the file is written record by record, and not all at the end.
+    grows: bool,
+    start: f64,
+    /// Whether it has a record from beyond the start.
+    has_news: bool,
+}
+
+impl Format {
+    /// The format that a file's extension names, in any case: `csv`, `nc`, `svg` or `png`.
+    pub fn of(path: &Path) -> Option<Format> {
+        match &*path.extension()?.to_str()?.to_lowercase() {
+            "csv" => Some(Format::Csv),
+            "nc" => Some(Format::NetCdf),
+            "svg" => Some(Format::Svg),
+            "png" => Some(Format::Png),
+            _ => None,
+        }
+    }
+}
+
+impl Output {
+    /// Writes to a file, which is not touched until a run starts.
+    pub fn file(path: impl Into<PathBuf>, format: Format) -> Output {
+        Output::to(Destination::File { path: path.into(), format, rows: |file| Ok(Box::new(file)) })
+    }
+
+    /// Writes CSV to a file, through what `rows` makes of the open file. That can keep a row whole on a full disk.
+    pub fn csv_file_through(path: impl Into<PathBuf>, rows: fn(File) -> io::Result<Rows>) -> Output {
+        Output::to(Destination::File { path: path.into(), format: Format::Csv, rows })
+    }
+
+    /// Writes one run as CSV to a stream.
+    pub fn csv_stream(rows: impl Write + Send + 'static) -> Output {
+        Output::to(Destination::Stream(Some(Box::new(rows))))
+    }
+
+    fn to(destination: Destination) -> Output {
+        Output { destination, open: None, left_out: 0, is_spared: false }
+    }
+
+    /// Tries what writing a file will need, and leaves no trace. A FIFO is not tried, since its reader would notice.
+    pub fn check(path: &Path) -> io::Result<()> {
+        if esmc_files::is_stream(path) {
+            return Ok(());
+        }
+        match Replacement::new(path, Contents::Data) {
+            Err(why) if why.kind() == io::ErrorKind::NotFound => Err(io::Error::other("there is no such folder")),
+            tried => tried.map(drop),
+        }
+    }
+
+    /// For a plot that has started, how many of the variables it has no room for.
+    pub fn left_out(&self) -> usize {
+        self.left_out
+    }
+
+    /// Whether the run stopped with no record beyond its start, so that an earlier file was left as it was.
+    pub fn is_spared(&self) -> bool {
+        self.is_spared
+    }
+
+    fn open(&mut self) -> io::Result<&mut Open> {
+        self.open.as_mut().ok_or_else(|| io::Error::other("the output is not open"))
+    }
+}
+
+impl Open {
+    fn is_worth_keeping(&self) -> bool {
+        self.has_news || !self.file.as_ref().is_some_and(Replacement::has_earlier)
+    }
+
+    /// Puts a file that grows in place, so that it can be read during the run and outlives SIGKILL.
+    fn show(&mut self) -> io::Result<()> {
+        let is_due = self.grows && self.is_worth_keeping();
+        self.file.as_mut().filter(|_| is_due).map_or(Ok(()), Replacement::show)
+    }
+}
+
+impl Sink for Output {
+    fn start(&mut self, layout: &Layout, [start, _]: [f64; 2]) -> io::Result<()> {
+        self.is_spared = false;
+        let (path, format, rows) = match &mut self.destination {
+            Destination::File { path, format, rows } => (path, *format, rows),
+            Destination::Stream(rows) => {
+                let rows = rows.take().ok_or_else(|| io::Error::other("the stream has had its run"))?;
+                let writer = Box::new(Csv::new(rows, layout)?);
+                self.open = Some(Open { writer, file: None, grows: true, start, has_news: false });
+                return Ok(());
+            }
+        };
+        // NetCDF goes back to its header to count each record.
+        let new = Replacement::new(path, if format == Format::NetCdf { Contents::Revised } else { Contents::Data })?;
+        let file = new.file().try_clone()?;
+        let mut plot = |file, image| {
+            let plot = Plot::new(BufWriter::new(file), image, layout);
+            self.left_out = plot.left_out();
+            Box::new(plot)
+        };
+        let writer: Box<dyn Writer + Send> = match format {
+            Format::Csv => Box::new(Csv::new(rows(file)?, layout)?),
+            Format::NetCdf => Box::new(NetCdf::new(file, layout)?),
+            Format::Svg => plot(file, Image::Svg),
+            Format::Png => plot(file, Image::Png),
+        };
+        let grows = matches!(format, Format::Csv | Format::NetCdf);
+        self.open = Some(Open { writer, file: Some(new), grows, start, has_news: false });
+        Ok(())
+    }
+
+    fn record(&mut self, t: f64, values: &[Vec<f64>]) -> io::Result<()> {
+        let open = self.open()?;
+        open.writer.record(t, values)?;
+        open.has_news |= t > open.start;
+        open.show()
+    }
+
+    fn progress(&mut self, _: f64) -> io::Result<()> {
+        self.open()?.show()
+    }
+
+    fn finish(&mut self, stop: Option<&str>) -> io::Result<()> {
+        let Some(mut open) = self.open.take() else { return Ok(()) };
+        self.is_spared = stop.is_some() && !open.is_worth_keeping();
+        if self.is_spared {
+            return Ok(());
+        }
+        open.writer.finish(stop)?;
+        open.file.map_or(Ok(()), Replacement::finish)
+    }
+}
+
+impl std::fmt::Debug for Output {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let mut fields = f.debug_struct("Output");
+        if let Destination::File { path, format, .. } = &self.destination {
+            fields.field("path", path).field("format", format);
+        }
+        fields.finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,96 @@
+//! A lowered model with its code. The Jacobian is compiled only when a method first asks for it.
+
+use crate::Execution;
+use esmc_driver::{Error, Executable, Log, Lowered, Request, passes};
+use esmc_model::{Model, Stiffness};
+use esmc_ode::Method;
+use esmc_plan::{Cadence, Input, Interface};
+use esmc_tape::{Def, Tape, Value};
+use std::sync::{Arc, OnceLock};
+
+pub struct Program {
+    model: Arc<Model>,
+    /// The tape that both compilations start from.
+    tape: Tape,
+    /// What the calls that find its switches give.
+    pub switches: esmc_switches::Layout,
+    pub execution: Execution,
+    plain: OnceLock<Result<Executable, Error>>,
+    with_jacobian: OnceLock<Result<Executable, Error>>,
+}
+
+/// Whether the time will advance, which takes the calls that find switches.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Time {
+    Stands,
+    Advances,
+}
+
+impl Program {
+    pub fn new(lowered: &Lowered, time: Time, execution: Execution) -> Result<Self, Error> {
+        let stepper = (time == Time::Advances).then_some(esmc_switches::Driver::Own);
+        let adapted = passes::adapt(&lowered.tape, &Request { stepper, ..Request::default() }, &mut Log::default())?;
+        Ok(Program {
+            model: lowered.model().expect("a program is made from a document").clone(),
+            tape: adapted.tape,
+            switches: adapted.switches,
+            execution,
+            plain: OnceLock::new(),
+            with_jacobian: OnceLock::new(),
+        })
+    }
+
+    /// The flat model, with the variables that were added to it.
+    pub fn model(&self) -> &Model {
+        &self.model
+    }
+
+    /// The model's declarations.
+    pub fn interface(&self) -> &Interface {
+        &self.tape.interface
+    }
+
+    /// The code, with or without the Jacobian.
+    pub fn code(&self, jacobian: bool) -> Result<&Executable, Error> {
+        let compile = || {
+            let mut request = Request { fast_math: self.execution.fast_math, ..Request::default() };
+            request.derivatives.jacobian = jacobian;
+            esmc_driver::compile_adapted(self.tape.clone(), self.execution.backend, &request)
+        };
+        let slot = if jacobian { &self.with_jacobian } else { &self.plain };
+        slot.get_or_init(compile).as_ref().map_err(Error::clone)
+    }
+
+    /// Whether the code with the Jacobian is there already.
+    pub fn has_compiled_jacobian(&self) -> bool {
+        matches!(self.with_jacobian.get(), Some(Ok(_)))
+    }
+
+    /// The method for a caller's choice. The document's `stiffness` is advice, and is passed over for a model that has
+    /// no Jacobian.
+    pub fn method(&self, chosen: Option<Method>) -> Method {
+        if self.interface().states.is_empty() {
+            return Method::Tsit45;
+        }
+        let is_stiff = || self.model.solver.stiffness == Some(Stiffness::High) && self.code(true).is_ok();
+        chosen.unwrap_or_else(|| if is_stiff() { Method::Bdf } else { Method::Auto })
+    }
+
+    /// The name and the place of the rule at a position.
+    pub fn describe_rule(&self, position: usize) -> String {
+        let rule = &self.tape.rules[position];
+        if rule.place.is_empty() { format!("`{}`", rule.name) } else { format!("`{}` ({})", rule.name, rule.place) }
+    }
+
+    /// The parameters and forcing that a call or an observed value depends on.
+    pub fn inputs_read(&self) -> Vec<Input> {
+        let input = |value: Value| if let Def::Input(input) = self.tape[value].def { Some(input) } else { None };
+        self.tape.live_values().into_iter().filter_map(input).collect()
+    }
+
+    /// Whether an observed value depends on the time or the state.
+    pub fn varies(&self, name: &str) -> bool {
+        let position = self.interface().observed.iter().position(|variable| variable.name == name);
+        position.is_some_and(|position| self.tape[self.tape.observed[position].value].cadence == Cadence::Continuous)
+    }
+}
