@@ -12,8 +12,10 @@ use esmc_runtime::stops::{Finding, Halving};
 const CLOSE_SAMPLES: i32 = 20;
 /// A stretch that may hold a root is narrowed to this part of the step before its end is looked at.
 const FINEST: f64 = 1.0 / (1u64 << 60) as f64;
-/// The most windows that are tried in search of one such stretch, and the most stretches in one step.
-const BUDGET: [u32; 2] = [200, 200];
+/// The most windows that are tried in search of one such stretch.
+const MOST_WINDOWS: u32 = 200;
+/// The most such stretches in one step.
+const MOST_STRETCHES: u32 = 200;
 /// After that, the functions are too close to 0 for their bounds to tell, and are looked at in this many places.
 const SAMPLES: u32 = 32;
 /// A dip between such places is narrowed by a third this often.
@@ -88,28 +90,29 @@ impl Crossings {
             let is_any_resting = self.watches.iter().any(|watch| matches!(watch, Watch::Resting { .. }));
             let goal = close.clone().find(|&t| is_any_resting && t > left).unwrap_or(end);
             let halving =
-                Halving { span: [left, goal], first: goal - left, finest: FINEST * length, budget: BUDGET[0] };
+                Halving { span: [left, goal], first: goal - left, finest: FINEST * length, budget: MOST_WINDOWS };
             let sampled = (left + length / f64::from(SAMPLES)).max(left.next_up()).min(goal);
-            let right =
-                match if stretches < BUDGET[1] { self.first_doubt(halving, roots)? } else { Finding::Unsure(left) } {
-                    Finding::Clear => goal,
-                    Finding::At([_, right]) => {
-                        stretches += 1;
-                        right
-                    }
-                    Finding::Unsure(reached) => {
-                        // The first look is where the bounds gave out.
-                        let was_sure = std::mem::replace(&mut stretches, BUDGET[1]) < BUDGET[1];
-                        if was_sure && reached > left { reached } else { sampled }
-                    }
-                };
+            let doubt =
+                if stretches < MOST_STRETCHES { self.first_doubt(halving, roots)? } else { Finding::Unsure(left) };
+            let right = match doubt {
+                Finding::Clear => goal,
+                Finding::At([_, right]) => {
+                    stretches += 1;
+                    right
+                }
+                Finding::Unsure(reached) => {
+                    // The first look is where the bounds gave out.
+                    let was_sure = std::mem::replace(&mut stretches, MOST_STRETCHES) < MOST_STRETCHES;
+                    if was_sure && reached > left { reached } else { sampled }
+                }
+            };
             roots.values(right, &mut self.values)?;
             if self.signs().any(|sign| sign != 0) {
                 return self.locate([left, right], LONGEST_REST * length, roots).map(Some);
             }
             self.arm(right);
             left = right;
-            if stretches >= BUDGET[1] {
+            if stretches >= MOST_STRETCHES {
                 looks.push(Look { t: right, values: self.values.clone() });
                 if let [.., first, middle, last] = &looks[..]
                     && let Some(beyond) = self.dip([first, middle, last], roots)?
@@ -186,7 +189,7 @@ impl Crossings {
                 break;
             }
             roots.values(middle, &mut self.values)?;
-            *(if self.signs().any(|sign| sign != 0) { &mut right } else { &mut left }) = middle;
+            if self.signs().any(|sign| sign != 0) { right = middle } else { left = middle }
         }
         let mut before = vec![0.0; self.values.len()];
         roots.values(left, &mut before)?;

@@ -13,10 +13,12 @@ use esmc_switches::Site;
 
 /// A defect of this many tolerances leaves about one in the result, since it holds for a part of the step only.
 const SOUND_DEFECT: f64 = 10.0;
-/// A defect this large, or one that differs by the second across a flip, shows a switch that hides something.
-const SHARP: [f64; 2] = [1000.0, 1.0];
-/// The part of a step to which a flip is located: for the rates, and for an event.
-const FINEST: [f64; 2] = [1.0 / (1 << 26) as f64, 1.0 / (1u64 << 50) as f64];
+/// A defect this large, or one that changes by this much across a flip, shows a switch that hides something.
+const SHARP_DEFECT: f64 = 1000.0;
+const SHARP_CHANGE: f64 = 1.0;
+/// The part of a step to which a flip is located.
+const FINEST_FOR_RATES: f64 = 1.0 / (1 << 26) as f64;
+const FINEST_FOR_EVENTS: f64 = 1.0 / (1u64 << 50) as f64;
 /// The most windows that are tried in search of one flip.
 const BUDGET: u32 = 200;
 /// A flip within this part of a step is at its start.
@@ -25,8 +27,12 @@ const AT_START: f64 = 1e-6;
 const APPROACH: f64 = 0.99;
 /// A flip within this part of a step is near enough to be crossed.
 const NEAR: f64 = 0.05;
-/// A switch that has never been sharp rests after this many flips, and again after each of the second many.
-const TRUST: [u32; 2] = [32, 8];
+/// A switch that has never been sharp rests after this many flips.
+const FLIPS_TO_TRUST: u32 = 32;
+/// One that has rested before rests again after this many.
+const FLIPS_TO_TRUST_AGAIN: u32 = 8;
+/// A scalar switch is worth muting only if it flips this often in one step.
+const BUSY_FLIPS: u32 = 8;
 /// Each rest is twice as long as the last, up to this many steps.
 const LONGEST_REST: u64 = 256;
 
@@ -98,7 +104,7 @@ impl<'a> Flips<'a> {
         }
         let mut from = 0.0;
         while self.muted.contains(&false) {
-            let Some(parts) = self.first_flip(step, [from, 1.0], FINEST[0])? else { break };
+            let Some(parts) = self.first_flip(step, [from, 1.0], FINEST_FOR_RATES)? else { break };
             let mut flipping = self.flipping(step, parts)?;
             from = parts[1];
             if flipping.is_empty() {
@@ -117,17 +123,22 @@ impl<'a> Flips<'a> {
             flipping.retain(|&position| self.sites.all[position].triggers && !is_again(&self.records[position]));
             if !flipping.is_empty() {
                 flipping.iter().for_each(|&position| self.records[position].triggered = Some(steps));
-                let finer = self.first_flip(step, parts, FINEST[1])?.unwrap_or(parts);
-                let curve = step.integrator.curve();
-                let [before, mut after] = finer.map(|part| curve.time(part));
-                while curve.part(after) < finer[1] {
-                    after = after.next_up();
-                }
-                curve.bounds([finer[0], curve.part(after)], &mut self.low, &mut self.high);
-                return Ok(Verdict::Triggers([before, after]));
+                return self.bracket(step, parts).map(Verdict::Triggers);
             }
         }
         Ok(Verdict::Sound)
+    }
+
+    /// Locates a flip as finely as an event needs. Gives the times on its two sides, and bounds the state between them.
+    fn bracket(&mut self, step: &mut Proposed, parts: [f64; 2]) -> Result<[f64; 2], Error> {
+        let finer = self.first_flip(step, parts, FINEST_FOR_EVENTS)?.unwrap_or(parts);
+        let curve = step.integrator.curve();
+        let [before, mut after] = finer.map(|part| curve.time(part));
+        while curve.part(after) < finer[1] {
+            after = after.next_up();
+        }
+        curve.bounds([finer[0], curve.part(after)], &mut self.low, &mut self.high);
+        Ok([before, after])
     }
 
     /// Hears that the step ended before the flip that [`Verdict::Triggers`] named, which is thus still to come.
@@ -185,13 +196,14 @@ impl<'a> Flips<'a> {
     fn note_flip(&mut self, position: usize, [before, after]: [f64; 2], steps: u64) {
         let site = &self.sites.all[position];
         let record = &mut self.records[position];
-        record.is_sharp |= before.max(after) > SHARP[0] || (before - after).abs() > SHARP[1];
+        record.is_sharp |= before.max(after) > SHARP_DEFECT || (before - after).abs() > SHARP_CHANGE;
         record.flips += 1;
         record.flips_in_step += 1;
-        let is_busy = site.cells > 1 || record.flips_in_step >= TRUST[1];
+        let is_busy = site.cells > 1 || record.flips_in_step >= BUSY_FLIPS;
+        let flips_to_trust = if record.rest > 0 { FLIPS_TO_TRUST_AGAIN } else { FLIPS_TO_TRUST };
         // However sharp its first flips were, one that flips this often within a sound step is part of a ramp.
-        let is_trusted = (!record.is_sharp && record.flips >= TRUST[usize::from(record.rest > 0)])
-            || (site.cells == 1 && record.flips_in_step >= TRUST[0]);
+        let is_trusted = (!record.is_sharp && record.flips >= flips_to_trust)
+            || (site.cells == 1 && record.flips_in_step >= FLIPS_TO_TRUST);
         if is_busy && is_trusted && !site.triggers {
             record.flips = 0;
             record.rest = (2 * record.rest).clamp(1, LONGEST_REST);

@@ -17,8 +17,10 @@ use std::collections::{HashMap, VecDeque};
 
 /// A jump is harmless if it costs at most this part of the tolerance.
 pub const HARMLESS: f64 = 0.1;
-/// The forcing is known for more than the first of these many steps ahead, and each search goes the second.
-const AHEAD: [f64; 2] = [2.1, 8.0];
+/// The forcing is known for more than this many steps ahead.
+const STEPS_KNOWN: f64 = 2.1;
+/// Each search goes this many steps ahead.
+const STEPS_SEARCHED: f64 = 8.0;
 /// A search covers at least this part of the run.
 const LEAST_SEARCH: f64 = 1e-6;
 /// A step ends near enough to a peak if the signal is straight there to within this part of itself.
@@ -32,8 +34,10 @@ const MEASUREMENT_LIFE: u32 = 4;
 const LEAST_REAL_PART: f64 = 1e-3;
 /// Stops are passed over only in steps that hold at least this many.
 const WORTHWHILE: f64 = 4.0;
-/// A signal of this many cells can make a crowd, and does after this many of its stops in a row.
-const CROWD: (usize, u32) = (16, 8);
+/// A signal of this many cells can make a crowd.
+const CROWD_CELLS: usize = 16;
+/// It does after this many of its stops in a row.
+const CROWD_STOPS: u32 = 8;
 /// In a crowd, no cell departs from a straight line by more than this part of the size of its members.
 const CROWD_DEPARTURE: f64 = 1e-3;
 
@@ -58,6 +62,20 @@ struct Measurement {
     life: u32,
 }
 
+/// How far a crowd of cells has held up the run.
+#[derive(Clone, Copy, Default)]
+struct Crowd {
+    stops_in_a_row: u32,
+    last_stride: f64,
+}
+
+/// A stretch that holds features without stops.
+#[derive(Clone, Copy)]
+struct Limit {
+    until: f64,
+    longest_step: f64,
+}
+
 pub struct Forcing<'a> {
     stops: Stops,
     sites: Sites<'a>,
@@ -68,15 +86,13 @@ pub struct Forcing<'a> {
     /// Before this time there is no stop.
     clear_until: f64,
     next: Option<Stop>,
-    /// Each stretch that holds features without stops: its end, and the longest step within it.
-    limits: VecDeque<(f64, f64)>,
+    limits: VecDeque<Limit>,
     measurement: Measurement,
     /// The time between the last two stops.
     spacing: f64,
     /// The latest such times before jumps and kinks.
     gaps: VecDeque<f64>,
-    /// The stops in a row that a crowd has caused, and the length of the last stride through it.
-    crowd: (u32, f64),
+    crowd: Crowd,
     /// For each signal, the first of its cells that caused stops, each with the largest size that it was seen to have.
     /// They tell how large its features are, which its largest cell would not.
     members: HashMap<usize, Vec<(usize, f64)>>,
@@ -96,7 +112,7 @@ impl<'a> Forcing<'a> {
             measurement: Measurement::default(),
             spacing: f64::INFINITY,
             gaps: VecDeque::new(),
-            crowd: (0, 0.0),
+            crowd: Crowd::default(),
             members: HashMap::new(),
             jumps_by_rule: HashMap::new(),
             span,
@@ -115,13 +131,13 @@ impl<'a> Forcing<'a> {
 
     /// What limits a step from `t` that would have this length.
     pub fn bounds(&mut self, instance: &mut Instance, t: f64, length: f64) -> Result<Bounds, Error> {
-        self.limits.retain(|&(until, _)| until > t);
-        let mut longest = self.limits.iter().map(|&(_, longest)| longest).fold(length, f64::min);
-        while self.next.is_none() && self.clear_until < self.span[1] && self.clear_until <= t + AHEAD[0] * longest {
+        self.limits.retain(|limit| limit.until > t);
+        let mut longest = self.limits.iter().map(|limit| limit.longest_step).fold(length, f64::min);
+        while self.next.is_none() && self.clear_until < self.span[1] && self.clear_until <= t + STEPS_KNOWN * longest {
             if !self.stride(instance)? {
                 self.search(instance, t, longest)?;
             }
-            longest = self.limits.back().map_or(longest, |&(_, limit)| longest.min(limit));
+            longest = self.limits.back().map_or(longest, |limit| longest.min(limit.longest_step));
         }
         let end = self.next.as_ref().map_or(self.clear_until, |stop| stop.time);
         let latest = self.next.as_ref().map_or(self.span[1], |stop| stop.sides[0]);
@@ -139,10 +155,10 @@ impl<'a> Forcing<'a> {
         }
         self.earliest = just_after(t).max(stop.sides[1]).min(self.span[1]);
         self.clear_until = self.earliest;
-        self.crowd.0 = if stop.member.is_some() { self.crowd.0 + 1 } else { 0 };
+        self.crowd.stops_in_a_row = if stop.member.is_some() { self.crowd.stops_in_a_row + 1 } else { 0 };
         if let Some(cell) = stop.member {
             let members = self.members.entry(self.sites.position(cell)).or_default();
-            if members.len() < CROWD.1 as usize {
+            if members.len() < CROWD_STOPS as usize {
                 members.push((cell, 0.0));
             }
         }
@@ -185,7 +201,7 @@ impl<'a> Forcing<'a> {
         let [start, end] = self.span;
         let measured = (self.measurement.life > 0).then_some(&self.measurement);
         let length = measured.map_or(length, |measured| length.min(measured.longest));
-        let reach = (AHEAD[1] * length).max(LEAST_SEARCH * (end - start));
+        let reach = (STEPS_SEARCHED * length).max(LEAST_SEARCH * (end - start));
         let until = just_after(self.clear_until + reach).min(end);
         let harmless = |cell: usize, signal: &Signal| match self.sites.of(cell).triggers {
             true => 0.0,
@@ -208,28 +224,33 @@ impl<'a> Forcing<'a> {
             Finding::Unsure(reached) => self.clear_until = reached,
             Finding::At(sides) => {
                 let concerns: Vec<_> = self.stops.concerns(&harmless).collect();
-                let jumping = concerns.iter().filter(|(_, concern)| *concern == Concern::Jump);
-                let worst = concerns.iter().max_by_key(|(_, concern)| concern);
-                // A peak has no far side to keep a step from.
-                let is_peak = worst.is_some_and(|&(_, concern)| concern <= Concern::Turn);
-                let sides = if is_peak { [sides[1]; 2] } else { sides };
-                self.clear_until = sides[0];
-                self.next = Some(Stop {
-                    time: Some(stop_in(sides)).filter(|&time| time > t).unwrap_or(sides[1]),
-                    jumps: jumping.map(|&(cell, _)| (cell, self.stops.signal(cell).jump)).collect(),
-                    rule: worst.map_or(0, |&(cell, _)| Feature::rule(self.stops.signal(cell).mark)),
-                    member: worst
-                        .map(|&(cell, _)| cell)
-                        .filter(|_| concerns.iter().all(|&(cell, _)| can_crowd(self.sites.of(cell)))),
-                    sides,
-                });
+                let stop = self.stop_for(&concerns, sides, t);
+                self.clear_until = stop.sides[0];
+                self.next = Some(stop);
             }
         }
         if self.measurement.life > 0 {
             self.measurement.life -= 1;
-            self.limits.push_back((self.clear_until, self.measurement.longest));
+            self.limits.push_back(Limit { until: self.clear_until, longest_step: self.measurement.longest });
         }
         Ok(())
+    }
+
+    /// The stop after `t` for a feature between two times, given the cells that are of concern there.
+    fn stop_for(&self, concerns: &[(usize, Concern)], sides: [f64; 2], t: f64) -> Stop {
+        let jumping = concerns.iter().filter(|(_, concern)| *concern == Concern::Jump);
+        let worst = concerns.iter().max_by_key(|(_, concern)| concern);
+        // A peak has no far side to keep a step from.
+        let is_peak = worst.is_some_and(|&(_, concern)| concern <= Concern::Turn);
+        let sides = if is_peak { [sides[1]; 2] } else { sides };
+        let is_of_crowds = concerns.iter().all(|&(cell, _)| can_crowd(self.sites.of(cell)));
+        Stop {
+            time: Some(stop_in(sides)).filter(|&time| time > t).unwrap_or(sides[1]),
+            jumps: jumping.map(|&(cell, _)| (cell, self.stops.signal(cell).jump)).collect(),
+            rule: worst.map_or(0, |&(cell, _)| Feature::rule(self.stops.signal(cell).mark)),
+            member: worst.filter(|_| is_of_crowds).map(|&(cell, _)| cell),
+            sides,
+        }
     }
 
     /// Times just before and just after where the next stop would be, if the gaps between stops repeat, in order.
@@ -245,8 +266,8 @@ impl<'a> Forcing<'a> {
 
     /// Goes on through a crowd without a stop, if a worthwhile stride is tame.
     fn stride(&mut self, instance: &mut Instance) -> Result<bool, Error> {
-        let (stops_in_a_row, last_stride) = self.crowd;
-        if stops_in_a_row < CROWD.1 {
+        let Crowd { stops_in_a_row, last_stride } = self.crowd;
+        if stops_in_a_row < CROWD_STOPS {
             return Ok(false);
         }
         let least = WORTHWHILE * self.spacing;
@@ -256,13 +277,13 @@ impl<'a> Forcing<'a> {
             self.stops.survey(instance, window)?;
             if self.is_tame(stride) {
                 self.clear_until = window[1];
-                self.crowd.1 = stride;
-                self.limits.push_back((window[1], stride));
+                self.crowd.last_stride = stride;
+                self.limits.push_back(Limit { until: window[1], longest_step: stride });
                 return Ok(true);
             }
             stride /= 2.0;
         }
-        self.crowd = (0, 0.0);
+        self.crowd = Crowd::default();
         Ok(false)
     }
 
@@ -280,7 +301,7 @@ impl<'a> Forcing<'a> {
 }
 
 fn can_crowd(site: &Site) -> bool {
-    site.cells >= CROWD.0 && !site.triggers
+    site.cells >= CROWD_CELLS && !site.triggers
 }
 
 impl Stop {

@@ -27,16 +27,20 @@ use std::fmt;
 const LONGEST_STEP: f64 = 0.01;
 /// A scout takes steps of up to this part of the run.
 const SCOUT_REACH: f64 = 0.125;
-/// Rounding may keep a moving state equal to a number for this part of the run: in binary64, and in binary32.
-const ONE_MEETING: [f64; 2] = [1e-11, 1e-6];
+/// Rounding may keep a moving state equal to a number for this part of the run.
+const ONE_MEETING_IN_BINARY64: f64 = 1e-11;
+const ONE_MEETING_IN_BINARY32: f64 = 1e-6;
 /// A step that has been cut this often for its flips is as good as floats allow.
 const MOST_CUTS: u32 = 40;
-/// After each of this many steps, a run that has the second many ahead of it is checked for a switch that traps it.
-const TRAP_CHECK: (u64, f64) = (100, 2e5);
+/// The pace is measured over this many steps.
+const PACE_STEPS: u64 = 100;
+/// A run that has this many steps ahead of it at that pace is checked for a switch that traps it.
+const TOO_MANY_STEPS: f64 = 2e5;
 /// The checks in a row that show that the solution will not leave the switch.
 const TRAP_EVIDENCE: u32 = 10;
-/// A rule limits the steps if it has caused this many stops, and one for each of the second many steps.
-const STAIRCASE: (u64, u64) = (2000, 100);
+/// A rule limits the steps if it has caused this many stops, and at least one in each so many steps.
+const STAIRCASE_STOPS: u64 = 2000;
+const STAIRCASE_STEPS_PER_STOP: u64 = 100;
 
 /// Looks at a simulation at the times of its choice.
 pub trait Observer {
@@ -118,8 +122,10 @@ struct Simulation<'a, 'p> {
     /// The time that has been reached, and the state there.
     time: f64,
     state: Vec<f64>,
-    /// The time at the last check for a trap, and the checks in a row that have found one.
-    trap: (f64, u32),
+    /// The time at which the pace was last measured.
+    paced_at: f64,
+    /// How many of the latest checks have found a trap.
+    trap_evidence: u32,
 }
 
 impl<'a, 'p> Simulation<'a, 'p> {
@@ -139,7 +145,8 @@ impl<'a, 'p> Simulation<'a, 'p> {
             equations: Equations::new(session)?,
             time: span[0],
             state: u,
-            trap: (span[0], 0),
+            paced_at: span[0],
+            trap_evidence: 0,
             program,
             course,
             observer,
@@ -177,6 +184,7 @@ impl<'a, 'p> Simulation<'a, 'p> {
     }
 
     fn take_step(&mut self) -> Result<(), Error> {
+        // Find how far the proposed step holds: to its end, to a flip of a condition, or to a root before that.
         let flip = self.propose()?;
         let step_end = self.integrator.proposed_end();
         let until = flip.map_or(step_end, |[_, after]| after);
@@ -209,6 +217,7 @@ impl<'a, 'p> Simulation<'a, 'p> {
         }
         self.output_here()?;
 
+        // Fire what is due there, and go on from what that leaves.
         if let Some(root) = &root {
             let [start, end] = self.course.setup.span;
             self.firing.check_accumulation(&self.equations.session.instance, root, reached, end - start)?;
@@ -218,7 +227,9 @@ impl<'a, 'p> Simulation<'a, 'p> {
             Some([before, _]) => {
                 let bounds = [self.flips.low.clone(), self.flips.high.clone()];
                 let Setup { span: [start, end], rounding, .. } = &self.course.setup;
-                let once_until = reached + ONE_MEETING[usize::from(rounding.computes_in_single)] * (end - start);
+                let meeting =
+                    if rounding.computes_in_single { ONE_MEETING_IN_BINARY32 } else { ONE_MEETING_IN_BINARY64 };
+                let once_until = reached + meeting * (end - start);
                 self.fire(Moment::Flip { before, bounds: [&bounds[0], &bounds[1]], once_until })?
             }
             None if reached == step_end => self.fire(Moment::Step)?,
@@ -313,15 +324,15 @@ impl<'a, 'p> Simulation<'a, 'p> {
                 .unwrap_or_else(|| format!("`{}` limits them", self.element_name(self.integrator.limiting_element())));
             return Err(Error::Invalid(format!("{steps} steps were not enough; {limit}")));
         }
-        if steps == 0 || !steps.is_multiple_of(TRAP_CHECK.0) {
+        if steps == 0 || !steps.is_multiple_of(PACE_STEPS) {
             return Ok(());
         }
-        let (then, evidence) = self.trap;
-        let steps_ahead = TRAP_CHECK.0 as f64 * (self.course.setup.span[1] - self.time) / (self.time - then);
-        let trap = if steps_ahead > TRAP_CHECK.1 { self.trap() } else { None };
+        let steps_ahead = PACE_STEPS as f64 * (self.course.setup.span[1] - self.time) / (self.time - self.paced_at);
+        self.paced_at = self.time;
+        let trap = if steps_ahead > TOO_MANY_STEPS { self.trap() } else { None };
         // A check may miss, so one that finds nothing only weakens the evidence.
-        self.trap = (self.time, if trap.is_some() { evidence + 1 } else { evidence / 2 });
-        trap.filter(|_| self.trap.1 >= TRAP_EVIDENCE).map_or(Ok(()), Err)
+        self.trap_evidence = if trap.is_some() { self.trap_evidence + 1 } else { self.trap_evidence / 2 };
+        trap.filter(|_| self.trap_evidence >= TRAP_EVIDENCE).map_or(Ok(()), Err)
     }
 
     /// Names the switch that the solution is trapped at, if it is.
@@ -336,8 +347,8 @@ impl<'a, 'p> Simulation<'a, 'p> {
 
     fn staircase(&self) -> Option<String> {
         let (&rule, &stops) = self.forcing.jumps_by_rule.iter().max_by_key(|&(&rule, &stops)| (stops, rule))?;
-        let limits = stops >= STAIRCASE.0.min(self.course.max_steps / STAIRCASE.1)
-            && stops * STAIRCASE.1 >= self.integrator.work().steps();
+        let limits = stops >= STAIRCASE_STOPS.min(self.course.max_steps / STAIRCASE_STEPS_PER_STOP)
+            && stops * STAIRCASE_STEPS_PER_STOP >= self.integrator.work().steps();
         limits
             .then(|| format!("{} has switched {stops} times, which limits the steps", self.program.describe_rule(rule)))
     }
