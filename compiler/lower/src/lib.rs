@@ -4,51 +4,55 @@
 //! expression over the indices of the statement being built, so no work and no part of the tape follows the size of
 //! the grid. Variables are lowered when they are first read, which orders them and finds their cycles.
 //!
-//! | module | job |
-//! |---|---|
-//! | `system` | what each equation defines; states, observed values, initial values and the calls |
-//! | `expr` | shapes, scalar operators, subscripts, regions and temporaries |
-//! | `faq` | reductions: their loops, joins, scans and derived sets |
-//! | `recurrence` | arrays that read earlier cells of themselves, alone or in groups |
-//! | `function` | the calendar, tables and geometry |
+//! Each of these modules uses only those above it:
+//!
+//! | module | job | changes |
+//! |---|---|---|
+//! | `analysis` | what the model settles by itself: roles, equations, groups of recurrences, the order of loops | nothing |
+//! | `shape` | the axes of expressions and variables, and how operands line up | a cache |
+//! | `build` | expressions and statements, from operands that are already lowered | the tape |
+//! | `demand` | the recursion from a cell to the variables that it reads, and on to their equations | all of these |
+//! | `calls` | asks for all that a host sees, in the order that decides the layout of the tape | |
+//!
+//! A step that cannot go on returns a `Refusal`, which names no rule. It becomes a diagnostic as it leaves the rule
+//! that was being lowered, so only `demand` touches the list of problems.
 
 mod analysis;
-mod context;
-mod expr;
-mod faq;
-mod function;
+mod axes;
+mod build;
+mod calls;
+mod demand;
 pub mod limits;
 mod place;
-mod recurrence;
-mod system;
+mod problems;
+mod refusal;
+mod shape;
 
-use context::Lowerer;
+pub use build::members::Evaluator;
+
+use analysis::System;
+use demand::Lowerer;
 use esmc_model::{Array, Model};
 use esmc_source::Report;
 use esmc_tape::Tape;
-
-/// Runs the only call of a tape, which takes nothing and fills one buffer, or says why it cannot.
-///
-/// The members of a derived index set decide shapes, so they must be computed while the model is lowered.
-pub type Evaluator = fn(&Tape, &mut [f64]) -> Result<(), String>;
 
 /// The tape of a model, with the calls `initial` and `rhs`, or every reason why there is none.
 ///
 /// Events and updates are not its business: [`esmc_model::events`] turns them into observed values beforehand.
 pub fn lower(model: &Model, evaluate: Evaluator) -> Result<Tape, Report> {
-    let mut lowerer = Lowerer::new(model, evaluate);
-    let outcome = lowerer.system();
+    // An obstacle leaves some shape unknown, so whatever else lowering said of the model would be a guess.
+    let obstacles: Vec<_> = model.findings_of(&model.obstacles).collect();
+    if !obstacles.is_empty() {
+        return Err(problems::in_document_order(model, obstacles));
+    }
+
+    let system = System::analyse(model);
+    let mut lowerer = Lowerer::new(&system, evaluate);
+    let outcome = calls::lower_calls(&system, &mut lowerer);
     lowerer.finish(outcome)
 }
 
 /// The numbers of an array in the order of the tape. A document nests them the other way round.
 pub fn first_index_fastest(array: &Array) -> Vec<f64> {
-    let source = |mut position: usize| {
-        array.shape.iter().fold(0, |source, &len| {
-            let subscript = position % len;
-            position /= len;
-            source * len + subscript
-        })
-    };
-    (0..array.values.len()).map(|position| array.values[source(position)]).collect()
+    array.first_index_fastest()
 }

@@ -1,52 +1,22 @@
-//! Axes, loop indices, and the place at which an expression is evaluated.
+//! Loop indices, and the place at which an expression is evaluated.
+//!
+//! A *subscript* counts as the document does, usually from 1. A *position* counts the cells along an axis from 0, and
+//! a *cell* is a position along each axis.
 
-use esmc_model::{SetId, Symbol, VarId};
-use esmc_tape::{Expr, Extent, Shape, Subs, Tape, Type};
+use crate::axes::{Axes, Axis, cell_count};
+use crate::limits::{MAX_CELLS, MAX_RANK};
+use crate::refusal::{Lowered, Refusal};
+use esmc_model::{ExprId, Model, Symbol, VarId};
+use esmc_tape::{Expr, Subs, Tape, Type};
 use smallvec::SmallVec;
 
-/// One axis of an array, or the values of one loop index.
+/// What a state and the time stand for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Axis {
-    /// The number of cells; for a ragged set or a ring, the most that there can be.
-    pub len: i64,
-    /// The subscript of the first cell.
-    pub start: i64,
-    /// The distance between the subscripts of two neighbours.
-    pub step: i64,
-    /// The index set that it runs over.
-    pub set: Option<SetId>,
-    /// Whether a variable's `shape` or a `faq`'s range names the set, so that the axis aligns by that name and by nothing else.
-    pub declared: bool,
-}
-
-/// The axes of an array, first index fastest. A scalar has none.
-pub type Axes = SmallVec<[Axis; 2]>;
-
-impl Axis {
-    /// The subscripts from 1 to `len`, of no index set.
-    pub fn plain(len: i64) -> Axis {
-        Axis { len, start: 1, step: 1, set: None, declared: false }
-    }
-
-    /// Whether both axes are named, and differently.
-    pub fn conflicts_with(self, other: Axis) -> bool {
-        self.declared && other.declared && self.set != other.set
-    }
-
-    /// The subscript of the cell at a position, which counts from 0.
-    pub fn subscript(self, tape: &mut Tape, position: Expr) -> Expr {
-        tape.affine(&[(position, self.step)], self.start)
-    }
-}
-
-/// The box of an array.
-pub fn extents(axes: &[Axis]) -> Shape {
-    axes.iter().map(|axis| Extent::fixed(axis.len)).collect()
-}
-
-/// The number of cells, or the greatest integer if there are more.
-pub fn cell_count(axes: &[Axis]) -> i64 {
-    axes.iter().fold(1, |count, axis| count.saturating_mul(axis.len))
+pub enum Moment {
+    /// The arguments of the call.
+    Now,
+    /// Their initial values.
+    Start,
 }
 
 /// A loop index in scope.
@@ -65,7 +35,13 @@ pub struct Binding {
 impl Binding {
     /// The integer that the index stands for.
     pub fn value(self, tape: &mut Tape) -> Expr {
-        self.member.unwrap_or_else(|| self.axis.subscript(tape, self.position))
+        self.member.unwrap_or_else(|| tape.affine(&[(self.position, self.axis.step)], self.axis.start))
+    }
+
+    /// The position that the index names as a subscript of an array.
+    pub fn as_subscript(self, tape: &mut Tape) -> Expr {
+        let subscript = self.value(tape);
+        tape.offset(subscript, -1)
     }
 }
 
@@ -77,6 +53,41 @@ pub fn lookup(scope: &[Binding], symbol: Symbol) -> Option<Binding> {
     scope.iter().rev().find(|binding| binding.symbol == symbol).copied()
 }
 
+/// The same, for an index that `culprit` needs.
+pub fn require_index(model: &Model, scope: &[Binding], symbol: Symbol, culprit: Option<ExprId>) -> Lowered<Binding> {
+    lookup(scope, symbol).ok_or_else(|| {
+        let text = format!("no `faq` binds the index `{}`", model.exprs.name(symbol));
+        Refusal::invalid(culprit, "unbound_index_symbol", text)
+    })
+}
+
+/// The indices with a wanted name that no inner one hides, outermost first.
+pub fn visible(scope: &[Binding], is_wanted: impl Fn(Symbol) -> bool) -> Scope {
+    let is_hidden = |k: usize| lookup(&scope[k + 1..], scope[k].symbol).is_some();
+    (0..scope.len()).filter(|&k| is_wanted(scope[k].symbol) && !is_hidden(k)).map(|k| scope[k]).collect()
+}
+
+/// The values that each of some indices can take.
+pub fn axes_of(bindings: &[Binding]) -> Axes {
+    bindings.iter().map(|binding| binding.axis).collect()
+}
+
+/// The cell of a table over some indices that their present values select.
+pub fn positions(bindings: &[Binding]) -> Subs {
+    bindings.iter().map(|binding| binding.position).collect()
+}
+
+/// The same indices at another cell.
+pub fn rebind(bindings: &[Binding], cell: &[Expr]) -> Scope {
+    bindings.iter().zip(cell).map(|(&binding, &position)| Binding { position, ..binding }).collect()
+}
+
+/// Whether a table over these indices can be made, with room for a key or a polygon in each of its entries.
+pub fn can_tabulate(over: &[Binding]) -> bool {
+    let fits = over.len() + 2 <= MAX_RANK && cell_count(&axes_of(over)) <= MAX_CELLS / 64;
+    fits && over.iter().all(|binding| binding.member.is_none())
+}
+
 /// Which cell of an expression is wanted, and in which precision.
 #[derive(Clone, Copy)]
 pub struct At<'a> {
@@ -84,7 +95,7 @@ pub struct At<'a> {
     pub scope: &'a [Binding],
     /// The axes of the result, to which array operands align.
     pub axes: &'a [Axis],
-    /// The position along each of them, from 0.
+    /// The position along each of them.
     pub cell: &'a [Expr],
     /// The working precision.
     pub ty: Type,
@@ -105,19 +116,9 @@ impl<'a> At<'a> {
     pub fn cell_of(self, axes: &'a [Axis], cell: &'a [Expr]) -> At<'a> {
         At { axes, cell, ..self }
     }
-}
 
-/// The values that each of some indices can take.
-pub fn axes_of(bindings: &[Binding]) -> Axes {
-    bindings.iter().map(|binding| binding.axis).collect()
-}
-
-/// The cell of a table over some indices that their present values select.
-pub fn positions(bindings: &[Binding]) -> Subs {
-    bindings.iter().map(|binding| binding.position).collect()
-}
-
-/// The same indices at another cell.
-pub fn rebind(bindings: &[Binding], cell: &[Expr]) -> Scope {
-    bindings.iter().zip(cell).map(|(&binding, &position)| Binding { position, ..binding }).collect()
+    /// The same cell, in a binary64 that no variable asks for.
+    pub fn in_binary64(self) -> At<'a> {
+        At { ty: Type::F64, owner: None, ..self }
+    }
 }
