@@ -51,8 +51,8 @@ struct Parts {
 impl Diagnostic {
     /// A finding of any severity. `code` is in snake case, and is the format's own where it defines one.
     pub fn new(severity: Severity, code: &'static str, message: impl Into<String>) -> Self {
-        let (labels, notes, help) = Default::default();
-        Self(Box::new(Parts { severity, code, message: message.into(), labels, notes, help }))
+        let message = message.into();
+        Self(Box::new(Parts { severity, code, message, labels: Vec::new(), notes: Vec::new(), help: Vec::new() }))
     }
 
     /// The input is wrong.
@@ -151,11 +151,13 @@ impl Diagnostic {
 
 /// The one of `known` that `name` is most likely a slip for, if any is near enough.
 pub fn closest<S: AsRef<str>>(name: &str, known: impl IntoIterator<Item = S>) -> Option<S> {
+    // A distance takes time in the product of the lengths.
     const LONGEST: usize = 200;
     if name.len() > LONGEST {
         return None;
     }
-    let (lower, allowed) = (name.to_lowercase(), name.chars().count() / 3);
+    let lower = name.to_lowercase();
+    let allowed = name.chars().count() / 3;
     known
         .into_iter()
         .filter(|other| other.as_ref() != name && other.as_ref().len().abs_diff(name.len()) <= 2 * allowed)

@@ -84,8 +84,13 @@ pub struct Sources {
 impl Sources {
     /// Records a file. `reached_from` is the mount or import that named it.
     pub fn add(&mut self, name: impl Into<String>, text: impl Into<Arc<str>>, reached_from: Option<Span>) -> FileId {
-        let (line_starts, block_characters) = Default::default();
-        let file = File { name: name.into(), text: text.into(), reached_from, line_starts, block_characters };
+        let file = File {
+            name: name.into(),
+            text: text.into(),
+            reached_from,
+            line_starts: OnceLock::new(),
+            block_characters: OnceLock::new(),
+        };
         self.files.push(Arc::new(file));
         FileId(self.files.len() as u32 - 1)
     }

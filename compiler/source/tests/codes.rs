@@ -177,7 +177,8 @@ fn codes_in_manual() -> Vec<String> {
 
 #[test]
 fn the_manual_lists_every_code_once_and_no_other() {
-    let (given, listed) = (codes_in_sources(), codes_in_manual());
+    let given = codes_in_sources();
+    let listed = codes_in_manual();
     let distinct: BTreeSet<String> = listed.iter().cloned().collect();
     let missing: Vec<&String> = given.difference(&distinct).collect();
     assert!(missing.is_empty(), "docs/messages.md lacks {missing:?}");

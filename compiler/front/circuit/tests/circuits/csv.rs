@@ -16,6 +16,7 @@ fn every_common_form_gives_the_same_records() {
         "sep=;\na;b;c\n1;2,5;-3\n0;1000,000;1\n",
         "1\t2,5\t-3\n0\t1000\t1\n",
         "#a b c\n  1   2.5  -3\n  0 1000\t1\n",
+        "depth, \"rain, mm\", wind\n1, \"2.5\" , -3\n0, 1000, 1\n",
         "\"1\",\"2.5\",\"-3\"\nFALSE,1000,true\n",
     ];
     for bytes in texts.map(|text| text.as_bytes().to_vec()).into_iter().chain([utf16]) {
@@ -47,6 +48,7 @@ fn what_is_unclear_is_refused_with_its_line() {
         ("NA,NA\n1,2\n", 2, "line 1: column 1 is \"NA\""),
         ("a,b\n1,2\na,b\n", 2, "line 3: column 1"),
         ("1,\"2\n", 2, "line 1: a quotation mark is not closed"),
+        ("\"1\"2,3\n", 2, r#"line 1: column 1 is "\"1\"2", which is not a number"#),
         ("1;2\n1,234;5\n", 2, "line 2: a comma in a number could mark decimals or thousands"),
         ("1,5;2\n1.234;5\n", 2, "line 2: numbers have a comma on line 1 and a point on line 2"),
         ("1e60,2\n", 2, "line 1: column 1 is 1e60, which is too large"),
@@ -54,6 +56,16 @@ fn what_is_unclear_is_refused_with_its_line() {
     for (text, width, message) in cases {
         let error = read(text.as_bytes(), width).expect_err(text).to_string();
         assert!(error.starts_with(message), "{text:?}: {error}");
+    }
+}
+
+#[test]
+fn other_encodings_are_refused_with_advice() {
+    let latin_1 = b"\n\xB0C,mm\n1,2\n".to_vec();
+    let unmarked_utf16 = "1,2\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for (bytes, cause) in [(latin_1, "line 2 is not valid UTF-8"), (unmarked_utf16, "line 1 has a NUL character")] {
+        let message = read(&bytes, 2).unwrap_err().to_string();
+        assert!(message.starts_with(cause) && message.ends_with("save the file as UTF-8"), "{message}");
     }
 }
 
