@@ -2,13 +2,13 @@
 //!
 //! Rounding is monotonic and only coarsens a grid, so running the circuit's own arithmetic on the ends is sound.
 
-use crate::graph::{BIT_ROUNDER, Circuit, Node, NodeId};
+use crate::graph::{BIT_ROUNDER, Circuit, MAX_WHOLE, Node, NodeId, Term};
 use esmc_plan::circuit::CellRule;
 
 /// Every binary32 number is a multiple of this.
 const FINEST: f64 = f32::from_bits(1) as f64;
 /// Binary32 holds every multiple of a step up to this many steps.
-const EXACT_STEPS: f64 = (1 << 24) as f64;
+const EXACT_STEPS: f64 = MAX_WHOLE as f64;
 
 /// The bounds of a node that is always finite.
 #[derive(Clone, Copy, Debug)]
@@ -20,19 +20,19 @@ pub struct Bounds {
 }
 
 /// The bounds of each node, or `None` where it may be infinite or NaN.
-pub struct Analysis(Vec<Option<Bounds>>);
+pub struct NodeBounds(Vec<Option<Bounds>>);
 
-impl Analysis {
-    pub fn new(circuit: &Circuit) -> Self {
-        let mut analysis = Analysis(Vec::with_capacity(circuit.nodes.len()));
+impl NodeBounds {
+    pub fn infer(circuit: &Circuit) -> Self {
+        let mut known = NodeBounds(Vec::with_capacity(circuit.nodes.len()));
         for (number, node) in circuit.nodes.iter().enumerate() {
             let bounds = match node {
                 Node::Input => Bounds::of_cell(&circuit.domain.cells[number]),
-                _ => analysis.infer(circuit, node),
+                _ => known.of_operation(circuit, node),
             };
-            analysis.0.push(bounds);
+            known.0.push(bounds);
         }
-        analysis
+        known
     }
 
     pub fn of(&self, node: NodeId) -> Option<Bounds> {
@@ -40,18 +40,18 @@ impl Analysis {
     }
 
     /// The bounds of `Σ weight * node` if binary32 computes it without rounding.
-    pub fn exact_sum(&self, terms: impl Iterator<Item = (NodeId, f32)>) -> Option<Bounds> {
-        terms.into_iter().try_fold(Bounds::at(0.0)?, |sum, (node, weight)| {
+    pub fn exact_sum(&self, terms: impl Iterator<Item = Term>) -> Option<Bounds> {
+        terms.into_iter().try_fold(Bounds::at(0.0)?, |sum, Term { node, weight }| {
             let term = self.of(node).filter(|term| term.scales_exactly(weight))?;
             let term = term.times(Bounds::at(weight)?)?;
             sum.plus(term).filter(|total| total.size() < EXACT_STEPS * sum.step.min(term.step))
         })
     }
 
-    fn infer(&self, circuit: &Circuit, node: &Node) -> Option<Bounds> {
+    fn of_operation(&self, circuit: &Circuit, node: &Node) -> Option<Bounds> {
         match node {
             Node::Input => None,
-            Node::Sum { bias, terms } => terms.iter().try_fold(Bounds::at(*bias)?, |sum, &(node, weight)| {
+            Node::Sum { bias, terms } => terms.iter().try_fold(Bounds::at(*bias)?, |sum, &Term { node, weight }| {
                 sum.plus(self.of(node)?.times(Bounds::at(weight)?)?)
             }),
             Node::Gated { value, gate } => {
@@ -65,7 +65,9 @@ impl Analysis {
             Node::Gather { base, group, masked, candidates } => {
                 let mut chosen = self.hull(candidates)?;
                 if *masked {
-                    chosen = chosen.times(self.exact_sum(circuit.members(*group).iter().map(|&bit| (bit, 1.0)))?)?;
+                    let mass =
+                        self.exact_sum(circuit.members(*group).iter().map(|&node| Term { node, weight: 1.0 }))?;
+                    chosen = chosen.times(mass)?;
                 }
                 self.of(*base)?.plus(chosen)
             }
@@ -107,7 +109,8 @@ impl Bounds {
     }
 
     fn times(self, other: Self) -> Option<Self> {
-        let [a, b, c, d] = [self.low * other.low, self.low * other.high, self.high * other.low, self.high * other.high];
+        let [a, b] = [other.low, other.high].map(|end| self.low * end);
+        let [c, d] = [other.low, other.high].map(|end| self.high * end);
         Bounds::new(a.min(b).min(c.min(d)), a.max(b).max(c.max(d)), self.step * other.step)
     }
 
@@ -117,8 +120,10 @@ impl Bounds {
 
     /// Whether the product with `weight` is never rounded, so that it may be fused into a sum.
     pub fn scales_exactly(self, weight: f32) -> bool {
-        let (factor, unit) = (f64::from(weight.abs()), lowest_bit(weight));
-        let (size, step) = (self.size() * factor, self.step * unit);
+        let factor = f64::from(weight.abs());
+        let unit = lowest_bit(weight);
+        let size = self.size() * factor;
+        let step = self.step * unit;
         size <= f64::from(f32::MAX) && step >= FINEST && (factor == unit || size <= EXACT_STEPS * step)
     }
 }

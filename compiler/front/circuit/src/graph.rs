@@ -15,13 +15,16 @@ pub struct GroupId(pub(crate) usize);
 /// Adding and then subtracting this rounds a score in `0..=1` to a bit, with one half going up.
 pub const BIT_ROUNDER: f32 = 8_388_609.0;
 
+/// Binary32 holds every whole number up to this.
+pub const MAX_WHOLE: usize = 1 << 24;
+
 /// One operation. Every product and every sum in it is rounded.
 #[derive(Clone, Debug)]
 pub enum Node {
     /// The cell of the record with this node's number.
     Input,
     /// `bias + w0 x0 + w1 x1 + ...`, from left to right.
-    Sum { bias: f32, terms: Vec<(NodeId, f32)> },
+    Sum { bias: f32, terms: Vec<Term> },
     /// `value * relu(gate)`, where `relu` keeps a NaN and gives +0 for anything else not above zero.
     Gated { value: NodeId, gate: NodeId },
     /// `(score + BIT_ROUNDER) - BIT_ROUNDER`.
@@ -30,6 +33,13 @@ pub enum Node {
     Gather { base: NodeId, group: GroupId, masked: bool, candidates: Vec<NodeId> },
     /// The table's entry at `floor(index)`; NaN for a NaN index.
     Read { index: NodeId, table: Table },
+}
+
+/// One product of a [`Node::Sum`].
+#[derive(Clone, Copy, Debug)]
+pub struct Term {
+    pub node: NodeId,
+    pub weight: f32,
 }
 
 /// The entries that a [`Node::Read`] chooses among; at least one.

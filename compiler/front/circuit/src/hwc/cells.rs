@@ -1,20 +1,26 @@
 //! Decodes what a file declares about its inputs: ranges, then grids from version 2, then variants
 //! and value sets from version 3.
 
-use super::{DecodeError, Reader};
+use super::error::DecodeError;
+use super::reader::Reader;
+use crate::graph::MAX_WHOLE;
 use esmc_plan::circuit::{CellRule, Domain, Variant};
 
 const NO_TAG: usize = u32::MAX as usize;
-/// Binary32 holds every whole number up to this.
-const LARGEST_VARIANT: usize = 1 << 24;
 
 pub fn decode(reader: &mut Reader, version: u32, inputs: usize, value_sets: usize) -> Result<Domain, DecodeError> {
     let mut cells = Vec::new();
     for number in 0..inputs {
         cells.push(decode_cell(reader, version, number)?);
     }
+    decode_value_sets(reader, value_sets, &mut cells)?;
+    Ok(Domain { cells })
+}
+
+/// Each set names its cell, and those ascend.
+fn decode_value_sets(reader: &mut Reader, sets: usize, cells: &mut [CellRule]) -> Result<(), DecodeError> {
     let mut least = 0;
-    for _ in 0..value_sets {
+    for _ in 0..sets {
         let [number, count] = reader.numbers("a value set")?;
         let Some(cell) = cells.get_mut(number).filter(|_| number >= least) else {
             return Err(
@@ -27,12 +33,13 @@ pub fn decode(reader: &mut Reader, version: u32, inputs: usize, value_sets: usiz
         cell.values = Some(reader.floats(count, "a value set")?);
         least = number + 1;
     }
-    Ok(Domain { cells })
+    Ok(())
 }
 
 fn decode_cell(reader: &mut Reader, version: u32, number: usize) -> Result<CellRule, DecodeError> {
     const PART: &str = "the inputs";
-    let (low, high) = (reader.double(PART)?, reader.double(PART)?);
+    let low = reader.double(PART)?;
+    let high = reader.double(PART)?;
     if low.is_nan() || high.is_nan() || low > high {
         return Err(reader.inconsistent(format!("cell {number} has the empty range {low:?} to {high:?}")));
     }
@@ -44,7 +51,7 @@ fn decode_cell(reader: &mut Reader, version: u32, number: usize) -> Result<CellR
     if tag != NO_TAG && tag >= number {
         return Err(reader.inconsistent(format!("the tag of cell {number} is cell {tag}, which is not before it")));
     }
-    if tag != NO_TAG && variant > LARGEST_VARIANT {
+    if tag != NO_TAG && variant > MAX_WHOLE {
         return Err(reader.inconsistent(format!("cell {number} belongs to variant {variant}, which no tag can hold")));
     }
     Ok(CellRule {

@@ -3,13 +3,10 @@
 //! A layer computes rows of weighted sums, then changes rows in place: gathers, table reads, gates
 //! and bits, in that order. Its first rows become its values. Each change makes a new node here.
 
+use super::error::DecodeError;
+use super::reader::Reader;
+use crate::graph::{Circuit, GroupId, MAX_WHOLE, Node, NodeId, Table, Term};
 use rustc_hash::FxHashMap;
-
-use super::{DecodeError, Reader};
-use crate::graph::{Circuit, GroupId, Node, NodeId, Table};
-
-/// Binary32 can index this many entries.
-const LARGEST_TABLE: usize = 1 << 24;
 
 type Decoded<T = ()> = Result<T, DecodeError>;
 
@@ -40,11 +37,15 @@ impl Layers<'_, '_> {
             return Err(self.inconsistent(format!("has {rows} rows for {results} values and {gates} gates")));
         }
         self.sums(rows, entries)?;
+
+        // The gates and the bits are stored first, but applied last.
         let gates = self.reader.words(gates, "a layer's gates")?;
         let bits = self.reader.words(bits, "a layer's bits")?;
         (0..groups).try_for_each(|_| self.group())?;
         (0..gathers).try_for_each(|_| self.gather())?;
         (0..reads).try_for_each(|_| self.read())?;
+
+        // The rows of the gates follow those of the results.
         for (k, row) in gates.enumerate() {
             let gate = self.row(results + k)?;
             self.change(row as usize, |value| Node::Gated { value, gate })?;
@@ -66,7 +67,8 @@ impl Layers<'_, '_> {
         let weights = self.reader.floats(entries, "a layer's weights")?;
         self.rows.clear();
         for (bias, ends) in biases.into_iter().zip(offsets.windows(2)) {
-            let terms = (ends[0]..ends[1]).map(|entry| (operands[entry], weights[entry])).collect();
+            let terms =
+                (ends[0]..ends[1]).map(|entry| Term { node: operands[entry], weight: weights[entry] }).collect();
             let sum = self.push(Node::Sum { bias, terms });
             self.rows.push(sum);
         }
@@ -107,8 +109,8 @@ impl Layers<'_, '_> {
     }
 
     fn table(&mut self, count: usize) -> Decoded<Vec<NodeId>> {
-        if !(1..=LARGEST_TABLE).contains(&count) {
-            return Err(self.inconsistent(format!("has a table of {count} entries, not 1 to {LARGEST_TABLE}")));
+        if !(1..=MAX_WHOLE).contains(&count) {
+            return Err(self.inconsistent(format!("has a table of {count} entries, not 1 to {MAX_WHOLE}")));
         }
         self.values(count, "a table")
     }

@@ -1,7 +1,7 @@
 //! Little-endian fields from a slice. A count is checked against the bytes left before it is used,
 //! so nothing larger than the file is ever allocated.
 
-use super::DecodeError;
+use super::error::DecodeError;
 
 pub struct Reader<'a> {
     bytes: &'a [u8],

@@ -1,117 +1,72 @@
-//! The gradient of one output with respect to every input, for each record.
+//! How each node changes with small changes of the inputs: an expression that is linear in those.
 //!
-//! Bits and table reads are steps, so their derivatives are conventions. This file states them by writing down how
-//! each node changes with small changes of the inputs: an expression that is linear in those. The tape's reverse mode
-//! then transposes it. A probe added at each step shows whether any gradient gets there.
-//!
-//! The output and the conventions are arguments, so one kernel serves them all.
+//! Bits and table reads are steps, so their derivatives are conventions, which this file states. A probe added at each
+//! step shows whether any gradient gets there.
 
-use super::Lowering;
+use super::lanes::Lanes;
 use super::table::Index;
-use crate::graph::{Intent, Node, NodeId, Table};
-use esmc_plan::Call;
-use esmc_plan::circuit::{BitRule, IndexRule, Verdict};
-use esmc_tape::{BinaryOp, CompareOp, Def, Expr, Extent, Type, UnaryOp, Value, View};
-
-impl Lowering<'_> {
-    pub(super) fn add_gradient(&mut self, valid: Expr) {
-        let mut argument = |name, ty, extent: Extent| {
-            let port = self.tape.port(name, ty, extent.poly());
-            (port, self.tape.define(self.rule, &[extent], Def::Argument(port, View::dense(0.into(), &[extent]))))
-        };
-        let (weights_port, weights) = argument("weights", Type::F32, self.records);
-        let (settings_port, settings) = argument("settings", Type::F64, Extent::fixed(3));
-        let [output, bit_rule, index_rule] = [0, 1, 2].map(|at| {
-            let at = self.tape.int(at);
-            self.tape.read(settings, &[at])
-        });
-        let differences = self.test(index_rule, CompareOp::Eq, f32::from(IndexRule::BackwardDifference as u8));
-        let changes = Linearisation::new(self, weights, differences).finish();
-
-        let (weight, zero) = (self.tape.read(weights, &[self.record]), self.number(0.0));
-        let seed = |(number, node): (usize, &NodeId)| {
-            let number = self.tape.float(number as f64);
-            let is_chosen = self.tape.compare(CompareOp::Eq, output, number);
-            (changes.nodes[node.0], self.tape.select(is_chosen, weight, zero))
-        };
-        let seeds: Vec<_> = self.circuit.outputs.iter().enumerate().map(seed).collect();
-        let inputs = &changes.nodes[..self.circuit.input_count()];
-        let adjoints = esmc_derive::adjoints(&mut self.tape, &seeds, &[inputs, &changes.bits, &changes.reads].concat());
-        let (slopes, probes) = adjoints.split_at(inputs.len());
-        let (bits, reads) = probes.split_at(changes.bits.len());
-
-        let bits_pass = self.passes(bits, bit_rule, BitRule::Refuse as u8);
-        let reads_pass = self.passes(reads, index_rule, IndexRule::Refuse as u8);
-        let demands =
-            [(valid, Verdict::Invalid), (bits_pass, Verdict::ReachesBit), (reads_pass, Verdict::ReachesIndex)];
-        self.add_call(Call::Gradient, vec![self.port, weights_port, settings_port], ("slopes", slopes), &demands);
-    }
-
-    /// The condition that `rule` does not refuse, or that all these adjoints are zero.
-    fn passes(&mut self, adjoints: &[Expr], rule: Expr, refuse: u8) -> Expr {
-        let always = self.tape.bool(true);
-        let unreached = adjoints.iter().fold(always, |all, &adjoint| {
-            let is_zero = self.test(adjoint, CompareOp::Eq, 0.0);
-            self.tape.and(all, is_zero)
-        });
-        let allowed = self.test(rule, CompareOp::Ne, refuse.into());
-        self.tape.binary(BinaryOp::Or, allowed, unreached)
-    }
-}
+use super::value::{Values, ZeroSign};
+use crate::graph::{Intent, Node, NodeId, Table, Term};
+use esmc_tape::{BinaryOp, CompareOp, Def, Expr, Extent, UnaryOp, Value};
 
 /// Expressions that are linear in the changes of the inputs and in the probes.
 #[derive(Default)]
-struct Changes {
+pub struct Changes {
     /// The change of each node.
-    nodes: Vec<Expr>,
+    pub nodes: Vec<Expr>,
     /// The probe at each bit.
-    bits: Vec<Expr>,
+    pub bits: Vec<Expr>,
     /// The probe at each table read.
-    reads: Vec<Expr>,
+    pub reads: Vec<Expr>,
+}
+
+impl Changes {
+    /// `per_record` is any list that has a number for each record and is not known while compiling.
+    pub fn of(lanes: &mut Lanes, values: &mut Values, per_record: Value, takes_differences: Expr) -> Changes {
+        let circuit = values.circuit;
+        let shape = [Extent::fixed(circuit.nodes.len() as i64), lanes.records];
+        let record = lanes.tape.axis(1, lanes.records);
+        let anything = lanes.tape.read(per_record, &[record]);
+        let unknowns = lanes.define(&shape, Def::Map(anything));
+        let none = lanes.number(0.0);
+        let changes = Changes::default();
+        let mut linearisation = Linearisation { lanes, values, unknowns, takes_differences, none, changes };
+
+        for id in (0..circuit.nodes.len()).map(NodeId) {
+            let change = match circuit.intents.as_ref().and_then(|intents| intents.get(&id)) {
+                Some(&intent) => linearisation.of_intent(intent),
+                None => linearisation.of_node(id),
+            };
+            linearisation.changes.nodes.push(change);
+        }
+        linearisation.changes
+    }
 }
 
 struct Linearisation<'a, 'circuit> {
-    lowering: &'a mut Lowering<'circuit>,
+    lanes: &'a mut Lanes,
+    values: &'a mut Values<'circuit>,
     /// Stands for one free variable at each node. No adjoint reads it, so it is never computed.
     unknowns: Value,
     /// The condition that indices take backward differences.
-    differences: Expr,
+    takes_differences: Expr,
     /// The change of a constant.
     none: Expr,
     changes: Changes,
 }
 
-impl<'a, 'circuit> Linearisation<'a, 'circuit> {
-    fn new(lowering: &'a mut Lowering<'circuit>, weights: Value, differences: Expr) -> Self {
-        let shape = [Extent::fixed(lowering.exprs.len() as i64), lowering.records];
-        let record = lowering.tape.axis(1, lowering.records);
-        let anything = lowering.tape.read(weights, &[record]);
-        let unknowns = lowering.tape.define(lowering.rule, &shape, Def::Map(anything));
-        Linearisation { unknowns, differences, none: lowering.number(0.0), lowering, changes: Changes::default() }
-    }
-
-    fn finish(mut self) -> Changes {
-        for id in (0..self.lowering.exprs.len()).map(NodeId) {
-            let change = match self.lowering.circuit.intents.as_ref().and_then(|intents| intents.get(&id)) {
-                Some(&intent) => self.of_intent(intent),
-                None => self.of_node(id),
-            };
-            self.changes.nodes.push(change);
-        }
-        self.changes
-    }
-
+impl Linearisation<'_, '_> {
     fn of_node(&mut self, id: NodeId) -> Expr {
-        let circuit = self.lowering.circuit;
+        let circuit = self.values.circuit;
         match circuit.node(id) {
-            Node::Input => self.lowering.cell(self.unknowns, id.0),
-            Node::Sum { terms, .. } => terms.iter().fold(self.none, |sum, &(node, weight)| {
-                let weight = self.lowering.number(weight);
+            Node::Input => self.lanes.cell(self.unknowns, id.0),
+            Node::Sum { terms, .. } => terms.iter().fold(self.none, |sum, &Term { node, weight }| {
+                let weight = self.lanes.number(weight);
                 self.plus(sum, weight, node)
             }),
             Node::Gated { value, gate } => self.of_gated(*value, *gate),
             Node::Bit { score } => {
-                let probe = self.lowering.cell(self.unknowns, id.0);
+                let probe = self.lanes.cell(self.unknowns, id.0);
                 self.changes.bits.push(probe);
                 self.add(probe, self.change(*score))
             }
@@ -121,27 +76,29 @@ impl<'a, 'circuit> Linearisation<'a, 'circuit> {
                 pairs.fold(self.change(*base), |sum, (&member, &candidate)| self.plus_product(sum, member, candidate))
             }
             Node::Read { index, table } => {
-                let probe = self.lowering.cell(self.unknowns, id.0);
+                let probe = self.lanes.cell(self.unknowns, id.0);
                 self.changes.reads.push(probe);
-                let (entry, step) = (self.of_entry(*index, table), self.step(*index, table));
+                let entry = self.of_entry(*index, table);
+                let step = self.step(*index, table);
                 let sum = self.add(probe, entry);
-                self.plus_where(self.differences, sum, step, *index)
+                self.plus_where(self.takes_differences, sum, step, *index)
             }
         }
     }
 
     fn of_intent(&mut self, intent: Intent) -> Expr {
-        let values = &self.lowering.circuit.values;
+        let values = &self.values.circuit.values;
         match intent {
             Intent::Product(a, b) => self.plus_product(self.none, values[a], values[b]),
             Intent::Select { gate, off, on } => {
                 let [gate, off, on] = [gate, off, on].map(|value| values[value]);
-                let [share, low, high] = [gate, off, on].map(|node| self.lowering.expr(node));
-                let one = self.lowering.number(1.0);
-                let rest = self.lowering.tape.binary(BinaryOp::Sub, one, share);
-                let swing = self.lowering.tape.binary(BinaryOp::Sub, high, low);
-                let parts = [(rest, off), (share, on), (swing, gate)];
-                parts.into_iter().fold(self.none, |sum, (slope, node)| self.plus(sum, slope, node))
+                let [share, low, high] = [gate, off, on].map(|node| self.values.of(node));
+                let one = self.lanes.number(1.0);
+                let rest = self.lanes.tape.binary(BinaryOp::Sub, one, share);
+                let swing = self.lanes.tape.binary(BinaryOp::Sub, high, low);
+                let sum = self.plus(self.none, rest, off);
+                let sum = self.plus(sum, share, on);
+                self.plus(sum, swing, gate)
             }
         }
     }
@@ -149,33 +106,32 @@ impl<'a, 'circuit> Linearisation<'a, 'circuit> {
     /// A ReLU has slope 0 at its corner. But without intents, one bare value gated by another is how a file spells a
     /// product, so there the corner takes the slope of the open side.
     fn of_gated(&mut self, value: NodeId, gate: NodeId) -> Expr {
-        let circuit = self.lowering.circuit;
-        let is_bare =
-            |node| matches!(circuit.node(node), Node::Sum { bias: 0.0, terms } if matches!(terms[..], [(_, 1.0)]));
+        let circuit = self.values.circuit;
+        let is_bare = |node| matches!(circuit.node(node), Node::Sum { bias: 0.0, terms } if matches!(terms[..], [Term { weight: 1.0, .. }]));
         let is_product = circuit.intents.is_none() && is_bare(value) && is_bare(gate);
         let op = if is_product { CompareOp::Ge } else { CompareOp::Gt };
-        let open = self.lowering.test(self.lowering.expr(gate), op, 0.0);
-        let by_value = self.lowering.relu(gate, false);
+        let is_open = self.lanes.test(self.values.of(gate), op, 0.0);
+        let by_value = self.values.relu(self.lanes, gate, ZeroSign::Unseen);
         let sum = self.plus(self.none, by_value, value);
-        self.plus_where(open, sum, self.lowering.expr(value), gate)
+        self.plus_where(is_open, sum, self.values.of(value), gate)
     }
 
     /// The change of the entry that is read.
     fn of_entry(&mut self, index: NodeId, table: &Table) -> Expr {
-        let index = self.lowering.index(index);
+        let index = self.values.as_index(index);
         let entries: Vec<_> = table.entries.iter().map(|&entry| self.change(entry)).collect();
-        let entry = self.lowering.select_among(index.expr, &entries, index.reach(entries.len()));
-        self.lowering.zero_outside(index, table, entry)
+        let entry = index.select(self.lanes, &entries);
+        index.zero_outside(self.lanes, table, entry)
     }
 
     /// The slope of a table read along its index.
     fn step(&mut self, index: NodeId, table: &Table) -> Expr {
-        let lowering = &mut *self.lowering;
-        let index = lowering.index(index);
-        let whole = lowering.tape.unary(UnaryOp::Floor, index.expr);
-        let earlier = Index { expr: lowering.apply(BinaryOp::Sub, whole, 1.0), bounds: None };
-        let (entry, before) = (lowering.look_up(index, table), lowering.look_up(earlier, table));
-        lowering.tape.binary(BinaryOp::Sub, entry, before)
+        let index = self.values.as_index(index);
+        let whole = self.lanes.tape.unary(UnaryOp::Floor, index.expr);
+        let earlier = Index { expr: self.lanes.apply(BinaryOp::Sub, whole, 1.0), bounds: None };
+        let entry = self.values.look_up(self.lanes, index, table);
+        let before = self.values.look_up(self.lanes, earlier, table);
+        self.lanes.tape.binary(BinaryOp::Sub, entry, before)
     }
 
     fn change(&self, node: NodeId) -> Expr {
@@ -183,33 +139,35 @@ impl<'a, 'circuit> Linearisation<'a, 'circuit> {
     }
 
     fn add(&mut self, a: Expr, b: Expr) -> Expr {
-        match (a == self.none, b == self.none) {
-            (true, _) => b,
-            (_, true) => a,
-            _ => self.lowering.tape.binary(BinaryOp::Add, a, b),
+        if a == self.none {
+            b
+        } else if b == self.none {
+            a
+        } else {
+            self.lanes.tape.binary(BinaryOp::Add, a, b)
         }
     }
 
     /// `sum` plus `slope` times the change of `node`.
     fn plus(&mut self, sum: Expr, slope: Expr, node: NodeId) -> Expr {
-        let always = self.lowering.tape.bool(true);
+        let always = self.lanes.tape.bool(true);
         self.plus_where(always, sum, slope, node)
     }
 
     /// The same where a condition holds. Elsewhere nothing passes, not even the infinity that the steep ramps of a
     /// comparison make of a gradient, and that a slope of 0 would turn into NaN.
     fn plus_where(&mut self, condition: Expr, sum: Expr, slope: Expr, node: NodeId) -> Expr {
-        let change = self.lowering.tape.select(condition, self.changes.nodes[node.0], self.none);
+        let change = self.lanes.tape.select(condition, self.changes.nodes[node.0], self.none);
         if change == self.none || slope == self.none {
             return sum;
         }
-        let term = self.lowering.tape.binary(BinaryOp::Mul, slope, change);
+        let term = self.lanes.tape.binary(BinaryOp::Mul, slope, change);
         self.add(sum, term)
     }
 
     /// `sum` plus the change of `a * b`.
     fn plus_product(&mut self, sum: Expr, a: NodeId, b: NodeId) -> Expr {
-        let sum = self.plus(sum, self.lowering.expr(b), a);
-        self.plus(sum, self.lowering.expr(a), b)
+        let sum = self.plus(sum, self.values.of(b), a);
+        self.plus(sum, self.values.of(a), b)
     }
 }

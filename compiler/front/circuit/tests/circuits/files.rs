@@ -100,16 +100,18 @@ fn mutate(body: &mut Vec<u8>, rng: &mut Rng) {
 /// Whatever is accepted also lowers to a tape that verifies, and runs.
 #[test]
 fn mutated_files_with_a_repaired_checksum_are_refused_or_run() {
-    let (mut accepted, mut total) = (0, 0);
+    let mut accepted = 0;
+    let mut total = 0;
     for (seed, backends) in trials(600) {
         total += 1;
         let rng = &mut Rng::with_seed(seed);
         let mut body = random::raw(rng).to_bytes("four");
         body.truncate(body.len() - 4);
         (0..rng.usize(1..4)).for_each(|_| mutate(&mut body, rng));
-        let Ok(circuit) = Circuit::from_bytes(&seal(body)) else { continue };
+        let file = seal(body);
+        let Ok(circuit) = Circuit::from_bytes(&file) else { continue };
         accepted += 1;
-        let inputs = sample(&circuit, 21, rng);
+        let inputs = sample(&file, 21, rng);
         let run = |backend| circuit.evaluator(backend).run(&inputs).map_err(|error| error.to_string());
         let outcomes: Vec<_> = backends.into_iter().map(run).map(|outcome| format!("{outcome:?}")).collect();
         assert!(outcomes.iter().all(|outcome| *outcome == outcomes[0]), "seed {seed}: {outcomes:?}");

@@ -32,14 +32,17 @@ fn typed_records_give_the_results_of_the_function() {
 
 #[test]
 fn gradients_are_those_of_handwired_rs() {
-    let (compiled, mut rng) = (example::snowpack_circuit(), fastrand::Rng::with_seed(1));
+    let compiled = example::snowpack_circuit();
+    let mut rng = fastrand::Rng::with_seed(1);
     let theirs = BackpropOptions { boolean_gradient: BooleanGradient::StraightThrough, ..Default::default() };
-    let (mut function, mut options) = (Function::new(example::snowpack_circuit()).unwrap(), GradientOptions::default());
+    let mut function = Function::new(example::snowpack_circuit()).unwrap();
+    let mut options = GradientOptions::default();
     options.bits = BitRule::StraightThrough;
     for _ in 0..200 {
         // Halves, so that many records lie on a corner.
         let [depth, celsius, rain, rate] = [0..9, -4..9, 0..5, 0..5].map(|range| rng.i16(range)).map(f32::from);
-        let (day, output) = ([(depth / 2.0, celsius / 2.0, rain / 2.0, rate / 2.0)], rng.usize(..2));
+        let day = [(depth / 2.0, celsius / 2.0, rain / 2.0, rate / 2.0)];
+        let output = rng.usize(..2);
         let expected = compiled.gradients(&day, output, None, theirs).unwrap();
         let got = function.gradient(&function.batch(&day).unwrap(), output, &options).unwrap();
         assert_eq!(format!("{got:?}"), format!("{expected:?}"), "output {output} at {day:?}");

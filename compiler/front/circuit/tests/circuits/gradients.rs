@@ -18,10 +18,12 @@ const INDICES: [(IndexRule, IndexGradient); 3] = [
 fn reference(
     built: &handwired_rs::Circuit,
     output: Wire,
-    (inputs, weights): (&[f32], &[f32]),
+    inputs: &[f32],
+    weights: &[f32],
     options: BackpropOptions,
 ) -> Result<Vec<f64>, usize> {
-    let (mut sums, mut seeds) = (vec![0.0; built.source_size()], vec![0.0; built.width()]);
+    let mut sums = vec![0.0; built.source_size()];
+    let mut seeds = vec![0.0; built.width()];
     for (number, (record, &weight)) in inputs.chunks(sums.len()).zip(weights).enumerate() {
         seeds[output.index()] = weight;
         let values = built.evaluate_reference(record).unwrap();
@@ -33,21 +35,26 @@ fn reference(
 
 #[test]
 fn random_circuits_agree_with_the_backward_pass_under_every_rule() {
-    let (mut sloped, mut refused) = (0, 0);
+    let mut sloped = 0;
+    let mut refused = 0;
     for (seed, backends) in trials(80) {
         let rng = &mut Rng::with_seed(seed);
         let (built, outputs) = random::built(rng, 25);
         let circuit = Circuit::from_handwired(&built, &outputs).unwrap();
-        let batch = circuit.batch(sample(&circuit, 19, rng)).unwrap();
+        let file = built.compile(Some(&outputs)).to_bytes("built");
+        let batch = circuit.batch(sample(&file, 19, rng)).unwrap();
         let weights: Vec<f32> = (0..batch.len()).map(|_| random::pick(rng, &[1.0, -2.0, 0.5, 0.0])).collect();
         for backend in backends {
             let mut evaluator = circuit.evaluator(backend);
-            for (bits, indices) in BITS.into_iter().flat_map(|bits| INDICES.map(|indices| (bits, indices))) {
-                let (output, mut options) = (rng.usize(..outputs.len()), GradientOptions::default());
-                (options.weights, options.bits, options.indices) = (Some(&weights[..]), bits.0, indices.0);
-                let theirs =
-                    BackpropOptions { boolean_gradient: bits.1, index_gradient: indices.1, ..Default::default() };
-                let expected = reference(&built, outputs[output], (batch.cells(), &weights), theirs);
+            let rules = BITS.into_iter().flat_map(|bits| INDICES.map(|indices| (bits, indices)));
+            for ((bits, boolean_gradient), (indices, index_gradient)) in rules {
+                let output = rng.usize(..outputs.len());
+                let mut options = GradientOptions::default();
+                options.weights = Some(&weights[..]);
+                options.bits = bits;
+                options.indices = indices;
+                let theirs = BackpropOptions { boolean_gradient, index_gradient, ..Default::default() };
+                let expected = reference(&built, outputs[output], batch.cells(), &weights, theirs);
                 let got = evaluator.gradient(&batch, output, &options).map_err(|error| error.to_string());
                 let agree = match (&got, &expected) {
                     (Ok(got), Ok(expected)) => {
@@ -84,7 +91,8 @@ fn exported() -> Circuit {
 #[test]
 fn a_file_keeps_the_slopes_of_products_at_zero_and_of_gathers() {
     let circuit = exported();
-    let (mut evaluator, batch) = (circuit.evaluator(Backend::Jit), circuit.batch(vec![3.0, 0.0, 0.0, 1.0]).unwrap());
+    let mut evaluator = circuit.evaluator(Backend::Jit);
+    let batch = circuit.batch(vec![3.0, 0.0, 0.0, 1.0]).unwrap();
     let mut gradient = |output| evaluator.gradient(&batch, output, &GradientOptions::default());
     assert_eq!(gradient(0).unwrap(), [0.0, 3.0, 0.0, 0.0]);
     assert_eq!(gradient(1).unwrap(), [0.0, 1.0, 3.0, 0.0]);
@@ -95,7 +103,8 @@ fn a_file_keeps_the_slopes_of_products_at_zero_and_of_gathers() {
 fn records_are_summed_in_binary64() {
     let circuit = exported();
     let records = [vec![16_777_216.0, 1.0, 1.0, 0.0], [1.0, -1.0, 1.0, 0.0].repeat(40_001)].concat();
-    let (mut evaluator, batch) = (circuit.evaluator(Backend::Jit), circuit.batch(records).unwrap());
+    let mut evaluator = circuit.evaluator(Backend::Jit);
+    let batch = circuit.batch(records).unwrap();
     evaluator.set_threads(3).unwrap();
     let mut options = GradientOptions::default();
     assert_eq!(evaluator.gradient(&batch, 0, &options).unwrap(), [-40_000.0, 16_817_217.0, 0.0, 0.0]);

@@ -57,10 +57,11 @@ fn kernels_accept_just_what_the_domain_does() {
     let mut refused = 0;
     for (seed, backends) in trials(60) {
         let rng = &mut Rng::with_seed(seed);
-        let circuit = Circuit::from_bytes(&random::raw(rng).to_bytes("raw")).unwrap();
+        let file = random::raw(rng).to_bytes("raw");
+        let circuit = Circuit::from_bytes(&file).unwrap();
         let mut evaluators: Vec<_> = backends.iter().map(|&backend| circuit.evaluator(backend)).collect();
         for _ in 0..30 {
-            let mut inputs = sample(&circuit, rng.usize(1..40), rng);
+            let mut inputs = sample(&file, rng.usize(1..40), rng);
             let at = rng.usize(..inputs.len());
             let x = inputs[at];
             inputs[at] =

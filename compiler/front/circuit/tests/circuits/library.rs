@@ -7,12 +7,15 @@ use std::process::Command;
 
 #[test]
 fn c_programs_run_the_example() {
-    let (folder, mut options) = (tempfile::tempdir().unwrap(), BuildOptions::default());
-    (options.name, options.derivatives) = (Some("snowpack".into()), true);
+    let folder = tempfile::tempdir().unwrap();
+    let mut options = BuildOptions::default();
+    options.name = Some("snowpack".into());
+    options.derivatives = true;
     let circuit = Circuit::from_bytes(&snowpack_circuit().export("snowpack")).unwrap();
     circuit.build(&folder, &options).unwrap();
     let run = |source: &str| {
-        let (program, folder) = (folder.path().join("host"), folder.path().display());
+        let program = folder.path().join("host");
+        let folder = folder.path().display();
         let flags = [format!("-I{folder}"), format!("-L{folder}"), format!("-Wl,-rpath,{folder}"), "-lsnowpack".into()];
         let mut compiler = Command::new("cc");
         compiler.args(["-std=c99", "-Wall", "-Wextra", "-Werror", source, "-o"]).arg(&program).args(flags);

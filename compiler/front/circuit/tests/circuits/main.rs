@@ -10,19 +10,26 @@ mod random;
 mod values;
 
 use esmc::Backend;
-use esmc::circuit::Circuit;
 use fastrand::Rng;
 
 /// Each seed below `count` with the backends to try. The interpreter takes every seed, and the slower a backend
 /// compiles the fewer it takes. `ESMC_CIRCUIT_SCALE` multiplies the count.
 fn trials(count: u64) -> impl Iterator<Item = (u64, Vec<Backend>)> {
     let scale = std::env::var("ESMC_CIRCUIT_SCALE").map_or(1, |scale| scale.parse().expect("a factor"));
-    let shares = [(Backend::Interp, 1), (Backend::Jit, 3), (Backend::Llvm, 40)];
-    (0..count * scale).map(move |seed| (seed, shares.iter().filter(|row| seed % row.1 == 0).map(|row| row.0).collect()))
+    let stride = |backend: Backend| match backend {
+        Backend::Interp => 1,
+        Backend::Jit => 3,
+        _ => 40,
+    };
+    (0..count * scale).map(move |seed| {
+        let backends = [Backend::Interp, Backend::Jit, Backend::Llvm].into_iter();
+        (seed, backends.filter(|&backend| seed % stride(backend) == 0).collect())
+    })
 }
 
-fn sample(circuit: &Circuit, count: usize, rng: &mut Rng) -> Vec<f32> {
-    esmc_circuit::sample(circuit.graph().domain(), count, rng)
+/// Records from the domain of the circuit in a file.
+fn sample(file: &[u8], count: usize, rng: &mut Rng) -> Vec<f32> {
+    esmc_circuit::sample(esmc_circuit::decode(file).unwrap().domain(), count, rng)
 }
 
 #[track_caller]

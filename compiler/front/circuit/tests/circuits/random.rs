@@ -91,7 +91,8 @@ fn declare(rng: &mut Rng, program: &mut TensorProgram, cell: usize) {
             (f64::NEG_INFINITY, f64::INFINITY, None),
         ],
     );
-    (program.ranges[cell], program.grids[cell]) = (Range::new(low, high), grid);
+    program.ranges[cell] = Range::new(low, high);
+    program.grids[cell] = grid;
     program.source_rules[cell] = SourceRule {
         variant: (cell > 0 && rng.usize(..4) == 0).then(|| (rng.usize(..cell), rng.u32(..2), program.ranges[cell])),
         values: (high == 40.0 && rng.bool()).then(|| vec![-2.0, 0.0, 1.0, 27.0, 99.0]),
@@ -114,7 +115,8 @@ fn positions(rng: &mut Rng, program: &TensorProgram) -> Vec<u32> {
 }
 
 fn layer(rng: &mut Rng, program: &mut TensorProgram) -> TensorLayer {
-    let (results, gates) = (rng.u32(1..7), rng.u32(..4));
+    let results = rng.u32(1..7);
+    let gates = rng.u32(..4);
     let rows = results + gates + 1;
     let mut row_offsets = vec![0];
     for row in 0..rows as usize {
