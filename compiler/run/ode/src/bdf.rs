@@ -3,12 +3,13 @@
 //!
 //! The past is a polynomial, kept as its backward differences at the spacing of the present step.
 
-use crate::add_multiple;
 use crate::landing::Landing;
 use crate::newton::{Equation, Newton};
 use crate::rates::Rates;
-use crate::stepper::{Setback, Stepper, Trial, ideal_factor};
+use crate::stepper::{Stepper, ideal_factor};
 use crate::tolerance::Allowance;
+use crate::trial::{Setback, Trial};
+use crate::vectors::add_multiple;
 
 const HIGHEST: usize = 5;
 /// For each order, how far the formula leans towards its predictor, which lowers its error.
@@ -37,6 +38,12 @@ pub struct Bdf {
     /// The last attempt's result, less its prediction.
     correction: Vec<f64>,
     base: Vec<f64>,
+}
+
+/// An order, and the factor for the length of the next step at that order.
+struct Choice {
+    order: usize,
+    factor: f64,
 }
 
 /// The weight of a difference in the polynomial, this many steps after its newest point.
@@ -87,18 +94,43 @@ impl Bdf {
         }
     }
 
-    /// The order that allows the longest next step, and the factor for its length.
-    fn best_order(&self, allowance: &Allowance, error: f64) -> (usize, f64) {
+    /// This order or one beside it, whichever allows the longest next step.
+    fn best_order(&self, allowance: &Allowance, error: f64) -> Choice {
         let neighbours = [self.order - 1, self.order + 1].into_iter().filter(|order| (1..=HIGHEST).contains(order));
-        let mut best = (self.order, ideal_factor(error, self.order + 1));
+        let mut best = Choice { order: self.order, factor: ideal_factor(error, self.order + 1) };
         for order in neighbours {
-            let factor =
-                ideal_factor(self.error_constant(order) * allowance.norm(&self.differences[order + 1]), order + 1);
-            if factor > best.1 {
-                best = (order, factor);
+            let error = self.error_constant(order) * allowance.norm(&self.differences[order + 1]);
+            let factor = ideal_factor(error, order + 1);
+            if factor > best.factor {
+                best = Choice { order, factor };
             }
         }
         best
+    }
+
+    /// Moves the differences on by the step that was just solved.
+    fn advance(&mut self) {
+        let (lower, beyond) = self.differences.split_at_mut(self.order + 2);
+        for ((beyond, next), correction) in beyond[0].iter_mut().zip(&mut lower[self.order + 1]).zip(&self.correction) {
+            *beyond = correction - *next;
+            *next = *correction;
+        }
+        for difference in (0..=self.order).rev() {
+            let (lower, higher) = self.differences.split_at_mut(difference + 1);
+            add_multiple(&mut lower[difference], 1.0, &higher[0]);
+        }
+        self.steps += 1;
+        self.equal_steps += 1;
+    }
+
+    /// Writes the prediction to `state`, and the known part of the implicit equation to `base`.
+    fn predict(&mut self, leading: f64, state: &mut [f64]) {
+        state.fill(0.0);
+        self.base.fill(0.0);
+        for difference in (0..=self.order).rev() {
+            add_multiple(state, 1.0, &self.differences[difference]);
+            add_multiple(&mut self.base, 1.0 - HARMONIC[difference] / leading, &self.differences[difference]);
+        }
     }
 }
 
@@ -132,12 +164,7 @@ impl Stepper for Bdf {
             self.respace(trial.length);
         }
         let leading = (1.0 - LEAN[self.order]) * HARMONIC[self.order];
-        trial.state.fill(0.0);
-        self.base.fill(0.0);
-        for difference in (0..=self.order).rev() {
-            add_multiple(&mut trial.state, 1.0, &self.differences[difference]);
-            add_multiple(&mut self.base, 1.0 - HARMONIC[difference] / leading, &self.differences[difference]);
-        }
+        self.predict(leading, &mut trial.state);
         self.correction.copy_from_slice(&trial.state);
 
         rates.context.allowance.between(u, &trial.state, trial.length);
@@ -180,22 +207,12 @@ impl Stepper for Bdf {
     }
 
     fn keep(&mut self, allowance: &Allowance, error: f64) -> f64 {
-        let (lower, beyond) = self.differences.split_at_mut(self.order + 2);
-        for ((beyond, next), correction) in beyond[0].iter_mut().zip(&mut lower[self.order + 1]).zip(&self.correction) {
-            *beyond = correction - *next;
-            *next = *correction;
-        }
-        for difference in (0..=self.order).rev() {
-            let (lower, higher) = self.differences.split_at_mut(difference + 1);
-            add_multiple(&mut lower[difference], 1.0, &higher[0]);
-        }
-
-        self.steps += 1;
-        self.equal_steps += 1;
+        self.advance();
+        // The differences tell of the other orders only after enough steps of one length.
         if self.equal_steps <= self.order {
             return 1.0;
         }
-        let (order, factor) = self.best_order(allowance, error);
+        let Choice { order, factor } = self.best_order(allowance, error);
         if order != std::mem::replace(&mut self.order, order) {
             self.equal_steps = 0;
         } else if (1.0 - SAME_LENGTH..LEAST_GROWTH).contains(&factor) {

@@ -1,7 +1,7 @@
 //! The state within one step, as a polynomial in the part of the step that has passed.
 
-use crate::add_multiple;
 use crate::rates::Clock;
+use crate::vectors::add_multiple;
 
 /// The highest degree of any method's polynomial.
 const HIGHEST: usize = 5;

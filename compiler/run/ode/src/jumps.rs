@@ -1,12 +1,14 @@
 //! Finds a jump in the rates by evaluating them, along a straight way through time and state.
 
-use crate::add_multiple;
 use crate::rates::Rates;
+use crate::vectors::add_multiple;
 
 /// Quartering a way this often leaves less than its last bit.
 const QUARTERINGS: u32 = 27;
-/// A trap is sought this many steps ahead, or as far as it takes to move by this many tolerances.
-const TRAP_REACH: [f64; 2] = [16.0, 200.0];
+/// A trap is sought this many steps ahead,
+const TRAP_STEPS: f64 = 16.0;
+/// or as far as it takes to move by this many tolerances.
+const TRAP_TOLERANCES: f64 = 200.0;
 
 /// A straight way from the start of the step.
 pub struct Way<'a> {
@@ -50,19 +52,23 @@ impl Way<'_> {
             let points: Vec<Sample> =
                 [Some(before)].into_iter().chain(inner).chain([Some(after)]).collect::<Option<_>>()?;
 
-            let rise = |quarter: usize| points[quarter + 1].du[element] - points[quarter].du[element];
-            let mut sorted: [f64; 4] = std::array::from_fn(rise);
-            sorted.sort_by(f64::total_cmp);
-            let oddness = |quarter: usize| (rise(quarter) - (sorted[1] + sorted[2]) / 2.0).abs();
-            let by_height = |a: usize, b: usize| rise(a).abs().total_cmp(&rise(b).abs());
-            let odd = (0..4).max_by(|&a, &b| oddness(a).total_cmp(&oddness(b)).then(by_height(a, b)))?;
-            if oddness(odd) <= least {
-                return None;
-            }
+            let rises = std::array::from_fn(|quarter| points[quarter + 1].du[element] - points[quarter].du[element]);
+            let odd = out_of_line(rises, least)?;
             jump = Jump { before: points[odd].clone(), after: points[odd + 1].clone() };
         }
         Some(jump)
     }
+}
+
+/// The quarter whose rise is furthest from the median, if that is by more than `least`.
+fn out_of_line(rises: [f64; 4], least: f64) -> Option<usize> {
+    let mut sorted = rises;
+    sorted.sort_by(f64::total_cmp);
+    let median = (sorted[1] + sorted[2]) / 2.0;
+    let oddness = |quarter: usize| (rises[quarter] - median).abs();
+    let by_height = |a: usize, b: usize| rises[a].abs().total_cmp(&rises[b].abs());
+    let odd = (0..4).max_by(|&a, &b| oddness(a).total_cmp(&oddness(b)).then(by_height(a, b)))?;
+    if oddness(odd) <= least { None } else { Some(odd) }
 }
 
 impl Jump {
@@ -82,17 +88,18 @@ impl Jump {
 /// Whether the rates lead from `u` to a switch nearby, and those beyond it lead straight back.
 pub fn is_trapped(rates: &mut Rates, u: &[f64], step: f64) -> Option<bool> {
     let here = Way { from: u, to: u, length: 0.0 }.sample(rates, 0.0)?;
-    let length = (TRAP_REACH[0] * step).max(TRAP_REACH[1] / rates.context.allowance.norm(&here.du));
+    let length = (TRAP_STEPS * step).max(TRAP_TOLERANCES / rates.context.allowance.norm(&here.du));
     let mut ahead = u.to_vec();
     add_multiple(&mut ahead, length, &here.du);
     let way = Way { from: u, to: &ahead, length };
 
+    // The jump is sought in the element whose rate changes most along the way.
     let mut change = way.sample(rates, 1.0)?.du;
     add_multiple(&mut change, -1.0, &here.du);
     let element = rates.context.allowance.worst(&change);
     let jump = way.find_jump(rates, [0.0, 1.0], element, change[element].abs() / 16.0)?;
 
-    // On the switch itself, `sign` has a third value.
+    // Follow the rates from just beyond it. On the switch itself, `sign` has a third value.
     let across = way.sample(rates, jump.after.part + 1e-7)?;
     let onwards = length / 64.0;
     let mut beyond = across.u.clone();

@@ -3,8 +3,9 @@
 //! Zero is an edge for each element whose rate is not negative there, as a reaction's species are. Just below it such a
 //! species may react with itself and run away, so even a dip within the tolerance must not stay.
 
+use crate::Failure;
 use crate::rates::{Context, Rates};
-use crate::stepper::{Setback, Trial};
+use crate::trial::{Setback, Trial};
 
 /// The end of a step was moved.
 pub struct Landing {
@@ -14,7 +15,27 @@ pub struct Landing {
     pub rate: Vec<f64>,
 }
 
+/// Moves the trial's state, if it must be moved.
 pub fn land(rates: &mut Rates, start: &[f64], trial: &mut Trial) -> Result<Option<Landing>, Setback> {
+    let Some(Landing { elements: dipped, rate }) = rest_on_zero(rates, start, trial)? else { return Ok(None) };
+
+    // That evaluation was really made inside the domain, so the domain holds the state with every edge in it.
+    let Context { allowance, domain, .. } = &mut *rates.context;
+    if let Some(&element) = dipped.iter().find(|&&k| -trial.state[k] > allowance.allowed[k]) {
+        return Err(Setback::Negative(element));
+    }
+    let mut moves: Vec<f64> = domain.inside().iter().zip(&trial.state).map(|(to, from)| to - from).collect();
+    let elements: Vec<usize> = (0..moves.len()).filter(|&k| moves[k] != 0.0).collect();
+    trial.state.copy_from_slice(domain.inside());
+    // Only the moves to other edges can show that the solution itself leaves the domain.
+    dipped.iter().for_each(|&k| moves[k] = 0.0);
+    domain.count_move(allowance.norm(&moves))?;
+    Ok((!elements.is_empty()).then_some(Landing { elements, rate }))
+}
+
+/// The elements that have dipped below 0 and belong on it, and the rates with them there. `None` if nothing has dipped
+/// and no other edge is known, which costs no evaluation.
+fn rest_on_zero(rates: &mut Rates, start: &[f64], trial: &Trial) -> Result<Option<Landing>, Failure> {
     let mut dipped: Vec<usize> = (0..start.len()).filter(|&k| trial.state[k] < 0.0 && start[k] >= 0.0).collect();
     let mut rate = Vec::new();
     // An element that would fall at 0 has a right to be below it, and may then pull others after it.
@@ -30,21 +51,10 @@ pub fn land(rates: &mut Rates, start: &[f64], trial: &mut Trial) -> Result<Optio
             Ok(()) => dipped.retain(|&k| rate[k] >= 0.0),
             // A pole at 0 is no edge.
             Err(_) if count > 0 => dipped.clear(),
-            Err(failure) => return Err(failure.into()),
+            Err(failure) => return Err(failure),
         }
         if dipped.len() == count {
-            break;
+            return Ok(Some(Landing { elements: dipped, rate }));
         }
     }
-
-    let Context { allowance, domain, .. } = &mut *rates.context;
-    if let Some(&element) = dipped.iter().find(|&&k| -trial.state[k] > allowance.allowed[k]) {
-        return Err(Setback::Negative(element));
-    }
-    let mut moves: Vec<f64> = domain.inside().iter().zip(&trial.state).map(|(to, from)| to - from).collect();
-    let elements: Vec<usize> = (0..moves.len()).filter(|&k| moves[k] != 0.0).collect();
-    trial.state.copy_from_slice(domain.inside());
-    dipped.iter().for_each(|&k| moves[k] = 0.0);
-    domain.count_move(allowance.norm(&moves))?;
-    Ok((!elements.is_empty()).then_some(Landing { elements, rate }))
 }

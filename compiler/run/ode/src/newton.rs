@@ -6,8 +6,9 @@
 
 use crate::lu::Lu;
 use crate::rates::Rates;
-use crate::stepper::Setback;
-use crate::{Failure, Pattern, add_multiple};
+use crate::trial::Setback;
+use crate::vectors::add_multiple;
+use crate::{Failure, Pattern};
 
 const ITERATIONS: u32 = 5;
 /// The part of a step's tolerance that the solution may be off by.
@@ -63,6 +64,7 @@ impl Newton {
 
     /// Moves `z` from a guess to the solution.
     pub fn solve(&mut self, rates: &mut Rates, equation: &Equation, z: &mut [f64]) -> Result<(), Setback> {
+        // The Jacobian that is at hand gets the first try.
         if self.life > 0 {
             self.life -= 1;
             self.guess.copy_from_slice(z);
@@ -71,13 +73,18 @@ impl Newton {
             }
             z.copy_from_slice(&self.guess);
         }
+        self.renew_jacobian(rates, equation, z);
+        self.iterate(rates, equation, z)
+    }
+
+    /// Where it has no value it counts as 0, which leaves a fixed-point iteration.
+    fn renew_jacobian(&mut self, rates: &mut Rates, equation: &Equation, z: &[f64]) {
         rates.context.work.jacobians += 1;
         if !rates.system.jacobian(rates.time(equation.offset), z, &mut self.jacobian) {
             self.jacobian.fill(0.0);
         }
         self.lu.factored = None;
         self.life = LIFETIME;
-        self.iterate(rates, equation, z)
     }
 
     fn iterate(&mut self, rates: &mut Rates, equation: &Equation, z: &mut [f64]) -> Result<(), Setback> {

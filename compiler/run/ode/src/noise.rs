@@ -4,10 +4,10 @@
 //! digit. `1 - cos(t)` leaves 0 in stairs of 1e-16. No step is short enough to follow such noise, so it is added to what
 //! a step is allowed.
 
-use crate::add_multiple;
 use crate::jumps::Way;
 use crate::rates::Rates;
-use crate::stepper::Trial;
+use crate::trial::Trial;
+use crate::vectors::add_multiple;
 use std::ops::Range;
 
 /// An estimate of the error magnifies the noise in the rates, and must still be well within what is allowed.

@@ -2,7 +2,8 @@
 
 use crate::domain::Domain;
 use crate::tolerance::Allowance;
-use crate::{Failure, System, Work, first_not_finite};
+use crate::vectors::first_not_finite;
+use crate::{Failure, System, Work};
 
 /// A time in two parts, so that steps far shorter than the spacing of floats still add up.
 #[derive(Clone, Copy, Debug)]

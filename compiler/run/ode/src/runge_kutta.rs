@@ -1,12 +1,13 @@
 //! The Runge-Kutta methods, explicit and diagonally implicit.
 
-use crate::add_multiple;
 use crate::landing::Landing;
 use crate::newton::{Equation, Newton};
 use crate::rates::Rates;
-use crate::stepper::{Setback, Stepper, Trial, ideal_factor};
-use crate::tableau::Tableau;
+use crate::stepper::{Stepper, ideal_factor};
+use crate::tableau::{Stage, Tableau};
 use crate::tolerance::Allowance;
+use crate::trial::{Setback, Trial};
+use crate::vectors::add_multiple;
 
 const MOST_GROWTH: f64 = 10.0;
 
@@ -21,6 +22,19 @@ pub struct RungeKutta {
 impl RungeKutta {
     pub fn new(tableau: Tableau, size: usize) -> Self {
         RungeKutta { rates: vec![vec![0.0; size]; tableau.error.len()], scratch: vec![0.0; size], tableau }
+    }
+
+    /// The cubic that has the step's values and rates at both ends.
+    fn hermite(&self, u: &[f64], trial: &Trial, powers: &mut Vec<Vec<f64>>) {
+        powers.resize_with(3, || vec![0.0; u.len()]);
+        for k in 0..u.len() {
+            let rise = trial.state[k] - u[k];
+            let first = trial.length * self.rates[0][k];
+            let last = trial.length * self.rates[self.rates.len() - 1][k];
+            powers[0][k] = first;
+            powers[1][k] = 3.0 * rise - 2.0 * first - last;
+            powers[2][k] = first + last - 2.0 * rise;
+        }
     }
 }
 
@@ -53,7 +67,7 @@ impl Stepper for RungeKutta {
         trial: &mut Trial,
     ) -> Result<(), Setback> {
         let length = trial.length;
-        for &(part, weights) in self.tableau.stages {
+        for &Stage { part, weights } in self.tableau.stages {
             let (earlier, later) = self.rates.split_at_mut(weights.len());
             let rate = &mut later[0];
             combine(&mut self.scratch, length, weights.iter().copied(), earlier);
@@ -79,21 +93,12 @@ impl Stepper for RungeKutta {
     }
 
     fn polynomial(&self, u: &[f64], trial: &Trial, powers: &mut Vec<Vec<f64>>) {
-        if !self.tableau.dense.is_empty() {
-            powers.resize_with(4, || vec![0.0; u.len()]);
-            for (power, factors) in powers.iter_mut().enumerate() {
-                combine(factors, trial.length, self.tableau.dense.iter().map(|weights| weights[power]), &self.rates);
-            }
-            return;
+        if self.tableau.dense.is_empty() {
+            return self.hermite(u, trial, powers);
         }
-        powers.resize_with(3, || vec![0.0; u.len()]);
-        for k in 0..u.len() {
-            let rise = trial.state[k] - u[k];
-            let first = trial.length * self.rates[0][k];
-            let last = trial.length * self.rates[self.rates.len() - 1][k];
-            powers[0][k] = first;
-            powers[1][k] = 3.0 * rise - 2.0 * first - last;
-            powers[2][k] = first + last - 2.0 * rise;
+        powers.resize_with(4, || vec![0.0; u.len()]);
+        for (power, factors) in powers.iter_mut().enumerate() {
+            combine(factors, trial.length, self.tableau.dense.iter().map(|weights| weights[power]), &self.rates);
         }
     }
 

@@ -1,37 +1,12 @@
 //! What every method does, and the rule by which each chooses its next step.
 
-use crate::Failure;
 use crate::landing::Landing;
 use crate::newton::Newton;
 use crate::rates::Rates;
 use crate::tolerance::Allowance;
+use crate::trial::{Setback, Trial};
 
-/// Why an attempt gave no result.
-#[derive(Clone, Copy, Debug)]
-pub enum Setback {
-    /// The right-hand side had no finite value somewhere.
-    Outside(Failure),
-    /// Newton's method did not converge, least of all in this element.
-    Diverged(usize),
-    /// This element went below 0 by more than its tolerance, although its rate would not take it there.
-    Negative(usize),
-}
-
-impl From<Failure> for Setback {
-    fn from(failure: Failure) -> Self {
-        Setback::Outside(failure)
-    }
-}
-
-/// The result of an attempt.
-pub struct Trial {
-    pub length: f64,
-    /// The state at the end.
-    pub state: Vec<f64>,
-    /// An estimate of the error in it.
-    pub error: Vec<f64>,
-}
-
+/// One method, with what it remembers from step to step.
 pub trait Stepper {
     /// Forgets the past, and starts from this state and rate.
     fn start(&mut self, u: &[f64], du: &[f64]);

@@ -9,13 +9,14 @@ const EVIDENCE: u32 = 3;
 /// The explicit method finishes a stiff system if it needs fewer steps than this, or than half the number of states.
 const FEW_STEPS: f64 = 500.0;
 
+/// Counts the steps that stability held down.
 #[derive(Default)]
-pub struct Evidence {
+pub struct StiffnessWatch {
     steps: u64,
     stiff_in_a_row: u32,
 }
 
-impl Evidence {
+impl StiffnessWatch {
     /// Counts a step. `product` gives its length times the largest eigenvalue.
     pub fn count(&mut self, product: impl FnOnce() -> f64) {
         self.steps += 1;

@@ -1,15 +1,20 @@
 //! How much error each element of the state may have in one step.
 
+use crate::vectors::first_not_finite;
 use std::ops::Range;
 
 /// The absolute tolerance of an element that has never left 0. Without one, it could never take its first step.
 pub(crate) const FINEST: f64 = 1e-40;
 /// A cell is not followed below this part of its variable's largest cell, which is what sums over cells round away.
 const FINEST_IN_A_VARIABLE: f64 = 1e-15;
-/// An element that falls below this part of its peak is followed the second part further down than others are.
-const TROUGH: [f64; 2] = [1e-3, 1e-20];
-/// That is for variables of at most this many cells, if they have at most the second many in all.
-const FEW: [usize; 2] = [16, 64];
+/// An element is in a trough once it has fallen below this part of its peak.
+const TROUGH: f64 = 1e-3;
+/// It is then followed further down than others are, by this factor.
+const TROUGH_DEPTH: f64 = 1e-20;
+/// That is for variables of at most this many cells,
+const FEW_CELLS: usize = 16;
+/// if they have at most this many in all.
+const MOST_FOLLOWED: usize = 64;
 /// The longest axis whose slices have scales of their own.
 const SHORT_AXIS: usize = 512;
 
@@ -62,13 +67,7 @@ impl Field {
         let mut stride = 1;
         for &extent in &self.shape {
             if (2..=SHORT_AXIS).contains(&extent) {
-                let mut slices = vec![0.0; extent];
-                for (run, slice) in peaks.chunks(stride).zip((0..extent).cycle()) {
-                    slices[slice] = run.iter().copied().fold(slices[slice], greater);
-                }
-                for (run, slice) in absolute.chunks_mut(stride).zip(slices.iter().cycle()) {
-                    run.iter_mut().for_each(|scale| *scale = scale.min(*slice));
-                }
+                limit_by_slices(absolute, peaks, stride, extent);
             }
             stride = (stride * extent).max(1);
         }
@@ -77,16 +76,23 @@ impl Field {
     }
 }
 
+/// An element that is followed into its troughs.
+///
+/// A population may grow back from almost nothing, and magnify every error made there. In a mechanism or on a grid,
+/// something is always dying out, and to follow all would cost too much.
+struct Followed {
+    element: usize,
+    /// The largest size that it has really had, whatever was foreseen.
+    peak: f64,
+}
+
 /// The tolerances as they stand at one point of a run.
 pub(crate) struct Allowance {
     tolerances: Tolerances,
     /// For each element, its largest size so far, to within a factor of 2.
     peaks: Vec<f64>,
     absolute: Vec<f64>,
-    /// The elements that are followed into their troughs, each with the largest size that it has really had. A
-    /// population may grow back from almost nothing, and magnify every error made there. In a mechanism or on a grid,
-    /// something is always dying out, and that would cost too much.
-    followed: Vec<(usize, f64)>,
+    followed: Vec<Followed>,
     /// For each element, the error in a unit of time that rounding makes unavoidable.
     pub noise: Vec<f64>,
     /// For each element, the error that the present step may have.
@@ -97,7 +103,10 @@ impl Allowance {
     pub fn new(tolerances: Tolerances, u: &[f64]) -> Self {
         let absolute = if let Absolute::Fixed(absolute) = tolerances.absolute { absolute } else { FINEST };
         let mut allowance = Allowance {
-            followed: few_elements(&tolerances.absolute).into_iter().map(|element| (element, 0.0)).collect(),
+            followed: few_elements(&tolerances.absolute)
+                .into_iter()
+                .map(|element| Followed { element, peak: 0.0 })
+                .collect(),
             tolerances,
             peaks: vec![0.0; u.len()],
             absolute: vec![absolute; u.len()],
@@ -116,11 +125,11 @@ impl Allowance {
     pub fn reach(&mut self, u: &[f64]) -> bool {
         let has_risen = self.foresee(u);
         if let Absolute::Scaled { depth, .. } = self.tolerances.absolute {
-            for (element, peak) in &mut self.followed {
+            for Followed { element, peak } in &mut self.followed {
                 let size = u[*element].abs();
                 *peak = size.max(*peak);
-                if size < TROUGH[0] * *peak {
-                    self.absolute[*element] = self.absolute[*element].min(depth * TROUGH[1] * *peak).max(FINEST);
+                if size < TROUGH * *peak {
+                    self.absolute[*element] = self.absolute[*element].min(depth * TROUGH_DEPTH * *peak).max(FINEST);
                 }
             }
         }
@@ -155,7 +164,7 @@ impl Allowance {
 
     /// The largest error as a multiple of what its element is allowed. Elements without error cannot dilute it.
     pub fn norm(&self, errors: &[f64]) -> f64 {
-        if crate::first_not_finite(errors).is_some() {
+        if first_not_finite(errors).is_some() {
             return f64::INFINITY;
         }
         errors.iter().zip(&self.allowed).map(|(error, allowed)| error.abs() / allowed).fold(0.0, greater)
@@ -175,11 +184,22 @@ impl Allowance {
     }
 }
 
+/// Lowers the scale of each cell to the largest peak in its slice across one axis.
+fn limit_by_slices(scales: &mut [f64], peaks: &[f64], stride: usize, extent: usize) {
+    let mut slices = vec![0.0; extent];
+    for (run, slice) in peaks.chunks(stride).zip((0..extent).cycle()) {
+        slices[slice] = run.iter().copied().fold(slices[slice], greater);
+    }
+    for (run, slice) in scales.chunks_mut(stride).zip(slices.iter().cycle()) {
+        run.iter_mut().for_each(|scale| *scale = scale.min(*slice));
+    }
+}
+
 fn few_elements(absolute: &Absolute) -> Vec<usize> {
     let Absolute::Scaled { fields, .. } = absolute else { return Vec::new() };
     let elements: Vec<usize> =
-        fields.iter().map(Field::cells).filter(|cells| cells.len() <= FEW[0]).flatten().collect();
-    if elements.len() <= FEW[1] { elements } else { Vec::new() }
+        fields.iter().map(Field::cells).filter(|cells| cells.len() <= FEW_CELLS).flatten().collect();
+    if elements.len() <= MOST_FOLLOWED { elements } else { Vec::new() }
 }
 
 /// `f64::max` without its care for NaN, which is slow.
