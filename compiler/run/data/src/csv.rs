@@ -12,38 +12,37 @@ pub struct Csv<W: Write> {
 
 impl<W: Write> Csv<W> {
     /// Writes the header.
-    pub fn new(to: W, layout: &Layout) -> io::Result<Self> {
-        let mut csv = Csv { to, row: Vec::new() };
-        let names = names(layout);
-        write!(csv.row, "{}", quoted(&names[0]))?;
-        for (variable, name) in layout.variables.iter().zip(&names[1..]) {
-            let extents = || variable.axes.iter().map(|axis| axis.len);
-            for cell in 0..extents().product() {
-                write!(csv.row, ",{}", quoted(&cell_name(name, extents(), cell)))?;
-            }
-        }
-        csv.end_row()?;
-        Ok(csv)
-    }
-
-    fn end_row(&mut self) -> io::Result<()> {
-        self.row.push(b'\n');
-        let written = self.to.write_all(&self.row);
-        self.row.clear();
-        written
+    pub fn new(mut to: W, layout: &Layout) -> io::Result<Self> {
+        to.write_all(&header(layout)?)?;
+        Ok(Csv { to, row: Vec::new() })
     }
 }
 
 impl<W: Write> Writer for Csv<W> {
     fn record(&mut self, t: f64, values: &[Vec<f64>]) -> io::Result<()> {
+        // A number never needs quotes, so a row is formatted in place.
+        self.row.clear();
         write!(self.row, "{t:?}")?;
         values.iter().flatten().try_for_each(|value| write!(self.row, ",{value:?}"))?;
-        self.end_row()
+        self.row.push(b'\n');
+        self.to.write_all(&self.row)
     }
 
     fn finish(&mut self, _: Option<&str>) -> io::Result<()> {
         self.to.flush()
     }
+}
+
+/// The first row, with its line break.
+fn header(layout: &Layout) -> io::Result<Vec<u8>> {
+    let names = names(layout);
+    let cells = layout.variables.iter().zip(&names[1..]).flat_map(|(variable, name)| {
+        let extents = || variable.axes.iter().map(|axis| axis.len);
+        (0..extents().product()).map(move |cell| cell_name(name, extents(), cell))
+    });
+    let mut header = csv::Writer::from_writer(Vec::new());
+    header.write_record(std::iter::once(names[0].clone()).chain(cells))?;
+    header.into_inner().map_err(csv::IntoInnerError::into_error)
 }
 
 /// The name of the time and of each variable, such that no two columns are named alike.
@@ -66,10 +65,6 @@ fn legal(name: &str) -> String {
     if name.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{name}") } else { name }
 }
 
-fn quoted(name: &str) -> String {
-    if name.contains([',', '"', '\n', '\r']) { format!("\"{}\"", name.replace('"', "\"\"")) } else { name.to_owned() }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -79,9 +74,9 @@ mod tests {
     fn every_column_has_a_harmless_name_of_its_own() {
         let scalar = |name: &str| Variable { name: name.into(), ..Variable::default() };
         let array = Variable { axes: vec![Axis { len: 1, ..Axis::default() }], ..scalar("u") };
-        let mut variables = ["a\0", "a\x1b", "\"b\",\n", "=1+1", "t", "u[1]"].map(scalar).to_vec();
+        let mut variables = ["a\0", "a\x1b", "\"b\",\n", "=1+1", "t", "u[1]", "c\r"].map(scalar).to_vec();
         variables.push(array);
         let csv = Csv::new(Vec::new(), &Layout { time: "t".into(), variables, ..Layout::default() }).unwrap();
-        assert_eq!(String::from_utf8(csv.to).unwrap(), "t,a�,a�_2,\"\"\"b\"\",\n\",'=1+1,t_2,u[1]_2,u[1]\n");
+        assert_eq!(String::from_utf8(csv.to).unwrap(), "t,a�,a�_2,\"\"\"b\"\",\n\",'=1+1,t_2,u[1]_2,\"c\r\",u[1]\n");
     }
 }

@@ -34,6 +34,17 @@ pub fn cut(text: &str, most_bytes: usize) -> &str {
     &text[..text.floor_char_boundary(most_bytes)]
 }
 
+/// The name of one cell of an array, such as `u[2,3]`, with subscripts from 1.
+pub fn cell_name(name: &str, extents: impl IntoIterator<Item = usize>, mut cell: usize) -> String {
+    let subscript = |len: usize| {
+        let subscript = cell % len + 1;
+        cell /= len;
+        subscript.to_string()
+    };
+    let subscripts: Vec<_> = extents.into_iter().map(subscript).collect();
+    if subscripts.is_empty() { name.to_owned() } else { format!("{name}[{}]", subscripts.join(",")) }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -3,27 +3,33 @@
 //! Scalars with the same units share a panel of time series. An array of one axis is drawn over time, and one of more
 //! axes as it is at the last time.
 
+mod canvas;
+mod data;
 mod field;
+mod frame;
+mod labels;
 mod scale;
 mod series;
 
 use crate::{Layout, VERSION, Writer};
+use canvas::{Canvas, Drawn, FONT};
+use data::{Data, Panel};
+use labels::{LONGEST_LABEL, legible};
 use plotters::coord::Shift;
 use plotters::prelude::*;
 use std::io::{self, Write};
 
-/// The most panels in a plot.
-const PANELS: usize = 6;
-/// A panel's size in pixels, when it is alone and when it is not.
-const SIZES: [(u32, u32); 2] = [(880, 480), (640, 400)];
+const LONE_PANEL: Size = Size { width: 880, height: 480 };
+const SHARED_PANEL: Size = Size { width: 640, height: 400 };
 /// An image is drawn in whole pixels, this many times too large, and then shrunk, which smooths its lines.
 const OVERSAMPLING: u32 = 3;
-/// The most characters of a title, or of the name of an axis.
-const LONGEST_LABEL: usize = 60;
-const FONT: &str = "sans-serif";
-const INK: RGBColor = RGBColor(40, 40, 40);
 
-type Drawn = Result<(), Box<dyn std::error::Error + Send + Sync>>;
+/// In pixels.
+#[derive(Clone, Copy)]
+struct Size {
+    width: u32,
+    height: u32,
+}
 
 /// A format of image.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,65 +47,23 @@ pub struct Plot<W> {
     data: Data,
 }
 
-struct Data {
-    layout: Layout,
-    panels: Vec<Panel>,
-    times: Vec<f64>,
-    /// For each variable, its records one after another; for one of several axes, the last only.
-    values: Vec<Vec<f64>>,
-}
-
-/// What a panel shows, as positions among the layout's variables.
-enum Panel {
-    Series(Vec<usize>),
-    Field(usize),
-}
-
-/// Where to draw, and how many of its pixels make one of the image.
-struct Canvas<B: DrawingBackend> {
-    area: DrawingArea<B, Shift>,
-    zoom: u32,
-}
-
-impl<B: DrawingBackend> Canvas<B> {
-    fn font(&self, size: u32) -> TextStyle<'static> {
-        (FONT, size * self.zoom).into_font().color(&INK)
-    }
-}
-
 impl<W: Write> Plot<W> {
     /// Plans the panels.
     pub fn new(to: W, image: Image, layout: &Layout) -> Self {
-        let mut panels = Vec::new();
-        for (index, variable) in layout.variables.iter().enumerate() {
-            let fits = |members: &[usize]| {
-                members.len() < series::COLOURS.len() && layout.variables[members[0]].units == variable.units
-            };
-            let shared = panels.iter_mut().find_map(|panel| match panel {
-                Panel::Series(members) if variable.axes.is_empty() && fits(members) => Some(members),
-                _ => None,
-            });
-            match shared {
-                Some(members) => members.push(index),
-                None if variable.axes.is_empty() => panels.push(Panel::Series(vec![index])),
-                None if variable.axes.iter().all(|axis| axis.len > 0) => panels.push(Panel::Field(index)),
-                None => {}
-            }
-        }
-        panels.truncate(PANELS);
-        let values = vec![Vec::new(); layout.variables.len()];
-        Plot { to, image, data: Data { layout: layout.clone(), panels, times: Vec::new(), values } }
+        Plot { to, image, data: Data::new(layout) }
     }
 
     /// How many variables have no room in the plot.
     pub fn left_out(&self) -> usize {
-        self.data.values.len() - self.data.panels.iter().map(|panel| panel.variables().len()).sum::<usize>()
+        self.data.left_out()
     }
 
     fn svg(&mut self, title: &str) -> Drawn {
-        let (mut text, (width, height), zoom) = (String::new(), self.data.size(), OVERSAMPLING);
+        let mut text = String::new();
+        let Size { width, height } = image_size(self.data.panels.len());
+        let zoom = OVERSAMPLING;
         let area = SVGBackend::with_string(&mut text, (width * zoom, height * zoom)).into_drawing_area();
-        self.data.draw(area, zoom, title)?;
+        draw(area, &self.data, title)?;
         let large = format!("width=\"{}\" height=\"{}\"", width * zoom, height * zoom);
         let small = format!("width=\"{width}\" height=\"{height}\" data-esmc-output-version=\"{VERSION}\"");
         // Without the style, a viewer shows seams between the cells of a field.
@@ -109,10 +73,11 @@ impl<W: Write> Plot<W> {
     }
 
     fn png(&mut self, title: &str) -> Drawn {
-        let ((width, height), zoom) = (self.data.size(), OVERSAMPLING);
+        let Size { width, height } = image_size(self.data.panels.len());
+        let zoom = OVERSAMPLING;
         let mut large = vec![0; (3 * width * height * zoom * zoom) as usize];
         let area = BitMapBackend::with_buffer(&mut large, (width * zoom, height * zoom)).into_drawing_area();
-        self.data.draw(area, zoom, title)?;
+        draw(area, &self.data, title)?;
         let mut encoder = png::Encoder::new(&mut self.to, width, height);
         encoder.set_color(png::ColorType::Rgb);
         encoder.add_text_chunk("esmc_output_version".into(), VERSION.to_string())?;
@@ -124,14 +89,7 @@ impl<W: Write> Plot<W> {
 
 impl<W: Write> Writer for Plot<W> {
     fn record(&mut self, t: f64, values: &[Vec<f64>]) -> io::Result<()> {
-        let data = &mut self.data;
-        data.times.push(t);
-        for &index in data.panels.iter().flat_map(Panel::variables) {
-            if data.layout.variables[index].axes.len() > 1 {
-                data.values[index].clear();
-            }
-            data.values[index].extend(&values[index]);
-        }
+        self.data.record(t, values);
         Ok(())
     }
 
@@ -146,69 +104,32 @@ impl<W: Write> Writer for Plot<W> {
     }
 }
 
-impl Panel {
-    fn variables(&self) -> &[usize] {
-        match self {
-            Panel::Series(members) => members,
-            Panel::Field(index) => std::slice::from_ref(index),
-        }
-    }
+/// The rows and the columns of panels.
+fn grid(panels: usize) -> (usize, usize) {
+    (panels.div_ceil(2).max(1), panels.clamp(1, 2))
 }
 
-impl Data {
-    /// The rows and the columns of panels.
-    fn grid(&self) -> (usize, usize) {
-        (self.panels.len().div_ceil(2).max(1), self.panels.len().clamp(1, 2))
-    }
+/// The size of an image with this many panels.
+fn image_size(panels: usize) -> Size {
+    let (rows, columns) = grid(panels);
+    let panel = if panels > 1 { SHARED_PANEL } else { LONE_PANEL };
+    Size { width: panel.width * columns as u32, height: panel.height * rows as u32 }
+}
 
-    fn size(&self) -> (u32, u32) {
-        let ((rows, columns), (width, height)) = (self.grid(), SIZES[usize::from(self.panels.len() > 1)]);
-        (width * columns as u32, height * rows as u32)
-    }
-
-    fn draw<B: DrawingBackend<ErrorType: 'static>>(
-        &self,
-        area: DrawingArea<B, Shift>,
-        zoom: u32,
-        title: &str,
-    ) -> Drawn {
-        let whole = Canvas { area, zoom };
-        whole.area.fill(&WHITE)?;
-        let body = whole.area.margin(8 * zoom, 0, 0, 0).titled(title, whole.font(22))?;
-        for (panel, area) in self.panels.iter().zip(body.split_evenly(self.grid())).filter(|_| !self.times.is_empty()) {
+fn draw<B: DrawingBackend<ErrorType: 'static>>(area: DrawingArea<B, Shift>, data: &Data, title: &str) -> Drawn {
+    let zoom = OVERSAMPLING;
+    let whole = Canvas { area, zoom };
+    whole.area.fill(&WHITE)?;
+    let body = whole.area.margin(8 * zoom, 0, 0, 0).titled(title, whole.font(22))?;
+    if !data.times.is_empty() {
+        for (panel, area) in data.panels.iter().zip(body.split_evenly(grid(data.panels.len()))) {
             match panel {
-                Panel::Series(members) => series::draw(&Canvas { area, zoom }, self, members)?,
-                Panel::Field(index) => field::draw(&Canvas { area, zoom }, self, *index)?,
+                Panel::Series(members) => series::draw(&Canvas { area, zoom }, data, members)?,
+                Panel::Field(index) => field::draw(&Canvas { area, zoom }, data, *index)?,
             }
         }
-        Ok(whole.area.present()?)
     }
-}
-
-/// `name (units)`, or the one of them that there is.
-fn labelled(name: &str, units: &str) -> String {
-    let label = match (name, units) {
-        (_, "" | "1") => name.to_owned(),
-        ("", _) => units.to_owned(),
-        _ => format!("{name} ({units})"),
-    };
-    legible(&label, LONGEST_LABEL)
-}
-
-/// A document's text without the characters that XML cannot hold, and without its middle if it is too long.
-fn legible(text: &str, longest: usize) -> String {
-    let spell = |c: char| match c {
-        _ if c.is_whitespace() => ' ',
-        _ if c.is_control() || matches!(c, '\u{FFFE}' | '\u{FFFF}') => '\u{FFFD}',
-        _ => c,
-    };
-    let mut letters: Vec<char> = text.chars().map(spell).collect();
-    if letters.len() > longest {
-        let head = longest / 2;
-        let tail = longest - head - 1;
-        letters.splice(head..letters.len() - tail, ['…']);
-    }
-    letters.into_iter().collect()
+    Ok(whole.area.present()?)
 }
 
 /// Averages squares of `zoom` pixels a side, in an RGB image that is then `width` pixels wide.

@@ -20,35 +20,47 @@ pub fn dataset(layout: &Layout) -> Dataset {
     let auxiliary = builder.add_coordinates();
     let recorded = builder.add_recorded();
     builder.settle_names();
-    for (variable, position) in recorded {
-        let applies = |found: &&Added| found.0.axes.iter().all(|axis| variable.axes.contains(axis));
-        let names: Vec<&str> =
-            auxiliary.iter().filter(applies).map(|found| &*builder.variables[found.1].name).collect();
-        let listed = texts([("coordinates", &names.join(" "))]);
-        builder.variables[position].attributes.extend(listed);
-    }
+    builder.link_coordinates(&recorded, &auxiliary);
     Dataset {
         title: layout.title.clone(),
         attributes: vec![
             Attribute::Text("Conventions", "CF-1.11".into()),
             Attribute::Int("esmc_output_version", VERSION),
         ],
-        dimensions: builder.dimensions.into_iter().map(|(dimension, _)| dimension).collect(),
+        dimensions: builder.dimensions.into_iter().map(|one| one.dimension).collect(),
         variables: builder.variables,
     }
 }
 
-/// One of the layout's arrays, and its position among the dataset's variables.
-type Added<'a> = (&'a crate::Variable, usize);
+/// One of the layout's arrays, once it is in the dataset.
+struct Added<'a> {
+    array: &'a crate::Variable,
+    /// Among the dataset's variables.
+    position: usize,
+}
+
+/// A dimension, and the variable that labels it and shares its name. A dimension of characters has none.
+struct Labelled {
+    dimension: Dimension,
+    labels: Option<usize>,
+}
+
+/// Axes that agree in all of this share a dimension.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct AxisKey<'a> {
+    name: &'a str,
+    len: usize,
+    /// How often it comes earlier in the same array.
+    repeats: usize,
+}
 
 /// Until they are settled, names are as the document has them.
 struct Builder<'a> {
     layout: &'a Layout,
-    /// Each with the variable that labels it, and shares its name. A dimension of characters has none.
-    dimensions: Vec<(Dimension, Option<usize>)>,
+    dimensions: Vec<Labelled>,
     variables: Vec<Variable>,
-    /// The dimension of an axis, by its name, its length, and how often it comes earlier in the same array.
-    axes: HashMap<(&'a str, usize, usize), usize>,
+    /// The position of each axis's dimension.
+    axes: HashMap<AxisKey<'a>, usize>,
 }
 
 impl<'a> Builder<'a> {
@@ -65,7 +77,7 @@ impl<'a> Builder<'a> {
             None => texts([("units", units)]),
         });
         let name = self.layout.time.clone();
-        self.dimensions.push((Dimension { name: name.clone(), len: 0 }, Some(TIME)));
+        self.add_dimension(name.clone(), 0, Some(TIME));
         self.add(Variable { name, dimensions: vec![TIME], attributes, cells: Cells::Recorded });
     }
 
@@ -80,7 +92,7 @@ impl<'a> Builder<'a> {
             };
             if !labels_its_axis {
                 let position = self.add(coordinate_variable(&coordinate.variable.name, dimensions, coordinate));
-                auxiliary.push((&coordinate.variable, position));
+                auxiliary.push(Added { array: &coordinate.variable, position });
             }
         }
         auxiliary
@@ -94,9 +106,25 @@ impl<'a> Builder<'a> {
             let name = variable.name.clone();
             let position =
                 self.add(Variable { name, dimensions, attributes: described(variable), cells: Cells::Recorded });
-            recorded.push((variable, position));
+            recorded.push(Added { array: variable, position });
         }
         recorded
+    }
+
+    /// Lists with each recorded variable the auxiliary coordinates whose axes it has. Names must be settled.
+    fn link_coordinates(&mut self, recorded: &[Added], auxiliary: &[Added]) {
+        for variable in recorded {
+            let applies = |found: &&Added| found.array.axes.iter().all(|axis| variable.array.axes.contains(axis));
+            let names: Vec<&str> =
+                auxiliary.iter().filter(applies).map(|found| &*self.variables[found.position].name).collect();
+            let listed = texts([("coordinates", &names.join(" "))]);
+            self.variables[variable.position].attributes.extend(listed);
+        }
+    }
+
+    fn add_dimension(&mut self, name: String, len: usize, labels: Option<usize>) -> usize {
+        self.dimensions.push(Labelled { dimension: Dimension { name, len }, labels });
+        self.dimensions.len() - 1
     }
 
     fn add(&mut self, variable: Variable) -> usize {
@@ -109,7 +137,7 @@ impl<'a> Builder<'a> {
         let mut dimensions = Vec::new();
         for (position, axis) in array.axes.iter().enumerate().rev() {
             let repeats = array.axes[..position].iter().filter(|earlier| earlier.name == axis.name).count();
-            let key = (axis.name.as_str(), axis.len, repeats);
+            let key = AxisKey { name: &axis.name, len: axis.len, repeats };
             if !self.axes.contains_key(&key) {
                 let dimension = self.add_axis(axis, repeats);
                 self.axes.insert(key, dimension);
@@ -122,8 +150,7 @@ impl<'a> Builder<'a> {
     fn add_axis(&mut self, axis: &Axis, repeats: usize) -> usize {
         let is_taken = repeats > 0 || axis.name == self.layout.time;
         let name = if is_taken { format!("{}_{}", axis.name, repeats + 1) } else { axis.name.clone() };
-        let dimension = self.dimensions.len();
-        self.dimensions.push((Dimension { name: name.clone(), len: axis.len }, Some(self.variables.len())));
+        let dimension = self.add_dimension(name.clone(), axis.len, Some(self.variables.len()));
         let labels = match self.layout.positions(axis) {
             Some(coordinate) => coordinate_variable(&name, vec![dimension], coordinate),
             None if axis.members.is_empty() => {
@@ -143,16 +170,15 @@ impl<'a> Builder<'a> {
         for (row, member) in rows.chunks_mut(width).zip(members) {
             row[..member.len()].copy_from_slice(member.replace('\0', " ").as_bytes());
         }
-        let dimensions = vec![dimension, self.dimensions.len()];
-        self.dimensions.push((Dimension { name: format!("{name}_strlen"), len: width }, None));
+        let dimensions = vec![dimension, self.add_dimension(format!("{name}_strlen"), width, None)];
         Variable { name, dimensions, attributes: texts([("_Encoding", "utf-8")]), cells: Cells::Chars(rows) }
     }
 
     /// Makes all names legal and distinct. A variable whose name changes has the document's in `esmc_name`.
     fn settle_names(&mut self) {
-        let unlabelled = self.dimensions.iter().filter(|(_, labels)| labels.is_none());
+        let unlabelled = self.dimensions.iter().filter(|one| one.labels.is_none());
         let mut wanted: Vec<&str> = self.variables.iter().map(|variable| &*variable.name).collect();
-        wanted.extend(unlabelled.map(|(dimension, _)| &*dimension.name));
+        wanted.extend(unlabelled.map(|one| &*one.dimension.name));
         let mut names = names::distinct(&wanted, LONGEST_NAME, legal).into_iter();
 
         for (variable, name) in self.variables.iter_mut().zip(&mut names) {
@@ -161,7 +187,7 @@ impl<'a> Builder<'a> {
                 variable.attributes.push(Attribute::Text("esmc_name", original));
             }
         }
-        for (dimension, labels) in &mut self.dimensions {
+        for Labelled { dimension, labels } in &mut self.dimensions {
             dimension.name = match labels {
                 Some(variable) => self.variables[*variable].name.clone(),
                 None => names.next().expect("each dimension without labels asked for a name"),

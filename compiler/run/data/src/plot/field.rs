@@ -1,7 +1,10 @@
 //! A panel that shows an array in colour, with a colour bar beside it.
 
-use super::scale::{Frame, Scale, short};
-use super::{Canvas, Data, Drawn, labelled};
+use super::canvas::{Canvas, Drawn};
+use super::data::Data;
+use super::frame::{Frame, Ruler};
+use super::labels::labelled;
+use super::scale::{Scale, Tick, short};
 use crate::Axis;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
@@ -15,8 +18,25 @@ const NOT_FINITE: RGBColor = RGBColor(220, 220, 220);
 struct Side {
     name: String,
     scale: Scale,
-    /// Each cell that is drawn, with the places of its two edges.
-    cells: Vec<(usize, f64, f64)>,
+    cells: Vec<Drawable>,
+}
+
+/// A cell that is drawn, and the places of the two edges of what it stands for.
+struct Drawable {
+    index: usize,
+    from: f64,
+    to: f64,
+}
+
+/// The two-dimensional part of an array that a panel shows.
+struct Slice<'a> {
+    title: String,
+    across: Side,
+    up: Side,
+    values: &'a [f64],
+    /// The steps through `values` along the two sides.
+    stride_across: usize,
+    stride_up: usize,
 }
 
 impl Side {
@@ -28,11 +48,20 @@ impl Side {
             [.., other, last] if before == centres.len() => last + (last - other) / 2.0,
             _ => (centres[before - 1] + centres[before]) / 2.0,
         };
-        let (len, count) = (centres.len(), centres.len().min(CELLS));
+        let len = centres.len();
+        let count = centres.len().min(CELLS);
         let scale = Scale::linear([edge(0), edge(len)].into_iter());
         let bounds = (0..count).map(|part| (part * len / count, (part + 1) * len / count));
-        let cells = bounds.map(|(from, to)| ((from + to - 1) / 2, scale.place(edge(from)), scale.place(edge(to))));
+        let cells = bounds.map(|(from, to)| Drawable {
+            index: (from + to - 1) / 2,
+            from: scale.place(edge(from)),
+            to: scale.place(edge(to)),
+        });
         Side { name, scale, cells: cells.collect() }
+    }
+
+    fn ruler(&self) -> Ruler<'_> {
+        Ruler { scale: &self.scale, name: &self.name }
     }
 
     fn along(data: &Data, axis: &Axis) -> Self {
@@ -44,31 +73,60 @@ impl Side {
     }
 }
 
-pub fn draw<B: DrawingBackend<ErrorType: 'static>>(canvas: &Canvas<B>, data: &Data, index: usize) -> Drawn {
-    let (variable, values) = (&data.layout.variables[index], &data.values[index]);
-    let (first, mut title) = (&variable.axes[0], labelled(&variable.name, &variable.units));
-    let time = labelled(&data.layout.time, "");
-    let (x, y, strides, shown) = if let [_, second, others @ ..] = &variable.axes[..] {
+impl Slice<'_> {
+    /// An array of one axis against time; or else its first two axes, at the last time and the first cell of the others.
+    fn of(data: &Data, index: usize) -> Slice<'_> {
+        let variable = &data.layout.variables[index];
+        let values = &data.values[index][..];
+        let first = &variable.axes[0];
+        let time = labelled(&data.layout.time, "");
+        let mut title = labelled(&variable.name, &variable.units);
+        let [_, second, others @ ..] = &variable.axes[..] else {
+            let across = Side::new(time, &data.times);
+            return Slice {
+                title,
+                across,
+                up: Side::along(data, first),
+                values,
+                stride_across: first.len,
+                stride_up: 1,
+            };
+        };
         title += &format!(" at {time} = {}", short(data.times[data.times.len() - 1]));
-        others.iter().for_each(|axis| title += &format!(", {} = 1", labelled(&axis.name, "")));
-        (Side::along(data, first), Side::along(data, second), [1, first.len], &values[..first.len * second.len])
-    } else {
-        (Side::new(time, &data.times), Side::along(data, first), [first.len, 1], &values[..])
-    };
-    let colours = Scale::linear(shown.iter().copied());
-    let longest = colours.ticks().iter().map(|(_, label)| label.len()).max().unwrap_or(0) as i32;
-    let frame = Frame::within(canvas, &y.scale, 26 + 8 * longest);
-    for &(row, low, high) in &y.cells {
-        let shade = |column: usize| colour(colours.place(shown[column * strides[0] + row * strides[1]]));
-        for run in x.cells.chunk_by(|a, b| shade(a.0) == shade(b.0)) {
-            let corners = [frame.pixel(run[0].1, low), frame.pixel(run[run.len() - 1].2, high)];
-            canvas.area.draw(&Rectangle::new(corners, shade(run[0].0).filled()))?;
+        for axis in others {
+            title += &format!(", {} = 1", labelled(&axis.name, ""));
+        }
+        Slice {
+            title,
+            across: Side::along(data, first),
+            up: Side::along(data, second),
+            values: &values[..first.len * second.len],
+            stride_across: 1,
+            stride_up: first.len,
+        }
+    }
+
+    fn value(&self, column: &Drawable, row: &Drawable) -> f64 {
+        self.values[column.index * self.stride_across + row.index * self.stride_up]
+    }
+}
+
+pub fn draw<B: DrawingBackend<ErrorType: 'static>>(canvas: &Canvas<B>, data: &Data, index: usize) -> Drawn {
+    let slice = Slice::of(data, index);
+    let colours = Scale::linear(slice.values.iter().copied());
+    let frame = Frame::within(canvas, &slice.up.scale, 26 + 8 * colours.longest_label());
+    for row in &slice.up.cells {
+        // Neighbours of one shade make one rectangle, which keeps an SVG small.
+        let shade = |column: &Drawable| colour(colours.place(slice.value(column, row)));
+        for run in slice.across.cells.chunk_by(|a, b| shade(a) == shade(b)) {
+            let corners = [frame.pixel(run[0].from, row.from), frame.pixel(run[run.len() - 1].to, row.to)];
+            canvas.area.draw(&Rectangle::new(corners, shade(&run[0]).filled()))?;
         }
     }
     let above = (frame.pixel(0.5, 1.0).0, frame.top - 12 * canvas.zoom as i32);
-    canvas.area.draw_text(&title, &canvas.font(17).pos(Pos::new(HPos::Center, VPos::Center)), above)?;
+    canvas.area.draw_text(&slice.title, &canvas.font(17).pos(Pos::new(HPos::Center, VPos::Center)), above)?;
     bar(canvas, &frame, &colours)?;
-    frame.draw(canvas, [(&x.scale, &x.name), (&y.scale, &y.name)])
+    frame.draw(canvas, slice.across.ruler(), slice.up.ruler())
 }
 
 fn colour(place: f64) -> RGBColor {
@@ -84,7 +142,7 @@ fn bar<B: DrawingBackend<ErrorType: 'static>>(canvas: &Canvas<B>, beside: &Frame
         canvas.area.draw(&Rectangle::new([frame.pixel(0.0, low), frame.pixel(1.0, high)], colour(low).filled()))?;
     }
     let font = canvas.font(15).pos(Pos::new(HPos::Left, VPos::Center));
-    for (place, label) in colours.ticks() {
+    for Tick { place, label } in colours.ticks() {
         canvas.area.draw_text(&label, &font, (frame.right + 5 * zoom, frame.pixel(1.0, place).1))?;
     }
     Ok(())

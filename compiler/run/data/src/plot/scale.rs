@@ -1,9 +1,5 @@
 //! An axis of a plot: where a value lies along it, and its labelled ticks.
 
-use super::{Canvas, Drawn, INK};
-use plotters::prelude::*;
-use plotters::style::text_anchor::{HPos, Pos, VPos};
-
 /// Values beyond this are drawn at it, so that a range is finite.
 const LARGEST: f64 = 1e300;
 /// The most decades on a logarithmic axis.
@@ -16,6 +12,13 @@ pub struct Scale {
     logarithmic: bool,
 }
 
+#[derive(Debug)]
+pub struct Tick {
+    /// From 0 to 1 along the axis.
+    pub place: f64,
+    pub label: String,
+}
+
 impl Scale {
     /// Covers the finite values exactly.
     pub fn linear(values: impl Iterator<Item = f64>) -> Self {
@@ -24,6 +27,7 @@ impl Scale {
             .fold(None, |so_far, x| Some(so_far.map_or((x, x), |(a, b)| (x.min(a), x.max(b)))))
             .unwrap_or((0.0, 1.0));
         let size = low.abs().max(high.abs());
+        // Values that hardly differ still need a range to be drawn in.
         let slack = if size < 1.0 / LARGEST {
             1.0
         } else if high - low > 1e-12 * size {
@@ -52,8 +56,8 @@ impl Scale {
         if value.is_finite() { ((value - self.low) / (self.high - self.low)).clamp(0.0, 1.0) } else { f64::NAN }
     }
 
-    /// Round values, as places and labels.
-    pub fn ticks(&self) -> Vec<(f64, String)> {
+    /// About seven round values.
+    pub fn ticks(&self) -> Vec<Tick> {
         let rough = (self.high - self.low) / 7.0;
         let power = rough.log10().floor() as i32;
         let (digit, power) = [(1.0, power), (2.0, power), (5.0, power)]
@@ -66,9 +70,14 @@ impl Scale {
             // Through decimal text, the value is the float nearest to the round number.
             let value: f64 = format!("{}e{power}", count as f64 * digit).parse().unwrap_or(f64::NAN);
             let label = if self.logarithmic { format!("1e{value}") } else { short(value) };
-            ((value - self.low) / (self.high - self.low), label)
+            Tick { place: (value - self.low) / (self.high - self.low), label }
         };
         ((self.low / step - 1e-9).ceil() as i64..=(self.high / step + 1e-9).floor() as i64).map(tick).collect()
+    }
+
+    /// The characters of the longest label of a tick.
+    pub fn longest_label(&self) -> i32 {
+        self.ticks().iter().map(|tick| tick.label.len()).max().unwrap_or(0) as i32
     }
 }
 
@@ -77,58 +86,12 @@ pub fn short(value: f64) -> String {
     if value == 0.0 || (1e-4..1e6).contains(&value.abs()) { format!("{value}") } else { format!("{value:e}") }
 }
 
-/// A rectangle of pixels in which data are drawn.
-#[derive(Clone, Copy)]
-pub struct Frame {
-    pub left: i32,
-    pub right: i32,
-    pub top: i32,
-    pub bottom: i32,
-}
-
-impl Frame {
-    /// The part of a panel that leaves room for the labels, and `beside` more pixels on the right.
-    pub fn within<B: DrawingBackend>(canvas: &Canvas<B>, y: &Scale, beside: i32) -> Self {
-        let ((width, height), zoom) = (canvas.area.dim_in_pixel(), canvas.zoom as i32);
-        let longest = y.ticks().iter().map(|(_, label)| label.len()).max().unwrap_or(0) as i32;
-        let (right, bottom) = (width as i32 - (20 + beside) * zoom, height as i32 - 52 * zoom);
-        Frame { left: (46 + 8 * longest) * zoom, right, top: 28 * zoom, bottom }
-    }
-
-    /// The pixel at two places, each from 0 to 1.
-    pub fn pixel(&self, x: f64, y: f64) -> (i32, i32) {
-        let between = |from: i32, to: i32, place: f64| from + (f64::from(to - from) * place).round() as i32;
-        (between(self.left, self.right, x), between(self.bottom, self.top, y))
-    }
-
-    /// Draws the border, the ticks and the names of both axes.
-    pub fn draw<B: DrawingBackend<ErrorType: 'static>>(&self, canvas: &Canvas<B>, axes: [(&Scale, &str); 2]) -> Drawn {
-        let (area, zoom, pen) = (&canvas.area, canvas.zoom as i32, INK.stroke_width(canvas.zoom));
-        let text = |size, across, down| canvas.font(size).pos(Pos::new(across, down));
-        let corners = [(0.0, 0.0), (1.0, 0.0), (1.0, 1.0), (0.0, 1.0), (0.0, 0.0)].map(|(x, y)| self.pixel(x, y));
-        area.draw(&PathElement::new(corners, pen))?;
-        for (place, label) in axes[0].0.ticks() {
-            let (x, y) = self.pixel(place, 0.0);
-            area.draw(&PathElement::new([(x, y), (x, y + 5 * zoom)], pen))?;
-            area.draw_text(&label, &text(15, HPos::Center, VPos::Top), (x, y + 9 * zoom))?;
-        }
-        for (place, label) in axes[1].0.ticks() {
-            let (x, y) = self.pixel(0.0, place);
-            area.draw(&PathElement::new([(x, y), (x - 5 * zoom, y)], pen))?;
-            area.draw_text(&label, &text(15, HPos::Right, VPos::Center), (x - 8 * zoom, y))?;
-        }
-        let (middle, name) = (self.pixel(0.5, 0.5), text(17, HPos::Center, VPos::Center));
-        area.draw_text(axes[0].1, &name, (middle.0, self.bottom + 36 * zoom))?;
-        Ok(area.draw_text(axes[1].1, &name.transform(FontTransform::Rotate270), (20 * zoom, middle.1))?)
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     fn labels(scale: Scale) -> Vec<String> {
-        scale.ticks().into_iter().map(|(_, label)| label).collect()
+        scale.ticks().into_iter().map(|tick| tick.label).collect()
     }
 
     #[test]

@@ -1,12 +1,15 @@
 //! A panel of time series, with a legend beside it.
 
-use super::scale::{Frame, Scale};
-use super::{Canvas, Data, Drawn, labelled, legible};
+use super::canvas::{Canvas, Drawn};
+use super::data::{Data, SERIES};
+use super::frame::{Frame, Ruler};
+use super::labels::{labelled, legible};
+use super::scale::{Scale, Tick};
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
 /// One for each series of a panel. The first six stay distinct for the colour-blind.
-pub const COLOURS: [RGBColor; 10] = [
+const COLOURS: [RGBColor; SERIES] = [
     RGBColor(0, 114, 178),
     RGBColor(213, 94, 0),
     RGBColor(0, 158, 115),
@@ -26,10 +29,12 @@ const LONGEST_ENTRY: usize = 28;
 
 pub fn draw<B: DrawingBackend<ErrorType: 'static>>(canvas: &Canvas<B>, data: &Data, members: &[usize]) -> Drawn {
     let series: Vec<_> = members.iter().map(|&index| &data.values[index][..]).collect();
-    let (x, y, names) = (Scale::linear(data.times.iter().copied()), vertical(&series), names(data, members));
+    let x = Scale::linear(data.times.iter().copied());
+    let y = vertical(&series);
+    let names = names(data, members);
     let longest = names.iter().map(|name| name.chars().count()).max().unwrap_or(0).min(LONGEST_ENTRY) as i32;
     let frame = Frame::within(canvas, &y, if names.len() > 1 { 30 + 9 * longest } else { 0 });
-    for (place, _) in y.ticks() {
+    for Tick { place, .. } in y.ticks() {
         let ends = [frame.pixel(0.0, place), frame.pixel(1.0, place)];
         canvas.area.draw(&PathElement::new(ends, GRID.stroke_width(canvas.zoom)))?;
     }
@@ -44,7 +49,11 @@ pub fn draw<B: DrawingBackend<ErrorType: 'static>>(canvas: &Canvas<B>, data: &Da
     }
     let name = if let [only] = names[..] { only } else { "" };
     let units = &data.layout.variables[members[0]].units;
-    frame.draw(canvas, [(&x, &labelled(&data.layout.time, "")), (&y, &labelled(name, units))])
+    frame.draw(
+        canvas,
+        Ruler { scale: &x, name: &labelled(&data.layout.time, "") },
+        Ruler { scale: &y, name: &labelled(name, units) },
+    )
 }
 
 fn vertical(series: &[&[f64]]) -> Scale {
@@ -83,7 +92,8 @@ fn line<B: DrawingBackend<ErrorType: 'static>>(canvas: &Canvas<B>, all: Vec<(i32
 }
 
 fn legend<B: DrawingBackend<ErrorType: 'static>>(canvas: &Canvas<B>, frame: &Frame, names: &[&str]) -> Drawn {
-    let (zoom, font) = (canvas.zoom as i32, canvas.font(15).pos(Pos::new(HPos::Left, VPos::Center)));
+    let zoom = canvas.zoom as i32;
+    let font = canvas.font(15).pos(Pos::new(HPos::Left, VPos::Center));
     let names = crate::names::distinct(names, usize::MAX, |name| legible(name, LONGEST_ENTRY));
     for ((name, colour), row) in names.iter().zip(COLOURS).zip(0..) {
         let y = frame.top + (10 + 20 * row) * zoom;
