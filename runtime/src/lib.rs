@@ -1,6 +1,7 @@
 //! Runs a compiled model, inside a shared object or beside the JIT.
 //!
-//! An [`Instance`] is what a host holds. It checks each request, passes it to an [`Engine`], and puts a fault into words.
+//! An [`Instance`] is what a host holds. It checks each request, passes it to an [`Engine`], and puts a fault into
+//! words.
 //!
 //! # Safety
 //!

@@ -35,7 +35,8 @@ impl File {
     }
 }
 
-/// Writes all files beside their places, and only then renames them. A program that has the old library loaded keeps it.
+/// Writes all files beside their places, and only then renames them. A program that has the old library loaded keeps
+/// it.
 pub fn install(folder: &Path, files: &[File]) -> Result<Vec<PathBuf>, Diagnostic> {
     let paths: Vec<PathBuf> = files.iter().map(|file| folder.join(&file.name)).collect();
     check_distinct(&paths)?;

@@ -42,8 +42,8 @@ pub enum Call {
     Clocks,
     /// A circuit's `(inputs) -> (outputs, verdicts)`. Each port holds binary32 records, one after another.
     Run,
-    /// A circuit's `(inputs, weights, settings) -> (slopes, verdicts)`. `slopes` is shaped like `inputs`, and holds each
-    /// record's gradient times its weight. `settings` holds three binary64 numbers: the output, a
+    /// A circuit's `(inputs, weights, settings) -> (slopes, verdicts)`. `slopes` is shaped like `inputs`, and holds
+    /// each record's gradient times its weight. `settings` holds three binary64 numbers: the output, a
     /// [`BitRule`](crate::circuit::BitRule) and an [`IndexRule`](crate::circuit::IndexRule).
     Gradient,
     /// A call that only the maker of the tape knows, under a name that none of the above has.

@@ -2,8 +2,8 @@
 //!
 //! Every expression of an event is an observed value of the model, so any backend that observes can run events.
 //!
-//! Variables are given by their full names, which outlast the passes that renumber them. The runtime looks each up once,
-//! and takes no tail for it.
+//! Variables are given by their full names, which outlast the passes that renumber them. The runtime looks each up
+//! once, and takes no tail for it.
 
 /// Assignments that are made at an instant.
 #[derive(Clone, Debug, PartialEq)]

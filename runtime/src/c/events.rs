@@ -17,7 +17,8 @@ unsafe extern "C" fn esmc_roots(handle: Option<&mut Handle>, t: f64, u: *const f
     guarded(handle, |Handle { instance, events, spare, .. }| {
         let mut u = Raw::of_doubles("u", u, instance.state_count())?;
         let g = Raw::of_doubles("g", g, events.root_count(instance))?;
-        // SAFETY: the header asks for the state and for one value for each root function; `u` is moved out of their way.
+        // SAFETY: the header asks for the state and for one value for each root function; `u` is moved out of their
+        // way.
         unsafe {
             u.protect(&[g], &mut spare[1])?;
             events.roots(instance, t, &*u.elements(), &mut *g.elements())

@@ -94,7 +94,8 @@ impl Engine for Loaded {
             status: one.status,
         };
         let mut requests: Vec<Request> = wanted.iter_mut().map(request).collect();
-        // SAFETY: the handle is live, and the list and the requests describe slices that are borrowed until this returns.
+        // SAFETY: the handle is live, and the list and the requests describe slices that are borrowed until this
+        // returns.
         self.outcome(unsafe { (self.bridge.observe)(self.handle, &arguments, requests.as_mut_ptr(), requests.len()) })?;
         for (one, request) in wanted.iter_mut().zip(requests) {
             one.status = request.status;

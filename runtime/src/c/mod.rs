@@ -1,7 +1,7 @@
 //! The C functions, all named `esmc_*`, that a library's generated `NAME_*` entry points call.
 //!
-//! They are private to the library. Each checks its pointers, returns a [`Status`], and lets no panic out. Rust code can
-//! name none of them.
+//! They are private to the library. Each checks its pointers, returns a [`Status`], and lets no panic out. Rust code
+//! can name none of them.
 
 mod bridge;
 mod call;

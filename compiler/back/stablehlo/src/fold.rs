@@ -165,7 +165,8 @@ impl<'e> Emitter<'e> {
         }
     }
 
-    /// A `while` loop in which the index at `level` runs through every row at once. `body` gets the state and the masks.
+    /// A `while` loop in which the index at `level` runs through every row at once. `body` gets the state and the
+    /// masks.
     fn rows(
         &mut self,
         level: usize,

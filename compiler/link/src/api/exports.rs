@@ -71,7 +71,8 @@ impl Api {
         self.constants.push(Constant { doc, name, value });
     }
 
-    /// Adds a function with a body in C. The body is taken as it is, and may declare the `esmc_*` function that it calls.
+    /// Adds a function with a body in C. The body is taken as it is, and may declare the `esmc_*` function that it
+    /// calls.
     pub(super) fn define(&mut self, doc: &'static str, prototype: &str, body: &str) {
         self.functions.push(Function { doc, prototype: Prototype::parse(prototype), body: body.to_owned() });
     }

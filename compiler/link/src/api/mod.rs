@@ -1,7 +1,7 @@
 //! The list of what a library exports. In its text, `NAME` stands for the library's name.
 //!
-//! To add a function, give its C prototype to [`Api::forward`], [`Api::entry`] or [`Api::define`]. It then appears in the
-//! header, the Fortran module, the manifest and the list of exported symbols.
+//! To add a function, give its C prototype to `Api::forward`, `Api::entry` or `Api::define`. It then appears in
+//! the header, the Fortran module, the manifest and the list of exported symbols.
 
 mod circuit;
 mod common;

@@ -43,8 +43,8 @@ impl Lu {
     ///
     /// An entry with no finite value, such as the slope of a root at 0, is left out. That can only slow a step.
     ///
-    /// Each row is divided by about what its element is `allowed`. Otherwise the choice of pivots would mix the rounding
-    /// of abundant species into traces that are thirty powers of ten below them.
+    /// Each row is divided by about what its element is `allowed`. Otherwise the choice of pivots would mix the
+    /// rounding of abundant species into traces that are thirty powers of ten below them.
     pub fn factorise(&mut self, c: f64, jacobian: &[f64], allowed: &[f64]) {
         self.entries.fill(0.0);
         self.sparsity.diagonal.iter().for_each(|&place| self.entries[place] = 1.0);

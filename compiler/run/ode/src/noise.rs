@@ -1,8 +1,8 @@
 //! Measures how much of the right-hand side is rounding.
 //!
 //! Just after sunrise at a Unix time, a rate is so small that one unit in the last place of `t` changes its sixth
-//! digit. `1 - cos(t)` leaves 0 in stairs of 1e-16. No step is short enough to follow such noise, so it is added to what
-//! a step is allowed.
+//! digit. `1 - cos(t)` leaves 0 in stairs of 1e-16. No step is short enough to follow such noise, so it is added to
+//! what a step is allowed.
 
 use crate::jumps::Way;
 use crate::rates::Rates;

@@ -26,7 +26,8 @@ pub trait Stepper {
         trial: &mut Trial,
     ) -> Result<(), Setback>;
 
-    /// Writes how the state changes within the last attempt: the factor of each power of the step's part, from the first.
+    /// Writes how the state changes within the last attempt: the factor of each power of the step's part, from the
+    /// first.
     fn polynomial(&self, u: &[f64], trial: &Trial, powers: &mut Vec<Vec<f64>>);
 
     /// Hears that this many attempts in a row were too inaccurate.

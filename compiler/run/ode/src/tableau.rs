@@ -10,7 +10,8 @@ pub struct Tableau {
     /// The weights of the stages in the estimate of the error.
     pub error: &'static [f64],
     pub error_order: usize,
-    /// For each stage, its weights in the powers 1 and up of the interpolant. Without any, the interpolant is Hermite's.
+    /// For each stage, its weights in the powers 1 and up of the interpolant. Without any, the interpolant is
+    /// Hermite's.
     pub dense: &'static [[f64; 4]],
 }
 

@@ -86,11 +86,14 @@ pub fn buffer<T>(values: &mut [T]) -> *mut u8 {
 }
 
 /// Functions, and what keeps their code alive.
-type Loaded = (Vec<KernelFn>, Box<dyn Any>);
+struct Loaded {
+    functions: Vec<KernelFn>,
+    _code: Box<dyn Any>,
+}
 
 fn jit(code: Result<esmc_jit::Code, esmc_jit::Error>) -> Loaded {
     let code = code.unwrap();
-    (code.functions().to_vec(), Box::new(code))
+    Loaded { functions: code.functions().to_vec(), _code: Box::new(code) }
 }
 
 fn link(objects: &[Vec<u8>], functions: usize) -> Loaded {
@@ -113,7 +116,7 @@ fn link(objects: &[Vec<u8>], functions: usize) -> Loaded {
     unsafe {
         let library = libloading::Library::new(folder.path().join("test.so")).unwrap();
         let table = library.get::<extern "C" fn() -> *const KernelFn>(b"functions").unwrap()();
-        (std::slice::from_raw_parts(table, functions).to_vec(), Box::new(library))
+        Loaded { functions: std::slice::from_raw_parts(table, functions).to_vec(), _code: Box::new(library) }
     }
 }
 
@@ -131,26 +134,36 @@ fn mlir(program: &Program) -> Loaded {
     link(&objects.unwrap(), program.functions.len())
 }
 
-/// A name, the widths to try, whether functions are hot, and the way to code.
-type Backend = (&'static str, &'static [usize], bool, fn(&Program) -> Loaded);
+struct Backend {
+    name: &'static str,
+    /// The numbers of lanes to try.
+    widths: &'static [usize],
+    hot: bool,
+    compile: fn(&Program) -> Loaded,
+}
 
 const BASELINE: &str = if cfg!(target_arch = "x86_64") { "x86-64" } else { "generic" };
 
 const BACKENDS: &[Backend] = &[
-    ("jit", &[1, 2], true, |program| jit(esmc_jit::compile(program))),
-    ("baseline jit", &[1, 2], true, |program| jit(esmc_jit::compile_for_baseline(program))),
-    ("llvm", &[1, 4, 32], true, |program| llvm(None, program)),
-    ("cold llvm", &[1, 8], false, |program| llvm(None, program)),
-    ("baseline llvm", &[2], true, |program| llvm(Some(BASELINE), program)),
+    Backend { name: "jit", widths: &[1, 2], hot: true, compile: |program| jit(esmc_jit::compile(program)) },
+    Backend {
+        name: "baseline jit",
+        widths: &[1, 2],
+        hot: true,
+        compile: |program| jit(esmc_jit::compile_for_baseline(program)),
+    },
+    Backend { name: "llvm", widths: &[1, 4, 32], hot: true, compile: |program| llvm(None, program) },
+    Backend { name: "cold llvm", widths: &[1, 8], hot: false, compile: |program| llvm(None, program) },
+    Backend { name: "baseline llvm", widths: &[2], hot: true, compile: |program| llvm(Some(BASELINE), program) },
     #[cfg(feature = "mlir")]
-    ("mlir", &[1, 8], true, mlir),
+    Backend { name: "mlir", widths: &[1, 8], hot: true, compile: mlir },
     #[cfg(feature = "mlir")]
-    ("cold mlir", &[2], false, mlir),
+    Backend { name: "cold mlir", widths: &[2], hot: false, compile: mlir },
 ];
 
 /// Writes one function for each case, on each backend at each width, and checks it.
 pub fn on_every_backend<C>(cases: &[C], write: impl Fn(&C, &mut Writer), check: impl Fn(&C, &Compiled)) {
-    for &(backend, widths, hot, compile) in BACKENDS {
+    for &Backend { name, widths, hot, compile } in BACKENDS {
         let all: Vec<_> = widths.iter().flat_map(|&lanes| cases.iter().map(move |case| (case, lanes))).collect();
         let body = |(number, &(case, lanes))| {
             let mut writer = Writer { lanes, ..Writer::default() };
@@ -158,9 +171,9 @@ pub fn on_every_backend<C>(cases: &[C], write: impl Fn(&C, &mut Writer), check: 
             Body { name: format!("f{number}"), rules: Vec::new(), hot, kinds: writer.kinds, block: writer.block }
         };
         let program = Program { functions: all.iter().enumerate().map(body).collect(), ..Program::default() };
-        let (functions, _code) = compile(&program);
-        for (&(case, lanes), function) in all.iter().zip(functions) {
-            check(case, &Compiled { label: format!("{backend}, {lanes} lanes"), lanes, function });
+        let loaded = compile(&program);
+        for (&(case, lanes), &function) in all.iter().zip(&loaded.functions) {
+            check(case, &Compiled { label: format!("{name}, {lanes} lanes"), lanes, function });
         }
     }
 }

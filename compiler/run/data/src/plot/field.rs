@@ -74,7 +74,8 @@ impl Side {
 }
 
 impl Slice<'_> {
-    /// An array of one axis against time; or else its first two axes, at the last time and the first cell of the others.
+    /// An array of one axis against time; or else its first two axes, at the last time and the first cell of the
+    /// others.
     fn of(data: &Data, index: usize) -> Slice<'_> {
         let variable = &data.layout.variables[index];
         let values = &data.values[index][..];

@@ -1,7 +1,7 @@
 //! Runs ahead roughly, to learn how large the elements that are growing will become.
 //!
-//! A mechanism that starts from a few species grows the rest out of nothing, through thirty powers of ten. Each would be
-//! followed to its full relative tolerance all the way, although what it gains later drowns those early errors.
+//! A mechanism that starts from a few species grows the rest out of nothing, through thirty powers of ten. Each would
+//! be followed to its full relative tolerance all the way, although what it gains later drowns those early errors.
 //!
 //! That is so only while something else drives the growth. An element that feeds on itself magnifies its early errors,
 //! and is recognised by its pace: the growth of a power of the time slows down, and that of an exponential does not.

@@ -101,8 +101,8 @@ impl Integrator {
         }
     }
 
-    /// The norm of the trial's error. When the noise is due to be measured, that is done first, since it adds to what is
-    /// allowed.
+    /// The norm of the trial's error. When the noise is due to be measured, that is done first, since it adds to what
+    /// is allowed.
     fn error(&mut self, system: &mut dyn System, failures: u32) -> f64 {
         let error = self.norm_of_error();
         let fails = error > 1.0;
