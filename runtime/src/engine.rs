@@ -6,8 +6,8 @@ use esmc_plan::{Input, NO_FAULT, Type};
 /// Runs one model.
 ///
 /// An [`Instance`](crate::Instance) checks every position, type and length before it calls an engine, so an engine in
-/// safe code may panic at a wrong one. One that runs native code must not rely on that, since anyone can call these
-/// methods: it makes the same checks itself.
+/// safe code may panic at a wrong one. One that runs native code must not rely on that, since these methods are safe
+/// to call: it makes the same checks itself.
 ///
 /// A new engine has every size at 0, no input set and one thread. A status is [`NO_FAULT`] or a key into
 /// [`Interface::faults`](esmc_plan::Interface::faults); an `Err` is never a fault.

@@ -3,7 +3,8 @@
 //! The model is `du[i] = k[i] * u[i]` over `n` cells, and its kernels trust their buffers as compiled ones do.
 
 use crate::c::through_the_bridge;
-use crate::{Buffer, BufferMut, Code, Engine, Error, Events, Instance, MAX_THREADS, Moment, Native, Wanted};
+use crate::native::Native;
+use crate::{Buffer, BufferMut, Code, Engine, Error, Events, Instance, MAX_THREADS, Moment, Wanted};
 use esmc_plan::*;
 use std::sync::Arc;
 

@@ -9,7 +9,7 @@ use std::ffi::{CStr, c_int, c_void};
 use std::sync::Arc;
 
 /// An instance inside a loaded library.
-pub struct Loaded {
+pub(crate) struct Loaded {
     /// It lasts only as long as the library, so it must not leave this structure.
     bridge: &'static Bridge,
     handle: *mut c_void,
@@ -37,11 +37,9 @@ impl Instance {
 }
 
 impl Loaded {
-    /// Takes over what `NAME_create` has just returned.
-    ///
     /// # Safety
     /// As for [`Instance::loaded`].
-    pub unsafe fn new(bridge: *const Bridge, handle: *mut c_void, library: Arc<dyn Send + Sync>) -> Self {
+    unsafe fn new(bridge: *const Bridge, handle: *mut c_void, library: Arc<dyn Send + Sync>) -> Self {
         // SAFETY: the caller's promise.
         Loaded { bridge: unsafe { &*bridge }, handle, _library: library }
     }

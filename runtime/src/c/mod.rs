@@ -20,7 +20,7 @@ mod variables;
 
 pub use bridge::Bridge;
 pub use catalogue::Role;
-pub use loaded::Loaded;
+
 pub use status::Status;
 
 #[cfg(test)]

@@ -13,7 +13,7 @@ use std::sync::Arc;
 /// Runs compiled code. Once its sizes and threads are set, it allocates nothing.
 ///
 /// It repeats the checks of an [`Instance`](crate::Instance), so that what the kernels may touch is decided here alone.
-pub struct Native {
+pub(crate) struct Native {
     code: Arc<Code>,
     machine: Machine,
     /// The earliest section whose results are out of date.
@@ -32,7 +32,7 @@ impl Native {
     /// # Safety
     /// The loop's function does what [`ParallelForFn`](super::ParallelForFn) says, with its context, until it is
     /// replaced.
-    pub(crate) unsafe fn set_parallel_for(&mut self, tasks: usize, host: HostLoop) -> Result<(), Error> {
+    pub unsafe fn set_parallel_for(&mut self, tasks: usize, host: HostLoop) -> Result<(), Error> {
         check::threads(tasks)?;
         self.machine.set_crew(&self.code, Crew::Host(host), tasks)
     }

@@ -11,6 +11,6 @@ mod pool;
 mod team;
 
 pub use code::Code;
-pub use engine::Native;
+pub(crate) use engine::Native;
 pub(crate) use float_mode::FloatMode;
 pub(crate) use team::{HostLoop, ParallelForFn};

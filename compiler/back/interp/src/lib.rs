@@ -22,8 +22,7 @@ pub fn evaluate(tape: Tape, cells: &mut [f64]) -> Result<(), String> {
     outcome.map_err(|error| error.to_string())
 }
 
-/// Runs a tape that has been through [`esmc_tape::passes::faults`].
-pub struct Interpreter {
+struct Interpreter {
     tape: Arc<Tape>,
     sizes: Vec<i64>,
     inputs: Vec<Option<Vec<f64>>>,
@@ -38,7 +37,7 @@ pub struct Interpreter {
     memo: Memo,
 }
 
-/// A running model on the interpreter.
+/// A running model on the interpreter, from a tape that has been through [`esmc_tape::passes::faults`].
 pub fn instance(tape: impl Into<Arc<Tape>>) -> Result<Instance, Error> {
     let tape = tape.into();
     Instance::new(Arc::new(tape.interface.clone()), Box::new(Interpreter::new(tape)))
@@ -46,8 +45,7 @@ pub fn instance(tape: impl Into<Arc<Tape>>) -> Result<Instance, Error> {
 
 impl Interpreter {
     /// An engine with every size at 0 and no input set.
-    pub fn new(tape: impl Into<Arc<Tape>>) -> Self {
-        let tape = tape.into();
+    fn new(tape: Arc<Tape>) -> Self {
         Interpreter {
             sizes: vec![0; tape.interface.sizes.len()],
             inputs: vec![None; tape.interface.inputs.len()],

@@ -31,14 +31,6 @@ pub struct Width {
 }
 
 impl Api {
-    /// As [`Api::tiled`].
-    pub fn tiles(&mut self, cuts: &[(i64, bool)], halos: &[(&str, Vec<[i64; 2]>)]) {
-        let cuts: Vec<_> = cuts.iter().map(|&(len, periodic)| Cut { len, periodic }).collect();
-        let widths = |pairs: &[[i64; 2]]| pairs.iter().map(|&[below, above]| Width { below, above }).collect();
-        let halos: Vec<_> = halos.iter().map(|(variable, pairs)| Halo { variable, widths: widths(pairs) }).collect();
-        self.tiled(&cuts, &halos);
-    }
-
     /// For a model that is cut into tiles. `halos` has every state and every input.
     pub fn tiled(&mut self, cuts: &[Cut], halos: &[Halo]) {
         self.constant("The number of directions in which the domain is cut.", "NAME_CUTS", cuts.len() as i64);
