@@ -10,14 +10,16 @@
 //! ```
 //! use esmc_tape::{BinaryOp, Def, Extent, Tape, Type, View};
 //!
-//! let (mut tape, shape) = (Tape::new("decay"), [Extent::fixed(10)]);
+//! let mut tape = Tape::new("decay");
+//! let shape = [Extent::fixed(10)];
 //! let rule = tape.rule("D(x)", "");
 //! let u = tape.port("u", Type::F64, 10.into());
 //! let x = tape.define(rule, &shape, Def::Argument(u, View::dense(0.into(), &shape)));
 //! let i = tape.axes(&shape)[0];
 //! let left = tape.offset(i, -1);
-//! let (a, b) = (tape.read(x, &[left]), tape.read(x, &[i]));
-//! let difference = tape.binary(BinaryOp::Sub, a, b);
+//! let upwind = tape.read(x, &[left]);
+//! let here = tape.read(x, &[i]);
+//! let difference = tape.binary(BinaryOp::Sub, upwind, here);
 //! let rate = tape.define(rule, &shape, Def::Map(difference));
 //! assert_eq!(tape[rate].cadence, esmc_tape::Cadence::Continuous);
 //! ```
@@ -27,8 +29,10 @@
 mod build;
 mod copy;
 mod facts;
+mod ids;
 mod node;
 pub mod passes;
+mod range;
 pub mod scalar;
 mod statement;
 mod substitute;
@@ -43,8 +47,10 @@ pub use esmc_plan::{
     Cadence, Call, Extent, FaultSite, Input, InputDecl, Interface, MAX_EXTENT, NO_FAULT, Origin, Poly, Port, PortDecl,
     Routine, Signature, Size, SizeDecl, State, Type, Variable, View, cells,
 };
-pub use facts::{Facts, Range};
+pub use facts::Facts;
+pub use ids::{Cause, Expr, Rule, Value};
 pub use node::*;
+pub use range::Range;
 pub use statement::*;
 pub use tape::*;
 pub use text::SyntaxError;

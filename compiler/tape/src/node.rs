@@ -1,13 +1,7 @@
 //! The kinds of scalar expression.
 
-use crate::{Cause, Range, Size, Type, Value};
-use esmc_plan::entity;
+use crate::{Expr, Range, Size, Type, Value};
 use smallvec::SmallVec;
-
-entity! {
-    /// A scalar expression. Its operands have lower indices.
-    Expr
-}
 
 /// One integer subscript for each axis.
 pub type Subs = SmallVec<[Expr; 4]>;
@@ -60,7 +54,7 @@ pub enum Node {
     ///
     /// Every operation moves this outwards, so it is never an operand, and `define` takes it off.
     Guarded {
-        /// The index of a [`Cause`].
+        /// The index of a [`Cause`](crate::Cause).
         cause: Expr,
         /// What is computed, fault or no fault.
         value: Expr,
@@ -260,11 +254,5 @@ impl Node {
             Node::Fold(ref fold) => Node::Fold(Box::new(fold.map(f))),
             Node::Guarded { cause, value } => Node::Guarded { cause: f(cause), value: f(value) },
         }
-    }
-}
-
-impl Cause {
-    pub(crate) fn code(self) -> i64 {
-        self.index() as i64
     }
 }

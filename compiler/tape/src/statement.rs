@@ -1,14 +1,8 @@
 //! The kinds of statement.
 
-use crate::{Cadence, Expr, Extent, Fold, Input, Port, Range, Routine, Rule, Subs, Type, View};
-use esmc_plan::entity;
+use crate::{Cadence, CompareOp, Expr, Extent, Fold, Input, Port, Range, Routine, Rule, Subs, Type, Value, View};
 use smallvec::SmallVec;
 use std::sync::Arc;
-
-entity! {
-    /// The array that one statement defines.
-    Value
-}
 
 /// The extents of a box, first index fastest. A scalar has none. An extent may be 0.
 pub type Shape = SmallVec<[Extent; 4]>;
@@ -73,7 +67,42 @@ pub enum Def {
     Routine(Routine, Vec<Value>),
 }
 
+/// The order in which a sweep computes its cells.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct SweepOrder {
+    /// The axis that it runs along.
+    pub axis: usize,
+    /// Whether it runs from the last cell to the first.
+    pub reverse: bool,
+}
+
+impl SweepOrder {
+    /// The comparison that holds between an earlier position along the axis and a later one.
+    pub fn earlier(self) -> CompareOp {
+        if self.reverse { CompareOp::Gt } else { CompareOp::Lt }
+    }
+}
+
+impl Statement {
+    /// The expressions at the top of its definition, and then its fault.
+    pub fn roots(&self) -> Vec<Expr> {
+        let mut roots = self.def.roots();
+        roots.extend(self.fault);
+        roots
+    }
+}
+
 impl Def {
+    /// Its order, if it is a sweep.
+    pub fn sweep_order(&self) -> Option<SweepOrder> {
+        if let Def::Sweep { axis, reverse, .. } = *self { Some(SweepOrder { axis, reverse }) } else { None }
+    }
+
+    /// Whether its expressions are over the statement's own axes.
+    pub fn binds_axes(&self) -> bool {
+        matches!(self, Def::Map(_) | Def::Sweep { .. })
+    }
+
     /// The expressions at its top.
     pub fn roots(&self) -> Vec<Expr> {
         match self {

@@ -54,6 +54,7 @@ impl Tape {
 
     fn image(&mut self, expr: Expr, scopes: &mut Vec<Scope>) -> Expr {
         let levels = self.facts(expr).levels;
+        // The innermost scope that binds one of its indices remembers its image, so the loops within share that.
         let home = scopes.iter().rposition(|scope| scope.own & levels != 0).unwrap_or(0);
         if levels & scopes[home].mapped == 0 && scopes[0].floor.is_none() {
             return expr;

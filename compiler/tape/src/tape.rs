@@ -1,22 +1,11 @@
 //! The tape's tables, and what it offers to a host.
 
 use crate::{
-    Call, Expr, Facts, Input, InputDecl, Interface, Node, Poly, Port, PortDecl, Signature, Size, SizeDecl, Statement,
-    Type, Value, Variable, View,
+    Call, Cause, Expr, Facts, Input, InputDecl, Interface, Node, Poly, Port, PortDecl, Rule, Signature, Size, SizeDecl,
+    Statement, Type, Value, Variable, View,
 };
-use esmc_plan::entity;
 use rustc_hash::FxHashMap;
 use std::ops::Index;
-
-entity! {
-    /// A piece of the source, such as an equation, from which statements came.
-    Rule
-}
-
-entity! {
-    /// A reason for a fault.
-    Cause
-}
 
 /// Where statements came from.
 #[derive(Clone, Debug, PartialEq)]

@@ -60,7 +60,7 @@ impl Tape {
     pub fn operands_of(&self, value: Value) -> Vec<Value> {
         match &self[value].def {
             Def::Routine(_, arguments) => arguments.clone(),
-            def => self.values_read(&[def.roots(), self[value].fault.into_iter().collect()].concat()),
+            _ => self.values_read(&self[value].roots()),
         }
     }
 
@@ -76,7 +76,7 @@ impl Tape {
             if let Def::Routine(_, arguments) = &self[value].def {
                 values.extend(arguments);
             }
-            exprs.extend(self[value].def.roots().into_iter().chain(self[value].fault));
+            exprs.extend(self[value].roots());
             while let Some(expr) = exprs.pop() {
                 if self.facts(expr).reads && !std::mem::replace(&mut seen[expr.index()], true) {
                     exprs.extend(self[expr].operands());
@@ -87,6 +87,11 @@ impl Tape {
             }
         }
         needed
+    }
+
+    /// For each value, whether a [hot](crate::Entry::hot) call depends on it.
+    pub fn needed_by_hot_calls(&self) -> Vec<bool> {
+        self.needed_by(self.entries.iter().filter(|entry| entry.hot).flat_map(|entry| entry.roots()))
     }
 
     /// The values that some call or observed value depends on, in order.

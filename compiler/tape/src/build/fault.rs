@@ -3,20 +3,27 @@
 //! The cause of a select is that of the arm taken, and the cause of a fold comes from the terms that its filter
 //! admits. Where subscripts are provably in range the cause folds to a literal and disappears.
 
-use crate::{Cause, CompareOp, Expr, Fold, FoldOp, Node, Tape};
+use crate::{BinaryOp, Cause, CompareOp, Expr, Fold, FoldOp, Node, Tape};
 
 /// The cause where there is no fault. Every real cause is less.
 pub const NO_CAUSE: i64 = i32::MAX as i64;
 
+/// An expression with its guard taken off.
+#[derive(Clone, Copy)]
+pub(super) struct Split {
+    pub cause: Expr,
+    pub value: Expr,
+}
+
 impl Tape {
     /// `value`, with a fault wherever it is used and `ok` does not hold.
     pub fn guard(&mut self, ok: Expr, cause: Cause, value: Expr) -> Expr {
-        let (before, ok) = self.split_guard(ok);
-        let (after, value) = self.split_guard(value);
+        let ok = self.split_guard(ok);
+        let guarded = self.split_guard(value);
         let own = self.int(cause.code());
-        let cause = self.select(ok, after, own);
-        let cause = self.first_cause(before, cause);
-        self.with_cause(cause, value)
+        let cause = self.select(ok.value, guarded.cause, own);
+        let cause = self.first_cause(ok.cause, cause);
+        self.with_cause(cause, guarded.value)
     }
 
     /// An expression without its faults.
@@ -24,9 +31,11 @@ impl Tape {
         if let Node::Guarded { value, .. } = self[expr] { value } else { expr }
     }
 
-    /// The cause and the value.
-    pub(super) fn split_guard(&mut self, expr: Expr) -> (Expr, Expr) {
-        if let Node::Guarded { cause, value } = self[expr] { (cause, value) } else { (self.int(NO_CAUSE), expr) }
+    pub(super) fn split_guard(&mut self, expr: Expr) -> Split {
+        match self[expr] {
+            Node::Guarded { cause, value } => Split { cause, value },
+            _ => Split { cause: self.int(NO_CAUSE), value: expr },
+        }
     }
 
     fn with_cause(&mut self, cause: Expr, value: Expr) -> Expr {
@@ -46,7 +55,7 @@ impl Tape {
     pub(super) fn cause_of_all(&mut self, exprs: &[Expr]) -> Expr {
         let none = self.int(NO_CAUSE);
         exprs.iter().fold(none, |first, &expr| {
-            let (cause, _) = self.split_guard(expr);
+            let cause = self.split_guard(expr).cause;
             self.first_cause(first, cause)
         })
     }
@@ -55,16 +64,17 @@ impl Tape {
     pub(super) fn cause_of_fold(&mut self, fold: &Fold, extras: &[Expr]) -> Expr {
         let none = self.int(NO_CAUSE);
         let always = self.bool(true);
-        let (of_filter, filter) = self.split_guard(fold.filter);
+        let Split { cause: of_filter, value: filter } = self.split_guard(fold.filter);
         let of_term = self.cause_of_all(&[extras, &[fold.term]].concat());
         let of_term = self.select(filter, of_term, none);
         let mut cause = self.first_cause(of_filter, of_term);
+        // From the innermost loop outwards, since each loop's bounds are computed before its points.
         for (depth, &(start, end)) in fold.bounds.iter().enumerate().rev() {
             if cause != none {
                 let bounds = [(self.unguarded(start), self.unguarded(end))].into_iter().collect();
                 let level = fold.level + depth as u8;
                 let least = self.fold(Fold { op: FoldOp::Min, level, bounds, filter: always, term: cause });
-                cause = self.binary(crate::BinaryOp::Min, least, none);
+                cause = self.binary(BinaryOp::Min, least, none);
             }
             let of_bounds = self.cause_of_all(&[start, end]);
             cause = self.first_cause(of_bounds, cause);
@@ -83,9 +93,9 @@ impl Tape {
         }
         let cause = match *node {
             Node::Select(condition, a, b) => {
-                let [(before, condition), (a, _), (b, _)] = [condition, a, b].map(|expr| self.split_guard(expr));
-                let taken = self.select(condition, a, b);
-                self.first_cause(before, taken)
+                let [condition, a, b] = [condition, a, b].map(|expr| self.split_guard(expr));
+                let taken = self.select(condition.value, a.cause, b.cause);
+                self.first_cause(condition.cause, taken)
             }
             Node::Fold(ref fold) => self.cause_of_fold(fold, &[]),
             _ => self.cause_of_all(&operands),

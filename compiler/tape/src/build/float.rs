@@ -29,6 +29,7 @@ impl Tape {
             return Some(self.literal(ty, scalar::binary(op, ty, x, y)));
         }
         match op {
+            // Adding +0 is no identity, since it turns -0 into +0.
             BinaryOp::Add if is(y, -0.0) => Some(a),
             BinaryOp::Add if is(x, -0.0) => Some(b),
             BinaryOp::Add if minus_b.is_some() => Some(self.binary(BinaryOp::Sub, a, minus_b?)),
@@ -39,6 +40,7 @@ impl Tape {
             BinaryOp::Mul if is(x, 1.0) => Some(b),
             BinaryOp::Mul if is(y, -1.0) => Some(self.unary(UnaryOp::Neg, a)),
             BinaryOp::Mul if is(x, -1.0) => Some(self.unary(UnaryOp::Neg, b)),
+            // Only a power of two has an exact reciprocal.
             BinaryOp::Div => {
                 let reciprocal = scalar::round(ty, y?.recip());
                 let exact = y?.is_normal() && y?.to_bits() << 12 == 0 && reciprocal * y? == 1.0;

@@ -4,10 +4,17 @@ use crate::{BinaryOp, CompareOp, Expr, Node, Poly, Range, Tape, UnaryOp, scalar}
 use smallvec::SmallVec;
 
 /// The terms of a sum.
-pub(crate) type Terms = SmallVec<[(Expr, i64); 4]>;
+type Terms = SmallVec<[(Expr, i64); 4]>;
 
 /// A longer sum stays whole inside another, so that building a sum term by term takes linear time.
 const MAX_TERMS: usize = 16;
+
+/// `a - b`, where nothing on the way can wrap.
+struct Difference {
+    terms: Terms,
+    constant: i64,
+    range: Range,
+}
 
 impl Tape {
     /// The sum of integer multiples and a constant.
@@ -43,6 +50,7 @@ impl Tape {
         }
     }
 
+    /// Multiplies out the sums among the parts, and leaves each term once, in order.
     fn collect(&self, parts: &[(Expr, i64)], mut constant: i64) -> (Terms, i64) {
         let mut terms = Terms::new();
         for &(part, scale) in parts {
@@ -68,13 +76,15 @@ impl Tape {
         }
     }
 
-    /// `a - b` and its range, unless anything on the way can wrap.
-    fn difference(&self, a: Expr, b: Expr) -> Option<(Terms, i64, Range)> {
+    fn difference(&self, a: Expr, b: Expr) -> Option<Difference> {
         let (terms, constant) = self.collect(&[(a, 1), (b, -1)], 0);
         let safe = |range: Range| range.within(1 << 61);
         let range = self.affine_range(&terms, constant, &[])?;
-        (safe(self.range(a)) && safe(self.range(b)) && safe(range) && safe(Range::at(constant)))
-            .then_some((terms, constant, range))
+        (safe(self.range(a)) && safe(self.range(b)) && safe(range) && safe(Range::at(constant))).then_some(Difference {
+            terms,
+            constant,
+            range,
+        })
     }
 
     pub(super) fn simplify_int_unary(&mut self, op: UnaryOp, a: Expr) -> Option<Expr> {
@@ -110,13 +120,14 @@ impl Tape {
     }
 
     fn never_above(&self, a: Expr, b: Expr) -> bool {
-        a == b || self.range(a).hi <= self.range(b).lo || self.difference(a, b).is_some_and(|(.., range)| range.hi <= 0)
+        a == b || self.range(a).hi <= self.range(b).lo || self.difference(a, b).is_some_and(|gap| gap.range.hi <= 0)
     }
 
     /// Brings a comparison to `sum <= k`, `k <= sum`, `sum == k` or `sum != k`, where the sum has no constant and
     /// its first coefficient is positive.
     pub(super) fn simplify_int_compare(&mut self, op: CompareOp, a: Expr, b: Expr) -> Option<Expr> {
-        let (mut terms, constant, range) = self.difference(a, b)?;
+        let Difference { mut terms, constant, range } = self.difference(a, b)?;
+        // Among integers `d < 0` is `d + 1 <= 0`.
         let slack = i64::from(op == CompareOp::Lt);
         let is_order = matches!(op, CompareOp::Lt | CompareOp::Le);
         if is_order && (range.hi + slack <= 0 || range.lo + slack > 0) {

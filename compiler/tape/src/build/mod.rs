@@ -9,12 +9,14 @@ mod array;
 mod define;
 mod fault;
 mod float;
+mod infer;
 mod int;
 mod logic;
 
 pub use fault::NO_CAUSE;
 
 use crate::{BinaryOp, CompareOp, Expr, Node, Tape, Type, UnaryOp, scalar};
+use fault::Split;
 
 impl Tape {
     /// The simplest expression that equals `node`.
@@ -57,6 +59,7 @@ impl Tape {
             return known;
         }
         let facts = self.infer(&node);
+        // An integer that can take only one value is that literal.
         if let Some(range) = facts.range
             && facts.ty == Type::Int
             && range.lo == range.hi
@@ -103,7 +106,7 @@ impl Tape {
     pub fn binary(&mut self, op: BinaryOp, a: Expr, b: Expr) -> Expr {
         if op == BinaryOp::Pow
             && let Some(exponent) = self.as_float(b)
-            && let (cause, base) = self.split_guard(a)
+            && let Split { cause, value: base } = self.split_guard(a)
             && let Some(value) = self.expand_power(base, exponent)
         {
             return self.make(Node::Guarded { cause, value });

@@ -2,6 +2,12 @@
 //!
 //! They then vectorise like any arithmetic, powers of one base share its logarithm, and the parts that depend on
 //! parameters alone can be hoisted. The interpreter runs the same code on single numbers.
+//!
+//! ```text
+//! exp(x)      =>      a clamp, a polynomial in fused multiply-adds, and two powers of 2 made from bits
+//! ```
+//!
+//! The arithmetic is that of [`esmc_math`], always in binary64. The trigonometric and hyperbolic functions stay calls.
 
 use crate::{BinaryOp, CompareOp, Copier, Expr, Node, Rewrite, Tape, Type, UnaryOp};
 use esmc_math::Machine;

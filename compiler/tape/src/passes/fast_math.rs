@@ -3,6 +3,12 @@
 //! - A product that is added or subtracted becomes a fused multiply-add.
 //! - A quotient by something that changes less often than the dividend becomes a product with its reciprocal.
 //! - A long sum with a scalar result becomes interleaved partial sums, which vectorise.
+//!
+//! ```text
+//! a * x[i0] + y[i0] / dx      =>      fma(y[i0], 1.0 / dx, a * x[i0])
+//! ```
+//!
+//! Integers are left alone, and so is a sum whose bounds are not literals.
 
 use crate::{BinaryOp, CompareOp, Copier, Def, Expr, Extent, Fold, FoldOp, Node, Rewrite, Rule, Tape, UnaryOp};
 use smallvec::smallvec;
@@ -50,6 +56,7 @@ impl<'a> Rewrite<'a> for Relax<'a> {
     }
 }
 
+/// `a + b` or `a - b` as a fused multiply-add, if one of the two is a product.
 fn contract(tape: &mut Tape, subtracts: bool, a: Expr, b: Expr) -> Option<Expr> {
     // A product that would be hoisted is better left alone.
     let cadence = tape.facts(a).cadence.max(tape.facts(b).cadence);
@@ -68,6 +75,7 @@ fn contract(tape: &mut Tape, subtracts: bool, a: Expr, b: Expr) -> Option<Expr> 
     Some(tape.make(node))
 }
 
+/// `a / b` as a product, if the reciprocal can be computed less often than the quotient.
 fn reciprocal(tape: &mut Tape, a: Expr, b: Expr) -> Option<Expr> {
     let dividend = *tape.facts(a);
     let divisor = *tape.facts(b);
@@ -87,6 +95,7 @@ fn interleave(tape: &mut Tape, rule: Rule, fold: &Fold) -> Option<Expr> {
     bounds.push((0, (end - start - 1) / PARTIALS + 1));
     let bounds: smallvec::SmallVec<_> = bounds.iter().map(|&(a, b)| (tape.int(a), tape.int(b))).collect();
 
+    // The partial sum of one lane: in each round it takes the term at `start + round * PARTIALS + lane`.
     let shape = [Extent::fixed(PARTIALS)];
     let zero = tape.int(0);
     let mut images = vec![zero; fold.level.into()];
@@ -101,6 +110,7 @@ fn interleave(tape: &mut Tape, rule: Rule, fold: &Fold) -> Option<Expr> {
     let filter = tape.and(exists, filter);
     let partial = tape.fold(Fold { op: FoldOp::Add, level: 1, bounds, filter, term });
 
+    // The sum of the partial sums.
     let partials = tape.define(rule, &shape, Def::Map(partial));
     let count = tape.int(PARTIALS);
     let filter = tape.bool(true);

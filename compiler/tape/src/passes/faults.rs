@@ -3,9 +3,16 @@
 //! Each statement that can fault, and each input without a default, becomes a [`FaultSite`](crate::FaultSite) with a
 //! scalar key. The status of a call or of an observed value is the least key among all that it depends on. Inputs
 //! come first, then rules in the order of their declaration.
+//!
+//! ```text
+//! y[9] = map guard(x[i0] > 0.0, "..", log(x[i0]))     =>      y[9] = map log(x[i0])
+//!                                                             key = map fold min(i0 in 0..9 if !(x[i0] > 0.0): i0)
+//! ```
+//!
+//! A status names one fault, the first. A scatter or a pack reports its rule, but no cell.
 
-use super::sites;
-use crate::{BinaryOp, Copier, Def, Expr, Node, Rewrite, Shape, Subs, Tape, Value};
+use super::sites::{self, Window};
+use crate::{BinaryOp, Copier, Def, Entry, Expr, Node, Observed, Rewrite, Tape, Value};
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
 
@@ -14,15 +21,6 @@ const MAX_KEYS: usize = 16;
 
 /// Scalars of the new tape, in order, whose minimum is a status.
 type Keys = Rc<[Value]>;
-
-/// Where the cells of a statement lie in a larger box of its rank.
-#[derive(Clone, Debug)]
-pub struct Window {
-    /// The larger box.
-    pub shape: Shape,
-    /// The subscripts in it, from the statement's indices. They are in range wherever a cell faults.
-    pub subs: Subs,
-}
 
 /// The window of each statement that has one.
 pub type Windows = FxHashMap<Value, Window>;
@@ -39,23 +37,33 @@ pub fn faults(tape: &Tape) -> Tape {
 pub fn faults_in_windows(tape: &Tape, windows: &Windows) -> Tape {
     let live = tape.live_values();
     let mut copier = Copier::new(tape);
-    for &old in &live {
+    copy_without_faults(&mut copier, &live);
+    let own = own_keys(&mut copier, &live, windows);
+
+    let mut statuses = Statuses::new(tape, own);
+    let of_calls: Vec<_> = tape.entries.iter().map(|entry| statuses.of_call(&mut copier, entry)).collect();
+    // There may be as many observed values as statements, so theirs are gathered in one walk and not in one each.
+    statuses.gather(&mut copier.to, &live);
+    let of_observed: Vec<_> = tape.observed.iter().map(|one| statuses.of_observed(&mut copier, one)).collect();
+
+    let mut result = copier.finish();
+    for (entry, status) in result.entries.iter_mut().zip(of_calls) {
+        entry.watched.clear();
+        entry.status = status;
+    }
+    for (observed, status) in result.observed.iter_mut().zip(of_observed) {
+        observed.status = status;
+    }
+    result
+}
+
+fn copy_without_faults(copier: &mut Copier, live: &[Value]) {
+    let tape = copier.from;
+    for &old in live {
         let def = copier.def(&tape[old].def);
         let new = copier.to.define(tape[old].rule, &tape[old].shape, def);
         copier.bind(old, new);
     }
-    let own = own_keys(&mut copier, &live, windows);
-    let mut statuses = Statuses::new(tape, own);
-    let calls: Vec<_> = tape.entries.iter().map(|entry| statuses.of_call(&mut copier, entry)).collect();
-    statuses.gather(&mut copier.to, &live);
-    let observed: Vec<_> = tape.observed.iter().map(|one| statuses.of_observed(&mut copier, one)).collect();
-    let mut result = copier.finish();
-    for (entry, status) in result.entries.iter_mut().zip(calls) {
-        entry.watched = Vec::new();
-        entry.status = status;
-    }
-    result.observed.iter_mut().zip(observed).for_each(|(one, status)| one.status = status);
-    result.verified_after("faults", tape)
 }
 
 /// The key of each old value that can fault by itself.
@@ -87,9 +95,11 @@ fn own_keys(copier: &mut Copier, live: &[Value], windows: &Windows) -> FxHashMap
 /// The keys that things of the old tape depend on.
 struct Statuses<'a> {
     from: &'a Tape,
+    /// As [`own_keys`] gives them.
     own: FxHashMap<Value, Value>,
     of_values: Vec<Keys>,
     of_exprs: FxHashMap<Expr, Keys>,
+    /// The statement that is the least of each set of keys.
     minima: FxHashMap<Keys, Value>,
 }
 
@@ -99,14 +109,14 @@ impl<'a> Statuses<'a> {
         Statuses { from, own, of_values, of_exprs: Default::default(), minima: Default::default() }
     }
 
-    fn of_call(&mut self, copier: &mut Copier, entry: &crate::Entry) -> Option<Value> {
+    fn of_call(&mut self, copier: &mut Copier, entry: &Entry) -> Option<Value> {
         let needed = self.from.needed_by(entry.roots());
         let keys = self.own.iter().filter(|(old, _)| needed[old.index()]).map(|(_, &key)| key);
         let keys = sorted(keys.chain(entry.status.map(|status| copier.value(status))).collect());
         self.least(&mut copier.to, keys)
     }
 
-    fn of_observed(&mut self, copier: &mut Copier, observed: &crate::Observed) -> Option<Value> {
+    fn of_observed(&mut self, copier: &mut Copier, observed: &Observed) -> Option<Value> {
         let keys = self.of_values[observed.value.index()].iter().copied();
         let keys = sorted(keys.chain(observed.status.map(|status| copier.value(status))).collect());
         self.least(&mut copier.to, keys)
@@ -119,7 +129,7 @@ impl<'a> Statuses<'a> {
             return;
         }
         for &value in live {
-            let roots = [from[value].def.roots(), from[value].fault.into_iter().collect()].concat();
+            let roots = from[value].roots();
             let is_new = |expr| from.facts(expr).reads && !self.of_exprs.contains_key(&expr);
             for expr in from.postorder_where(&roots, is_new) {
                 let read = if let Node::Read(value, _) = &from[expr] { std::slice::from_ref(value) } else { &[] };

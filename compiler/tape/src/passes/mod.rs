@@ -1,24 +1,19 @@
-//! Passes from one tape to another. Only [`relax`] changes a bit of any result. The driver lists their order.
+//! Passes from one tape to another. Only [`relax`] changes a bit of any result.
+//!
+//! None of them runs another: the driver holds their order, and verifies the tape between them.
 
 mod expand;
 mod fast_math;
 mod faults;
 mod number;
+mod optimise;
 mod reroll;
 mod sites;
 
 pub use expand::expand;
 pub use fast_math::relax;
-pub use faults::{Window, Windows, faults, faults_in_windows};
-pub use sites::declare as declare_site;
+pub use faults::{Windows, faults, faults_in_windows};
+pub use number::prune;
+pub use optimise::optimise;
 pub(crate) use sites::span;
-
-use crate::Tape;
-
-/// Numbers statements, folds constants across them and drops what nothing needs, and puts repeated scalar rules in
-/// lanes.
-pub fn optimise(tape: &Tape) -> Tape {
-    let numbered = number::prune(&number::number(tape)).verified_after("number", tape);
-    let Some(rolled) = reroll::reroll(&numbered) else { return numbered };
-    number::prune(&number::number(&rolled)).verified_after("reroll", &numbered)
-}
+pub use sites::{Window, declare_site};

@@ -2,6 +2,15 @@
 //!
 //! Expressions are numbered and folded as they are made. This pass does the same for whole statements: of two with
 //! one shape and one definition the first stays, and a plain copy of a value becomes that value.
+//!
+//! ```text
+//! a[9] = map k * x[i0]
+//! b[9] = map k * x[i0]        =>      a[9] = map k * x[i0]
+//! c[9] = map b[i0]                    d[9] = map a[i0] + a[i0]
+//! d[9] = map a[i0] + c[i0]
+//! ```
+//!
+//! Definitions must match as they stand: no sum is reordered to make them match.
 
 use crate::{Copier, Def, Expr, Fold, Input, Node, Port, Rewrite, Routine, Shape, Subs, Tape, Type, Value, View};
 use rustc_hash::FxHashMap;
@@ -61,7 +70,7 @@ pub(super) fn number(tape: &Tape) -> Tape {
 }
 
 /// The tape without the statements and expressions that nothing needs.
-pub(super) fn prune(tape: &Tape) -> Tape {
+pub fn prune(tape: &Tape) -> Tape {
     let mut copier = Copier::new(tape);
     copier.live_statements();
     copier.finish()

@@ -1,10 +1,29 @@
 //! The key of one fault site: a scalar that is the site's first fault, or [`NO_FAULT`].
 
-use super::Window;
 use crate::{
-    BinaryOp, CompareOp, Def, Expr, Extent, FaultSite, Fold, FoldOp, Input, NO_CAUSE, NO_FAULT, Node, Tape, Value,
+    BinaryOp, CompareOp, Def, Expr, Extent, FaultSite, Fold, FoldOp, Input, NO_CAUSE, NO_FAULT, Node, Shape, Subs,
+    SweepOrder, Tape, Value,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
+
+/// Where the cells of a statement lie in a larger box of its rank.
+#[derive(Clone, Debug)]
+pub struct Window {
+    /// The larger box.
+    pub shape: Shape,
+    /// The subscripts in it, from the statement's indices. They are in range wherever a cell faults.
+    pub subs: Subs,
+}
+
+/// The causes that the cells of one statement can have.
+struct Causes {
+    /// Their codes, in order.
+    codes: Vec<i64>,
+    /// The condition that a cell has one of them.
+    faulted: Expr,
+    /// Which one, as its position in `codes`.
+    position: Expr,
+}
 
 /// The number of statuses that a site takes, unless that overflows.
 pub(crate) fn span(site: &FaultSite) -> Option<i64> {
@@ -12,7 +31,7 @@ pub(crate) fn span(site: &FaultSite) -> Option<i64> {
 }
 
 /// Appends a site and gives its position. One with too many cells to count reports no cell.
-pub fn declare(tape: &mut Tape, mut site: FaultSite) -> usize {
+pub fn declare_site(tape: &mut Tape, mut site: FaultSite) -> usize {
     let sites = &mut tape.interface.faults;
     site.first = sites.last().map_or(0, |last| last.first + span(last).unwrap_or(0));
     if span(&site).is_none_or(|span| span > (NO_FAULT - site.first) / 2) {
@@ -32,7 +51,7 @@ pub(super) fn declare_inputs(tape: &mut Tape) -> FxHashMap<Input, i64> {
             let rule = input.variable.name.clone();
             let causes = vec![format!("the input `{rule}` has no default and has not been set")];
             let first = known.get(&causes).copied().unwrap_or_else(|| {
-                let at = declare(tape, FaultSite { first: 0, rule, shape: Vec::new(), sweep: None, causes });
+                let at = declare_site(tape, FaultSite { first: 0, rule, shape: Vec::new(), sweep: None, causes });
                 tape.interface.faults[at].first
             });
             statuses.insert(Input::new(index), first);
@@ -64,30 +83,36 @@ pub(super) fn statement_key(
     window: Option<Window>,
 ) -> Option<Value> {
     let rule = tape[value].rule;
-    let mut shape = tape[value].shape.to_vec();
-    let sweep = if let &Def::Sweep { axis, reverse, .. } = def { Some((axis, reverse)) } else { None };
-    if !matches!(def, Def::Map(_) | Def::Sweep { .. }) {
-        shape.clear();
-    }
-    let cause = sweep.map_or(cause, |along| read_finished(tape, value, along, cause));
-    let (codes, faulted, position) = number_causes(tape, cause)?;
-    let causes = codes.iter().map(|&code| tape.causes[code as usize].clone()).collect();
-    let name = tape.rules[rule.index()].name.clone();
+    // The fault of a scatter or a pack is one for the whole statement.
+    let shape = if def.binds_axes() { tape[value].shape.to_vec() } else { Vec::new() };
+    let order = def.sweep_order();
+    let cause = order.map_or(cause, |order| read_finished(tape, value, order, cause));
+    let Causes { codes, faulted, position } = number_causes(tape, cause)?;
+
     let window = window.filter(|_| !shape.is_empty());
     let window = window.unwrap_or_else(|| Window { shape: shape[..].into(), subs: tape.axes(&shape) });
-    let at = declare(tape, FaultSite { first: 0, rule: name, shape: window.shape.to_vec(), sweep, causes });
+    let site = FaultSite {
+        first: 0,
+        rule: tape.rules[rule.index()].name.clone(),
+        shape: window.shape.to_vec(),
+        sweep: order.map(|order| (order.axis, order.reverse)),
+        causes: codes.iter().map(|&code| tape.causes[code as usize].clone()).collect(),
+    };
+    let at = declare_site(tape, site);
     let site = tape.interface.faults[at].clone();
+
     let status = status_of(tape, &site, &window.subs, position);
     let key = least_over(tape, &shape, faulted, status);
     (tape.as_int(key) != Some(NO_FAULT)).then(|| tape.define(rule, &[], Def::Map(key)))
 }
 
 /// `expr` with each read of a sweep's own cells turned into a read of the finished `value`.
-fn read_finished(tape: &mut Tape, value: Value, (axis, reverse): (usize, bool), expr: Expr) -> Expr {
+fn read_finished(tape: &mut Tape, value: Value, order: SweepOrder, expr: Expr) -> Expr {
+    let axis = order.axis;
     let here = tape.axis(axis, tape[value].shape[axis]);
     let finished = |tape: &mut Tape, _, node: &Node| {
         let Node::Prior(ty, subs) = node else { return None };
-        let earlier = tape.compare(if reverse { CompareOp::Gt } else { CompareOp::Lt }, subs[axis], here);
+        let earlier = tape.compare(order.earlier(), subs[axis], here);
         let cell = tape.read(value, subs);
         let zero = tape.literal(*ty, 0.0);
         Some(tape.select(earlier, cell, zero))
@@ -118,11 +143,16 @@ fn literal_causes(tape: &Tape, cause: Expr) -> Option<Vec<i64>> {
     Some(codes)
 }
 
-/// The codes that a cause can take, the condition that it is one of them, and its position among them.
-fn number_causes(tape: &mut Tape, cause: Expr) -> Option<(Vec<i64>, Expr, Expr)> {
+/// The causes that an expression can give; none if it never gives one.
+fn number_causes(tape: &mut Tape, cause: Expr) -> Option<Causes> {
     let Some(codes) = literal_causes(tape, cause) else {
+        // A cause that is computed or read may be any of the tape's.
         let count = tape.causes.len() as i64;
-        return (count > 0).then(|| ((0..count).collect(), tape.in_range(cause, Extent::fixed(count)), cause));
+        return (count > 0).then(|| Causes {
+            codes: (0..count).collect(),
+            faulted: tape.in_range(cause, Extent::fixed(count)),
+            position: cause,
+        });
     };
     let none = tape.int(NO_CAUSE);
     let mut position = tape.int(codes.len().checked_sub(1)? as i64);
@@ -132,11 +162,12 @@ fn number_causes(tape: &mut Tape, cause: Expr) -> Option<(Vec<i64>, Expr, Expr)>
         let matches = tape.compare(CompareOp::Eq, cause, code);
         position = tape.select(matches, at, position);
     }
-    Some((codes, tape.compare(CompareOp::Ne, cause, none), position))
+    Some(Causes { codes, faulted: tape.compare(CompareOp::Ne, cause, none), position })
 }
 
 /// The status of a cell's fault, as [`FaultSite`] defines it.
 fn status_of(tape: &mut Tape, site: &FaultSite, axes: &[Expr], position: Expr) -> Expr {
+    // The sweep's axis counts most, in its own direction, so that the least status is a fault that no other led to.
     let swept = site.sweep.map(|(axis, _)| axis);
     let mut terms = vec![(position, 1)];
     let mut first = site.first;

@@ -2,7 +2,7 @@
 
 use super::lexer::{Parsed, quote};
 use super::parse::Parser;
-use super::print::{float, joined};
+use super::spelling::{float, joined};
 use esmc_plan::{Assignment, Event, Schedule, Trigger};
 use std::fmt::{self, Formatter};
 

@@ -24,7 +24,7 @@ impl std::error::Error for SyntaxError {}
 pub(super) type Parsed<T> = Result<T, SyntaxError>;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Kind {
+pub(super) enum TokenKind {
     Word,
     Integer,
     Float,
@@ -38,13 +38,13 @@ pub(super) struct Lexer<'a> {
     source: &'a str,
     /// Where the next token starts.
     pub start: usize,
-    pub kind: Kind,
+    pub kind: TokenKind,
     pub text: &'a str,
 }
 
 impl<'a> Lexer<'a> {
     pub fn new(source: &'a str) -> Self {
-        let mut lexer = Lexer { source, start: 0, kind: Kind::End, text: "" };
+        let mut lexer = Lexer { source, start: 0, kind: TokenKind::End, text: "" };
         lexer.take();
         lexer
     }
@@ -71,7 +71,7 @@ impl<'a> Lexer<'a> {
     }
 
     pub fn expected(&self, what: &str) -> SyntaxError {
-        let found = if self.kind == Kind::End { "the end".into() } else { format!("`{:.40}`", self.text) };
+        let found = if self.kind == TokenKind::End { "the end".into() } else { format!("`{:.40}`", self.text) };
         self.error(self.start, format!("expected {what}, found {found}"))
     }
 
@@ -104,8 +104,8 @@ impl<'a> Lexer<'a> {
     /// A word, or any text in quotes.
     pub fn name(&mut self) -> Parsed<String> {
         let name = match self.kind {
-            Kind::Word => Some(self.text.to_owned()),
-            Kind::Quoted => unquote(self.text),
+            TokenKind::Word => Some(self.text.to_owned()),
+            TokenKind::Quoted => unquote(self.text),
             _ => None,
         };
         name.ok_or_else(|| self.expected("a name or a well-formed string")).inspect(|_| _ = self.take())
@@ -113,7 +113,7 @@ impl<'a> Lexer<'a> {
 }
 
 /// The kind and the length of the token that opens `text`.
-fn measure(text: &str) -> (Kind, usize) {
+fn measure(text: &str) -> (TokenKind, usize) {
     let bytes = text.as_bytes();
     let at = |index: usize| bytes.get(index).copied().unwrap_or(0);
     let run = |from: usize, goes_on: &dyn Fn(usize) -> bool| {
@@ -121,24 +121,24 @@ fn measure(text: &str) -> (Kind, usize) {
     };
     let is_letter = |index: usize| at(index).is_ascii_alphanumeric() || at(index) == b'_';
     match text.chars().next() {
-        None => (Kind::End, 0),
+        None => (TokenKind::End, 0),
         Some('0'..='9') => {
             let is_inner = |k: usize| at(k) == b'.' || at(k) == b'-' && at(k - 1) == b'e';
             let len = run(1, &|k| is_letter(k) || is_inner(k) && at(k + 1).is_ascii_digit());
-            (if bytes[..len].iter().all(u8::is_ascii_digit) { Kind::Integer } else { Kind::Float }, len)
+            (if bytes[..len].iter().all(u8::is_ascii_digit) { TokenKind::Integer } else { TokenKind::Float }, len)
         }
         Some(first) if is_letter(0) || first == '%' => {
-            (Kind::Word, run(1, &|k| is_letter(k) || at(k) == b'.' && is_letter(k + 1)))
+            (TokenKind::Word, run(1, &|k| is_letter(k) || at(k) == b'.' && is_letter(k + 1)))
         }
-        Some('"') => (Kind::Quoted, text[1..].find('"').map_or(text.len(), |end| end + 2)),
-        _ if ["..", "<=", ">=", "==", "!=", "->"].iter().any(|sign| text.starts_with(sign)) => (Kind::Sign, 2),
-        Some(other) => (Kind::Sign, other.len_utf8()),
+        Some('"') => (TokenKind::Quoted, text[1..].find('"').map_or(text.len(), |end| end + 2)),
+        _ if ["..", "<=", ">=", "==", "!=", "->"].iter().any(|sign| text.starts_with(sign)) => (TokenKind::Sign, 2),
+        Some(other) => (TokenKind::Sign, other.len_utf8()),
     }
 }
 
 /// A name as one token. In quotes, `\u{..}` stands for a quote, a backslash or a control character.
 pub(super) fn quote(name: &str) -> String {
-    if measure(name) == (Kind::Word, name.len()) {
+    if measure(name) == (TokenKind::Word, name.len()) {
         return name.to_owned();
     }
     let mut quoted = String::from('"');

@@ -1,10 +1,11 @@
 //! Parsing declarations and statements. Everything is checked before the builder sees it.
 
-use super::lexer::{Kind, Lexer, Parsed, SyntaxError};
-use super::{TYPES, VERSION, version1};
+use super::lexer::{Lexer, Parsed, SyntaxError, TokenKind};
+use super::spelling::{TYPES, VERSION};
+use super::version1;
 use crate::{
     Cadence, Def, Entry, Expr, Extent, FaultSite, Input, InputDecl, MAX_EXTENT, Observed, Output, Poly, Port, Routine,
-    Rule, Signature, Size, State, Tape, Type, Value, Variable, View,
+    Rule, Signature, Size, State, SweepOrder, Tape, Type, Value, Variable, View,
 };
 use esmc_plan::{Call, Origin};
 use rustc_hash::FxHashMap;
@@ -21,13 +22,21 @@ pub(super) enum Table {
     Expression,
 }
 
-/// A name as it was written: where, the name, and the number after `#`.
-pub(super) type Handle = (usize, String, usize);
+/// A name as it was written.
+#[derive(Clone)]
+pub(super) struct Handle {
+    /// Where in the text.
+    pub start: usize,
+    pub name: String,
+    /// The number after `#`, or 1.
+    pub nth: usize,
+}
 
 pub(super) struct Parser<'a> {
     pub lexer: Lexer<'a>,
     pub tape: Tape,
     pub version: i64,
+    /// The row that each name and number stands for in its table.
     rows: FxHashMap<(Table, String, usize), usize>,
     /// The indices in scope with their levels, innermost last.
     pub scope: Vec<(usize, Expr)>,
@@ -45,17 +54,8 @@ impl FromStr for Tape {
             rows: Default::default(),
             scope: Vec::new(),
         };
-        parser.lexer.expect("tape")?;
-        let start = parser.lexer.start;
-        let version = parser.lexer.integer()?;
-        if !(1..=VERSION).contains(&version) {
-            return Err(parser
-                .lexer
-                .error(start, format!("this is version {version}, and only 1 to {VERSION} are known")));
-        }
-        parser.version = version;
-        parser.tape.interface.name = parser.lexer.name()?;
-        while parser.lexer.kind != Kind::End {
+        parser.header()?;
+        while parser.lexer.kind != TokenKind::End {
             parser.declaration()?;
         }
         parser.checked(text.len(), parser.tape.check())?;
@@ -91,15 +91,19 @@ impl Parser<'_> {
     }
 
     pub(super) fn handle(&mut self) -> Parsed<Handle> {
-        Ok((self.lexer.start, self.lexer.name()?, self.after("#", |p| p.lexer.count())?.unwrap_or(1)))
+        Ok(Handle {
+            start: self.lexer.start,
+            name: self.lexer.name()?,
+            nth: self.after("#", |p| p.lexer.count())?.unwrap_or(1),
+        })
     }
 
-    fn declare(&mut self, table: Table, (start, name, nth): Handle, row: usize) -> Parsed<()> {
+    fn declare(&mut self, table: Table, Handle { start, name, nth }: Handle, row: usize) -> Parsed<()> {
         let taken = self.rows.insert((table, name.clone(), nth), row);
         self.checked(start, taken.map_or(Ok(()), |_| Err(format!("`{name}` is declared twice"))))
     }
 
-    pub(super) fn look_up(&self, table: Table, (start, name, nth): Handle) -> Parsed<usize> {
+    pub(super) fn look_up(&self, table: Table, Handle { start, name, nth }: Handle) -> Parsed<usize> {
         let row = self.rows.get(&(table, name.clone(), nth)).copied();
         self.checked(start, row.ok_or_else(|| format!("no {} is called `{name}`", format!("{table:?}").to_lowercase())))
     }
@@ -122,8 +126,23 @@ impl Parser<'_> {
         found.map(|&(ty, _)| ty).ok_or_else(|| self.lexer.expected("`f64`, `f32` or `int`"))
     }
 
+    /// `tape VERSION NAME`.
+    fn header(&mut self) -> Parsed<()> {
+        self.lexer.expect("tape")?;
+        let start = self.lexer.start;
+        let version = self.lexer.integer()?;
+        if !(1..=VERSION).contains(&version) {
+            return Err(self
+                .lexer
+                .error(start, format!("this is version {version}, and only 1 to {VERSION} are known")));
+        }
+        self.version = version;
+        self.tape.interface.name = self.lexer.name()?;
+        Ok(())
+    }
+
     fn declaration(&mut self) -> Parsed<()> {
-        let refusal = (self.lexer.start, self.lexer.text);
+        let start = self.lexer.start;
         match self.lexer.take() {
             "size" => self.size_declaration(),
             "port" => self.port_declaration(),
@@ -148,7 +167,7 @@ impl Parser<'_> {
             "entry" => self.entry(),
             "event" => self.event(),
             "observed" => self.observed(),
-            _ => Err(self.lexer.error(refusal.0, format!("expected a declaration, found `{:.40}`", refusal.1))),
+            other => Err(self.lexer.error(start, format!("expected a declaration, found `{other:.40}`"))),
         }
     }
 
@@ -160,7 +179,7 @@ impl Parser<'_> {
         if !(0..=MAX_EXTENT).contains(&max) {
             return Err(self.lexer.error(start, format!("a size is from 0 to {MAX_EXTENT}")));
         }
-        let size = self.tape.size(&handle.1, max);
+        let size = self.tape.size(&handle.name, max);
         self.declare(Table::Size, handle, size.index())
     }
 
@@ -170,13 +189,13 @@ impl Parser<'_> {
         self.lexer.expect("[")?;
         let len = self.poly()?;
         self.lexer.expect("]")?;
-        let port = self.tape.port(&handle.1, ty, len);
+        let port = self.tape.port(&handle.name, ty, len);
         self.declare(Table::Port, handle, port.index())
     }
 
     fn input(&mut self, cadence: Cadence) -> Parsed<()> {
         let handle = self.handle()?;
-        let variable = self.variable(handle.1.clone())?;
+        let variable = self.variable(handle.name.clone())?;
         let default = self.after("default", |p| p.bracketed(|p| p.lexer.float()))?;
         let input = self.tape.input(InputDecl { variable, cadence, default });
         self.declare(Table::Input, handle, input.index())
@@ -201,7 +220,7 @@ impl Parser<'_> {
     }
 
     fn rule(&mut self, handle: Handle, place: &str) -> Parsed<Rule> {
-        let rule = self.tape.rule(&handle.1, place);
+        let rule = self.tape.rule(&handle.name, place);
         self.declare(Table::Rule, handle, rule.index()).map(|()| rule)
     }
 
@@ -209,25 +228,26 @@ impl Parser<'_> {
         let first = self.lexer.integer()?;
         let rule = self.lexer.name()?;
         let shape = self.shape()?;
-        let sweep = self.after("sweep", Self::direction)?;
+        let sweep = self.after("sweep", Self::sweep_order)?.map(|order| (order.axis, order.reverse));
         self.lexer.expect("causes")?;
         let causes = self.bracketed(|p| p.lexer.name())?;
         self.tape.interface.faults.push(FaultSite { first, rule, shape, sweep, causes });
         Ok(())
     }
 
-    fn direction(&mut self) -> Parsed<(usize, bool)> {
+    fn sweep_order(&mut self) -> Parsed<SweepOrder> {
         let reverse = self.lexer.eat("down");
         if !reverse && !self.lexer.eat("up") {
             return Err(self.lexer.expected("`up` or `down`"));
         }
-        Ok((self.lexer.count()?, reverse))
+        Ok(SweepOrder { axis: self.lexer.count()?, reverse })
     }
 
     fn statement(&mut self) -> Parsed<()> {
         let handle = self.handle()?;
         let shape = self.shape()?;
         let rule = self.after("of", Self::handle)?.unwrap_or(handle.clone());
+        // A rule that has not been declared is declared by its first use.
         let rule = self.look_up(Table::Rule, rule.clone()).map(Rule::new).or_else(|_| self.rule(rule, ""))?;
         self.lexer.expect("=")?;
         self.scope = self.tape.axes(&shape).into_iter().enumerate().collect();
@@ -248,7 +268,7 @@ impl Parser<'_> {
     }
 
     fn def(&mut self, shape: &[Extent]) -> Parsed<Def> {
-        let refusal = (self.lexer.start, self.lexer.text);
+        let start = self.lexer.start;
         Ok(match self.lexer.take() {
             "argument" => Def::Argument(self.port()?, self.view(shape)?),
             "input" => Def::Input(Input::new(self.row(Table::Input)?)),
@@ -259,7 +279,7 @@ impl Parser<'_> {
             },
             "map" => Def::Map(self.expr()?),
             "sweep" => {
-                let (axis, reverse) = self.direction()?;
+                let SweepOrder { axis, reverse } = self.sweep_order()?;
                 self.lexer.expect(":")?;
                 Def::Sweep { axis, reverse, body: self.expr()? }
             }
@@ -272,7 +292,7 @@ impl Parser<'_> {
                 let routine = self.checked(start, routine.ok_or(format!("no routine `{name}` takes these numbers")))?;
                 Def::Routine(routine, self.bracketed(Self::value)?)
             }
-            _ => return Err(self.lexer.error(refusal.0, format!("expected a definition, found `{:.40}`", refusal.1))),
+            other => return Err(self.lexer.error(start, format!("expected a definition, found `{other:.40}`"))),
         })
     }
 
@@ -352,9 +372,10 @@ impl Parser<'_> {
         let mut sum = Poly::from(0);
         let mut product = Poly::from(1);
         loop {
-            let is_size = matches!(self.lexer.kind, Kind::Word | Kind::Quoted);
-            product = product
-                * if is_size { Poly::size(Size::new(self.row(Table::Size)?)) } else { self.lexer.integer()?.into() };
+            let is_size = matches!(self.lexer.kind, TokenKind::Word | TokenKind::Quoted);
+            let factor =
+                if is_size { Poly::size(Size::new(self.row(Table::Size)?)) } else { self.lexer.integer()?.into() };
+            product = product * factor;
             if !self.lexer.eat("*") {
                 sum = sum + std::mem::replace(&mut product, 1.into());
                 if !self.lexer.eat("+") {

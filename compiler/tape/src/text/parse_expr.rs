@@ -1,8 +1,9 @@
 //! Parsing expressions.
 
-use super::lexer::{Kind, Parsed};
-use super::parse::{Parser, Table};
-use super::{INFIX, Infix, PREFIX, TYPES, version1};
+use super::lexer::{Parsed, TokenKind};
+use super::parse::{Handle, Parser, Table};
+use super::spelling::{INFIX, Infix, Operator, PREFIX, TYPES};
+use super::version1;
 use crate::{BinaryOp, Cause, Expr, Fold, FoldOp, MAX_LEVELS, Node, Range, Size, Type, UnaryOp, Value, deep};
 
 /// The level that a word such as `i2` names.
@@ -23,7 +24,9 @@ impl Parser<'_> {
     /// An expression whose operators bind at least so tightly.
     fn binding(&mut self, least: u8) -> Parsed<Expr> {
         let mut left = deep(|| self.operand())?;
-        while let Some(&(op, _, binding)) = INFIX.iter().find(|op| op.1 == self.lexer.text && op.2 >= least) {
+        while let Some(&Operator { op, binding, .. }) =
+            INFIX.iter().find(|op| op.sign == self.lexer.text && op.binding >= least)
+        {
             let start = self.lexer.start;
             self.lexer.take();
             let right = self.binding(binding + 1)?;
@@ -40,12 +43,12 @@ impl Parser<'_> {
         let text = self.lexer.text;
         match (self.lexer.kind, text) {
             // The least integer is written as a minus and these digits.
-            (Kind::Integer, "9223372036854775808") => {
+            (TokenKind::Integer, "9223372036854775808") => {
                 self.lexer.take();
                 Ok(self.tape.int(i64::MIN))
             }
-            (Kind::Integer, _) => self.lexer.integer().map(|x| self.tape.int(x)),
-            (Kind::Float, _) | (_, "inf" | "nan") => self.lexer.float().map(|x| self.tape.float(x)),
+            (TokenKind::Integer, _) => self.lexer.integer().map(|x| self.tape.int(x)),
+            (TokenKind::Float, _) | (_, "inf" | "nan") => self.lexer.float().map(|x| self.tape.float(x)),
             (_, "true" | "false") => Ok(self.tape.bool(self.lexer.take() == "true")),
             (_, "-" | "!") => {
                 let op = if self.lexer.take() == "-" { UnaryOp::Neg } else { UnaryOp::Not };
@@ -57,8 +60,8 @@ impl Parser<'_> {
                 let inner = self.expr()?;
                 self.lexer.expect(")").map(|()| inner)
             }
-            (Kind::Word, _) if text.starts_with('%') => self.row(Table::Expression).map(Expr::new),
-            (Kind::Word, _) => self.named(),
+            (TokenKind::Word, _) if text.starts_with('%') => self.row(Table::Expression).map(Expr::new),
+            (TokenKind::Word, _) => self.named(),
             _ => Err(self.lexer.expected("an expression")),
         }
     }
@@ -83,7 +86,7 @@ impl Parser<'_> {
                 self.checked(start, call(word, &operands).ok_or_else(refusal))?
             }
             _ => {
-                let value = Value::new(self.look_up(Table::Value, (start, word.to_owned(), 1))?);
+                let value = Value::new(self.look_up(Table::Value, Handle { start, name: word.to_owned(), nth: 1 })?);
                 let subs = if self.lexer.text == "[" { self.bracketed(Self::expr)? } else { Vec::new() };
                 Node::Read(value, subs.into())
             }

@@ -2,8 +2,8 @@
 
 use super::lexer::quote;
 use super::print_expr::Printer;
-use super::{VERSION, type_name};
-use crate::{Cadence, Def, Expr, Extent, Poly, Port, Tape, Value, Variable, View};
+use super::spelling::{VERSION, float, joined, type_name};
+use crate::{Cadence, Def, Extent, Poly, Port, Tape, Value, Variable, View};
 use rustc_hash::FxHashMap;
 use std::fmt::{self, Display, Formatter};
 
@@ -15,15 +15,6 @@ fn handles<'a>(names: impl Iterator<Item = &'a String>) -> Vec<String> {
         count => format!("{}#{count}", quote(name)),
     };
     names.map(handle).collect()
-}
-
-pub(super) fn joined<T: Display>(items: impl IntoIterator<Item = T>) -> String {
-    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
-}
-
-/// The shortest digits that give the number back.
-pub(super) fn float(x: f64) -> String {
-    if x.is_nan() { "nan".into() } else { format!("{x:?}") }
 }
 
 fn name(value: Value) -> String {
@@ -61,7 +52,9 @@ impl Display for Tape {
             rules: handles(self.rules.iter().map(|rule| &rule.name)),
         };
         writeln!(f, "tape {VERSION} {}\n", quote(&self.interface.name))?;
-        all.interface(f)?;
+        all.sizes_and_ports(f)?;
+        all.inputs(f)?;
+        all.states(f)?;
         all.origins(f)?;
         writeln!(f)?;
         let mut printer = Printer::new(self, &all.sizes);
@@ -73,7 +66,7 @@ impl Display for Tape {
 }
 
 impl Handles<'_> {
-    fn interface(&self, f: &mut Formatter<'_>) -> fmt::Result {
+    fn sizes_and_ports(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let interface = &self.tape.interface;
         for (handle, size) in self.sizes.iter().zip(&interface.sizes) {
             writeln!(f, "size {handle} max {}", size.max)?;
@@ -81,13 +74,17 @@ impl Handles<'_> {
         for (handle, port) in self.ports.iter().zip(&interface.ports) {
             writeln!(f, "port {handle} {}[{}]", type_name(port.ty), self.poly(&port.len))?;
         }
+        Ok(())
+    }
+
+    fn inputs(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let interface = &self.tape.interface;
         for (handle, input) in self.inputs.iter().zip(&interface.inputs) {
             let kind = if input.cadence == Cadence::Const { "parameter" } else { "forcing" };
             write!(f, "{kind} {handle}{}", self.variable(&input.variable))?;
-            input
-                .default
-                .iter()
-                .try_for_each(|values| write!(f, " default [{}]", joined(values.iter().map(|&x| float(x)))))?;
+            if let Some(values) = &input.default {
+                write!(f, " default [{}]", joined(values.iter().map(|&x| float(x))))?;
+            }
             writeln!(f)?;
         }
         for (input, reason) in &interface.underived {
@@ -106,7 +103,11 @@ impl Handles<'_> {
                 optional("converted", &feed.unit_conversion)
             )?;
         }
-        for state in &interface.states {
+        Ok(())
+    }
+
+    fn states(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        for state in &self.tape.interface.states {
             let name = quote(&state.variable.name);
             let unset = if state.has_initial { "" } else { " unset" };
             writeln!(f, "state {name}{} at {}{unset}", self.variable(&state.variable), self.poly(&state.offset))?;
@@ -114,6 +115,7 @@ impl Handles<'_> {
         Ok(())
     }
 
+    /// The rules, the causes and the fault sites.
     fn origins(&self, f: &mut Formatter<'_>) -> fmt::Result {
         for (handle, rule) in self.rules.iter().zip(&self.tape.rules) {
             let place = if rule.place.is_empty() { String::new() } else { format!(" at {}", quote(&rule.place)) };
@@ -136,7 +138,7 @@ impl Handles<'_> {
         let shape = self.shape(&statement.shape);
         let rule = &self.rules[statement.rule.index()];
         write!(f, "def {}{shape} of {rule} =", name(value))?;
-        let roots: Vec<Expr> = statement.def.roots().into_iter().chain(statement.fault).collect();
+        let roots = statement.roots();
         let lets = printer.enter(statement, &roots);
         let def = match &statement.def {
             Def::Argument(port, view) => format!("argument {}", self.view(*port, view, &statement.shape)),

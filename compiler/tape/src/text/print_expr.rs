@@ -1,14 +1,19 @@
 //! Printing expressions. One that is shared or deep gets a name, so the text is as long as the graph and not its tree.
 
-use super::print::float;
-use super::{INFIX, Infix, PREFIX, SUM, type_name};
-use crate::{Def, Expr, Fold, Node, Statement, Tape, Type, UnaryOp};
+use super::spelling::{INFIX, Infix, Operator, PREFIX, SUM, float, type_name};
+use crate::{Expr, Fold, Node, Statement, Tape, Type, UnaryOp};
 use rustc_hash::FxHashMap;
 
 /// The deepest nesting on one line.
 const MAX_DEPTH: usize = 10;
 /// How tightly a name, a literal or a call binds.
 const ATOM: u8 = PREFIX + 1;
+
+/// The text of an expression, and how tightly its outermost operation binds.
+struct Printed {
+    text: String,
+    binding: u8,
+}
 
 pub(super) struct Printer<'a> {
     tape: &'a Tape,
@@ -24,8 +29,8 @@ pub(super) struct Printer<'a> {
 
 impl<'a> Printer<'a> {
     pub fn new(tape: &'a Tape, sizes: &'a [String]) -> Self {
-        let roots = tape.values().flat_map(|value| tape[value].def.roots().into_iter().chain(tape[value].fault));
-        let (roots, mut uses): (Vec<Expr>, _) = (roots.collect(), vec![0; tape.expr_count()]);
+        let roots: Vec<Expr> = tape.values().flat_map(|value| tape[value].roots()).collect();
+        let mut uses = vec![0; tape.expr_count()];
         let operands = tape.postorder(&roots).into_iter().flat_map(|expr| tape[expr].operands());
         operands.chain(roots).for_each(|expr| uses[expr.index()] += 1);
         Printer {
@@ -40,7 +45,7 @@ impl<'a> Printer<'a> {
 
     /// Starts on a statement, and gives the `let` lines that its roots need.
     pub fn enter(&mut self, statement: &Statement, roots: &[Expr]) -> Vec<String> {
-        let axes = if let Def::Map(_) | Def::Sweep { .. } = statement.def { &statement.shape[..] } else { &[] };
+        let axes = if statement.def.binds_axes() { &statement.shape[..] } else { &[] };
         self.scope = axes.iter().enumerate().map(|(level, &extent)| Tape::axis_node(level, extent)).collect();
         let mut lets = Vec::new();
         for expr in self.tape.postorder_where(roots, |expr| self.depths[expr.index()].is_none()) {
@@ -79,50 +84,63 @@ impl<'a> Printer<'a> {
 
     /// The text of an expression, in brackets unless it binds at least so tightly.
     fn operand(&mut self, expr: Expr, least: u8) -> String {
-        match self.names.get(&expr).map(|name| (format!("%{name}"), ATOM)).unwrap_or_else(|| self.node(expr)) {
-            (text, binding) if binding < least => format!("({text})"),
-            (text, _) => text,
+        if let Some(name) = self.names.get(&expr) {
+            return format!("%{name}");
+        }
+        let Printed { text, binding } = self.node(expr);
+        if binding < least { format!("({text})") } else { text }
+    }
+
+    fn node(&mut self, expr: Expr) -> Printed {
+        let node = &self.tape[expr];
+        let atom = |text| Printed { text, binding: ATOM };
+        // A literal may open with a minus.
+        let prefixed = |text| Printed { text, binding: PREFIX };
+        match *node {
+            Node::Float(ty, bits) => prefixed(literal(ty, f64::from_bits(bits))),
+            Node::Int(x) => prefixed(x.to_string()),
+            Node::Bool(x) => atom(x.to_string()),
+            Node::Index { .. } => atom(self.index(node)),
+            Node::Size(size) => atom(format!("size({})", self.sizes[size.index()])),
+            Node::Affine(ref terms, constant) => Printed { text: self.sum(terms, constant), binding: SUM },
+            Node::Unary(UnaryOp::Neg, a) => prefixed(format!("-{}", self.operand(a, ATOM))),
+            Node::Unary(UnaryOp::Not, a) => prefixed(format!("!{}", self.operand(a, ATOM))),
+            Node::Binary(op, a, b) if let Some(printed) = self.infix(Infix::Binary(op), a, b) => printed,
+            Node::Compare(op, a, b) if let Some(printed) = self.infix(Infix::Compare(op), a, b) => printed,
+            Node::Read(value, ref subs) if subs.is_empty() => atom(format!("v{}", value.index())),
+            Node::Read(value, ref subs) => atom(format!("v{}[{}]", value.index(), self.list(subs))),
+            Node::Prior(ty, ref subs) => atom(format!("prior {}[{}]", type_name(ty), self.list(subs))),
+            Node::Fold(ref fold) => atom(format!("fold {}", self.fold(fold, None))),
+            Node::Unary(op, _) => self.call(op.name(), node),
+            Node::Binary(op, ..) => self.call(op.name(), node),
+            Node::Compare(op, ..) => self.call(op.name(), node),
+            Node::Convert(ty, _) => self.call(type_name(ty), node),
+            Node::Fma(..) => self.call("fma", node),
+            Node::Select(..) => self.call("select", node),
+            Node::Guarded { .. } => self.call("guarded", node),
         }
     }
 
-    fn node(&mut self, expr: Expr) -> (String, u8) {
-        let node = &self.tape[expr];
-        let function = match *node {
-            Node::Float(ty, bits) => return (literal(ty, f64::from_bits(bits)), PREFIX),
-            Node::Int(x) => return (x.to_string(), PREFIX),
-            Node::Bool(x) => return (x.to_string(), ATOM),
-            Node::Index { .. } => return (self.index(node), ATOM),
-            Node::Size(size) => return (format!("size({})", self.sizes[size.index()]), ATOM),
-            Node::Affine(ref terms, constant) => return (self.sum(terms, constant), SUM),
-            Node::Unary(UnaryOp::Neg, a) => return (format!("-{}", self.operand(a, ATOM)), PREFIX),
-            Node::Unary(UnaryOp::Not, a) => return (format!("!{}", self.operand(a, ATOM)), PREFIX),
-            Node::Binary(op, a, b) if let Some(text) = self.infix(Infix::Binary(op), a, b) => return text,
-            Node::Compare(op, a, b) if let Some(text) = self.infix(Infix::Compare(op), a, b) => return text,
-            Node::Read(value, ref subs) if subs.is_empty() => return (format!("v{}", value.index()), ATOM),
-            Node::Read(value, ref subs) => return (format!("v{}[{}]", value.index(), self.list(subs)), ATOM),
-            Node::Prior(ty, ref subs) => return (format!("prior {}[{}]", type_name(ty), self.list(subs)), ATOM),
-            Node::Fold(ref fold) => return (format!("fold {}", self.fold(fold, None)), ATOM),
-            Node::Unary(op, _) => op.name(),
-            Node::Binary(op, ..) => op.name(),
-            Node::Compare(op, ..) => op.name(),
-            Node::Convert(ty, _) => type_name(ty),
-            Node::Fma(..) => "fma",
-            Node::Select(..) => "select",
-            Node::Guarded { .. } => "guarded",
-        };
-        (format!("{function}({})", self.list(&node.operands())), ATOM)
+    fn call(&mut self, function: &str, node: &Node) -> Printed {
+        Printed { text: format!("{function}({})", self.list(&node.operands())), binding: ATOM }
     }
 
-    fn infix(&mut self, op: Infix, a: Expr, b: Expr) -> Option<(String, u8)> {
-        let &(_, sign, binding) = INFIX.iter().find(|(known, ..)| *known == op)?;
-        Some((format!("{} {sign} {}", self.operand(a, binding), self.operand(b, binding + 1)), binding))
+    fn infix(&mut self, op: Infix, a: Expr, b: Expr) -> Option<Printed> {
+        let &Operator { sign, binding, .. } = INFIX.iter().find(|known| known.op == op)?;
+        let text = format!("{} {sign} {}", self.operand(a, binding), self.operand(b, binding + 1));
+        Some(Printed { text, binding })
     }
 
     fn sum(&mut self, terms: &[(Expr, i64)], constant: i64) -> String {
         let mut text = String::new();
         let terms = terms.iter().map(|&(term, scale)| (Some(term), scale));
         for (term, scale) in terms.chain((constant != 0).then_some((None, constant))) {
-            text += [["", "-"], [" + ", " - "]][usize::from(!text.is_empty())][usize::from(scale < 0)];
+            text += match (text.is_empty(), scale < 0) {
+                (true, false) => "",
+                (true, true) => "-",
+                (false, false) => " + ",
+                (false, true) => " - ",
+            };
             text += &match (term.map(|term| self.operand(term, ATOM)), scale.unsigned_abs()) {
                 (None, size) => size.to_string(),
                 (Some(term), 1) => term,
@@ -160,6 +178,7 @@ impl<'a> Printer<'a> {
     }
 }
 
+/// A NaN with a payload is written by its bits, and a binary32 by its own shortest digits.
 fn literal(ty: Type, x: f64) -> String {
     let short = format!("{:?}", x as f32);
     let digits = match ty {

@@ -1,4 +1,4 @@
-//! What `min` and `max` of floats meant in version 1, in the operations of today.
+//! What `min` and `max` of floats meant in version 1, in the operations of version 2.
 //!
 //! They passed over a NaN, and of two zeros they gave the first, whatever its sign.
 

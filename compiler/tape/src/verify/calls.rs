@@ -31,8 +31,12 @@ impl Tape {
                 "the default of `{name}` does not fit"
             );
         }
+        self.check_fault_sites()
+    }
+
+    fn check_fault_sites(&self) -> Check {
         let mut end = 0;
-        for site in &interface.faults {
+        for site in &self.interface.faults {
             self.check_shape(&site.shape)?;
             let is_proper = !site.causes.is_empty() && site.sweep.is_none_or(|(axis, _)| axis < site.shape.len());
             let next =
@@ -104,6 +108,7 @@ impl Tape {
         Ok(())
     }
 
+    /// The outputs to a port write each of its elements once.
     fn check_cover(&self, port: Port, outputs: &[Output]) -> Check {
         let decl = &self.interface.ports[port.index()];
         let outputs = outputs.iter().filter(|output| output.port == port);

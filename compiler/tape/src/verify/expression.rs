@@ -146,13 +146,21 @@ impl<'a> FreeIndices<'a> {
             Node::Index { level, range, size } => (level, range, size),
             _ => unreachable!("only indices are bound"),
         };
-        let (level, taken, sized) = parts(binder);
-        for (_, range, size) in free.iter().map(|&index| parts(&self.tape[index])).filter(|part| part.0 == level) {
-            let Range { lo, hi } = taken;
-            require!(range.covers(taken), "i{level} runs from {lo} to {hi}, not from {} to {}", range.lo, range.hi);
-            require!(size.is_none() || size == sized, "i{level} does not follow the size that it names");
+        let (level, taken, loop_size) = parts(binder);
+        for &index in &free {
+            let (own_level, claimed, size) = parts(&self.tape[index]);
+            if own_level == level {
+                let Range { lo, hi } = taken;
+                require!(
+                    claimed.covers(taken),
+                    "i{level} runs from {lo} to {hi}, not from {} to {}",
+                    claimed.lo,
+                    claimed.hi
+                );
+                require!(size.is_none() || size == loop_size, "i{level} does not follow the size that it names");
+            }
         }
-        free.retain(|index| parts(&self.tape[*index]).0 != level);
+        free.retain(|index| self.tape.facts(*index).levels != 1 << level);
         Ok(free)
     }
 }

@@ -64,16 +64,6 @@ impl Tape {
         self.check().map_err(|message| Invalid { pass: pass.to_owned(), message })
     }
 
-    /// The result of a pass over `before`. A debug build panics if the pass has made a valid tape invalid.
-    pub fn verified_after(self, pass: &str, before: &Tape) -> Tape {
-        if cfg!(debug_assertions)
-            && let Err(invalid) = self.verify(pass)
-        {
-            assert!(before.check().is_err(), "{invalid}");
-        }
-        self
-    }
-
     pub(crate) fn check(&self) -> Check {
         self.check_interface()?;
         let mut indices = expression::FreeIndices::new(self);

@@ -18,7 +18,7 @@ impl Tape {
             free = indices.bind_loops(fold, free)?;
         }
         free.extend(indices.under(fault)?);
-        if let Def::Map(_) | Def::Sweep { .. } = statement.def {
+        if statement.def.binds_axes() {
             for (level, &extent) in statement.shape.iter().enumerate() {
                 free = indices.bind(&Tape::axis_node(level, extent), free)?;
             }
@@ -26,7 +26,7 @@ impl Tape {
         if let Some(&index) = free.first() {
             return Err(format!("i{} is not bound", self.facts(index).levels.trailing_zeros()));
         }
-        self.check_priors(value, &[&roots, fault].concat())
+        self.check_priors(value, &statement.roots())
     }
 
     /// Whether a statement with this shape and definition may be appended.
@@ -102,6 +102,7 @@ impl Tape {
     /// The values of the sizes at which views are tried.
     pub(super) fn trial_sizes(&self) -> impl Iterator<Item = Vec<i64>> {
         let sizes = &self.interface.sizes;
+        // The first size, and how much each further one is larger, so that a mix-up of two sizes shows.
         let trials = [(0, 0), (1, 0), (2, 1), (17, 3)].into_iter().take(if sizes.is_empty() { 1 } else { 4 });
         trials.map(move |(least, step)| (0..).zip(sizes).map(|(k, size)| size.max.min(least + step * k)).collect())
     }

@@ -56,12 +56,14 @@ impl Classes {
         *self.patterns.entry(pattern).or_insert(next)
     }
 
+    /// The traits of something with this pattern and these operands.
     fn above(&mut self, pattern: Pattern, below: &[Traits]) -> Traits {
         let depth = below.iter().map(|traits| traits.depth).max().unwrap_or(0);
         let anchor = below.iter().fold(0i64, |sum, traits| sum.saturating_add(traits.anchor));
         Traits { class: self.class(pattern), depth, anchor }
     }
 
+    /// The pattern of an operation is its node with classes for operands, and with what lanes may differ in set to 0.
     fn of_node(&mut self, tape: &Tape, expr: Expr) -> Traits {
         let mut below: Vec<Traits> = tape[expr].operands().iter().map(|&operand| self.of(operand)).collect();
         let mut node = tape[expr].map(|operand| Expr::new(self.of(operand).class));

@@ -43,8 +43,14 @@ fn even_step(numbers: &[i64]) -> Option<i64> {
 #[derive(Default)]
 pub(super) struct Survey {
     rows: Vec<Vec<Value>>,
-    /// The first row that holds a scalar, and its lane there.
-    homes: FxHashMap<Value, (usize, usize)>,
+    homes: FxHashMap<Value, Home>,
+}
+
+/// The first row that holds a scalar, and its lane there.
+#[derive(Clone, Copy)]
+struct Home {
+    row: usize,
+    lane: usize,
 }
 
 impl Survey {
@@ -71,7 +77,7 @@ impl Survey {
     fn add(&mut self, tape: &Tape, row: Vec<Value>) -> Option<Vec<Expr>> {
         let bodies = bodies(tape, &row).filter(|_| self.home_of(&row).is_none())?;
         for (lane, &value) in row.iter().enumerate() {
-            self.homes.entry(value).or_insert((self.rows.len(), lane));
+            self.homes.entry(value).or_insert(Home { row: self.rows.len(), lane });
         }
         self.rows.push(row);
         Some(bodies)
@@ -79,8 +85,8 @@ impl Survey {
 
     /// The one row that is home to all of some scalars, and their lanes in it.
     fn home_of(&self, values: &[Value]) -> Option<(usize, Vec<i64>)> {
-        let row = self.homes.get(&values[0])?.0;
-        let lane = |value| self.homes.get(value).filter(|home| home.0 == row).map(|home| home.1 as i64);
+        let row = self.homes.get(&values[0])?.row;
+        let lane = |value| self.homes.get(value).filter(|home| home.row == row).map(|home| home.lane as i64);
         Some((row, values.iter().map(lane).collect::<Option<_>>()?))
     }
 }
@@ -89,9 +95,11 @@ impl Survey {
 pub(super) struct Roller<'a> {
     pub copier: Copier<'a>,
     survey: Survey,
+    /// The statement with a lane for each of some scalars.
     rows: FxHashMap<Vec<Value>, Value>,
     /// The statement of each of the survey's rows, once it is made.
     made: Vec<Option<Value>>,
+    /// The one expression for each row of expressions.
     known: FxHashMap<Vec<Expr>, Expr>,
     /// The scalar from whose rule new tables come.
     origin: Value,
@@ -100,14 +108,19 @@ pub(super) struct Roller<'a> {
 impl<'a> Roller<'a> {
     pub fn new(tape: &'a Tape, survey: Survey) -> Self {
         let made = vec![None; survey.rows.len()];
-        let rows = Default::default();
-        let known = Default::default();
-        Roller { copier: Copier::new(tape), survey, rows, made, known, origin: Value::new(0) }
+        Roller {
+            copier: Copier::new(tape),
+            survey,
+            rows: FxHashMap::default(),
+            made,
+            known: FxHashMap::default(),
+            origin: Value::new(0),
+        }
     }
 
     /// Copies a statement, all of whose class have had their operands copied.
     pub fn copy(&mut self, old: Value) {
-        let Some(&(row, lane)) = self.survey.homes.get(&old) else {
+        let Some(&Home { row, lane }) = self.survey.homes.get(&old) else {
             self.statement(old);
             return;
         };
@@ -137,11 +150,13 @@ impl<'a> Roller<'a> {
         self.copier.to.read(array, &[position])
     }
 
+    /// The statement of one of the survey's rows.
     fn home(&mut self, row: usize) -> Value {
         let made = self.made[row].unwrap_or_else(|| self.row(&self.survey.rows[row].clone()));
         *self.made[row].insert(made)
     }
 
+    /// A statement that computes some scalars side by side, or else packs them.
     fn row(&mut self, values: &[Value]) -> Value {
         if let Some(&known) = self.rows.get(values) {
             return known;
@@ -176,6 +191,7 @@ impl<'a> Roller<'a> {
         self.copier.to.axis(0, Extent::fixed(lanes as i64))
     }
 
+    /// Each lane's cell of a new literal array.
     fn table(&mut self, lanes: usize, def: Def) -> Expr {
         let rule = self.copier.from[self.origin].rule;
         let lane = self.lane(lanes);
@@ -183,12 +199,14 @@ impl<'a> Roller<'a> {
         self.copier.to.read(table, &[lane])
     }
 
+    /// An integer for each lane: arithmetic on the lane if they lie at even steps, else a table.
     fn integers(&mut self, numbers: &[i64]) -> Expr {
         let Some(step) = even_step(numbers) else { return self.table(numbers.len(), Def::Ints(numbers.into())) };
         let lane = self.lane(numbers.len());
         self.copier.to.affine(&[(lane, step)], numbers[0])
     }
 
+    /// One expression over the lane index for a row of expressions of one class.
     fn roll(&mut self, lanes: Vec<Expr>) -> Expr {
         if is_shared(self.copier.from, &lanes) {
             return self.expr(lanes[0]);
@@ -196,11 +214,11 @@ impl<'a> Roller<'a> {
         if let Some(&known) = self.known.get(&lanes) {
             return known;
         }
-        let rolled = deep(|| match scalars_read(self.copier.from, &lanes) {
+        let new = deep(|| match scalars_read(self.copier.from, &lanes) {
             Some(values) => self.cells(&values),
             None => self.operation(&lanes),
         });
-        *self.known.entry(lanes).or_insert(rolled)
+        *self.known.entry(lanes).or_insert(new)
     }
 
     fn operation(&mut self, lanes: &[Expr]) -> Expr {
@@ -217,6 +235,7 @@ impl<'a> Roller<'a> {
                 let constants = self.integers(&lanes.iter().map(constant).collect::<Vec<_>>());
                 Node::Binary(BinaryOp::Add, self.copier.to.affine(&terms, 0), constants)
             }
+            // The lane takes level 0, so the loops of folds move up by one.
             Node::Index { level, range, size } => Node::Index { level: level + 1, range, size },
             Node::Read(array, subs) => Node::Read(self.copier.value(array), subs),
             Node::Fold(mut fold) => {

@@ -9,6 +9,8 @@
 //! It starts from scalar outputs of one class that lie at even steps, and from the keys of a status, and follows their
 //! operands side by side. What all lanes share stays scalar, and a scalar that something else still needs is read
 //! from its lane. Every lane does the operations that its rule did, so no bit changes.
+//!
+//! It leaves alone a class of fewer than 16 rules, and a whole tape whose lanes tangle or that still has faults.
 
 mod classes;
 mod lanes;
@@ -16,6 +18,7 @@ mod lanes;
 use crate::{BinaryOp, Def, Entry, Expr, Fold, FoldOp, Node, Output, Rewrite, Tape, Value, View};
 use classes::Classes;
 use lanes::{Roller, Survey};
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 /// Fewer rules than this stay scalar.
@@ -36,30 +39,61 @@ struct Seeds {
     keys: Vec<Vec<Value>>,
 }
 
+/// What one call writes and reports, in the new tape.
+struct Results {
+    outputs: Vec<Output>,
+    /// None if the status is the copy of the old one.
+    status: Option<Value>,
+}
+
 /// The tape with its repeated scalar rules in lanes, if it has any. Its faults must have been taken.
 pub(super) fn reroll(tape: &Tape) -> Option<Tape> {
-    let scalars = |entry: &Entry| entry.outputs.iter().filter(|output| tape[output.value].shape.is_empty()).count();
-    if tape.entries.iter().all(|entry| scalars(entry) < MIN_LANES) || tape.values().any(|v| tape[v].fault.is_some()) {
+    if !may_have_lanes(tape) {
         return None;
     }
+
+    // Find the rows of scalars to start from, and follow them down to the rows that they read.
     let classes = Classes::new(tape);
     let seeds_of = |entry| Seeds { runs: runs(tape, &classes, entry), keys: keys(tape, &classes, entry) };
     let seeds: Vec<Seeds> = tape.entries.iter().map(seeds_of).collect();
-    let written =
-        tape.entries.iter().zip(&seeds).flat_map(|(entry, seeds)| seeds.runs.iter().map(|run| run.values(entry)));
-    let keys = seeds.iter().flat_map(|seeds| &seeds.keys).filter(|keys| keys.len() >= MIN_LANES).cloned();
-    let mut roller = Roller::new(tape, Survey::new(tape, written.chain(keys).collect())?);
-    let mut values: Vec<Value> = tape.values().collect();
-    values.sort_by_key(|value| classes.values[value.index()].depth);
-    values.into_iter().for_each(|value| roller.copy(value));
-    let rolled =
-        |(entry, seeds): (&Entry, &Seeds)| (outputs(&mut roller, entry, &seeds.runs), status(&mut roller, &seeds.keys));
-    let rolled: Vec<_> = tape.entries.iter().zip(&seeds).map(rolled).collect();
-    let mut result = roller.copier.finish();
-    for (entry, (outputs, status)) in result.entries.iter_mut().zip(rolled) {
-        (entry.outputs, entry.status) = (outputs, status.or(entry.status));
+    let survey = Survey::new(tape, first_rows(tape, &seeds))?;
+
+    // Copy by depth and not in the tape's order: a row is made when its first scalar is met, and needs the operands of
+    // all its lanes by then.
+    let mut roller = Roller::new(tape, survey);
+    let mut by_depth: Vec<Value> = tape.values().collect();
+    by_depth.sort_by_key(|value| classes.values[value.index()].depth);
+    for value in by_depth {
+        roller.copy(value);
     }
-    Some(result)
+
+    // Let each call write its rows whole, and take its status from them.
+    let results_of = |(entry, seeds): (&Entry, &Seeds)| Results {
+        outputs: outputs(&mut roller, entry, &seeds.runs),
+        status: status(&mut roller, &seeds.keys),
+    };
+    let results: Vec<Results> = tape.entries.iter().zip(&seeds).map(results_of).collect();
+    let mut in_lanes = roller.copier.finish();
+    for (entry, Results { outputs, status }) in in_lanes.entries.iter_mut().zip(results) {
+        entry.outputs = outputs;
+        entry.status = status.or(entry.status);
+    }
+    Some(in_lanes)
+}
+
+/// A quick test, which spares a gridded model the sorting into classes.
+fn may_have_lanes(tape: &Tape) -> bool {
+    let scalars = |entry: &Entry| entry.outputs.iter().filter(|output| tape[output.value].shape.is_empty()).count();
+    tape.entries.iter().any(|entry| scalars(entry) >= MIN_LANES)
+        && tape.values().all(|value| tape[value].fault.is_none())
+}
+
+/// The rows that the calls write, and then the rows of keys.
+fn first_rows(tape: &Tape, seeds: &[Seeds]) -> Vec<Vec<Value>> {
+    let written =
+        tape.entries.iter().zip(seeds).flat_map(|(entry, seeds)| seeds.runs.iter().map(|run| run.values(entry)));
+    let keys = seeds.iter().flat_map(|seeds| &seeds.keys).filter(|keys| keys.len() >= MIN_LANES).cloned();
+    written.chain(keys).collect()
 }
 
 impl Run {
@@ -68,27 +102,39 @@ impl Run {
     }
 }
 
+/// The runs among the scalar outputs of a call.
 fn runs(tape: &Tape, classes: &Classes, entry: &Entry) -> Vec<Run> {
-    let mut groups: BTreeMap<_, BTreeMap<i64, usize>> = BTreeMap::new();
-    for (at, Output { value, port, view }) in entry.outputs.iter().enumerate() {
-        if let (true, Some(offset)) = (tape[*value].shape.is_empty(), view.offset.fixed()) {
-            groups.entry((*port, classes.values[value.index()].class)).or_default().insert(offset, at);
+    let mut by_port_and_class: BTreeMap<_, BTreeMap<i64, usize>> = BTreeMap::new();
+    for (position, Output { value, port, view }) in entry.outputs.iter().enumerate() {
+        if tape[*value].shape.is_empty()
+            && let Some(offset) = view.offset.fixed()
+        {
+            let class = classes.values[value.index()].class;
+            by_port_and_class.entry((*port, class)).or_default().insert(offset, position);
         }
     }
+    by_port_and_class.into_values().flat_map(runs_among).collect()
+}
+
+/// Takes the longest run from the first output that is left, until none is. `left` has the position at each offset.
+fn runs_among(mut left: BTreeMap<i64, usize>) -> Vec<Run> {
     let mut found = Vec::new();
-    for mut left in groups.into_values() {
-        while let Some((first, at)) = left.pop_first() {
-            let length = |step: i64| (1..).take_while(|k| left.contains_key(&(first + k * step))).count();
-            let steps = left.keys().take(STEPS_TRIED).map(|second| (length(second - first), first - second));
-            if let Some((more, back)) = steps.max().filter(|&(more, _)| more + 1 >= MIN_LANES) {
-                let others = (1..=more as i64).filter_map(|k| left.remove(&(first - k * back)));
-                found.push(Run { outputs: [at].into_iter().chain(others).collect(), step: -back });
-            }
+    while let Some((first, position)) = left.pop_first() {
+        let followers = |step: i64| (1..).take_while(|k| left.contains_key(&(first + k * step))).count();
+        let steps = left.keys().take(STEPS_TRIED).map(|second| second - first);
+        // Of equally long runs, the one with the shortest step.
+        let best = steps.map(|step| (followers(step), Reverse(step))).max();
+        if let Some((followers, Reverse(step))) = best
+            && followers + 1 >= MIN_LANES
+        {
+            let others = (1..=followers as i64).filter_map(|k| left.remove(&(first + k * step)));
+            found.push(Run { outputs: [position].into_iter().chain(others).collect(), step });
         }
     }
     found
 }
 
+/// As [`Seeds::keys`]. Each class is in the order of the state, so that its lanes match those of the outputs.
 fn keys(tape: &Tape, classes: &Classes, entry: &Entry) -> Vec<Vec<Value>> {
     let mut groups: BTreeMap<usize, BTreeSet<(i64, Value)>> = BTreeMap::new();
     let is_min = |expr: Expr| matches!(tape[expr], Node::Binary(BinaryOp::Min, ..));
@@ -107,6 +153,7 @@ fn keys(tape: &Tape, classes: &Classes, entry: &Entry) -> Vec<Vec<Value>> {
     groups.into_values().filter(|_| is_worthwhile).map(|keys| keys.into_iter().map(|(_, key)| key).collect()).collect()
 }
 
+/// The outputs of a call, with one in the place of each run.
 fn outputs(roller: &mut Roller, entry: &Entry, runs: &[Run]) -> Vec<Output> {
     let copied = |output: &Output| Some(Output { value: roller.copier.value(output.value), ..output.clone() });
     let mut outputs: Vec<Option<Output>> = entry.outputs.iter().map(copied).collect();
@@ -122,6 +169,7 @@ fn outputs(roller: &mut Roller, entry: &Entry, runs: &[Run]) -> Vec<Output> {
     outputs.into_iter().flatten().collect()
 }
 
+/// The least of the keys, with a fold over the lanes of each large class.
 fn status(roller: &mut Roller, keys: &[Vec<Value>]) -> Option<Value> {
     let rule = roller.copier.from[*keys.first()?.first()?].rule;
     let mut terms = Vec::new();
