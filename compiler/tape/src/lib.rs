@@ -52,6 +52,7 @@ pub use ids::{Cause, Expr, Rule, Value};
 pub use node::*;
 pub use range::Range;
 pub use statement::*;
+pub use substitute::Narrowed;
 pub use tape::*;
 pub use text::SyntaxError;
 pub use verify::Invalid;

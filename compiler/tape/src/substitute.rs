@@ -1,7 +1,15 @@
 //! Replacing indices by expressions, without capture by the loops of a fold.
 
-use crate::{Expr, Fold, Node, Tape, deep};
+use crate::{Expr, Fold, Node, Range, Tape, deep};
 use rustc_hash::FxHashMap;
+
+/// What [`Tape::narrow`] gives.
+pub struct Narrowed {
+    /// The index with the narrower range.
+    pub index: Expr,
+    /// The expressions in terms of it.
+    pub exprs: Vec<Expr>,
+}
 
 /// One scope of a substitution.
 #[derive(Default)]
@@ -33,6 +41,13 @@ impl Tape {
     /// [`Tape::substitute_all`] for the index of one level only.
     pub fn substitute_one(&mut self, exprs: &[Expr], level: usize, image: Expr) -> Vec<Expr> {
         self.substitute_some(exprs, (0..=level).map(|k| (k == level).then_some(image)).collect())
+    }
+
+    /// Some expressions where the index at `level` is known to lie in `range`. The builder then decides every edge, wrap
+    /// and region that it can.
+    pub fn narrow(&mut self, exprs: &[Expr], level: usize, range: Range) -> Narrowed {
+        let index = self.make(Node::Index { level: level as u8, range, size: None });
+        Narrowed { index, exprs: self.substitute_one(exprs, level, index) }
     }
 
     /// [`Tape::substitute_all`], where a level without an image stays.

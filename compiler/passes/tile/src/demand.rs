@@ -1,11 +1,11 @@
-//! Works out, from the results backwards, which cells of each value a tile needs.
-//!
-//! Along a cut axis a need `lo..=hi` stands for the cells from `origin + lo` to `origin + count - 1 + hi`.
+//! Works out, from the results backwards, which cells of each value a tile needs, and refuses what cannot be cut.
 
-use crate::domain::{Cuts, Domain, Named, Site, Tie};
+use crate::domain::{Domain, Unit, axis_along};
 use crate::localise::Localiser;
+use crate::need::{CutValue, Demand, Need, Needs, Part, Reach, Read, Step, add_needs};
 use crate::refusal;
-use crate::spans::{Liveness, Spans, distances};
+use crate::spans::{self, Liveness, Spans};
+use crate::ties::Tie;
 use esmc_source::Diagnostic;
 use esmc_tape::{Def, Expr, Extent, Node, Range, Rule, Tape, Value};
 use rustc_hash::FxHashMap;
@@ -14,86 +14,46 @@ use std::collections::BTreeMap;
 /// A value that depends on no cut variable is cut only where it is read from no further away than this.
 const NEAR: i64 = 8;
 
-/// A value, and how it is cut. One that depends on no cut variable may be wanted both whole and cut.
-pub type Key = (Value, Cuts);
-
-/// What is wanted of one cut axis.
-#[derive(Clone)]
-pub struct Need {
-    pub cells: Range,
-    /// The global indices at which the value matters.
-    pub live: Spans,
-    /// The longest single step on the way from a result, and the rule that takes it.
-    pub widest: (i64, Rule),
+/// A value that is yet to be studied. The greatest has no reader left among them.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Turn {
+    /// A broadcast is appended after its readers, so it takes the place of its original.
+    place: Value,
+    of: CutValue,
 }
 
-/// One for each axis.
-pub type Needs = Vec<Option<Need>>;
+type Pending = BTreeMap<Turn, Needs>;
 
-/// How a subscript along a cut axis is read.
-#[derive(Clone)]
-pub struct Reach {
-    /// The reader's axis.
-    pub axis: usize,
-    /// Stretches of its global index, each with the distance; none where the read gives 0.
-    pub pieces: Vec<(Range, Option<i64>)>,
-}
-
-/// A value as a tile computes it.
-pub struct Part {
-    pub key: Key,
-    pub needs: Needs,
-    pub def: Def,
-    pub fault: Option<Expr>,
-    /// What each read that matters reads, with a reach for each of its cut axes.
-    pub reads: FxHashMap<Expr, (Key, Vec<Option<Reach>>)>,
-}
-
-/// Everything that some results need.
-#[derive(Default)]
-pub struct Demand {
-    /// Operands first.
-    pub parts: Vec<Part>,
-    pub variables: BTreeMap<Named, Needs>,
-}
-
-/// The values that are yet to be studied, by their places in the whole domain. Each comes after all its readers.
-type Pending = BTreeMap<(Value, Key), Needs>;
-
-pub fn merge(needs: &mut Needs, more: &Needs) {
-    for (need, more) in needs.iter_mut().flatten().zip(more.iter().flatten()) {
-        need.cells = need.cells.hull(more.cells);
-        need.live.add(more.live.0.iter().copied());
-        need.widest = if more.widest.0 >= need.widest.0 { more.widest } else { need.widest };
-    }
-}
-
-/// What the owned cells of some values need. They are cut as their keys say.
-pub fn demand(tape: &mut Tape, domain: &Domain, roots: &[Key]) -> Result<Demand, Diagnostic> {
-    let mut pending = Pending::new();
-    let mut found = Demand::default();
-    for (value, cuts) in roots {
-        let statement = &tape[*value];
-        let owned = |(cut, &extent): (&Option<usize>, &Extent)| {
-            Some(Need { cells: domain.owned((*cut)?, extent), live: Spans::whole(extent), widest: (0, statement.rule) })
-        };
-        pending.insert((*value, (*value, cuts.clone())), cuts.iter().zip(&statement.shape).map(owned).collect());
-    }
-    while let Some(((_, key), needs)) = pending.pop_last() {
-        if let Some(named) = domain.named(key.0) {
-            found.variables.entry(named).and_modify(|known| merge(known, &needs)).or_insert(needs.clone());
+/// What the owned cells of some values need.
+pub fn demand(tape: &mut Tape, domain: &Domain, roots: &[CutValue]) -> Result<Demand, Diagnostic> {
+    let owned = |root: &CutValue| (Turn { place: root.value, of: root.clone() }, owned_cells(tape, domain, root));
+    let mut pending: Pending = roots.iter().map(owned).collect();
+    let mut parts = Vec::new();
+    let mut variables = BTreeMap::new();
+    while let Some((Turn { of, .. }, needs)) = pending.pop_last() {
+        if let Some(variable) = domain.variable_of(of.value) {
+            add_needs(&mut variables, variable, &needs);
         }
-        found.parts.push(Reader::new(tape, domain, key, needs).part(&mut pending)?);
+        parts.push(Reader::new(tape, domain, of, needs).into_part(&mut pending)?);
     }
-    found.parts.reverse();
-    Ok(found)
+    parts.reverse();
+    Ok(Demand { roots: roots.to_vec(), parts, variables })
+}
+
+fn owned_cells(tape: &Tape, domain: &Domain, root: &CutValue) -> Needs {
+    let statement = &tape[root.value];
+    let longest = Step { cells: 0, rule: statement.rule };
+    let along = |(cut, &extent): (&Option<usize>, &Extent)| {
+        Some(Need { cells: domain.owned((*cut)?, extent), live: Spans::whole(extent), longest })
+    };
+    root.cuts.iter().zip(&statement.shape).map(along).collect()
 }
 
 /// The study of one statement.
 struct Reader<'a> {
     tape: &'a mut Tape,
     domain: &'a Domain,
-    key: Key,
+    of: CutValue,
     needs: Needs,
     /// For each axis, whether some of the cells that are needed lie across a periodic seam.
     wraps: Vec<bool>,
@@ -101,43 +61,92 @@ struct Reader<'a> {
     rule: Rule,
 }
 
+/// A statement with all that hides a distance written out.
+struct Localised {
+    def: Def,
+    fault: Option<Expr>,
+    /// As [`Localiser::origins`].
+    origins: FxHashMap<Value, Rule>,
+}
+
+/// For each axis of the reader that is cut, the global indices at which one read matters.
+type Live<'a> = [Option<&'a Spans>];
+
 impl<'a> Reader<'a> {
-    fn new(tape: &'a mut Tape, domain: &'a Domain, key: Key, needs: Needs) -> Self {
-        let statement = &tape[key.0];
-        let wraps = |axis: usize| match (key.1[axis], &needs[axis]) {
-            (Some(at), Some(need)) => {
-                domain.directions[at].repeats(statement.shape[axis]) && need.cells != Range::at(0)
+    fn new(tape: &'a mut Tape, domain: &'a Domain, of: CutValue, needs: Needs) -> Self {
+        let statement = &tape[of.value];
+        let wraps = |axis: usize| match (of.cuts[axis], &needs[axis]) {
+            (Some(direction), Some(need)) => {
+                domain.directions[direction].repeats(statement.shape[axis]) && need.cells != Range::at(0)
             }
             _ => false,
         };
         let wraps = (0..needs.len()).map(wraps).collect();
         let rule = statement.rule;
-        Reader { tape, domain, key, needs, wraps, rule }
+        Reader { tape, domain, of, needs, wraps, rule }
+    }
+
+    /// The statement as a part of a tile. What it reads is added to `pending`.
+    fn into_part(mut self, pending: &mut Pending) -> Result<Part, Diagnostic> {
+        self.check_can_be_cut()?;
+        self.want_routine_arguments(pending);
+        let localised = self.localise();
+        let reads = self.follow_reads(&localised, pending)?;
+        Ok(Part { of: self.of, needs: self.needs, def: localised.def, fault: localised.fault, reads })
     }
 
     fn refuse(&self, what: &str, direction: usize) -> Diagnostic {
         let name = self.domain.directions[direction].name();
-        let cut = if self.domain.site == Site::Tile { "is cut" } else { "counts cells" };
-        refusal(self.tape, self.rule, &format!("{what} along `{name}`, which {cut}"))
+        let role = if self.domain.unit == Unit::Tile { "is cut" } else { "counts cells" };
+        refusal::of_rule(self.tape, self.rule, &format!("{what} along `{name}`, which {role}"))
     }
 
-    fn part(mut self, pending: &mut Pending) -> Result<Part, Diagnostic> {
-        let statement = self.tape[self.key.0].clone();
-        self.check(&statement.def, pending)?;
-        let mut def = statement.def;
-        let mut fault = statement.fault;
-        let mut origins = FxHashMap::default();
-        if self.key.1.iter().any(Option::is_some) {
-            let mut localiser = Localiser::new(self.domain, &self.key.1, &statement.shape, &self.wraps);
-            let mut local = |expr| localiser.apply(self.tape, expr, Vec::new());
-            def = def.map(&mut local);
-            fault = fault.map(local);
-            origins = localiser.origins;
+    fn check_can_be_cut(&self) -> Result<(), Diagnostic> {
+        // The copy at a root has no ties, and is never a scatter or a routine.
+        let first_tied = || self.domain.ties(self.of.value).iter().position(|&tie| tie != Tie::Free);
+        let (what, direction) = match self.tape[self.of.value].def {
+            Def::Sweep { axis, .. } => ("is a scan or a recurrence", self.of.cuts[axis]),
+            Def::Scatter { .. } => ("scatters its terms", first_tied()),
+            Def::Routine(..) => ("joins or overlaps whole arrays", first_tied()),
+            _ => return Ok(()),
+        };
+        direction.map_or(Ok(()), |direction| Err(self.refuse(what, direction)))
+    }
+
+    /// A routine takes its arguments whole.
+    fn want_routine_arguments(&self, pending: &mut Pending) {
+        let Def::Routine(_, arguments) = &self.tape[self.of.value].def else { return };
+        for &argument in arguments {
+            let rank = self.tape[argument].shape.len();
+            pending.insert(Turn { place: argument, of: CutValue::whole(argument, rank) }, vec![None; rank]);
         }
-        let roots = [def.roots(), fault.into_iter().collect()].concat();
-        let liveness =
+    }
+
+    fn localise(&mut self) -> Localised {
+        let statement = self.tape[self.of.value].clone();
+        if !self.of.is_cut() {
+            return Localised { def: statement.def, fault: statement.fault, origins: FxHashMap::default() };
+        }
+        let mut localiser = Localiser::new(self.domain, &self.of.cuts, &statement.shape, &self.wraps);
+        let mut local = |expr| localiser.apply(self.tape, expr, Vec::new());
+        let def = statement.def.map(&mut local);
+        let fault = statement.fault.map(local);
+        Localised { def, fault, origins: localiser.origins }
+    }
+
+    /// The reads that can affect a result. What each needs of its value is added to `pending`.
+    fn follow_reads(
+        &mut self,
+        localised: &Localised,
+        pending: &mut Pending,
+    ) -> Result<FxHashMap<Expr, Read>, Diagnostic> {
+        let own_rule = self.tape[self.of.value].rule;
+        let mut roots = localised.def.roots();
+        roots.extend(localised.fault);
+        let along =
             |(axis, need): (usize, &Option<Need>)| Some(Liveness::new(self.tape, &roots, axis, &need.as_ref()?.live));
-        let liveness: Vec<Option<Liveness>> = self.needs.iter().enumerate().map(liveness).collect();
+        let liveness: Vec<Option<Liveness>> = self.needs.iter().enumerate().map(along).collect();
+
         let mut reads = FxHashMap::default();
         for expr in self.tape.postorder_where(&roots, |expr| self.tape.facts(expr).reads) {
             let Node::Read(value, subs) = self.tape[expr].clone() else { continue };
@@ -145,119 +154,108 @@ impl<'a> Reader<'a> {
             if live.iter().flatten().any(|spans| spans.0.is_empty()) {
                 continue;
             }
-            self.rule = origins.get(&value).copied().unwrap_or(statement.rule);
-            let reaches = self.reaches(value, &subs, &live)?;
-            if let Some((key, needs)) = self.needs_of(value, &reaches) {
-                let place = self.domain.stretched.borrow().original(value);
-                pending.entry((place, key.clone())).and_modify(|known| merge(known, &needs)).or_insert(needs);
-                reads.insert(expr, (key, reaches.into_iter().map(|reach| Some(reach?.0)).collect()));
-            }
+            self.rule = localised.origins.get(&value).copied().unwrap_or(own_rule);
+            let mut reaches = self.tied_reaches(value, &subs, &live)?;
+            self.add_free_reaches(value, &subs, &live, &mut reaches);
+            let Some(needs) = self.needs_of(&reaches) else { continue };
+            let cuts = reaches.iter().map(|reach| self.of.cuts[reach.as_ref()?.axis]).collect();
+            let source = CutValue { value, cuts };
+            let place = self.domain.broadcasts.borrow().original(value);
+            add_needs(pending, Turn { place, of: source.clone() }, &needs);
+            reads.insert(expr, Read { source, reaches });
         }
-        Ok(Part { key: self.key, needs: self.needs, def, fault, reads })
+        Ok(reads)
     }
 
-    /// Refuses the statements that cannot be cut as they must be, and asks for the operands of a routine.
-    fn check(&self, def: &Def, pending: &mut Pending) -> Result<(), Diagnostic> {
-        let tied = |value: Value| self.domain.ties(value).iter().position(|&tie| tie != Tie::Free);
-        match def {
-            &Def::Sweep { axis, .. } if let Some(at) = self.key.1[axis] => {
-                Err(self.refuse("is a scan or a recurrence", at))
-            }
-            Def::Scatter { .. } if let Some(at) = tied(self.key.0) => Err(self.refuse("scatters its terms", at)),
-            Def::Routine(..) if let Some(at) = tied(self.key.0) => {
-                Err(self.refuse("joins or overlaps whole arrays", at))
-            }
-            Def::Routine(_, arguments) => {
-                for &argument in arguments {
-                    let rank = self.tape[argument].shape.len();
-                    pending.insert((argument, (argument, vec![None; rank])), vec![None; rank]);
-                }
-                Ok(())
-            }
-            _ => Ok(()),
-        }
-    }
-
-    /// The reach of each subscript of a read that is cut, with the global indices that it reads.
-    fn reaches(
-        &mut self,
-        value: Value,
-        subs: &[Expr],
-        live: &[Option<&Spans>],
-    ) -> Result<Vec<Option<(Reach, Spans)>>, Diagnostic> {
+    /// The reach along each axis of a value that follows a cut variable. Those axes must be cut.
+    fn tied_reaches(&mut self, value: Value, subs: &[Expr], live: &Live) -> Result<Vec<Option<Reach>>, Diagnostic> {
         let mut reaches = vec![None; subs.len()];
-        for (at, &tie) in self.domain.ties(value).iter().enumerate() {
+        for (direction, &tie) in self.domain.ties(value).iter().enumerate() {
             if let Tie::Along(axis) = tie {
-                let reach = self.reach(at, (subs[axis], self.tape[value].shape[axis]), live);
-                reaches[axis] = Some(reach.map_err(|what| self.refuse(what, at))?);
-            }
-        }
-        let swept = match self.tape[value].def {
-            Def::Map(_) => None,
-            Def::Sweep { axis, .. } => Some(axis),
-            _ => return Ok(reaches),
-        };
-        for (own, at) in self.key.1.clone().into_iter().enumerate().filter_map(|(own, cut)| Some((own, cut?))) {
-            let follows = |&axis: &usize| reaches[axis].is_none() && self.tape.facts(subs[axis]).levels == 1 << own;
-            if let (Some(axis), Tie::Free) =
-                ((0..subs.len()).find(follows).filter(|&axis| Some(axis) != swept), self.domain.ties(value)[at])
-            {
-                let is_near = |(reach, _): &(Reach, Spans)| {
-                    reach.pieces.iter().all(|piece| piece.1.is_none_or(|by| by.abs() <= NEAR))
-                };
-                reaches[axis] = self.reach(at, (subs[axis], self.tape[value].shape[axis]), live).ok().filter(is_near);
+                let reach = self.reach(direction, subs[axis], self.tape[value].shape[axis], live);
+                reaches[axis] = Some(reach.map_err(|what| self.refuse(what, direction))?);
             }
         }
         Ok(reaches)
     }
 
-    fn reach(
-        &mut self,
-        at: usize,
-        (sub, extent): (Expr, Extent),
-        live: &[Option<&Spans>],
-    ) -> Result<(Reach, Spans), &'static str> {
-        let facts = *self.tape.facts(sub);
-        let direction = &self.domain.directions[at];
-        let has_axes = matches!(self.tape[self.key.0].def, Def::Map(_) | Def::Sweep { .. });
-        let axes = if has_axes { (1 << self.key.1.len()) - 1 } else { 0 };
-        let axis = self.key.1.iter().position(|&cut| cut == Some(at));
-        let (axis, need, spans) = match axis.and_then(|axis| Some((axis, self.needs[axis].as_ref()?, live[axis]?))) {
-            _ if facts.reads => return Err("takes a subscript from data"),
-            _ if facts.levels & !axes != 0 => return Err("has a fold"),
-            Some(own) if facts.levels & !(1 << own.0) == 0 => own,
-            _ => return Err("reads cells that do not follow its own"),
-        };
+    /// A computed value that follows no cut variable, such as a coordinate, could stay whole. It is cut too where it is
+    /// read from nearby, so that a tile's memory does not grow with the domain.
+    fn add_free_reaches(&mut self, value: Value, subs: &[Expr], live: &Live, reaches: &mut [Option<Reach>]) {
+        if !self.tape[value].def.binds_axes() {
+            return;
+        }
+        let swept = self.tape[value].def.sweep_order().map(|order| order.axis);
+        let ties = self.domain.ties(value);
+        for own_axis in 0..self.of.cuts.len() {
+            let Some(direction) = self.of.cuts[own_axis].filter(|&direction| ties[direction] == Tie::Free) else {
+                continue;
+            };
+            let follows =
+                |&axis: &usize| reaches[axis].is_none() && self.tape.facts(subs[axis]).levels == 1 << own_axis;
+            let Some(axis) = (0..subs.len()).find(follows).filter(|&axis| Some(axis) != swept) else { continue };
+            let reach = self.reach(direction, subs[axis], self.tape[value].shape[axis], live);
+            reaches[axis] = reach.ok().filter(|reach| reach.distances().all(|distance| distance.abs() <= NEAR));
+        }
+    }
+
+    /// The reach of a subscript into an axis of this `extent`, or what the rule does that gives it none.
+    fn reach(&mut self, direction: usize, sub: Expr, extent: Extent, live: &Live) -> Result<Reach, &'static str> {
+        let axis = self.followed_axis(direction, sub)?;
+        let (Some(need), Some(live)) = (&self.needs[axis], live[axis]) else { unreachable!("a cut axis has a need") };
+        let direction = &self.domain.directions[direction];
         if self.wraps[axis] && !direction.repeats(extent) {
             return Err("reads an extra face across the periodic seam");
         }
-        let mut pieces = distances(self.tape, sub, axis, spans, extent).ok_or("reads cells at no fixed distance")?;
+        let mut pieces = spans::pieces(self.tape, sub, extent, axis, live).ok_or("reads cells at no fixed distance")?;
         let mut read = Spans::default();
-        for (range, by) in pieces.iter_mut().filter_map(|(range, by)| Some((*range, by.as_mut()?))) {
-            read.add([Range { lo: range.lo + *by, hi: range.hi + *by }]);
+        for piece in &mut pieces {
+            let Some(distance) = &mut piece.distance else { continue };
+            read.add([Range { lo: piece.range.lo + *distance, hi: piece.range.hi + *distance }]);
             if direction.repeats(extent) {
                 // Of the repetitions of the cell, the one that is nearest to the tile.
                 let middle = need.cells.lo.midpoint(need.cells.hi);
                 let half = direction.len / 2;
-                *by = (middle + *by + half).rem_euclid(direction.len) - half - middle;
+                *distance = (middle + *distance + half).rem_euclid(direction.len) - half - middle;
             }
         }
-        Ok((Reach { axis, pieces }, read))
+        Ok(Reach { axis, pieces, read })
+    }
+
+    /// The reader's axis in a direction, if a subscript depends on nothing else.
+    fn followed_axis(&self, direction: usize, sub: Expr) -> Result<usize, &'static str> {
+        let facts = self.tape.facts(sub);
+        let own_levels = if self.tape[self.of.value].def.binds_axes() { (1 << self.of.cuts.len()) - 1 } else { 0 };
+        if facts.reads {
+            return Err("takes a subscript from data");
+        }
+        if facts.levels & !own_levels != 0 {
+            return Err("has a fold");
+        }
+        let axis = axis_along(&self.of.cuts, direction).filter(|axis| facts.levels & !(1 << axis) == 0);
+        axis.ok_or("reads cells that do not follow its own")
     }
 
     /// What a read needs of its value, unless it is outside the value wherever it matters.
-    fn needs_of(&self, value: Value, reaches: &[Option<(Reach, Spans)>]) -> Option<(Key, Needs)> {
-        let need = |(reach, read): &(Reach, Spans)| {
-            let own = self.needs[reach.axis].as_ref()?;
-            let steps = reach.pieces.iter().filter_map(|piece| piece.1);
-            let lo = steps.clone().min()?;
-            let hi = steps.max()?;
-            let step = lo.abs().max(hi.abs());
-            let widest = if step >= own.widest.0 { (step, self.rule) } else { own.widest };
-            Some(Need { cells: Range { lo: own.cells.lo + lo, hi: own.cells.hi + hi }, live: read.clone(), widest })
-        };
-        let needs = reaches.iter().map(|reach| reach.as_ref().map_or(Some(None), |reach| need(reach).map(Some)));
-        let cuts = reaches.iter().map(|reach| self.key.1[reach.as_ref()?.0.axis]).collect();
-        Some(((value, cuts), needs.collect::<Option<_>>()?))
+    fn needs_of(&self, reaches: &[Option<Reach>]) -> Option<Needs> {
+        let mut needs = Needs::new();
+        for reach in reaches {
+            needs.push(match reach {
+                Some(reach) => Some(self.need_through(reach)?),
+                None => None,
+            });
+        }
+        Some(needs)
+    }
+
+    fn need_through(&self, reach: &Reach) -> Option<Need> {
+        let own = self.needs[reach.axis].as_ref()?;
+        let least = reach.distances().min()?;
+        let greatest = reach.distances().max()?;
+        Some(Need {
+            cells: Range { lo: own.cells.lo + least, hi: own.cells.hi + greatest },
+            live: reach.read.clone(),
+            longest: own.longest.max(Step { cells: least.abs().max(greatest.abs()), rule: self.rule }),
+        })
     }
 }

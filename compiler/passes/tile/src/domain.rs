@@ -1,7 +1,9 @@
-//! The directions in which the domain is cut, and how each value depends on them.
+//! The directions in which the domain is cut, and which values are its variables.
 
-use crate::Cut;
-use crate::stretch::Stretched;
+use crate::broadcast::Broadcasts;
+use crate::decomposition::Cut;
+use crate::refusal::{invalid, unsupported};
+use crate::ties::{self, Tie, Ties};
 use esmc_source::Diagnostic;
 use esmc_tape::{
     BinaryOp, Cadence, Call, CompareOp, Def, Expr, Extent, InputDecl, Interface, Node, Range, Tape, Type, Value,
@@ -9,14 +11,13 @@ use esmc_tape::{
 };
 use rustc_hash::FxHashMap;
 use std::cell::RefCell;
-use std::rc::Rc;
 
 /// The most cells by which a staggered index set may differ from its direction.
 const MAX_STAGGER: i64 = 8;
 
 /// What the restricted tape computes.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Site {
+pub enum Unit {
     /// A box that two sizes give in each direction.
     Tile,
     /// One cell, whose indices are inputs.
@@ -25,7 +26,7 @@ pub enum Site {
 
 /// A state or an input, by its position in the interface.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Named {
+pub enum VariableId {
     State(usize),
     Input(usize),
 }
@@ -33,6 +34,12 @@ pub enum Named {
 /// For each axis of an array, the direction that cuts it, if any does.
 pub type Cuts = Vec<Option<usize>>;
 
+/// The axis of an array that a direction cuts.
+pub fn axis_along(cuts: &Cuts, direction: usize) -> Option<usize> {
+    cuts.iter().position(|&cut| cut == Some(direction))
+}
+
+/// One cut, and the place of the tile along it.
 pub struct Direction {
     pub cut: Cut,
     /// Its cells in the whole domain.
@@ -43,30 +50,22 @@ pub struct Direction {
     pub count: Extent,
 }
 
-/// How a value or an expression depends on the variables that are cut in one direction.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Tie {
-    /// Not at all.
-    Free,
-    /// At positions that none of its indices decides.
-    Fixed,
-    /// At positions that follow its index of this level. This is a guess: `demand` refuses what does not fit it.
-    Along(usize),
-}
-
+/// The whole domain, as its cuts see it.
 pub struct Domain {
-    pub site: Site,
+    pub unit: Unit,
     pub directions: Vec<Direction>,
-    /// The interface of the whole domain.
+    /// The interface before it is resized.
     pub whole: Interface,
-    /// For each value of the whole domain, one for each direction.
-    ties: Vec<Rc<[Tie]>>,
-    pub stretched: RefCell<Stretched>,
-    named: FxHashMap<Value, Named>,
+    /// The values that are a variable's cells.
+    variables: FxHashMap<Value, VariableId>,
+    /// For each value of the whole domain.
+    ties: Vec<Ties>,
+    pub broadcasts: RefCell<Broadcasts>,
 }
 
-fn invalid(message: String) -> Diagnostic {
-    Diagnostic::invalid("tile", message)
+/// The first item that equals an earlier one.
+fn first_repeat<T: PartialEq>(items: &[T]) -> Option<&T> {
+    items.iter().enumerate().find(|&(at, item)| items[..at].contains(item)).map(|(_, item)| item)
 }
 
 fn variables(interface: &Interface) -> impl Iterator<Item = &Variable> {
@@ -85,32 +84,35 @@ fn length_of(interface: &Interface, set: &str) -> Result<i64, Diagnostic> {
 
 impl Domain {
     /// Declares the sizes or the inputs that place the tile.
-    pub fn new(tape: &mut Tape, cuts: &[Cut], site: Site) -> Result<Domain, Diagnostic> {
+    pub fn new(tape: &mut Tape, cuts: &[Cut], unit: Unit) -> Result<Domain, Diagnostic> {
         let sets: Vec<&String> = cuts.iter().flat_map(|cut| &cut.sets).collect();
-        if let Some(at) = (0..sets.len()).find(|&at| sets[..at].contains(&sets[at])) {
-            return Err(invalid(format!("`{}` is named twice", sets[at])));
+        if let Some(set) = first_repeat(&sets) {
+            return Err(invalid(format!("`{set}` is named twice")));
         }
-        let directions = cuts.iter().map(|cut| Direction::new(tape, cut, site)).collect::<Result<_, _>>()?;
+        let directions = cuts.iter().map(|cut| Direction::new(tape, cut, unit)).collect::<Result<_, _>>()?;
         let mut domain = Domain {
-            site,
+            unit,
             directions,
             whole: tape.interface.clone(),
+            variables: find_variables(tape),
             ties: Vec::new(),
-            stretched: Default::default(),
-            named: Default::default(),
+            broadcasts: RefCell::default(),
         };
-        for variable in variables(&tape.interface) {
-            let cuts: Vec<usize> = domain.cuts_of(variable).into_iter().flatten().collect();
-            if let Some(at) = (0..cuts.len()).find(|&at| cuts[..at].contains(&cuts[at])) {
-                let name = domain.directions[cuts[at]].name();
-                return Err(Diagnostic::unsupported(
-                    "tile",
-                    format!("`{}` has two axes along `{name}`", variable.name),
-                ));
-            }
-        }
-        domain.tie(tape);
+        variables(&tape.interface).try_for_each(|variable| domain.check_one_axis_each(variable))?;
+        domain.ties = ties::find(tape, cuts.len(), |value| domain.ties_of_variable(value));
         Ok(domain)
+    }
+
+    fn check_one_axis_each(&self, variable: &Variable) -> Result<(), Diagnostic> {
+        let directions: Vec<usize> = self.cuts_of(variable).into_iter().flatten().collect();
+        let Some(&direction) = first_repeat(&directions) else { return Ok(()) };
+        Err(unsupported(format!("`{}` has two axes along `{}`", variable.name, self.directions[direction].name())))
+    }
+
+    fn ties_of_variable(&self, value: Value) -> Option<Ties> {
+        let cuts = self.cuts_of(self.variable(self.variable_of(value)?));
+        let tie = |direction: usize| axis_along(&cuts, direction).map_or(Tie::Free, Tie::Along);
+        Some((0..self.directions.len()).map(tie).collect())
     }
 
     pub fn cuts_of(&self, variable: &Variable) -> Cuts {
@@ -128,97 +130,51 @@ impl Domain {
         cuts.len() > variable.shape.len()
     }
 
-    pub fn variable(&self, named: Named) -> &Variable {
-        match named {
-            Named::State(at) => &self.whole.states[at].variable,
-            Named::Input(at) => &self.whole.inputs[at].variable,
+    /// The states, and then the inputs.
+    pub fn variable_ids(&self) -> impl Iterator<Item = VariableId> {
+        (0..self.whole.states.len()).map(VariableId::State).chain((0..self.whole.inputs.len()).map(VariableId::Input))
+    }
+
+    pub fn variable(&self, id: VariableId) -> &Variable {
+        match id {
+            VariableId::State(at) => &self.whole.states[at].variable,
+            VariableId::Input(at) => &self.whole.inputs[at].variable,
         }
     }
 
     /// The variable whose cells a value is.
-    pub fn named(&self, value: Value) -> Option<Named> {
-        self.named.get(&value).copied()
+    pub fn variable_of(&self, value: Value) -> Option<VariableId> {
+        self.variables.get(&value).copied()
     }
 
-    /// One for each direction.
-    pub fn ties(&self, value: Value) -> Rc<[Tie]> {
-        self.ties.get(value.index()).cloned().unwrap_or_else(|| self.stretched.borrow().ties(value))
+    /// The ties of a value of the whole domain, or of a broadcast of one.
+    pub fn ties(&self, value: Value) -> Ties {
+        self.ties.get(value.index()).cloned().unwrap_or_else(|| self.broadcasts.borrow().ties(value))
     }
 
     /// The cells that a tile owns of an axis, as the first from its origin and the last from its own last cell.
     pub fn owned(&self, direction: usize, extent: Extent) -> Range {
         Range { lo: 0, hi: (extent.max - self.directions[direction].len).max(0) }
     }
-
-    fn tie(&mut self, tape: &Tape) {
-        let starts = self.whole.states.iter().enumerate();
-        let states: FxHashMap<_, _> =
-            starts.map(|(at, state)| ((state.offset.clone(), state.variable.shape.clone()), at)).collect();
-        let u = tape.entry(Call::Rhs).and_then(|(signature, _)| signature.arguments.last().copied());
-        let mut of_exprs: FxHashMap<Expr, Vec<Tie>> = FxHashMap::default();
-        for value in tape.values() {
-            let statement = &tape[value];
-            let named = match &statement.def {
-                Def::Input(input) => Some(Named::Input(input.index())),
-                Def::Argument(port, view) if Some(*port) == u => {
-                    states.get(&(view.offset.clone(), statement.shape.to_vec())).copied().map(Named::State)
-                }
-                _ => None,
-            };
-            self.named.extend(named.map(|named| (value, named)));
-            let ties = match named.map(|named| self.cuts_of(self.variable(named))) {
-                Some(cuts) => {
-                    self.each(|at| cuts.iter().position(|&cut| cut == Some(at)).map_or(Tie::Free, Tie::Along))
-                }
-                None => self.ties_of_statement(tape, value, &mut of_exprs),
-            };
-            self.ties.push(ties.into());
-        }
-    }
-
-    fn each(&self, tie: impl Fn(usize) -> Tie) -> Vec<Tie> {
-        (0..self.directions.len()).map(tie).collect()
-    }
-
-    fn ties_of_statement(&self, tape: &Tape, value: Value, of_exprs: &mut FxHashMap<Expr, Vec<Tie>>) -> Vec<Tie> {
-        let statement = &tape[value];
-        let roots = [statement.def.roots(), statement.fault.into_iter().collect()].concat();
-        let strongest = |known: &FxHashMap<Expr, Vec<Tie>>, exprs: &[Expr], at: usize| {
-            exprs.iter().filter_map(|expr| Some(known.get(expr)?[at])).max().unwrap_or(Tie::Free)
-        };
-        for expr in tape.postorder_where(&roots, |expr| tape.facts(expr).reads && !of_exprs.contains_key(&expr)) {
-            let ties = self.each(|at| match (&tape[expr], strongest(of_exprs, &tape[expr].operands(), at)) {
-                // A fold along the direction is a window sum if its bounds follow an index, and then follows that too.
-                (Node::Fold(fold), Tie::Along(level)) if level >= fold.level.into() => {
-                    bounds_follow(tape, fold).map_or(Tie::Fixed, Tie::Along)
-                }
-                (Node::Read(value, subs), below) => below.max(match self.ties(*value)[at] {
-                    Tie::Along(axis) if tape.facts(subs[axis]).levels == 0 => Tie::Fixed,
-                    Tie::Along(axis) => Tie::Along(tape.facts(subs[axis]).levels.trailing_zeros() as usize),
-                    tie => tie,
-                }),
-                (_, below) => below,
-            });
-            of_exprs.insert(expr, ties);
-        }
-        self.each(|at| match &statement.def {
-            Def::Map(_) | Def::Sweep { .. } => strongest(of_exprs, &roots, at),
-            Def::Routine(_, arguments) => {
-                arguments.iter().map(|&x| self.ties(x)[at]).fold(Tie::Free, Tie::max).min(Tie::Fixed)
-            }
-            _ => strongest(of_exprs, &roots, at).min(Tie::Fixed),
-        })
-    }
 }
 
-/// The outer level on which the start of a fold's loop depends.
-fn bounds_follow(tape: &Tape, fold: &esmc_tape::Fold) -> Option<usize> {
-    let levels = fold.bounds.iter().fold(0, |all, &(start, _)| all | tape.facts(start).levels) & !fold.bound_levels();
-    (levels != 0).then(|| levels.trailing_zeros() as usize)
+/// The inputs, and the views of the state's port that are the block of one state.
+fn find_variables(tape: &Tape) -> FxHashMap<Value, VariableId> {
+    let states = tape.interface.states.iter().enumerate();
+    let blocks: FxHashMap<_, _> = states.map(|(at, state)| ((&state.offset, &state.variable.shape[..]), at)).collect();
+    let state_port = tape.entry(Call::Rhs).and_then(|(signature, _)| signature.arguments.last().copied());
+    let variable = |value: Value| match &tape[value].def {
+        Def::Input(input) => Some(VariableId::Input(input.index())),
+        Def::Argument(port, view) if Some(*port) == state_port => {
+            blocks.get(&(&view.offset, &tape[value].shape[..])).copied().map(VariableId::State)
+        }
+        _ => None,
+    };
+    tape.values().filter_map(|value| Some((value, variable(value)?))).collect()
 }
 
 impl Direction {
-    fn new(tape: &mut Tape, cut: &Cut, site: Site) -> Result<Direction, Diagnostic> {
+    fn new(tape: &mut Tape, cut: &Cut, unit: Unit) -> Result<Direction, Diagnostic> {
         let name = cut.sets.first().map_or("", String::as_str);
         let len = length_of(&tape.interface, name)?;
         for set in &cut.sets {
@@ -228,13 +184,13 @@ impl Direction {
                 return Err(invalid(message).advise("give each direction a `--cut` of its own"));
             }
         }
-        let (origin, count) = match site {
-            Site::Tile => {
+        let (origin, count) = match unit {
+            Unit::Tile => {
                 let start = tape.size(&format!("start({name})"), len);
                 let count = tape.size(&format!("count({name})"), len);
                 (tape.make(Node::Size(start)), Extent { max: len, size: Some((count, 0)) })
             }
-            Site::Cell => (index_input(tape, name, len), Extent::fixed(1)),
+            Unit::Cell => (index_input(tape, name, len), Extent::fixed(1)),
         };
         Ok(Direction { cut: cut.clone(), len, origin, count })
     }
@@ -267,6 +223,7 @@ fn index_input(tape: &mut Tape, set: &str, len: i64) -> Expr {
     let ok = tape.and(is_whole, inside);
     let index = tape.guard(ok, cause, index);
     let index = tape.define(rule, &[], Def::Map(index));
+    // The clamp gives the index its range, even where it has faulted.
     let index = tape.read(index, &[]);
     let first = tape.int(0);
     let last = tape.int(len - 1);

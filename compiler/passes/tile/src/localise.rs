@@ -3,8 +3,16 @@
 //! A window sum becomes its terms. Three kinds of value are computed where they are read: index arithmetic, such as a
 //! table of neighbours; one that lacks the axis, such as a slice at a boundary; and one whose cells do not repeat along
 //! a periodic axis, such as a flux on `n + 1` faces.
+//!
+//! ```text
+//! fold add(i1 in i0 - 1..i0 + 2: h[i1])       =>      0.0 + h[i0 - 1] + h[i0] + h[i0 + 1]
+//! ```
+//!
+//! A window of more than 128 terms, or of varying length, stays a fold, which `demand` then refuses.
 
-use crate::domain::{Cuts, Domain, Tie};
+use crate::broadcast::AddedAxis;
+use crate::domain::{Cuts, Domain, axis_along};
+use crate::ties::Tie;
 use esmc_tape::{Def, Expr, Extent, Fold, Node, Range, Rule, Tape, Type, Value, deep};
 use rustc_hash::FxHashMap;
 
@@ -30,6 +38,8 @@ impl<'a> Localiser<'a> {
         Localiser { domain, cuts, shape, wraps, known: Default::default(), origins: Default::default() }
     }
 
+    /// An expression with its indices replaced by `images`, and with all that hides a distance written out.
+    ///
     /// The result has no fold below the level of twice the rank, so a level below the rank always means an axis.
     pub fn apply(&mut self, tape: &mut Tape, expr: Expr, images: Vec<Option<Expr>>) -> Expr {
         let lifted = tape.substitute_above(&[expr], images, 2 * self.cuts.len())[0];
@@ -40,7 +50,8 @@ impl<'a> Localiser<'a> {
             Node::Read(value, subs) => self.inlined(tape, *value, subs),
             Node::Fold(fold) if self.is_window(tape, fold) => {
                 let identity = tape.identity(fold.op, tape.ty(fold.term));
-                self.unrolled(tape, fold, &mut Vec::new(), identity, &mut { MAX_TERMS })
+                let mut room = MAX_TERMS;
+                self.unrolled(tape, fold, &mut Vec::new(), identity, &mut room)
             }
             _ => None,
         };
@@ -48,83 +59,92 @@ impl<'a> Localiser<'a> {
         *self.known.entry(lifted).or_insert(local)
     }
 
-    fn axis_of(&self, direction: usize) -> Option<usize> {
-        self.cuts.iter().position(|&cut| cut == Some(direction))
-    }
-
+    /// What stands for a read, if the value that it reads hides a distance.
     fn inlined(&mut self, tape: &mut Tape, value: Value, subs: &[Expr]) -> Option<Expr> {
         let statement = tape[value].clone();
         let body = match (statement.def, statement.fault) {
             (Def::Map(body), None) => body,
-            (Def::Map(_) | Def::Sweep { .. }, _) => return self.stretched(tape, value, subs),
+            (Def::Map(_) | Def::Sweep { .. }, _) => return self.read_of_broadcast(tape, value, subs),
             _ => return None,
-        };
-        let hides = |(at, &tie): (usize, &Tie)| match (tie, self.axis_of(at), &self.domain.directions[at]) {
-            (Tie::Fixed, Some(_), _) => true,
-            (Tie::Along(axis), Some(own), direction)
-                if direction.cut.periodic && !direction.repeats(statement.shape[axis]) =>
-            {
-                self.wraps[own]
-                    || tape.as_affine(subs[axis]).0.iter().any(|&(x, _)| !matches!(tape[x], Node::Index { .. }))
-            }
-            _ => false,
         };
         let facts = tape.facts(body);
         let is_coordinate = !facts.reads && (facts.whole || facts.ty == Type::Int);
-        if !is_coordinate && !self.domain.ties(value).iter().enumerate().any(hides) {
+        let mut directions = 0..self.domain.directions.len();
+        if !is_coordinate && !directions.any(|direction| self.hides_distance(tape, value, subs, direction)) {
             return None;
         }
-        tape.values_read(&[body]).into_iter().for_each(|operand| _ = self.origins.insert(operand, statement.rule));
+        for operand in tape.values_read(&[body]) {
+            self.origins.insert(operand, statement.rule);
+        }
         let cell = self.apply(tape, body, subs.iter().copied().map(Some).collect());
         let inside = tape.in_box(subs, &statement.shape);
         let zero = tape.literal(statement.ty, 0.0);
         Some(tape.select(inside, cell, zero))
     }
 
-    /// A read of a value that lacks some of the reader's cut axes, from a copy that has them.
-    fn stretched(&self, tape: &mut Tape, value: Value, subs: &[Expr]) -> Option<Expr> {
+    /// Whether a value lacks the reader's axis in one direction, or is read across a seam where its cells do not repeat.
+    fn hides_distance(&self, tape: &Tape, value: Value, subs: &[Expr], direction: usize) -> bool {
+        let Some(own_axis) = axis_along(self.cuts, direction) else { return false };
+        match self.domain.ties(value)[direction] {
+            Tie::Free => false,
+            Tie::Fixed => true,
+            Tie::Along(axis) => {
+                let along = &self.domain.directions[direction];
+                let has_extra_face = along.cut.periodic && !along.repeats(tape[value].shape[axis]);
+                has_extra_face && (self.wraps[own_axis] || !tape.is_linear_in_indices(subs[axis]))
+            }
+        }
+    }
+
+    /// A read of a value that lacks some of the reader's cut axes, from a broadcast that has them.
+    fn read_of_broadcast(&self, tape: &mut Tape, value: Value, subs: &[Expr]) -> Option<Expr> {
         let ties = self.domain.ties(value);
-        let lacking = (0..ties.len()).filter(|&at| ties[at] == Tie::Fixed);
-        let own_axes: Vec<(usize, usize)> = lacking.filter_map(|at| Some((at, self.axis_of(at)?))).collect();
-        if own_axes.is_empty() {
+        let mut added = Vec::new();
+        let mut own_axes = Vec::new();
+        for direction in (0..ties.len()).filter(|&direction| ties[direction] == Tie::Fixed) {
+            if let Some(own_axis) = axis_along(self.cuts, direction) {
+                added.push(AddedAxis { direction, extent: self.shape[own_axis] });
+                own_axes.push(own_axis);
+            }
+        }
+        if added.is_empty() {
             return None;
         }
-        let added = own_axes.iter().map(|&(at, own)| (at, self.shape[own])).collect();
-        let copy = self.domain.stretched.borrow_mut().stretch(tape, value, &ties, added);
+        let broadcast = self.domain.broadcasts.borrow_mut().broadcast(tape, value, &ties, added);
         let mut cell = subs.to_vec();
-        cell.extend(own_axes.iter().map(|&(_, own)| tape.axis(own, self.shape[own])));
-        Some(tape.read(copy, &cell))
+        cell.extend(own_axes.into_iter().map(|axis| tape.axis(axis, self.shape[axis])));
+        Some(tape.read(broadcast, &cell))
     }
 
     /// Whether a fold runs along a cut axis over cells that are near the statement's own.
     fn is_window(&self, tape: &Tape, fold: &Fold) -> bool {
         let operands: Vec<Expr> = fold.operands().collect();
-        let levels = operands.iter().fold(0, |levels, &operand| levels | tape.facts(operand).levels);
-        let moves = |expr: Expr, own: usize| tape.facts(expr).levels >> own & 1 == 1;
-        let loops = |expr: Expr| tape.facts(expr).levels & fold.bound_levels() != 0;
-        let is_near = |sub: Expr, own: usize| {
-            let follows = moves(sub, own) || fold.bounds.iter().any(|&(start, _)| moves(start, own));
-            // In a box of one cell the statement's index is a literal, and only the few cells give the window away.
-            let Range { lo, hi } = tape.range(sub);
-            let is_short = hi.saturating_sub(lo) < MAX_FIXED_WIDTH.min(self.shape[own].max / 2);
-            loops(sub) && ((levels >> own & 1 == 1 && follows) || is_short)
-        };
-        // A region at a boundary has literal subscripts, and the window shows in the condition that chooses it.
-        let chooses_region = |own: usize| {
-            let is_test = |expr: Expr| matches!(tape[expr], Node::Compare(_, a, _) if tape.ty(a) == Type::Int);
-            tape.postorder_where(&operands, |expr| moves(expr, own) && loops(expr)).into_iter().any(is_test)
-        };
         tape.postorder_where(&operands, |expr| tape.facts(expr).reads).into_iter().any(|expr| {
             let Node::Read(value, subs) = &tape[expr] else { return false };
-            self.domain.ties(*value).iter().enumerate().any(|(at, &tie)| match (tie, self.axis_of(at)) {
-                (Tie::Along(axis), Some(own)) if tape.as_int(subs[axis]).is_some() => chooses_region(own),
-                (Tie::Along(axis), Some(own)) => is_near(subs[axis], own),
-                _ => false,
+            self.domain.ties(*value).iter().enumerate().any(|(direction, &tie)| {
+                let (Tie::Along(axis), Some(own_axis)) = (tie, axis_along(self.cuts, direction)) else { return false };
+                if tape.as_int(subs[axis]).is_some() {
+                    chooses_region(tape, fold, own_axis)
+                } else {
+                    self.stays_near(tape, fold, subs[axis], own_axis)
+                }
             })
         })
     }
 
+    /// Whether a subscript moves with the loops of a fold, but not far from the statement's index along an axis.
+    fn stays_near(&self, tape: &Tape, fold: &Fold, sub: Expr, own_axis: usize) -> bool {
+        let follows =
+            uses_level(tape, sub, own_axis) || fold.bounds.iter().any(|&(start, _)| uses_level(tape, start, own_axis));
+        // In a box of one cell the statement's index is a literal, and only the few cells give the window away.
+        let Range { lo, hi } = tape.range(sub);
+        let is_short = hi.saturating_sub(lo) < MAX_FIXED_WIDTH.min(self.shape[own_axis].max / 2);
+        let fold_follows = fold.operands().any(|operand| uses_level(tape, operand, own_axis));
+        uses_loops(tape, sub, fold) && (fold_follows && follows || is_short)
+    }
+
     /// `total` after the terms whose first loops stand at `point`, unless the loops vary in length or are too long.
+    /// `room` is how many more terms there may be.
     fn unrolled(
         &mut self,
         tape: &mut Tape,
@@ -136,7 +156,10 @@ impl<'a> Localiser<'a> {
         let images: Vec<_> =
             std::iter::repeat_n(None, fold.level.into()).chain(point.iter().copied().map(Some)).collect();
         let Some(&(start, end)) = fold.bounds.get(point.len()) else {
-            *room = Some(*room - 1).filter(|&room| room >= 0)?;
+            if *room == 0 {
+                return None;
+            }
+            *room -= 1;
             let [filter, term] = [fold.filter, fold.term].map(|expr| self.apply(tape, expr, images.clone()));
             let next = tape.combine(fold.op, total, term);
             return Some(tape.select(filter, next, total));
@@ -150,4 +173,20 @@ impl<'a> Localiser<'a> {
             total
         })
     }
+}
+
+fn uses_level(tape: &Tape, expr: Expr, level: usize) -> bool {
+    tape.facts(expr).levels >> level & 1 == 1
+}
+
+fn uses_loops(tape: &Tape, expr: Expr, fold: &Fold) -> bool {
+    tape.facts(expr).levels & fold.bound_levels() != 0
+}
+
+/// A region at a boundary has literal subscripts, and the window shows in the condition that chooses it.
+fn chooses_region(tape: &Tape, fold: &Fold, own_axis: usize) -> bool {
+    let operands: Vec<Expr> = fold.operands().collect();
+    let mixed =
+        tape.postorder_where(&operands, |expr| uses_level(tape, expr, own_axis) && uses_loops(tape, expr, fold));
+    mixed.into_iter().any(|expr| matches!(tape[expr], Node::Compare(_, a, _) if tape.ty(a) == Type::Int))
 }

@@ -2,87 +2,108 @@
 //!
 //! Whatever depends on a state or on a cell's own input gains a first axis, so vectors run across the cells. The rest
 //! is computed once for them all.
+//!
+//! ```text
+//! x[3] = argument u               =>      x[cells, 3] = argument u
+//! rate[3] = map k * x[i0]                 rate[cells, 3] = map k * x[i0, i1]
+//! ```
+//!
+//! A routine of the runtime takes whole arrays, so one whose arguments differ among the cells is refused.
 
-use crate::{has_table, refusal, sized_input};
+use crate::{refusal, sized};
 use esmc_source::Diagnostic;
 use esmc_tape::{
-    CompareOp, Def, Expr, Extent, Fold, Interface, MAX_EXTENT, Node, Port, Shape, Statement, Tape, Value, Variable,
-    View,
+    BinaryOp, CompareOp, Def, Expr, Extent, Fold, FoldOp, Interface, MAX_EXTENT, NO_CAUSE, Node, Shape, Statement,
+    Tape, Value, Variable, View,
 };
 use rustc_hash::FxHashMap;
 
-/// The ports that are laid out as the state is: all but the time.
-pub fn state_ports(interface: &Interface) -> Vec<Port> {
-    (0..interface.ports.len()).map(Port::new).filter(|&port| Some(port) != interface.time_port()).collect()
-}
-
-/// The tape over cells. `own` says which inputs each cell has for itself.
-pub fn repeat(one: &Tape, own: &[bool]) -> Result<Tape, Diagnostic> {
-    let mut tape = one.clone();
+/// The tape over cells. The statements of one cell stay, and those that the cells share are still in use.
+pub fn repeat(one_cell: &Tape, is_per_cell: &[bool]) -> Result<Tape, Diagnostic> {
+    let mut tape = one_cell.clone();
     let cells = Extent { max: MAX_EXTENT, size: Some((tape.size("cells", MAX_EXTENT), 0)) };
-    let mut repeater = Repeater { tape, one: &one.interface, own, cells, repeated: Default::default() };
-    one.live_values().into_iter().try_for_each(|value| repeater.statement(value))?;
-    let mut entries = one.entries.clone();
-    let mut observed = one.observed.clone();
-    for entry in &mut entries {
-        for output in &mut entry.outputs {
-            (output.value, output.view) = (repeater.spread(output.value), repeater.view(&output.view));
-        }
-        entry.watched.iter_mut().for_each(|value| *value = repeater.repeated.get(value).copied().unwrap_or(*value));
+    let mut repeater =
+        Repeater { tape, one_cell: &one_cell.interface, is_per_cell, cells, repeated: FxHashMap::default() };
+    for value in one_cell.live_values() {
+        repeater.statement(value)?;
     }
-    for (one, variable) in observed.iter_mut().zip(&one.interface.observed) {
-        if let Some(&value) = repeater.repeated.get(&one.value) {
-            one.value = value;
-        } else if variable.shape.len() != repeater.tape[one.value].shape.len() {
-            one.value = repeater.spread(one.value);
-        }
-    }
-    let mut tape = repeater.tape;
-    tape.entries = entries;
-    tape.observed = observed;
-    widen_interface(&mut tape, own, cells);
-    Ok(tape)
-}
-
-fn widen_interface(tape: &mut Tape, own: &[bool], cells: Extent) {
-    let widen = |variable: &mut Variable| {
-        variable.axes.resize(variable.shape.len(), String::new());
-        variable.axes.insert(0, "cells".into());
-        variable.shape.insert(0, cells);
-    };
-    let is_repeated: Vec<bool> =
-        tape.observed.iter().map(|one| tape[one.value].shape.first() == Some(&cells)).collect();
-    let interface = &mut tape.interface;
-    interface.observed.iter_mut().zip(is_repeated).filter(|pair| pair.1).for_each(|(variable, _)| widen(variable));
-    for state in &mut interface.states {
-        widen(&mut state.variable);
-        state.offset = state.offset.clone() * cells.poly();
-    }
-    for (input, _) in interface.inputs.iter_mut().zip(own).filter(|pair| *pair.1) {
-        widen(&mut input.variable);
-        input.default = if has_table(input) { Some(Vec::new()) } else { input.default.take() };
-    }
-    for port in state_ports(interface) {
-        let len = &mut interface.ports[port.index()].len;
-        *len = len.clone() * cells.poly();
-    }
+    repeater.repeat_calls();
+    repeater.repeat_observed();
+    repeater.resize_interface();
+    Ok(repeater.tape)
 }
 
 struct Repeater<'a> {
     tape: Tape,
-    /// The interface of one cell.
-    one: &'a Interface,
-    own: &'a [bool],
+    one_cell: &'a Interface,
+    /// For each input, whether each cell has its own.
+    is_per_cell: &'a [bool],
     cells: Extent,
     /// What the values that differ among the cells have become.
     repeated: FxHashMap<Value, Value>,
 }
 
 impl Repeater<'_> {
+    /// A call writes every cell, even where all cells have the same result.
+    fn repeat_calls(&mut self) {
+        let mut entries = std::mem::take(&mut self.tape.entries);
+        for entry in &mut entries {
+            for output in &mut entry.outputs {
+                output.value = self.spread(output.value);
+                output.view = self.view(&output.view);
+            }
+            for watched in &mut entry.watched {
+                *watched = self.repeated.get(watched).copied().unwrap_or(*watched);
+            }
+        }
+        self.tape.entries = entries;
+    }
+
+    /// An observed value that the cells share stays single, unless it was on the index sets that gave way to them.
+    fn repeat_observed(&mut self) {
+        for (at, variable) in self.one_cell.observed.iter().enumerate() {
+            let value = self.tape.observed[at].value;
+            let has_lost_axes = variable.shape.len() != self.tape[value].shape.len();
+            if self.repeated.contains_key(&value) || has_lost_axes {
+                self.tape.observed[at].value = self.spread(value);
+            }
+        }
+    }
+
+    fn resize_interface(&mut self) {
+        let cells = self.cells;
+        let add_axis = |variable: &mut Variable| {
+            variable.axes.resize(variable.shape.len(), String::new());
+            variable.axes.insert(0, "cells".into());
+            variable.shape.insert(0, cells);
+        };
+        for at in 0..self.tape.observed.len() {
+            if self.tape[self.tape.observed[at].value].shape.first() == Some(&cells) {
+                add_axis(&mut self.tape.interface.observed[at]);
+            }
+        }
+        let interface = &mut self.tape.interface;
+        for state in &mut interface.states {
+            add_axis(&mut state.variable);
+            state.offset = state.offset.clone() * cells.poly();
+        }
+        for (input, &is_per_cell) in interface.inputs.iter_mut().zip(self.is_per_cell) {
+            if is_per_cell {
+                add_axis(&mut input.variable);
+                sized::drop_default_table(input);
+            }
+        }
+        for port in sized::state_ports(interface) {
+            let len = &mut interface.ports[port.index()].len;
+            *len = len.clone() * cells.poly();
+        }
+    }
+
     fn shape(&self, value: Value) -> Shape {
         [self.cells].into_iter().chain(self.tape[value].shape.iter().copied()).collect()
     }
 
+    /// The cell is the fastest index, so every element of one cell's view becomes a run of them.
     fn view(&self, view: &View) -> View {
         let strides = view.strides.iter().map(|stride| stride.clone() * self.cells.poly());
         View {
@@ -101,16 +122,19 @@ impl Repeater<'_> {
         })
     }
 
+    /// Repeats a statement, if it differs among the cells.
     fn statement(&mut self, old: Value) -> Result<(), Diagnostic> {
         let Statement { rule, def, fault, .. } = self.tape[old].clone();
         let shape = self.shape(old);
         let axes = self.tape.axes(&shape);
         let inner: Vec<Option<Expr>> = axes[1..].iter().copied().map(Some).collect();
         let def = match def {
-            Def::Argument(port, view) if state_ports(self.one).contains(&port) => Def::Argument(port, self.view(&view)),
-            Def::Input(input) if self.own[input.index()] => {
-                let new =
-                    sized_input(&mut self.tape, rule, (input, &self.one.inputs[input.index()]), &shape, &axes[1..]);
+            Def::Argument(port, view) if sized::state_ports(self.one_cell).contains(&port) => {
+                Def::Argument(port, self.view(&view))
+            }
+            Def::Input(input) if self.is_per_cell[input.index()] => {
+                let fixed = &self.one_cell.inputs[input.index()];
+                let new = sized::define_input(&mut self.tape, rule, input, fixed, &shape, &axes[1..]);
                 self.repeated.insert(old, new);
                 return Ok(());
             }
@@ -119,16 +143,15 @@ impl Repeater<'_> {
             Def::Sweep { axis, reverse, body } => {
                 Def::Sweep { axis: axis + 1, reverse, body: self.lifted(&[body], inner.clone(), shape.len())[0] }
             }
-            Def::Pack(parts) => {
-                let parts = self.lifted(&parts, Vec::new(), shape.len());
-                let strides = View::dense(0.into(), &shape[1..]).strides;
-                let terms: Vec<_> =
-                    axes[1..].iter().zip(strides).map(|(&axis, stride)| (axis, stride.constant())).collect();
-                let position = self.tape.affine(&terms, 0);
-                Def::Map(choose(&mut self.tape, position, 0, &parts))
-            }
+            Def::Pack(parts) => self.pack(&parts, &shape),
             Def::Scatter { fold, subs } => self.scatter(&fold, &subs),
-            _ => return Err(refusal(&self.tape, rule, "joins or overlaps arrays that differ from cell to cell")),
+            _ => {
+                return Err(refusal::of_rule(
+                    &self.tape,
+                    rule,
+                    "joins or overlaps arrays that differ from cell to cell",
+                ));
+            }
         };
         let mut fault = fault.map(|cause| self.lifted(&[cause], inner, shape.len())[0]);
         if let (Def::Scatter { .. }, Some(cause)) = (&def, fault) {
@@ -151,6 +174,16 @@ impl Repeater<'_> {
         })
     }
 
+    /// A pack has a fixed shape, so over the cells it becomes a map that chooses its part by position.
+    fn pack(&mut self, parts: &[Expr], shape: &[Extent]) -> Def {
+        let parts = self.lifted(parts, Vec::new(), shape.len());
+        let axes = self.tape.axes(shape);
+        let strides = View::dense(0.into(), &shape[1..]).strides;
+        let terms: Vec<_> = axes[1..].iter().zip(strides).map(|(&axis, stride)| (axis, stride.constant())).collect();
+        let position = self.tape.affine(&terms, 0);
+        Def::Map(choose(&mut self.tape, position, 0, &parts))
+    }
+
     /// A scatter with one more loop, outermost, over the cells.
     fn scatter(&mut self, fold: &Fold, subs: &[Expr]) -> Def {
         let mut bounds = vec![(self.tape.int(0), self.tape.extent(self.cells))];
@@ -169,13 +202,14 @@ impl Repeater<'_> {
         }
     }
 
+    /// A scatter has one fault for the whole statement, and so one for all the cells.
     fn least_over_cells(&mut self, cause: Expr) -> Expr {
         let tape = &mut self.tape;
         let bounds = vec![(tape.int(0), tape.extent(self.cells))].into();
         let filter = tape.bool(true);
-        let least = tape.fold(Fold { op: esmc_tape::FoldOp::Min, level: 0, bounds, filter, term: cause });
-        let none = tape.int(esmc_tape::NO_CAUSE);
-        tape.binary(esmc_tape::BinaryOp::Min, least, none)
+        let least = tape.fold(Fold { op: FoldOp::Min, level: 0, bounds, filter, term: cause });
+        let none = tape.int(NO_CAUSE);
+        tape.binary(BinaryOp::Min, least, none)
     }
 }
 

@@ -36,23 +36,33 @@ impl Spans {
     }
 }
 
-/// Cuts spans of the index at `level` into stretches on which `decide` has one answer. It gets the expression and the
-/// index, both narrowed.
+/// A range of the index on which some question has one answer.
+#[derive(Clone, Copy)]
+struct Stretch<T> {
+    range: Range,
+    answer: T,
+}
+
+/// Cuts spans of the index at `level` into stretches on which `decide` has one answer, by halving a range for as long as
+/// it has none. `decide` gets the expression and the index, both narrowed.
 fn stretches<T: PartialEq>(
     tape: &mut Tape,
-    (expr, level): (Expr, usize),
+    expr: Expr,
+    level: usize,
     spans: &Spans,
     decide: impl Fn(&mut Tape, Expr, Expr) -> Option<T>,
-) -> Option<Vec<(Range, T)>> {
-    let (mut done, mut pending): (Vec<(Range, T)>, Vec<Range>) = (Vec::new(), spans.0.iter().rev().copied().collect());
+) -> Option<Vec<Stretch<T>>> {
+    let mut done: Vec<Stretch<T>> = Vec::new();
+    let mut pending: Vec<Range> = spans.0.iter().rev().copied().collect();
     for _ in 0..MAX_STEPS {
         let Some(range) = pending.pop() else { return Some(done) };
-        let index = tape.make(Node::Index { level: level as u8, range, size: None });
-        let narrowed = tape.substitute_one(&[expr], level, index)[0];
+        let narrowed = tape.narrow(&[expr], level, range);
         let middle = range.lo.midpoint(range.hi);
-        match (decide(tape, narrowed, index), done.last_mut()) {
-            (Some(answer), Some((last, same))) if *same == answer && last.hi + 1 == range.lo => last.hi = range.hi,
-            (Some(answer), _) => done.push((range, answer)),
+        match (decide(tape, narrowed.exprs[0], narrowed.index), done.last_mut()) {
+            (Some(answer), Some(last)) if last.answer == answer && last.range.hi + 1 == range.lo => {
+                last.range.hi = range.hi
+            }
+            (Some(answer), _) => done.push(Stretch { range, answer }),
             (None, _) if range.lo == range.hi => return None,
             (None, _) => pending.extend([Range { lo: middle + 1, ..range }, Range { hi: middle, ..range }]),
         }
@@ -60,20 +70,23 @@ fn stretches<T: PartialEq>(
     None
 }
 
-/// For each stretch of the reader's axis, how far from it a subscript lies; none where it is outside its `extent`.
-pub fn distances(
-    tape: &mut Tape,
-    sub: Expr,
-    level: usize,
-    spans: &Spans,
-    extent: Extent,
-) -> Option<Vec<(Range, Option<i64>)>> {
+/// A range of the reader's global index on which a subscript keeps its distance from it.
+#[derive(Clone, Copy)]
+pub struct Piece {
+    pub range: Range,
+    /// None where the subscript is outside its axis, so that the read gives 0.
+    pub distance: Option<i64>,
+}
+
+/// The pieces of a subscript into an axis of this `extent`, where the reader's index at `level` lies in `spans`.
+pub fn pieces(tape: &mut Tape, sub: Expr, extent: Extent, level: usize, spans: &Spans) -> Option<Vec<Piece>> {
     let decide = |tape: &mut Tape, sub: Expr, index: Expr| {
         let inside = tape.in_range(sub, extent);
         let distance = tape.affine(&[(sub, 1), (index, -1)], 0);
         if tape.as_bool(inside)? { tape.as_int(distance).map(Some) } else { Some(None) }
     };
-    stretches(tape, (sub, level), spans, decide).filter(|pieces| pieces.len() <= MAX_PIECES)
+    let found = stretches(tape, sub, level, spans, decide).filter(|found| found.len() <= MAX_PIECES)?;
+    Some(found.into_iter().map(|stretch| Piece { range: stretch.range, distance: stretch.answer }).collect())
 }
 
 /// Where along one axis of a statement each expression that reads can affect the result.
@@ -95,6 +108,7 @@ impl Liveness {
             let own = this.live[&expr].clone();
             let operands = node.operands();
             for (at, &operand) in operands.iter().enumerate() {
+                // An arm matters only where it is taken, and a term only where its filter holds.
                 let condition = match &node {
                     _ if !tape.facts(operand).reads => continue,
                     Node::Select(condition, ..) if at > 0 => Some((*condition, at == 1)),
@@ -109,6 +123,7 @@ impl Liveness {
         this
     }
 
+    /// Where a condition may hold, or may fail. One that indices alone do not decide may do so anywhere.
     fn outcome(&mut self, tape: &mut Tape, condition: Expr, holds: bool) -> Spans {
         if let Some(known) = self.outcomes.get(&(condition, holds)) {
             return known.clone();
@@ -126,11 +141,10 @@ impl Liveness {
                 a
             }
             Node::Compare(_, a, _) if tape.ty(a) == Type::Int && facts.levels == 1 << self.level && !facts.reads => {
-                let decided =
-                    stretches(tape, (condition, self.level), &self.whole, |tape, narrowed, _| tape.as_bool(narrowed));
-                let fitting =
-                    |all: Vec<(Range, bool)>| Spans(all.iter().filter(|one| one.1 == holds).map(|one| one.0).collect());
-                decided.map_or(self.whole.clone(), fitting)
+                match stretches(tape, condition, self.level, &self.whole, |tape, narrowed, _| tape.as_bool(narrowed)) {
+                    Some(all) => Spans(all.iter().filter(|one| one.answer == holds).map(|one| one.range).collect()),
+                    None => self.whole.clone(),
+                }
             }
             _ => self.whole.clone(),
         });

@@ -49,6 +49,22 @@ impl Tape {
         self.and(low, high)
     }
 
+    /// The condition that an integer lies in a range.
+    pub fn lies_in(&mut self, integer: Expr, range: Range) -> Expr {
+        let from_start = self.offset(integer, -range.lo);
+        self.in_range(from_start, Extent::fixed(range.hi - range.lo + 1))
+    }
+
+    /// The subscripts of the cell at a position of a fixed box, as literals.
+    pub fn subscripts_at(&mut self, mut position: i64, shape: &[Extent]) -> Subs {
+        let mut subs = Subs::new();
+        for extent in shape {
+            subs.push(self.int(position % extent.max));
+            position /= extent.max;
+        }
+        subs
+    }
+
     /// The condition that subscripts lie in a box.
     pub fn in_box(&mut self, subs: &[Expr], shape: &[Extent]) -> Expr {
         let always = self.bool(true);

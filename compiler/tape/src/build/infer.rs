@@ -8,7 +8,7 @@ use crate::{BinaryOp, Cadence, CompareOp, Expr, Facts, FoldOp, Node, Range, Tape
 const REFINE_DEPTH: usize = 4;
 
 /// The range that a condition gives an integer within one arm of a select.
-pub(super) struct Narrowed {
+pub(super) struct Implied {
     atom: Expr,
     range: Range,
 }
@@ -121,7 +121,7 @@ impl Tape {
     }
 
     /// The range of a sum, unless it can wrap. `given` narrows some of its terms.
-    pub(super) fn affine_range(&self, terms: &[(Expr, i64)], constant: i64, given: &[Narrowed]) -> Option<Range> {
+    pub(super) fn affine_range(&self, terms: &[(Expr, i64)], constant: i64, given: &[Implied]) -> Option<Range> {
         let mut total = Range::at(constant);
         for &(term, scale) in terms {
             let narrowed = given.iter().rev().find(|narrowed| narrowed.atom == term);
@@ -143,7 +143,7 @@ impl Tape {
     }
 
     /// The hull of both arms, each under what the condition says: `select(i < 1, i + 9, i - 1)` stays in `0..=9`.
-    fn select_range(&self, condition: Expr, a: Expr, b: Expr, given: &mut Vec<Narrowed>, depth: usize) -> Range {
+    fn select_range(&self, condition: Expr, a: Expr, b: Expr, given: &mut Vec<Implied>, depth: usize) -> Range {
         let [a, b] = [(a, true), (b, false)].map(|(arm, holds)| {
             let known = given.len();
             given.extend(self.implied(condition, holds, given));
@@ -159,7 +159,7 @@ impl Tape {
     }
 
     /// The narrower range of the one integer that a condition compares with a literal.
-    fn implied(&self, condition: Expr, holds: bool, given: &[Narrowed]) -> Option<Narrowed> {
+    fn implied(&self, condition: Expr, holds: bool, given: &[Implied]) -> Option<Implied> {
         let Node::Compare(op, a, b) = self[condition] else { return None };
         let (atom, bound) = match (op, self.as_int(a), self.as_int(b), holds) {
             (CompareOp::Le, None, Some(k), true) => (a, Range { lo: i64::MIN, hi: k }),
@@ -171,7 +171,7 @@ impl Tape {
         };
         let known = self.affine_range(&[(atom, 1)], 0, given)?;
         let range = Range { lo: known.lo.max(bound.lo), hi: known.hi.min(bound.hi) };
-        (range.lo <= range.hi).then_some(Narrowed { atom, range })
+        (range.lo <= range.hi).then_some(Implied { atom, range })
     }
 
     /// Rounding is monotonic and small integers are exact, so integer bounds on the operands bound the result.

@@ -50,6 +50,11 @@ impl Tape {
         }
     }
 
+    /// Whether an integer is a sum of multiples of indices and a constant, with no wrap, clamp or read in it.
+    pub fn is_linear_in_indices(&self, expr: Expr) -> bool {
+        self.as_affine(expr).0.iter().all(|&(term, _)| matches!(self[term], Node::Index { .. }))
+    }
+
     /// Multiplies out the sums among the parts, and leaves each term once, in order.
     fn collect(&self, parts: &[(Expr, i64)], mut constant: i64) -> (Terms, i64) {
         let mut terms = Terms::new();
