@@ -1,39 +1,13 @@
 //! Which values and expressions vary with the sources, and which of them cannot be differentiated.
 
+use crate::refusal::Refusal;
 use crate::rules::carriers;
 use crate::saturation::Infinities;
-use esmc_tape::{Def, Expr, Node, Rule, Tape, UnaryOp, Value, deep};
+use esmc_tape::{Def, Expr, Node, Tape, UnaryOp, Value, deep};
 use rustc_hash::{FxHashMap, FxHashSet};
-use std::fmt;
 
 /// The most loops inside one another, axes included. Solving a read for its readers needs levels for both.
 const MAX_NESTING: usize = 24;
-
-/// A rule that has no derivative.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Refusal {
-    /// The rule's name.
-    pub rule: String,
-    /// `file:line:column`, or nothing.
-    pub place: String,
-    /// Why.
-    pub reason: String,
-}
-
-impl Refusal {
-    pub(crate) fn new(tape: &Tape, rule: Rule, reason: &str) -> Self {
-        let rule = &tape.rules[rule.index()];
-        Refusal { rule: rule.name.clone(), place: rule.place.clone(), reason: reason.to_owned() }
-    }
-}
-
-impl fmt::Display for Refusal {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "cannot differentiate `{}`: {}", self.rule, self.reason)
-    }
-}
-
-impl std::error::Error for Refusal {}
 
 /// What varies with some sources. Statements that are appended later do not.
 pub(crate) struct Activity {
@@ -47,8 +21,21 @@ pub(crate) struct Activity {
 pub(crate) struct Path {
     /// In order, with the sources.
     pub values: Vec<Value>,
-    /// Those without a derivative, and why.
-    pub obstacles: Vec<(Value, Refusal)>,
+    pub obstacles: Vec<Obstacle>,
+}
+
+/// A statement without a derivative.
+pub(crate) struct Obstacle {
+    pub value: Value,
+    pub refusal: Refusal,
+}
+
+/// What the derivative of one statement needs.
+struct Dependence {
+    /// The values whose derivatives it is made from.
+    operands: Vec<Value>,
+    /// Why there is none, if there is none.
+    obstacle: Option<&'static str>,
 }
 
 impl Activity {
@@ -63,9 +50,9 @@ impl Activity {
             let varies = match &tape[value].def {
                 _ if activity.is_source(value) => true,
                 Def::Routine(routine, arguments) => {
-                    !routine.is_discrete() && arguments.iter().any(|&argument| activity.value(argument))
+                    !routine.is_discrete() && arguments.iter().any(|&argument| activity.value_varies(argument))
                 }
-                def => terms(def).into_iter().any(|term| activity.expr(tape, term)),
+                def => terms(def).into_iter().any(|term| activity.expr_varies(tape, term)),
             };
             activity.values.push(varies);
         }
@@ -76,12 +63,12 @@ impl Activity {
         self.sources.contains(&value)
     }
 
-    pub fn value(&self, value: Value) -> bool {
+    pub fn value_varies(&self, value: Value) -> bool {
         self.values.get(value.index()) == Some(&true)
     }
 
-    /// A sweep's own cells do not count; see [`unswept`](crate::loops::unswept).
-    pub fn expr(&mut self, tape: &Tape, expr: Expr) -> bool {
+    /// A sweep's own cells do not count; see [`unswept`](crate::sweeps::unswept).
+    pub fn expr_varies(&mut self, tape: &Tape, expr: Expr) -> bool {
         if !tape.facts(expr).reads {
             return false;
         }
@@ -90,9 +77,12 @@ impl Activity {
             return known;
         }
         let varies = match tape[expr] {
-            Node::Read(value, _) => self.value(value),
-            Node::Unary(UnaryOp::Decode, bits) => tape.values_read(&[bits]).into_iter().any(|value| self.value(value)),
-            _ => deep(|| carriers(tape, expr).into_iter().any(|operand| self.expr(tape, operand))),
+            Node::Read(value, _) => self.value_varies(value),
+            // Integers carry no derivative, but bits may carry a number. It counts as varying so that it is refused.
+            Node::Unary(UnaryOp::Decode, bits) => {
+                tape.values_read(&[bits]).into_iter().any(|value| self.value_varies(value))
+            }
+            _ => deep(|| carriers(tape, expr).into_iter().any(|operand| self.expr_varies(tape, operand))),
         };
         self.exprs[expr.index()] = Some(varies);
         varies
@@ -102,17 +92,21 @@ impl Activity {
     pub fn path(&mut self, tape: &Tape, outputs: &[Value]) -> Path {
         let mut wanted = vec![false; self.values.len()];
         let mut path = Path { values: vec![], obstacles: vec![] };
-        outputs.iter().filter(|&&output| self.value(output)).for_each(|output| wanted[output.index()] = true);
+        outputs.iter().filter(|&&output| self.value_varies(output)).for_each(|output| wanted[output.index()] = true);
         let mut seen = FxHashSet::default();
         for value in (0..wanted.len()).rev().map(Value::new) {
-            if !wanted[value.index()] || !self.value(value) {
+            if !wanted[value.index()] || !self.value_varies(value) {
                 continue;
             }
             path.values.push(value);
             if !self.is_source(value) {
-                let (operands, obstacle) = self.operands(tape, value, &mut seen);
-                operands.into_iter().for_each(|operand| wanted[operand.index()] = true);
-                path.obstacles.extend(obstacle.map(|reason| (value, Refusal::new(tape, tape[value].rule, reason))));
+                let Dependence { operands, obstacle } = self.dependence(tape, value, &mut seen);
+                for operand in operands {
+                    wanted[operand.index()] = true;
+                }
+                if let Some(reason) = obstacle {
+                    path.obstacles.push(Obstacle { value, refusal: Refusal::new(tape, tape[value].rule, reason) });
+                }
             }
         }
         path.values.reverse();
@@ -120,19 +114,17 @@ impl Activity {
         path
     }
 
-    /// The values that a statement's derivative needs those of, apart from what `seen` has led to already.
-    fn operands(&mut self, tape: &Tape, value: Value, seen: &mut FxHashSet<Expr>) -> (Vec<Value>, Option<&str>) {
+    /// Leaves out the operands that `seen` has led to already.
+    fn dependence(&mut self, tape: &Tape, value: Value, seen: &mut FxHashSet<Expr>) -> Dependence {
         if let Def::Routine(_, arguments) = &tape[value].def {
-            return (
-                arguments.clone(),
-                Some("the overlap of polygons has no derivative with respect to their vertices"),
-            );
+            let obstacle = Some("the overlap of polygons has no derivative with respect to their vertices");
+            return Dependence { operands: arguments.clone(), obstacle };
         }
         let mut obstacle = (nesting(tape, value) > MAX_NESTING).then_some("its sums are nested too deeply");
         let mut operands = Vec::new();
         let mut pending = terms(&tape[value].def);
         while let Some(expr) = pending.pop() {
-            if !self.expr(tape, expr) || !seen.insert(expr) {
+            if !self.expr_varies(tape, expr) || !seen.insert(expr) {
                 continue;
             }
             match tape[expr] {
@@ -144,14 +136,14 @@ impl Activity {
                 _ => pending.extend(carriers(tape, expr)),
             }
         }
-        (operands, obstacle)
+        Dependence { operands, obstacle }
     }
 }
 
 impl Path {
     /// The statements, if all of them have a derivative.
-    pub fn clear(self) -> Result<Vec<Value>, Vec<Refusal>> {
-        let mut refusals: Vec<Refusal> = self.obstacles.into_iter().map(|(_, refusal)| refusal).collect();
+    pub fn differentiable(self) -> Result<Vec<Value>, Vec<Refusal>> {
+        let mut refusals: Vec<Refusal> = self.obstacles.into_iter().map(|obstacle| obstacle.refusal).collect();
         refusals.dedup();
         if refusals.is_empty() { Ok(self.values) } else { Err(refusals) }
     }

@@ -4,7 +4,7 @@
 //! carries the condition under which it counts, and is masked by it after the partials, not before.
 
 use crate::algebra::Algebra;
-use crate::rules::{carriers, choice, is_bounded, is_singular, scale_safely};
+use crate::rules::{Choice, carriers, choice, is_bounded, is_singular, scale_safely};
 use esmc_tape::{CompareOp, Expr, Node, Tape};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeMap;
@@ -15,19 +15,22 @@ use std::collections::BTreeMap;
 /// to give one a derivative, make what it yields a leaf, and seed its operand with that leaf's adjoint.
 pub fn adjoints(tape: &mut Tape, seeds: &[(Expr, Expr)], leaves: &[Expr]) -> Vec<Expr> {
     let roots: Vec<Expr> = seeds.iter().map(|&(root, _)| root).collect();
-    let mut view = Leaves { leaves: leaves.iter().copied().collect(), above: FxHashSet::default() };
+    let mut context = Leaves { leaves: leaves.iter().copied().collect(), above: FxHashSet::default() };
     for expr in tape.postorder(&roots) {
-        if view.leaves.contains(&expr) || carriers(tape, expr).iter().any(|operand| view.above.contains(operand)) {
-            view.above.insert(expr);
+        if context.leaves.contains(&expr) || carriers(tape, expr).iter().any(|operand| context.above.contains(operand))
+        {
+            context.above.insert(expr);
         }
     }
     let seeds = seeds.iter().map(|&(root, seed)| (root, Adjoint::total(tape, seed))).collect();
-    let found: FxHashMap<Expr, Adjoint> = propagate(tape, seeds, &mut view).into_iter().collect();
+    let found: FxHashMap<Expr, Adjoint> = propagate(tape, seeds, &mut context).into_iter().collect();
     leaves.iter().map(|&leaf| found.get(&leaf).map_or_else(|| tape.like(leaf, 0.0), |adjoint| adjoint.value)).collect()
 }
 
+/// The context of [`adjoints`].
 struct Leaves {
     leaves: FxHashSet<Expr>,
+    /// The leaves, and all that they carry a change to.
     above: FxHashSet<Expr>,
 }
 
@@ -43,6 +46,7 @@ impl Context for Leaves {
 
 /// What the walk needs to know about the expressions.
 pub(crate) trait Context {
+    /// Whether a source can change it.
     fn varies(&mut self, tape: &Tape, expr: Expr) -> bool;
 
     /// Whether the walk ends here, though it is no read and no fold.
@@ -100,11 +104,13 @@ impl Adjoint {
         Adjoint { value: if bounded { f(tape, self.value) } else { tape.mask(self.gate, raw) }, raw, ..self }
     }
 
+    /// The adjoint of an expression from what each of its uses gives it.
     fn sum(tape: &mut Tape, parts: &[Adjoint]) -> Adjoint {
         let first = parts[0];
         let steep = parts.iter().any(|part| part.steep);
         let region = parts[1..].iter().fold(first.region, |region, part| tape.or(region, part.region));
         let value = parts[1..].iter().fold(first.value, |sum, part| tape.add(sum, part.value));
+        // Under one gate the unmasked parts can be added, and masked once.
         if parts.iter().all(|part| part.gate == first.gate) {
             let raw = parts[1..].iter().fold(first.raw, |sum, part| tape.add(sum, part.raw));
             let is_masked_late = |tape: &mut Tape, part: &Adjoint| part.value == tape.mask(part.gate, part.raw);
@@ -113,6 +119,7 @@ impl Adjoint {
             return Adjoint { value, gate: first.gate, raw, region, steep };
         }
         let either = parts[1..].iter().fold(first.gate, |gate, part| tape.or(gate, part.gate));
+        // A long chain of conditions would cost more than testing the sum itself.
         let is_simple = parts.len() == 2 || tape.is_true(either) || either == region;
         let gate = if is_simple { either } else { tape.test(value, CompareOp::Ne, 0.0) };
         Adjoint { value, gate, raw: value, region, steep }
@@ -125,6 +132,7 @@ pub(crate) fn propagate(
     seeds: Vec<(Expr, Adjoint)>,
     context: &mut impl Context,
 ) -> Vec<(Expr, Adjoint)> {
+    // Operands have lower indices than their users, so the last of these has all its parts.
     let mut pending: BTreeMap<Expr, Vec<Adjoint>> = BTreeMap::new();
     for (root, seed) in seeds.into_iter().filter(|&(root, _)| context.varies(tape, root)) {
         pending.entry(root).or_default().push(seed);
@@ -150,8 +158,8 @@ pub(crate) fn propagate(
 /// What one operation hands to each operand that varies.
 fn distribute(tape: &mut Tape, expr: Expr, adjoint: Adjoint, context: &mut impl Context) -> Vec<(Expr, Adjoint)> {
     let mut parts = Vec::new();
-    if let Some((condition, a, b)) = choice(tape, expr) {
-        for (arm, condition) in [(a, condition), (b, tape.not(condition))] {
+    if let Some(Choice { condition, first, second }) = choice(tape, expr) {
+        for (arm, condition) in [(first, condition), (second, tape.not(condition))] {
             if context.varies(tape, arm) {
                 parts.push((arm, adjoint.only(tape, condition, context)));
             }

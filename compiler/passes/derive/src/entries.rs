@@ -1,14 +1,17 @@
 //! The calls that differentiate a model's `rhs`. They fault exactly where it does.
 
-use crate::activity::{Activity, Refusal};
+use crate::activity::Activity;
+use crate::forward::forward;
+use crate::jacobian;
 use crate::links::Link;
-use crate::loops::{Loop, Store};
+use crate::nest::{Loop, displacement};
+use crate::refusal::Refusal;
+use crate::reverse::reverse;
+use crate::rhs::Rhs;
+use crate::store::Store;
 use crate::transpose::Sum;
-use crate::{forward, jacobian, reverse};
-use esmc_plan::Call;
-use esmc_tape::{
-    Def, Entry, Extent, Input, Output, Poly, Port, Rule, Shape, Signature, Tape, Type, Value, View, cells,
-};
+use esmc_tape::{Call, Def, Extent, Input, Output, Poly, Port, Rule, Shape, Tape, Type, Value, View, cells};
+use std::collections::BTreeMap;
 
 /// Which derivative calls to add. [`esmc_plan::derivative`] describes them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -34,227 +37,204 @@ pub fn add_entries(tape: &mut Tape, wanted: Wanted) -> Result<(), Vec<Refusal>> 
     if wanted == Wanted::default() {
         return Ok(());
     }
-    let model = Model::find(tape).map_err(|refusal| vec![refusal])?;
-    let length = |tape: &Tape, port: Port| tape.interface.ports[port.index()].len.clone();
-    let states = length(tape, model.u);
-    let rates = length(tape, model.du);
+    let rhs = Rhs::find(tape).map_err(|refusal| vec![refusal])?;
+    let rates = tape.interface.ports[rhs.du.index()].len.clone();
+    let port = |tape: &mut Tape, name: &str, len: &Poly| tape.port(name, Type::F64, len.clone());
+    // Both reverse calls take `w`.
+    let mut shared_w = None;
     if wanted.products {
-        let blocks = model.state_blocks(tape);
-        model.add_forward(tape, Call::Jvp, ["v", "jv"], [states.clone(), rates.clone()], &blocks)?;
-        model.add_reverse(tape, Call::Vjp, ["w", "wj"], [rates.clone(), states], &blocks)?;
+        let states = Sources::states(tape, &rhs);
+        let jvp = Product { call: Call::Jvp, seed: port(tape, "v", &states.len), result: port(tape, "jv", &rates) };
+        add_forward(tape, &rhs, jvp, &states)?;
+        let vjp = Product { call: Call::Vjp, seed: port(tape, "w", &rates), result: port(tape, "wj", &states.len) };
+        shared_w = Some(vjp.seed);
+        add_reverse(tape, &rhs, vjp, &states)?;
     }
     if wanted.inputs {
-        let (blocks, count) = model.input_blocks(tape);
-        model.add_forward(tape, Call::InputJvp, ["dp", "jp"], [count.clone(), rates.clone()], &blocks)?;
-        model.add_reverse(tape, Call::InputVjp, ["w", "wp"], [rates, count], &blocks)?;
+        let inputs = Sources::inputs_and_time(tape, &rhs);
+        let jvp =
+            Product { call: Call::InputJvp, seed: port(tape, "dp", &inputs.len), result: port(tape, "jp", &rates) };
+        add_forward(tape, &rhs, jvp, &inputs)?;
+        let seed = shared_w.unwrap_or_else(|| port(tape, "w", &rates));
+        let vjp = Product { call: Call::InputVjp, seed, result: port(tape, "wp", &inputs.len) };
+        add_reverse(tape, &rhs, vjp, &inputs)?;
     }
     if wanted.jacobian {
-        jacobian::add_entries(tape, &model)?;
+        jacobian::add_entries(tape, &rhs)?;
     }
     Ok(())
 }
 
-/// The call `rhs(t, u) -> du`.
-pub(crate) struct Model {
-    pub t: Port,
-    pub u: Port,
-    pub du: Port,
-    pub rhs: Entry,
-    /// The rule of statements that belong to no equation.
-    pub rule: Rule,
+/// The call `call(t, u, seed) -> result`: a product of a derivative and a vector.
+struct Product {
+    call: Call,
+    seed: Port,
+    result: Port,
 }
 
-/// Part of a flat buffer of tangents or adjoints, and the values that it belongs to.
+/// What a derivative is taken with respect to, as a flat buffer of tangents or adjoints.
+struct Sources {
+    blocks: Vec<Block>,
+    len: Poly,
+}
+
+/// Part of that buffer, and the values that it belongs to.
 struct Block {
     shape: Shape,
     view: View,
-    sources: Vec<Value>,
+    values: Vec<Value>,
 }
 
-impl Model {
-    fn find(tape: &mut Tape) -> Result<Model, Refusal> {
-        let rule = tape.rule("derivatives", "");
-        match tape.entry(Call::Rhs).map(|(signature, rhs)| (&signature.arguments[..], &signature.results[..], rhs)) {
-            Some((&[t, u], &[du], rhs)) => Ok(Model { t, u, du, rhs: rhs.clone(), rule }),
-            _ => {
-                Err(Refusal { rule: "rhs".into(), place: String::new(), reason: "it is not `rhs(t, u) -> du`".into() })
-            }
-        }
+impl Block {
+    fn dense(offset: &Poly, shape: &[Extent], values: Vec<Value>) -> Block {
+        Block { shape: shape.into(), view: View::dense(offset.clone(), shape), values }
     }
+}
 
-    pub fn outputs(&self) -> Vec<Value> {
-        self.rhs.outputs.iter().map(|output| output.value).collect()
-    }
-
-    /// The values that `du` needs and whose definitions `chosen` accepts.
-    pub fn given(&self, tape: &Tape, chosen: impl Fn(&Def) -> bool) -> Vec<Value> {
-        let needed = tape.needed_by(self.outputs());
-        tape.values().filter(|&value| needed[value.index()] && chosen(&tape[value].def)).collect()
-    }
-
-    pub fn arguments(&self, tape: &Tape, port: Port) -> Vec<Value> {
-        self.given(tape, |def| matches!(def, Def::Argument(of, _) if *of == port))
-    }
-
+impl Sources {
     /// The declared states, and then any other views of `u`.
-    fn state_blocks(&self, tape: &Tape) -> Vec<Block> {
-        let declared = tape.interface.states.iter().map(|state| dense(&state.offset, &state.variable.shape));
-        let mut blocks: Vec<Block> = declared.collect();
-        for value in self.arguments(tape, self.u) {
+    fn states(tape: &Tape, rhs: &Rhs) -> Sources {
+        let states = tape.interface.states.iter();
+        let mut blocks: Vec<Block> =
+            states.map(|state| Block::dense(&state.offset, &state.variable.shape, Vec::new())).collect();
+        for value in rhs.arguments(tape, rhs.u) {
             let Def::Argument(_, view) = &tape[value].def else { continue };
             match blocks.iter_mut().find(|block| block.view == *view && block.shape == tape[value].shape) {
-                Some(block) => block.sources.push(value),
+                Some(block) => block.values.push(value),
                 None => {
-                    blocks.push(Block { shape: tape[value].shape.clone(), view: view.clone(), sources: vec![value] })
+                    blocks.push(Block { shape: tape[value].shape.clone(), view: view.clone(), values: vec![value] })
                 }
             }
         }
-        blocks
+        Sources { blocks, len: tape.interface.ports[rhs.u.index()].len.clone() }
     }
 
-    /// The inputs that have a derivative and then the time, and their cells in all.
-    fn input_blocks(&self, tape: &mut Tape) -> (Vec<Block>, Poly) {
-        let values = self.given(tape, |def| matches!(def, Def::Input(_)));
-        let mut activity = Activity::new(tape, values.iter().copied());
-        let mut underived = std::collections::BTreeMap::new();
-        for (obstacle, refusal) in activity.path(tape, &self.outputs()).obstacles {
-            for value in activity.path(tape, &[obstacle]).values {
-                if let Def::Input(input) = tape[value].def {
-                    underived.entry(input).or_insert_with(|| refusal.to_string());
-                }
-            }
-        }
+    /// The inputs that have a derivative, and then the time. The others are noted in the interface.
+    fn inputs_and_time(tape: &mut Tape, rhs: &Rhs) -> Sources {
+        let values = rhs.given(tape, |def| matches!(def, Def::Input(_)));
+        let underived = underived_inputs(tape, rhs, &values);
         let mut blocks = Vec::new();
-        let mut count = Poly::default();
+        let mut len = Poly::default();
         for (index, decl) in tape.interface.inputs.iter().enumerate() {
             let input = Input::new(index);
             if !underived.contains_key(&input) {
-                let sources = values.iter().copied().filter(|&value| tape[value].def == Def::Input(input)).collect();
-                blocks.push(Block { sources, ..dense(&count, &decl.variable.shape) });
-                count = count + cells(&decl.variable.shape);
+                let own = values.iter().copied().filter(|&value| tape[value].def == Def::Input(input)).collect();
+                blocks.push(Block::dense(&len, &decl.variable.shape, own));
+                len = len + cells(&decl.variable.shape);
             }
         }
-        blocks.push(Block { sources: self.arguments(tape, self.t), ..dense(&count, &[]) });
+        blocks.push(Block::dense(&len, &[], rhs.arguments(tape, rhs.t)));
         tape.interface.underived = underived.into_iter().collect();
-        (blocks, count + 1.into())
+        Sources { blocks, len: len + 1.into() }
     }
 
-    /// `names` are those of the call's third argument and of its result; `lengths` those of the two buffers.
-    fn add_forward(
-        &self,
-        tape: &mut Tape,
-        call: Call,
-        names: [&str; 2],
-        lengths: [Poly; 2],
-        blocks: &[Block],
-    ) -> Outcome {
-        let [seed, result] = ports(tape, &call, names, lengths);
-        let mut seeds = Vec::new();
-        for block in blocks {
-            let tangent = tape.define(self.rule, &block.shape, Def::Argument(seed, block.view.clone()));
-            seeds.extend(block.sources.iter().map(|&source| (source, tangent)));
-        }
-        let mut outputs = self.rhs.outputs.clone();
-        for (output, tangent) in outputs.iter_mut().zip(forward(tape, &seeds, &self.outputs())?) {
-            let shape = tape[output.value].shape.clone();
-            output.port = result;
-            output.value = tangent.unwrap_or_else(|| self.total(tape, &shape, &[]));
-        }
-        self.add_call(tape, call, seed, result, outputs);
-        Ok(())
+    /// Whether the blocks follow one another and fill the buffer.
+    fn fill_buffer(&self) -> bool {
+        let follow = |end: Poly, block: &Block| {
+            (block.view == View::dense(end.clone(), &block.shape)).then(|| end + cells(&block.shape))
+        };
+        self.blocks.iter().try_fold(Poly::default(), follow).as_ref() == Some(&self.len)
     }
+}
 
-    fn add_reverse(
-        &self,
-        tape: &mut Tape,
-        call: Call,
-        names: [&str; 2],
-        lengths: [Poly; 2],
-        blocks: &[Block],
-    ) -> Outcome {
-        let [seed, port] = ports(tape, &call, names, lengths.clone());
-        let [_, length] = lengths;
-        let mut seeds = Vec::new();
-        for output in &self.rhs.outputs {
-            let shape = tape[output.value].shape.clone();
-            seeds.push((output.value, tape.define(self.rule, &shape, Def::Argument(seed, output.view.clone()))));
+/// The inputs among some values that reach `du` through a rule without a derivative, each with the first such refusal.
+fn underived_inputs(tape: &Tape, rhs: &Rhs, values: &[Value]) -> BTreeMap<Input, String> {
+    let mut activity = Activity::new(tape, values.iter().copied());
+    let mut underived = BTreeMap::new();
+    for obstacle in activity.path(tape, &rhs.outputs()).obstacles {
+        for value in activity.path(tape, &[obstacle.value]).values {
+            if let Def::Input(input) = tape[value].def {
+                underived.entry(input).or_insert_with(|| obstacle.refusal.to_string());
+            }
         }
-        let sources: Vec<Value> = blocks.iter().flat_map(|block| block.sources.iter().copied()).collect();
-        let mut adjoints = reverse(tape, &seeds, &sources)?.into_iter();
-        let mut outputs = Vec::new();
-        for block in blocks {
-            let own: Vec<Value> = adjoints.by_ref().take(block.sources.len()).flatten().collect();
-            outputs.push(Output { value: self.total(tape, &block.shape, &own), port, view: block.view.clone() });
-        }
-        if !is_tiling(blocks, &length) {
-            outputs = vec![self.overlay(tape, port, &length, &outputs)?];
-        }
-        self.add_call(tape, call, seed, port, outputs);
-        Ok(())
     }
+    underived
+}
 
-    /// The sum of some values of one shape.
-    fn total(&self, tape: &mut Tape, shape: &[Extent], values: &[Value]) -> Value {
-        if let [only] = *values {
-            return only;
-        }
-        let axes = tape.axes(shape);
-        let mut sum = Sum::new(self.rule, shape);
-        values.iter().for_each(|&value| sum.add_total(tape.read(value, &axes)));
-        let body = sum.finish(tape).unwrap_or_else(|| tape.float(0.0));
-        tape.define(self.rule, shape, Def::Map(body))
+/// The seed is laid out as the sources are, and the result as `du` is.
+fn add_forward(tape: &mut Tape, rhs: &Rhs, product: Product, sources: &Sources) -> Result<(), Vec<Refusal>> {
+    let mut seeds = Vec::new();
+    for block in &sources.blocks {
+        let tangent = tape.define(rhs.rule, &block.shape, Def::Argument(product.seed, block.view.clone()));
+        seeds.extend(block.values.iter().map(|&source| (source, tangent)));
     }
+    let mut outputs = rhs.entry.outputs.clone();
+    for (output, tangent) in outputs.iter_mut().zip(forward(tape, &seeds, &rhs.outputs())?) {
+        let shape = tape[output.value].shape.clone();
+        output.port = product.result;
+        output.value = tangent.unwrap_or_else(|| total(tape, rhs.rule, &shape, &[]));
+    }
+    rhs.add_call(tape, product.call, product.seed, product.result, outputs);
+    Ok(())
+}
 
-    /// One output for a whole buffer, from views that overlap or leave gaps.
-    fn overlay(&self, tape: &mut Tape, port: Port, length: &Poly, parts: &[Output]) -> Result<Output, Vec<Refusal>> {
-        let zero = tape.int(0);
-        let end = tape.poly(length);
-        let always = tape.bool(true);
+/// The seed is laid out as `du` is, and the result as the sources are.
+fn add_reverse(tape: &mut Tape, rhs: &Rhs, product: Product, sources: &Sources) -> Result<(), Vec<Refusal>> {
+    let mut seeds = Vec::new();
+    for output in &rhs.entry.outputs {
+        let shape = tape[output.value].shape.clone();
+        seeds.push((output.value, tape.define(rhs.rule, &shape, Def::Argument(product.seed, output.view.clone()))));
+    }
+    let values: Vec<Value> = sources.blocks.iter().flat_map(|block| block.values.iter().copied()).collect();
+    let mut adjoints = reverse(tape, &seeds, &values)?.into_iter();
+    let mut outputs = Vec::new();
+    for block in &sources.blocks {
+        let own: Vec<Value> = adjoints.by_ref().take(block.values.len()).flatten().collect();
+        let value = total(tape, rhs.rule, &block.shape, &own);
+        outputs.push(Output { value, port: product.result, view: block.view.clone() });
+    }
+    if !sources.fill_buffer() {
+        outputs = vec![overlay(tape, rhs.rule, product.result, &outputs).map_err(|refusal| vec![refusal])?];
+    }
+    rhs.add_call(tape, product.call, product.seed, product.result, outputs);
+    Ok(())
+}
+
+/// The sum of some values of one shape.
+fn total(tape: &mut Tape, rule: Rule, shape: &[Extent], values: &[Value]) -> Value {
+    if let [only] = *values {
+        return only;
+    }
+    let axes = tape.axes(shape);
+    let mut sum = Sum::new(rule, shape);
+    values.iter().for_each(|&value| sum.add_total(tape.read(value, &axes)));
+    let body = sum.finish(tape).unwrap_or_else(|| tape.float(0.0));
+    tape.define(rule, shape, Def::Map(body))
+}
+
+/// One output for a whole port, from views of it that overlap or leave gaps. Each view is a read of the port, so their
+/// sum is that of links.
+fn overlay(tape: &mut Tape, rule: Rule, port: Port, parts: &[Output]) -> Result<Output, Refusal> {
+    let zero = tape.int(0);
+    let end = tape.poly(&tape.interface.ports[port.index()].len.clone());
+    let always = tape.bool(true);
+    let Some(extent) = Loop::new(tape, 0, zero, end).extent(tape) else {
         let reason = "its views of the state overlap, and the state's length is given at run time";
-        let extent = Loop::new(tape, 0, zero, end).extent(tape);
-        let shape = [extent.ok_or_else(|| vec![Refusal::new(tape, self.rule, reason)])?];
-        let mut sum = Sum::new(self.rule, &shape);
-        let mut store = Store::default();
-        for &Output { value: source, ref view, .. } in parts {
-            let part = tape[source].shape.clone();
-            let loops = Loop::axes(tape, &part);
-            let row = tape.axes(&part);
-            let place = jacobian::displacement(tape, view, &row);
-            let offset = tape.poly(&view.offset);
-            let column = [tape.affine(&[(place, 1), (offset, 1)], 0)][..].into();
-            let weight = tape.read(source, &row);
-            let [filter, gate, region] = [always; 3];
-            let link =
-                Link { rank: loops.len(), loops, filter, row, source, column, weight, gate, region, steep: false };
-            sum.add_link(tape, &mut store, &link);
-        }
-        let body = sum.finish(tape).unwrap_or_else(|| tape.float(0.0));
-        Ok(Output { value: tape.define(self.rule, &shape, Def::Map(body)), port, view: View::dense(0.into(), &shape) })
-    }
-
-    /// Adds `call(t, u, argument) -> result`.
-    pub fn add_call(&self, tape: &mut Tape, call: Call, argument: Port, result: Port, outputs: Vec<Output>) {
-        let signature = Signature { call, arguments: vec![self.t, self.u, argument], results: vec![result] };
-        tape.add_entry(signature, Entry { outputs, ..self.rhs.clone() });
-    }
-}
-
-type Outcome = Result<(), Vec<Refusal>>;
-
-fn dense(offset: &Poly, shape: &[Extent]) -> Block {
-    Block { shape: shape.into(), view: View::dense(offset.clone(), shape), sources: Vec::new() }
-}
-
-/// Whether the blocks follow one another and fill a buffer.
-fn is_tiling(blocks: &[Block], length: &Poly) -> bool {
-    let follow = |end: Poly, block: &Block| {
-        (block.view == View::dense(end.clone(), &block.shape)).then(|| end + cells(&block.shape))
+        return Err(Refusal::new(tape, rule, reason));
     };
-    blocks.iter().try_fold(Poly::default(), follow).as_ref() == Some(length)
-}
-
-fn ports(tape: &mut Tape, call: &Call, [argument, result]: [&str; 2], [first, second]: [Poly; 2]) -> [Port; 2] {
-    // Both reverse calls take `w`.
-    let shared = tape.entry(Call::Vjp).filter(|_| *call == Call::InputVjp).map(|(signature, _)| signature.arguments[2]);
-    [shared.unwrap_or_else(|| tape.port(argument, Type::F64, first)), tape.port(result, Type::F64, second)]
+    let shape = [extent];
+    let mut sum = Sum::new(rule, &shape);
+    let mut store = Store::default();
+    for part in parts {
+        let part_shape = tape[part.value].shape.clone();
+        let loops = Loop::axes(tape, &part_shape);
+        let row = tape.axes(&part_shape);
+        let within_view = displacement(tape, &part.view, &row);
+        let offset = tape.poly(&part.view.offset);
+        let link = Link {
+            rank: loops.len(),
+            loops,
+            filter: always,
+            source: part.value,
+            column: [tape.affine(&[(within_view, 1), (offset, 1)], 0)][..].into(),
+            weight: tape.read(part.value, &row),
+            row,
+            gate: always,
+            region: always,
+            steep: false,
+        };
+        sum.add_link(tape, &mut store, &link);
+    }
+    let body = sum.finish(tape).unwrap_or_else(|| tape.float(0.0));
+    Ok(Output { value: tape.define(rule, &shape, Def::Map(body)), port, view: View::dense(0.into(), &shape) })
 }

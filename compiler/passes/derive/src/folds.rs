@@ -1,7 +1,11 @@
 //! The derivative of any reduction as a weighted sum of the derivatives of its terms.
+//!
+//! ```text
+//! fold max(i: x[i])       =>      fold add(i if i is the first at which x[i] is the greatest: dx[i])
+//! ```
 
 use crate::algebra::Algebra;
-use crate::loops::loops_of;
+use crate::nest::loops_of;
 use crate::rules::is_returned;
 use esmc_tape::{CompareOp, Def, Expr, Fold, FoldOp, Tape, Value};
 

@@ -1,11 +1,20 @@
 //! Differentiation, as passes that append statements to a tape.
 //!
 //! They run after the fault pass and before elementary functions are expanded, so every backend and every
-//! optimisation applies to what they make. [`add_entries`] gives a model its derivative calls. [`forward`] and
-//! [`reverse`] differentiate any values with respect to any others, and [`adjoints`] does so within expressions.
+//! optimisation applies to what they make. [`add_entries`] gives a model its derivative calls, and
+//! [`adjoints`] differentiates within expressions, for a frontend that makes its own gradient.
 //!
 //! What is piecewise constant has the derivative zero: a comparison, `floor`, `sign`, a conversion to an integer. A
 //! select, `min` and `max` have the derivative of the operand that they return, and the other contributes no NaN.
+//! What has no derivative is a [`Refusal`], never a silent zero.
+//!
+//! | word | means |
+//! |---|---|
+//! | source | a value that a derivative is taken with respect to |
+//! | gated | may be zero because an arm was not taken, so that a product with it must not become NaN |
+//! | steep | may be infinite although every value is finite, as the slope of `sqrt` at 0 is |
+//! | link | the dependence of a statement's cells on those of one read |
+//! | band | the terms of the Jacobian that one expression gives over a nest of loops |
 
 mod activity;
 mod adjoint;
@@ -16,15 +25,17 @@ mod forward;
 mod invert;
 mod jacobian;
 mod links;
-mod loops;
+mod nest;
 mod pieces;
+mod refusal;
 mod reverse;
+mod rhs;
 mod rules;
 mod saturation;
+mod store;
+mod sweeps;
 mod transpose;
 
-pub use activity::Refusal;
 pub use adjoint::adjoints;
 pub use entries::{Wanted, add_entries};
-pub use forward::forward;
-pub use reverse::reverse;
+pub use refusal::Refusal;

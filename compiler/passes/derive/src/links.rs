@@ -6,9 +6,11 @@
 use crate::adjoint::{Adjoint, Context, propagate};
 use crate::algebra::Algebra;
 use crate::folds::{Share, share_in_fold, share_in_scatter};
-use crate::loops::{Loop, Store, loops_of, open, unswept};
+use crate::nest::{Loop, loops_of, open};
 use crate::rules::wide;
-use esmc_tape::{Def, Expr, Extent, Fold, Node, Rule, Subs, Tape, Value, deep};
+use crate::store::Store;
+use crate::sweeps::unswept;
+use esmc_tape::{Def, Expr, Fold, Node, Rule, Subs, Tape, Value, deep};
 
 /// At each point of the loops where `filter` holds, the cell `row` depends on the cell `column` of `source`.
 #[derive(Clone, Debug)]
@@ -52,7 +54,7 @@ pub(crate) fn links(
         }
         Def::Pack(cells) => {
             for (position, cell) in cells.into_iter().enumerate() {
-                let scope = scope(Vec::new(), subscripts(walk.tape, position as i64, &statement.shape));
+                let scope = scope(Vec::new(), walk.tape.subscripts_at(position as i64, &statement.shape));
                 let seed = seed(walk.tape, &scope.row);
                 walk.expr(&scope, cell, seed);
             }
@@ -68,16 +70,7 @@ pub(crate) fn links(
     walk.links
 }
 
-/// The subscripts of the cell at a position of a fixed box.
-fn subscripts(tape: &mut Tape, mut position: i64, shape: &[Extent]) -> Subs {
-    let mut subs = Subs::new();
-    for extent in shape {
-        subs.push(tape.int(position % extent.max));
-        position /= extent.max;
-    }
-    subs
-}
-
+/// Where in a statement the walk is. The fields are those of a [`Link`].
 #[derive(Clone)]
 struct Scope {
     loops: Vec<Loop>,
@@ -125,6 +118,7 @@ impl<C: Context> Walk<'_, C> {
         self.terms(scope, &fold, share, seed);
     }
 
+    /// Goes on into the term of a reduction, which takes its share of the seed.
     fn terms(&mut self, outer: &Scope, fold: &Fold, share: Share, seed: Adjoint) {
         let mut scope = outer.clone();
         scope.loops.extend(loops_of(self.tape, fold));

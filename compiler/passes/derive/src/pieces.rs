@@ -2,9 +2,13 @@
 //!
 //! The pieces come from halving the index's range until the tape's simplifier has decided every condition, so it
 //! does not matter how the subscript was written.
+//!
+//! ```text
+//! mod(i + 1, 10)      =>      i + 1 for 0 <= i <= 8, and i - 9 for i = 9
+//! ```
 
 use crate::algebra::Algebra;
-use esmc_tape::{CompareOp, Expr, Node, Range, Tape};
+use esmc_tape::{CompareOp, Expr, Narrowed, Range, Tape};
 
 /// A subscript with more pieces than this is treated as a table.
 const MAX_PIECES: usize = 12;
@@ -54,7 +58,8 @@ pub(crate) fn pieces(tape: &mut Tape, sub: Expr, level: usize, range: Range) -> 
     if facts.reads || facts.levels != 1 << level || !range.within(esmc_tape::MAX_EXTENT) {
         return None;
     }
-    let (mut found, mut pending): (Vec<Piece>, _) = (Vec::new(), vec![range]);
+    let mut found: Vec<Piece> = Vec::new();
+    let mut pending = vec![range];
     // An index that is straight only at single points, such as `i * i / i`, would otherwise be visited at each.
     for _ in 0..MAX_PIECES * 64 {
         let Some(range) = pending.pop() else { return Some(found) };
@@ -64,7 +69,8 @@ pub(crate) fn pieces(tape: &mut Tape, sub: Expr, level: usize, range: Range) -> 
             continue;
         };
         while let Some(joined) = found.last().and_then(|last| last.join(piece)) {
-            (piece, _) = (joined, found.pop());
+            found.pop();
+            piece = joined;
         }
         found.push(piece);
         if found.len() > MAX_PIECES {
@@ -74,16 +80,17 @@ pub(crate) fn pieces(tape: &mut Tape, sub: Expr, level: usize, range: Range) -> 
     None
 }
 
+/// The one piece of a subscript over a range, if it is straight there.
 fn straight(tape: &mut Tape, sub: Expr, level: usize, range: Range) -> Option<Piece> {
-    let index = tape.make(Node::Index { level: level as u8, range, size: None });
-    let narrowed = tape.substitute_one(&[sub], level, index)[0];
-    let (terms, constant) = tape.as_affine(narrowed);
+    let Narrowed { index, exprs } = tape.narrow(&[sub], level, range);
+    let (terms, constant) = tape.as_affine(exprs[0]);
     let (slope, offset) = match terms[..] {
         [] if range.lo == range.hi => (1, constant.checked_sub(range.lo)?),
         [] => (0, constant),
         [(term, slope)] if term == index => (slope, constant),
         _ => return None,
     };
+    // Within these limits the arithmetic on pieces cannot overflow.
     let is_tame = Range::at(slope).within(1 << 28) && Range::at(offset).within(1 << 60);
     is_tame.then_some(Piece { lo: range.lo, hi: range.hi, slope, offset })
 }

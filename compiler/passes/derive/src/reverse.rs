@@ -6,28 +6,30 @@
 //!
 //! A sweep's adjoint is a sweep in the other direction. Adjoints of values are binary64 whatever the values are.
 
-use crate::activity::{Activity, Refusal};
+use crate::activity::Activity;
 use crate::adjoint::{Adjoint, Context};
 use crate::algebra::Algebra;
-use crate::invert::invert;
+use crate::invert::{Inverse, invert};
 use crate::links::{Link, links};
-use crate::loops::{Store, fold_over};
+use crate::nest::fold_over;
+use crate::refusal::Refusal;
 use crate::rules::wide;
-use crate::transpose::{Kind, Sum};
-use esmc_tape::{CompareOp, Def, Expr, FoldOp, Node, Tape, Type, Value};
+use crate::store::Store;
+use crate::transpose::{Sum, Usage};
+use esmc_tape::{CompareOp, Def, Expr, Extent, FoldOp, Node, Tape, Type, Value};
 use rustc_hash::FxHashMap;
 
 /// The binary64 adjoint of each source, or none where it is zero.
 ///
 /// A seed is an output and its adjoint: a value of the same shape, of either float type.
-pub fn reverse(
+pub(crate) fn reverse(
     tape: &mut Tape,
     seeds: &[(Value, Value)],
     sources: &[Value],
 ) -> Result<Vec<Option<Value>>, Vec<Refusal>> {
     let mut activity = Activity::new(tape, sources.iter().copied());
     let outputs: Vec<Value> = seeds.iter().map(|&(output, _)| output).collect();
-    let path = activity.path(tape, &outputs).clear()?;
+    let path = activity.path(tape, &outputs).differentiable()?;
     let mut pass = Reverse { tape, activity, store: Store::default(), sums: FxHashMap::default() };
     path.iter().for_each(|&value| pass.store.offer(pass.tape, value));
     for &(output, seed) in seeds {
@@ -38,11 +40,11 @@ pub fn reverse(
     }
     let mut found = FxHashMap::default();
     for value in path.into_iter().rev() {
-        let Some((adjoint, kind)) = pass.adjoint(value) else { continue };
+        let Some(adjoint) = pass.adjoint(value) else { continue };
         if pass.activity.is_source(value) {
-            found.insert(value, adjoint);
+            found.insert(value, adjoint.value);
         } else {
-            pass.statement(value, adjoint, kind);
+            pass.hand_to_operands(value, adjoint);
         }
     }
     Ok(sources.iter().map(|source| found.get(source).copied()).collect())
@@ -50,7 +52,7 @@ pub fn reverse(
 
 impl Context for Activity {
     fn varies(&mut self, tape: &Tape, expr: Expr) -> bool {
-        self.expr(tape, expr)
+        self.expr_varies(tape, expr)
     }
 
     fn saturates(&mut self, tape: &Tape, expr: Expr, position: usize) -> bool {
@@ -58,10 +60,18 @@ impl Context for Activity {
     }
 }
 
+/// The adjoint of a value.
+#[derive(Clone, Copy)]
+struct Stored {
+    value: Value,
+    usage: Usage,
+}
+
 struct Reverse<'a> {
     tape: &'a mut Tape,
     activity: Activity,
     store: Store,
+    /// What the statements that are done have handed to each value.
     sums: FxHashMap<Value, Sum>,
 }
 
@@ -71,23 +81,23 @@ fn sum_of<'a>(sums: &'a mut FxHashMap<Value, Sum>, tape: &Tape, value: Value) ->
 
 impl Reverse<'_> {
     /// The adjoint of a value whose readers are all done.
-    fn adjoint(&mut self, value: Value) -> Option<(Value, Kind)> {
+    fn adjoint(&mut self, value: Value) -> Option<Stored> {
         let sum = self.sums.remove(&value)?;
         let statement = self.tape[value].clone();
-        let mut kind = sum.kind;
+        let mut usage = sum.usage;
         let outside = sum.finish(self.tape)?;
-        let adjoint = match (statement.def, &self.tape[outside]) {
-            (Def::Sweep { axis, reverse, .. }, _) if !self.activity.is_source(value) => {
-                let body = self.recurrence(value, axis, outside, &mut kind);
+        let adjoint = match statement.def {
+            Def::Sweep { axis, reverse, .. } if !self.activity.is_source(value) => {
+                let body = self.recurrence(value, axis, outside, &mut usage);
                 self.tape.define(statement.rule, &statement.shape, Def::Sweep { axis, reverse: !reverse, body })
             }
             _ => self.store.define(self.tape, statement.rule, &statement.shape, outside),
         };
-        Some((adjoint, kind))
+        Some(Stored { value: adjoint, usage })
     }
 
     /// The adjoint of a cell of a sweep: what later statements give it, and what the later cells that read it do.
-    fn recurrence(&mut self, sweep: Value, axis: usize, outside: Expr, kind: &mut Kind) -> Expr {
+    fn recurrence(&mut self, sweep: Value, axis: usize, outside: Expr, usage: &mut Usage) -> Expr {
         let ty = self.tape[sweep].ty;
         let shape = self.tape[sweep].shape.clone();
         let tape = &mut *self.tape;
@@ -98,38 +108,25 @@ impl Reverse<'_> {
         let mut total = outside;
         let mut links = links(tape, &mut self.store, &mut self.activity, sweep, unit);
         links.retain(|link| link.source == sweep);
-        kind.is_steep |= links.iter().any(|link| link.steep);
+        usage.is_steep |= links.iter().any(|link| link.steep);
         for link in links {
-            let gates = [!kind.is_total || link.steep, !tape.is_true(link.gate) || kind.is_steep];
             for inverse in invert(tape, &link.loops, link.rank, &link.column, &shape) {
-                let moved = tape.substitute_all(&[link.filter, link.weight], &inverse.images);
-                let mut reader = tape.axes(&shape);
-                reader[axis] = inverse.images[axis];
-                let later = tape.make(Node::Prior(Type::F64, reader));
-                let mut filter = tape.and(inverse.condition, moved[0]);
-                let term = tape.mul(later, moved[1]);
-                for (factor, is_gated) in [later, moved[1]].into_iter().zip(gates) {
-                    let counts = if is_gated { tape.test(factor, CompareOp::Ne, 0.0) } else { tape.bool(true) };
-                    filter = tape.and(filter, counts);
-                }
-                let term = match inverse.loops[..] {
-                    [] => tape.mask(filter, term),
-                    ref loops => tape.fold(fold_over(FoldOp::Add, shape.len(), loops, filter, term)),
-                };
+                let term = from_later_cells(tape, &shape, axis, &link, &inverse, *usage);
                 total = tape.add(total, term);
             }
         }
         total
     }
 
-    fn statement(&mut self, value: Value, adjoint: Value, kind: Kind) {
+    /// Adds a statement's share to the adjoint of each value that it reads.
+    fn hand_to_operands(&mut self, value: Value, Stored { value: adjoint, usage }: Stored) {
         let ty = self.tape[value].ty;
         let rule = self.tape[value].rule;
         let seed = |tape: &mut Tape, cell: &[Expr]| {
             let seed = tape.read(adjoint, cell);
             let seed = tape.convert(ty, seed);
-            let mut seed = if kind.is_total { Adjoint::total(tape, seed) } else { Adjoint::partial(tape, seed) };
-            seed.steep = kind.is_steep;
+            let mut seed = if usage.is_total { Adjoint::total(tape, seed) } else { Adjoint::partial(tape, seed) };
+            seed.steep = usage.is_steep;
             seed
         };
         let mut links = links(self.tape, &mut self.store, &mut self.activity, value, seed);
@@ -144,5 +141,36 @@ impl Reverse<'_> {
             }
             sum_of(&mut self.sums, self.tape, link.source).add_link(self.tape, &mut self.store, &link);
         }
+    }
+}
+
+/// What some of the later cells of a sweep give the cell that they read: their adjoints, which are prior cells of the
+/// reversed sweep, times the link's weight.
+fn from_later_cells(
+    tape: &mut Tape,
+    shape: &[Extent],
+    axis: usize,
+    link: &Link,
+    inverse: &Inverse,
+    usage: Usage,
+) -> Expr {
+    let moved = tape.substitute_all(&[link.filter, link.weight], &inverse.images);
+    let weight = moved[1];
+    let mut reader = tape.axes(shape);
+    reader[axis] = inverse.images[axis];
+    let later = tape.make(Node::Prior(Type::F64, reader));
+    let mut filter = tape.and(inverse.condition, moved[0]);
+    let term = tape.mul(later, weight);
+
+    // A factor of zero wins if it may stand for an arm that was not taken, or if the other may be infinite.
+    let later_wins = !usage.is_total || link.steep;
+    let weight_wins = !tape.is_true(link.gate) || usage.is_steep;
+    for (factor, wins) in [(later, later_wins), (weight, weight_wins)] {
+        let counts = if wins { tape.test(factor, CompareOp::Ne, 0.0) } else { tape.bool(true) };
+        filter = tape.and(filter, counts);
+    }
+    match inverse.loops[..] {
+        [] => tape.mask(filter, term),
+        ref loops => tape.fold(fold_over(FoldOp::Add, shape.len(), loops, filter, term)),
     }
 }

@@ -15,11 +15,21 @@ pub(crate) fn carriers(tape: &Tape, expr: Expr) -> Subs {
     }
 }
 
-/// An operation that returns one of two operands: the condition for the first, the first and the second.
-pub(crate) fn choice(tape: &mut Tape, expr: Expr) -> Option<(Expr, Expr, Expr)> {
+/// An operation that returns one of two operands.
+pub(crate) struct Choice {
+    /// Where it returns the first.
+    pub condition: Expr,
+    pub first: Expr,
+    pub second: Expr,
+}
+
+/// A select, a `min` or a `max`, as a choice.
+pub(crate) fn choice(tape: &mut Tape, expr: Expr) -> Option<Choice> {
     match tape[expr] {
-        Node::Select(condition, a, b) => Some((condition, a, b)),
-        Node::Binary(BinaryOp::Min | BinaryOp::Max, a, b) => Some((is_returned(tape, a, expr), a, b)),
+        Node::Select(condition, first, second) => Some(Choice { condition, first, second }),
+        Node::Binary(BinaryOp::Min | BinaryOp::Max, first, second) => {
+            Some(Choice { condition: is_returned(tape, first, expr), first, second })
+        }
         _ => None,
     }
 }
@@ -69,8 +79,11 @@ pub(crate) fn scale_safely(tape: &mut Tape, expr: Expr, operand: usize, seed: Ex
     if is_singular(tape, expr) {
         term = zero_with(tape, seed, term);
     }
+    if !steep {
+        return term;
+    }
+    // Something that is zero exactly where the partial is, and is mostly at hand already.
     let vanishes_with = match (&tape[expr], operand) {
-        _ if !steep => return term,
         (&Node::Binary(BinaryOp::Mul, a, b) | &Node::Fma(a, b, _), 0 | 1) => [b, a][operand],
         (Node::Binary(BinaryOp::Div, ..), 1) => expr,
         (&Node::Unary(UnaryOp::Abs | UnaryOp::Cos | UnaryOp::Cosh, x), _) => x,

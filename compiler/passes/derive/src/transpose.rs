@@ -4,14 +4,18 @@
 //! other becomes a scatter.
 
 use crate::algebra::Algebra;
-use crate::invert::{Inverse, invert};
+use crate::invert::{Inverse, all_points, invert};
 use crate::links::Link;
-use crate::loops::{Loop, Store, below, fold_over, levels, loops_of};
-use esmc_tape::{Def, Expr, Extent, Fold, FoldOp, Rule, Shape, Subs, Tape, Value, cells};
+use crate::nest::{Loop, below, fold_over, is_filled_box, levels, loops_of, moves};
+use crate::store::Store;
+use esmc_tape::{CompareOp, Def, Expr, Extent, Fold, FoldOp, MAX_EXTENT, Rule, Shape, Subs, Tape, cells};
 use std::collections::BTreeMap;
 
 /// Up to this many single cells are picked out by conditions.
 const FEW_CELLS: usize = 4;
+
+/// Single cells become a pack where they are at least one in so many.
+const PACKED_SHARE: usize = 4;
 
 /// A long sum with a single result is taken as this many interleaved sums, or fewer where it has many rows.
 const LANES: i64 = 32;
@@ -22,14 +26,27 @@ pub(crate) struct Sum {
     shape: Shape,
     /// Expressions over the box.
     terms: Vec<Expr>,
-    /// Expressions without indices for single cells, by position.
-    singles: BTreeMap<i64, (Subs, Vec<Expr>)>,
-    pub kind: Kind,
+    /// By position.
+    singles: BTreeMap<i64, SingleTerms>,
+    pub usage: Usage,
+}
+
+/// Expressions without indices, which go to one cell.
+struct SingleTerms {
+    subs: Subs,
+    terms: Vec<Expr>,
+}
+
+/// Their sum.
+struct Single {
+    position: i64,
+    subs: Subs,
+    total: Expr,
 }
 
 /// What the reverse walk of a statement must know about its adjoint.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Kind {
+pub(crate) struct Usage {
     /// Whether some link uses every cell.
     pub is_total: bool,
     /// Whether some link is steep.
@@ -38,27 +55,28 @@ pub(crate) struct Kind {
 
 impl Sum {
     pub fn new(rule: Rule, shape: &[Extent]) -> Sum {
-        Sum { rule, shape: shape.into(), terms: Vec::new(), singles: BTreeMap::new(), kind: Kind::default() }
+        Sum { rule, shape: shape.into(), terms: Vec::new(), singles: BTreeMap::new(), usage: Usage::default() }
     }
 
     /// Adds a binary64 expression over the box, which uses every cell.
     pub fn add_total(&mut self, term: Expr) {
         self.terms.push(term);
-        self.kind.is_total = true;
+        self.usage.is_total = true;
     }
 
     /// Adds the weight at each point of a link to the cell that is read there.
     pub fn add_link(&mut self, tape: &mut Tape, store: &mut Store, link: &Link) {
         let mut link = link.clone();
-        self.kind.is_steep |= link.steep;
+        self.usage.is_steep |= link.steep;
         if link.loops.len() > link.rank {
             link.weight = store.keep_folds(tape, self.rule, &link.loops, link.weight);
             link.filter = store.keep_folds(tape, self.rule, &link.loops, link.filter);
         }
         if let Some(position) = self.position(tape, &link.column) {
-            let all = invert(tape, &link.loops, link.rank, &[], &[]).remove(0);
+            let all = all_points(tape, &link.loops, link.rank);
             let term = gather(tape, store, self.rule, &[], &link, &all);
-            return self.singles.entry(position).or_insert_with(|| (link.column, Vec::new())).1.push(term);
+            let single = self.singles.entry(position).or_insert(SingleTerms { subs: link.column, terms: Vec::new() });
+            return single.terms.push(term);
         }
         let inverses = invert(tape, &link.loops, link.rank, &link.column, &self.shape);
         if !inverses.iter().all(|inverse| inverse.is_cheap) {
@@ -67,22 +85,22 @@ impl Sum {
         for inverse in inverses {
             let term = gather(tape, store, self.rule, &self.shape, &link, &inverse);
             self.terms.extend((!tape.is_zero(term)).then_some(term));
-            let is_run = inverse.loops.iter().all(|one| one.extent(tape).is_some_and(|extent| extent.max > 0));
-            self.kind.is_total |=
-                is_run && [link.gate, link.filter, inverse.condition].iter().all(|&c| tape.is_true(c));
+            let conditions = [link.gate, link.filter, inverse.condition];
+            self.usage.is_total |=
+                is_filled_box(tape, &inverse.loops) && conditions.iter().all(|&one| tape.is_true(one));
         }
     }
 
     /// The position of a cell of a fixed array whose subscripts are literals.
     fn position(&self, tape: &Tape, subs: &[Expr]) -> Option<i64> {
-        cells(&self.shape).fixed().filter(|&count| count > 1 && count <= esmc_tape::MAX_EXTENT)?;
+        cells(&self.shape).fixed().filter(|&count| count > 1 && count <= MAX_EXTENT)?;
         subs.iter().zip(&self.shape).rev().try_fold(0, |position, (&sub, extent)| {
             Some(position * extent.max + tape.as_int(sub).filter(|k| (0..extent.max).contains(k))?)
         })
     }
 
     fn scatter(&mut self, tape: &mut Tape, link: &Link) {
-        let all = invert(tape, &link.loops, link.rank, &[], &[]).remove(0);
+        let all = all_points(tape, &link.loops, link.rank);
         let moved = tape.substitute_all(&[&[link.filter, link.weight], &link.column[..]].concat(), &all.images);
         let fold = fold_over(FoldOp::Add, 0, &all.loops, tape.and(all.condition, moved[0]), moved[1]);
         self.add_statement(tape, Def::Scatter { fold, subs: moved[2..].into() });
@@ -96,35 +114,44 @@ impl Sum {
 
     /// The sum as an expression over the box; none if nothing was added.
     pub fn finish(mut self, tape: &mut Tape) -> Option<Expr> {
-        let singles = std::mem::take(&mut self.singles).into_iter();
-        let singles: Vec<_> = singles.filter_map(|(at, (subs, terms))| Some((at, subs, tape.sum(&terms)?))).collect();
+        let total = |(position, SingleTerms { subs, terms })| Some(Single { position, subs, total: tape.sum(&terms)? });
+        let singles: Vec<Single> = std::mem::take(&mut self.singles).into_iter().filter_map(total).collect();
         let count = cells(&self.shape).constant() as usize;
-        if !singles.is_empty() && count <= 4 * singles.len() {
-            let mut pack = vec![tape.float(0.0); count];
-            singles.iter().for_each(|&(at, _, term)| pack[at as usize] = term);
-            self.add_statement(tape, Def::Pack(pack));
+        if !singles.is_empty() && count <= PACKED_SHARE * singles.len() {
+            self.pack_singles(tape, &singles, count);
         } else if singles.len() > FEW_CELLS {
             self.scatter_singles(tape, &singles);
         } else {
-            for (_, subs, term) in singles {
-                let pairs = subs.into_iter().zip(tape.axes(&self.shape));
-                let tests: Vec<Expr> = pairs.map(|(a, b)| tape.compare(esmc_tape::CompareOp::Eq, a, b)).collect();
-                let is_here = tape.all(&tests);
-                self.terms.push(tape.mask(is_here, term));
-            }
+            singles.iter().for_each(|single| self.pick_out(tape, single));
         }
         tape.sum(&self.terms)
     }
 
-    fn scatter_singles(&mut self, tape: &mut Tape, singles: &[(i64, Subs, Expr)]) {
+    fn pack_singles(&mut self, tape: &mut Tape, singles: &[Single], count: usize) {
+        let mut pack = vec![tape.float(0.0); count];
+        for single in singles {
+            pack[single.position as usize] = single.total;
+        }
+        self.add_statement(tape, Def::Pack(pack));
+    }
+
+    fn pick_out(&mut self, tape: &mut Tape, single: &Single) {
+        let pairs = single.subs.iter().zip(tape.axes(&self.shape));
+        let tests: Vec<Expr> = pairs.map(|(&sub, index)| tape.compare(CompareOp::Eq, sub, index)).collect();
+        let is_here = tape.all(&tests);
+        self.terms.push(tape.mask(is_here, single.total));
+    }
+
+    fn scatter_singles(&mut self, tape: &mut Tape, singles: &[Single]) {
         let list = [Extent::fixed(singles.len() as i64)];
         let each = Loop::axes(tape, &list);
         let mut listed = |cells: Vec<Expr>| {
-            let table: Value = tape.define(self.rule, &list, Def::Pack(cells));
+            let table = tape.define(self.rule, &list, Def::Pack(cells));
             tape.read(table, &[each[0].index])
         };
-        let subs = (0..self.shape.len()).map(|axis| listed(singles.iter().map(|one| one.1[axis]).collect())).collect();
-        let term = listed(singles.iter().map(|one| one.2).collect());
+        let subs =
+            (0..self.shape.len()).map(|axis| listed(singles.iter().map(|one| one.subs[axis]).collect())).collect();
+        let term = listed(singles.iter().map(|one| one.total).collect());
         let fold = fold_over(FoldOp::Add, 0, &each, tape.bool(true), term);
         self.add_statement(tape, Def::Scatter { fold, subs });
     }
@@ -132,15 +159,17 @@ impl Sum {
 
 /// The sum of a link's weights over some of the points that read a cell of `shape`.
 fn gather(tape: &mut Tape, store: &mut Store, rule: Rule, shape: &[Extent], link: &Link, inverse: &Inverse) -> Expr {
-    let is_moved = link.loops.iter().zip(&inverse.images).any(|(one, &image)| one.index != image);
-    let own = [link.filter, link.weight];
-    let moved = if is_moved { tape.substitute_all(&own, &inverse.images) } else { own.to_vec() };
-    let condition = tape.and(inverse.condition, moved[0]);
+    let mut exprs = vec![link.filter, link.weight];
+    if moves(&link.loops, &inverse.images) {
+        exprs = tape.substitute_all(&exprs, &inverse.images);
+    }
+    let condition = tape.and(inverse.condition, exprs[0]);
+    let weight = exprs[1];
     if inverse.loops.is_empty() {
-        return tape.mask(condition, moved[1]);
+        return tape.mask(condition, weight);
     }
     // A condition on an axis that the sum does not depend on would repeat the sum along that axis.
-    let needed = inverse.loops.iter().fold(tape.facts(moved[1]).levels, |mask, one| mask | one.levels(tape));
+    let needed = inverse.loops.iter().fold(tape.facts(weight).levels, |mask, one| mask | one.levels(tape));
     let is_outside = |&part: &Expr| {
         let used = tape.facts(part).levels;
         used & !below(shape.len()) == 0 && used & !needed != 0
@@ -148,7 +177,7 @@ fn gather(tape: &mut Tape, store: &mut Store, rule: Rule, shape: &[Extent], link
     let (outside, inside): (Vec<Expr>, Vec<Expr>) = tape.conjuncts(condition).into_iter().partition(is_outside);
     let outside = tape.all(&outside);
     let filter = tape.all(&inside);
-    let sum = fold_over(FoldOp::Add, shape.len(), &inverse.loops, filter, moved[1]);
+    let sum = fold_over(FoldOp::Add, shape.len(), &inverse.loops, filter, weight);
     let sum = in_lanes(tape, store, rule, &sum).unwrap_or_else(|| tape.fold(sum));
     let axes = Loop::axes(tape, shape);
     let sum = store.keep(tape, rule, &axes, sum);
@@ -171,6 +200,8 @@ fn in_lanes(tape: &mut Tape, store: &mut Store, rule: Rule, sum: &Fold) -> Optio
     if !is_single || rounds < 4 || loops.iter().any(|one| one.levels(tape) != 0) {
         return None;
     }
+
+    // One partial sum for each lane of each run. The lane is the first axis, so vectors lie along it.
     let mut nest = vec![Loop::over(tape, 0, Extent::fixed(lanes))];
     let mut images = vec![None; level + loops.len()];
     for (position, one) in outer.iter().enumerate().rev() {
@@ -183,6 +214,8 @@ fn in_lanes(tape: &mut Tape, store: &mut Store, rule: Rule, sum: &Fold) -> Optio
     let partial = tape.fold(fold_over(FoldOp::Add, nest.len(), &[round], body[0], body[1]));
     let partial = store.keep(tape, rule, &nest, partial);
     let whole = tape.fold(fold_over(FoldOp::Add, 0, &nest, always, partial));
+
+    // The terms after the last whole round.
     let mut rest = sum.clone();
     rest.bounds[outer.len()].0 = tape.int(start + rounds * lanes);
     let rest = tape.fold(rest);

@@ -3,7 +3,9 @@
 use super::structure::Structure;
 use crate::algebra::Algebra;
 use crate::links::Link;
-use crate::loops::{Loop, Store, below, fold_over, is_earlier, levels, points};
+use crate::nest::{Loop, below, fold_over, is_filled_box, levels, moves, points};
+use crate::store::Store;
+use crate::sweeps::is_earlier;
 use esmc_tape::{Cadence, CompareOp, Expr, Extent, FoldOp, Shape, Subs, Tape, Value};
 
 /// A loop of varying length is padded to its longest if that is no more than this.
@@ -31,6 +33,7 @@ impl Band {
     /// The band of one link of `value`.
     pub fn new(tape: &mut Tape, store: &mut Store, structure: &Structure, value: Value, link: Link) -> Band {
         let Link { loops, rank, filter, row, source, column, mut weight, gate, region, steep } = link;
+        // What the filter says of the pattern goes into the region, and the rest into the weight.
         let known = structure.of_filter(tape, filter);
         let mut gated = !tape.is_true(gate) && gate != region;
         if known != filter {
@@ -39,14 +42,8 @@ impl Band {
         }
         let region = tape.and(region, known);
         let mut band = Band { loops, rank, row, source, column, region, weight, gated, steep };
-        for (of, is_row) in [(value, true), (source, false)] {
-            let shape = tape[of].shape.clone();
-            let mut subs = if is_row { &band.row } else { &band.column }.clone();
-            subs.iter_mut().zip(&shape).for_each(|(sub, &extent)| *sub = band.widen(tape, *sub, extent));
-            let inside = tape.in_box(&subs, &shape);
-            band.region = tape.and(band.region, inside);
-            *if is_row { &mut band.row } else { &mut band.column } = subs;
-        }
+        band.row = band.fix_subscripts(tape, band.row.clone(), value);
+        band.column = band.fix_subscripts(tape, band.column.clone(), source);
         if source == value {
             let earlier = is_earlier(tape, value, &band.column, &band.row);
             band.region = tape.and(band.region, earlier);
@@ -75,7 +72,7 @@ impl Band {
     /// The same terms over other loops, in which the indices have these images.
     pub fn moved(&self, tape: &mut Tape, loops: Vec<Loop>, images: &[Expr]) -> Band {
         let mut all = [&[self.region, self.weight], &self.row[..], &self.column[..]].concat();
-        if self.loops.iter().zip(images).any(|(one, &image)| one.index != image) {
+        if moves(&self.loops, images) {
             all = tape.substitute_all(&all, images);
         }
         let (row, column) = all[2..].split_at(self.row.len());
@@ -87,11 +84,22 @@ impl Band {
         let follows = |expr: Expr, loops: u64| {
             tape.facts(expr).cadence == Cadence::Continuous || tape.facts(expr).levels & loops != 0
         };
-        let each = self.loops.iter().enumerate();
-        follows(
-            expr,
-            each.fold(0, |mask, (k, one)| mask | u64::from(follows(one.start, mask) || follows(one.end, mask)) << k),
-        )
+        let mut dynamic_loops = 0;
+        for (level, one) in self.loops.iter().enumerate() {
+            dynamic_loops |= u64::from(follows(one.start, dynamic_loops) || follows(one.end, dynamic_loops)) << level;
+        }
+        follows(expr, dynamic_loops)
+    }
+
+    /// Subscripts of a value that follow neither the state nor the time. The region is held to where they are in range.
+    fn fix_subscripts(&mut self, tape: &mut Tape, mut subs: Subs, value: Value) -> Subs {
+        let shape = tape[value].shape.clone();
+        for (sub, &extent) in subs.iter_mut().zip(&shape) {
+            *sub = self.widen(tape, *sub, extent);
+        }
+        let inside = tape.in_box(&subs, &shape);
+        self.region = tape.and(self.region, inside);
+        subs
     }
 
     /// Replaces a subscript that follows the state by a new loop over all that it can reach.
@@ -121,36 +129,52 @@ impl Band {
 
     /// Adds up the terms along the loops that move neither the row nor the column.
     pub fn sum_out(self, tape: &mut Tape) -> Band {
-        let depth = self.loops.len();
-        let used = below(self.rank) | levels(tape, &self.row) | levels(tape, &self.column);
-        let used = (0..depth).rev().fold(used, |used, k| used | ((used >> k & 1) * self.loops[k].levels(tape)));
-        let (kept, summed): (Vec<usize>, Vec<usize>) = (0..depth).partition(|k| used >> k & 1 == 1);
+        let used = self.used_levels(tape);
+        let (kept, summed): (Vec<usize>, Vec<usize>) = (0..self.loops.len()).partition(|level| used >> level & 1 == 1);
         if summed.is_empty() {
             return self;
         }
-        let mut images = vec![None; depth];
-        let mut loops = Vec::new();
-        for &level in kept.iter().chain(&summed) {
-            let bounds = tape.substitute_some(&[self.loops[level].start, self.loops[level].end], images.clone());
-            let one = Loop::new(tape, loops.len(), bounds[0], bounds[1]);
-            images[level] = Some(one.index);
-            loops.push(one);
-        }
-        let mut band = self.moved(tape, loops, &images.into_iter().flatten().collect::<Vec<_>>());
         let level = kept.len();
-        let inner = band.loops.split_off(kept.len());
+        let mut band = self.reordered(tape, &[kept, summed].concat());
+        let inner = band.loops.split_off(level);
         let is_outer = |&part: &Expr| tape.facts(part).levels & !below(level) == 0;
         let (outer, within): (Vec<Expr>, Vec<Expr>) = tape.conjuncts(band.region).into_iter().partition(is_outer);
         let outer = tape.all(&outer);
         let filter = tape.all(&within);
         let one = tape.int(1);
         band.weight = tape.fold(fold_over(FoldOp::Add, level, &inner, filter, band.weight));
-        let is_run = inner.iter().all(|one| one.extent(tape).is_some_and(|extent| extent.max > 0));
+
+        // The sum is in the pattern where it has a term. If that follows the state, it is in the pattern everywhere.
+        let is_filled = is_filled_box(tape, &inner);
         let count = tape.fold(fold_over(FoldOp::Add, level, &inner, filter, one));
         let is_dynamic = tape.facts(count).cadence == Cadence::Continuous;
-        let is_open = is_dynamic || is_run && tape.is_true(filter);
-        let exists = if is_open { tape.bool(true) } else { tape.compare(CompareOp::Le, one, count) };
+        let is_everywhere = is_dynamic || is_filled && tape.is_true(filter);
+        let exists = if is_everywhere { tape.bool(true) } else { tape.compare(CompareOp::Le, one, count) };
         Band { region: tape.and(outer, exists), gated: band.gated || is_dynamic, ..band }
+    }
+
+    /// The axes, the loops that move the row or the column, and the loops that the bounds of those use.
+    fn used_levels(&self, tape: &Tape) -> u64 {
+        let mut used = below(self.rank) | levels(tape, &self.row) | levels(tape, &self.column);
+        for (level, one) in self.loops.iter().enumerate().rev() {
+            if used >> level & 1 == 1 {
+                used |= one.levels(tape);
+            }
+        }
+        used
+    }
+
+    /// The same terms with the loops in another order, outermost first.
+    fn reordered(&self, tape: &mut Tape, order: &[usize]) -> Band {
+        let mut images = vec![None; order.len()];
+        let mut loops = Vec::new();
+        for &level in order {
+            let bounds = tape.substitute_some(&[self.loops[level].start, self.loops[level].end], images.clone());
+            let one = Loop::new(tape, loops.len(), bounds[0], bounds[1]);
+            images[level] = Some(one.index);
+            loops.push(one);
+        }
+        self.moved(tape, loops, &images.into_iter().flatten().collect::<Vec<_>>())
     }
 
     /// The same terms over a box, unless that would be mostly padding.

@@ -2,10 +2,11 @@
 
 use super::band::Band;
 use crate::algebra::Algebra;
-use crate::loops::{Loop, Store};
+use crate::nest::{Loop, moves};
 use crate::pieces::{chain, pieces};
 use crate::rules::zero_with;
-use esmc_tape::{Def, Expr, Node, Subs, Tape, Value};
+use crate::store::Store;
+use esmc_tape::{Def, Expr, Subs, Tape, Value};
 use rustc_hash::FxHashMap;
 
 /// The most products of bands that the readers of one value may make. It keeps the code linear in the model.
@@ -29,6 +30,15 @@ struct Uses {
     is_shifted: bool,
 }
 
+/// What bands have in common whose terms can be added.
+#[derive(PartialEq, Eq, Hash)]
+struct Place {
+    loops: Vec<Loop>,
+    row: Subs,
+    source: Value,
+    column: Subs,
+}
+
 impl Composer {
     /// Takes the bands of every statement, before any product.
     pub fn new<'a>(tape: &mut Tape, store: Store, all: impl Iterator<Item = &'a Band>) -> Self {
@@ -44,14 +54,19 @@ impl Composer {
     /// Takes in a statement's own bands, after those of its operands.
     pub fn statement(&mut self, tape: &mut Tape, value: Value, own: Vec<Band>) {
         let mut merged: Vec<Vec<Band>> = Vec::new();
-        let mut places: FxHashMap<(Vec<Loop>, Subs, Value, Subs), usize> = FxHashMap::default();
+        let mut places: FxHashMap<Place, usize> = FxHashMap::default();
         for outer in own {
             for mut band in self.through(tape, outer) {
                 if band.is_empty(tape) {
                     continue;
                 }
                 band.column = band.column.iter().map(|&sub| self.canonical(tape, sub, &band.loops)).collect();
-                let place = (band.loops.clone(), band.row.clone(), band.source, band.column.clone());
+                let place = Place {
+                    loops: band.loops.clone(),
+                    row: band.row.clone(),
+                    source: band.source,
+                    column: band.column.clone(),
+                };
                 let position = *places.entry(place).or_insert(merged.len());
                 merged.resize_with(merged.len().max(position + 1), Vec::new);
                 merged[position].push(band);
@@ -80,14 +95,14 @@ impl Composer {
     /// One form for all the ways to write a wrapped subscript, so that bands at one place are seen to be.
     fn canonical(&mut self, tape: &mut Tape, sub: Expr, loops: &[Loop]) -> Expr {
         let level = tape.facts(sub).levels.trailing_zeros() as usize;
-        let is_straight = tape.as_affine(sub).0.iter().all(|&(term, _)| matches!(tape[term], Node::Index { .. }));
-        let Some(one) = loops.get(level).filter(|_| !is_straight) else { return sub };
+        let Some(one) = loops.get(level).filter(|_| !tape.is_linear_in_indices(sub)) else { return sub };
         *self.canonical.entry(sub).or_insert_with(|| {
             pieces(tape, sub, level, tape.range(one.index)).map_or(sub, |pieces| chain(tape, &pieces, one.index))
         })
     }
 }
 
+/// The band of `outer` after `inner`, whose rows are the columns of `outer`. `is_shifted` is as in [`Uses`].
 fn product(tape: &mut Tape, store: &mut Store, outer: &Band, inner: &Band, is_shifted: bool) -> Band {
     let mut loops = outer.loops.clone();
     let mut images = outer.column.to_vec();
@@ -96,11 +111,12 @@ fn product(tape: &mut Tape, store: &mut Store, outer: &Band, inner: &Band, is_sh
         loops.push(Loop::new(tape, loops.len(), one.start, one.end));
         images.push(loops[loops.len() - 1].index);
     }
-    if is_shifted || inner.loops.iter().zip(&images).any(|(one, &image)| one.index != image) {
+    if is_shifted || moves(&inner.loops, &images) {
         inner.weight = store.keep(tape, tape[outer.source].rule, &inner.loops, inner.weight);
     }
     let inner = inner.moved(tape, loops, &images);
     let mut weight = tape.mul(outer.weight, inner.weight);
+    // A factor of zero wins where the other may be infinite.
     for (factor, other) in [(outer, &inner), (&inner, outer)] {
         if other.steep || factor.gated && !tape.is_literal(other.weight) {
             weight = zero_with(tape, factor.weight, weight);

@@ -4,17 +4,15 @@
 //! rows; the runtime notices, and lets the model write straight into the host's buffer. Otherwise each band is one
 //! dense block, which is cheapest to write. The choice affects speed only.
 
-use super::band::Band;
-use super::compose::Composer;
-use super::ragged::number_points;
-use crate::activity::Activity;
+use super::place::{Placed, Position, System};
+use super::ragged::{Numbering, number_points};
 use crate::algebra::Algebra;
-use crate::entries::Model;
-use crate::loops::{Loop, Store, below, fold_over, levels, points};
-use esmc_plan::Call;
+use crate::nest::{fold_over, points};
+use crate::rhs::Rhs;
+use crate::store::Store;
 use esmc_plan::derivative::{self, ABSENT};
 use esmc_tape::{
-    BinaryOp, Def, Entry, Expr, Extent, FaultSite, FoldOp, Input, Node, Output, Poly, Port, Rule, Shape, Signature,
+    BinaryOp, Call, Def, Entry, Expr, Extent, FaultSite, FoldOp, Node, Output, Poly, Port, Rule, Shape, Signature,
     Tape, Type, Value, View, cells, passes,
 };
 use rustc_hash::FxHashMap;
@@ -26,70 +24,39 @@ const MAX_CAPACITY: i64 = 1 << 24;
 /// The value assumed for a size that is given at run time.
 const TYPICAL_SIZE: i64 = 128;
 
-/// How far from the start of a view a cell lies.
-pub(crate) fn displacement(tape: &mut Tape, view: &View, subs: &[Expr]) -> Expr {
-    let zero = tape.int(0);
-    view.strides.iter().zip(subs).fold(zero, |sum, (stride, &sub)| {
-        let stride = tape.poly(stride);
-        let step = tape.mul(stride, sub);
-        tape.add(sum, step)
-    })
-}
-
-/// A row or a column: an offset, and the rest, which many bands share.
-#[derive(Clone, PartialEq)]
-struct Position {
-    offset: Poly,
-    rest: Expr,
-}
-
-impl Position {
-    fn new(tape: &mut Tape, view: &View, subs: &[Expr]) -> Position {
-        let whole = displacement(tape, view, subs);
-        let (terms, constant) = tape.as_affine(whole);
-        Position { offset: view.offset.clone() + constant.into(), rest: tape.affine(&terms, 0) }
-    }
-
-    /// About where it starts, for sorting.
-    fn least(&self, tape: &Tape) -> i64 {
-        typical(tape, &self.offset).saturating_add(tape.range(self.rest).lo)
-    }
-}
-
-/// A band of the whole system.
-struct Placed {
-    band: Band,
-    rule: Rule,
-    /// Its box, unless it is ragged.
-    shape: Option<Shape>,
-    row: Position,
-    column: Position,
-}
-
-pub(super) fn add_entries(tape: &mut Tape, model: &Model, activity: &Activity, composer: Composer) {
-    let (mut placed, intermediates) = place(tape, model, activity, &composer);
+/// Adds the call that writes the terms, and the one that says where they belong.
+pub(super) fn add_entries(tape: &mut Tape, rhs: &Rhs, store: Store, system: System) {
+    let System { mut bands, intermediates } = system;
     let pass = tape.port("pass", Type::Int, 1.into());
-    let mut writer = Writer::new(tape, model.rule, composer.store, pass);
-    if intermediates == 0.into() && placed.iter().all(|one| is_regular(writer.tape, one)) {
-        placed.sort_by_cached_key(|one| (one.row.least(writer.tape), one.column.least(writer.tape)));
-        let is_same_rows =
-            |a: &Placed, b: &Placed| a.row == b.row && a.band.loops[..a.band.rank] == b.band.loops[..b.band.rank];
-        placed.chunk_by(is_same_rows).for_each(|rows| writer.interleaved(rows));
+    let mut writer = Writer::new(tape, rhs.rule, store, pass);
+    if intermediates == 0.into() && bands.iter().all(|one| is_regular(writer.tape, one)) {
+        bands.sort_by_cached_key(|one| (start(writer.tape, &one.row), start(writer.tape, &one.column)));
+        bands.chunk_by(have_same_rows).for_each(|rows| writer.interleaved(rows));
     } else {
-        placed.iter().for_each(|one| if one.shape.is_some() { writer.planar(one) } else { writer.ragged(one) });
+        bands.iter().for_each(|one| if one.shape.is_some() { writer.planar(one) } else { writer.ragged(one) });
     }
-    let sizes = placed.iter().filter_map(|one| cells(one.shape.as_ref()?).fixed());
-    if sizes.fold(0, i64::saturating_add) >= u32::MAX.into() {
-        let widest = placed.iter().max_by_key(|one| one.shape.as_ref().map(|shape| cells(shape).constant()));
-        add_failing_entries(tape, model, pass, widest.map_or(model.rule, |one| one.rule));
-    } else {
-        writer.finish(model, &intermediates);
+
+    // The runtime's tables hold positions in 32 bits.
+    let terms = bands.iter().filter_map(|one| cells(one.shape.as_ref()?).fixed()).fold(0, i64::saturating_add);
+    if terms < u32::MAX.into() {
+        return writer.finish(rhs, &intermediates);
     }
+    let widest = bands.iter().max_by_key(|one| one.shape.as_ref().map(|shape| cells(shape).constant()));
+    add_failing_entries(tape, rhs, pass, widest.map_or(rhs.rule, |one| one.rule));
+}
+
+/// About where some rows or columns start, for sorting.
+fn start(tape: &Tape, position: &Position) -> i64 {
+    typical(tape, &position.offset).saturating_add(tape.range(position.rest).lo)
+}
+
+fn have_same_rows(a: &Placed, b: &Placed) -> bool {
+    a.row == b.row && a.band.loops[..a.band.rank] == b.band.loops[..b.band.rank]
 }
 
 /// Calls without terms, whose tables fault. A Jacobian that is too large must not cost a model its other derivatives.
-fn add_failing_entries(tape: &mut Tape, model: &Model, pass: Port, rule: Rule) {
-    Writer::new(tape, model.rule, Store::default(), pass).finish(model, &0.into());
+fn add_failing_entries(tape: &mut Tape, rhs: &Rhs, pass: Port, rule: Rule) {
+    Writer::new(tape, rhs.rule, Store::default(), pass).finish(rhs, &0.into());
     let causes = vec!["its Jacobian is too dense to store: it has 2^32 terms or more".to_owned()];
     let site = FaultSite { first: 0, rule: tape.rules[rule.index()].name.clone(), shape: vec![], sweep: None, causes };
     let site = passes::declare_site(tape, site);
@@ -98,57 +65,18 @@ fn add_failing_entries(tape: &mut Tape, model: &Model, pass: Port, rule: Rule) {
     tape.entries.last_mut().expect("the tables are the last call").status = Some(status);
 }
 
-/// The bands of `du` and of the intermediates that they need, and the number of intermediates.
-fn place(tape: &mut Tape, model: &Model, activity: &Activity, composer: &Composer) -> (Vec<Placed>, Poly) {
-    let [rows, columns] = [model.du, model.u].map(|port| tape.interface.ports[port.index()].len.clone());
-    let mut pending: Vec<(Value, View, Vec<Band>)> = Vec::new();
-    for Output { value, view, .. } in model.rhs.outputs.iter().filter(|output| activity.value(output.value)) {
-        let own = composer.bands.get(value).filter(|_| !matches!(tape[*value].def, Def::Sweep { .. }));
-        pending.push((*value, view.clone(), own.cloned().unwrap_or_else(|| vec![identity(tape, *value)])));
-    }
-    let mut placed = Vec::new();
-    let mut count = Poly::default();
-    let mut offsets = FxHashMap::<Value, Poly>::default();
-    while let Some((value, view, bands)) = pending.pop() {
-        for band in bands {
-            let source = band.source;
-            let shape = tape[band.source].shape.clone();
-            let source_view = if let Def::Argument(_, view) = &tape[source].def {
-                view.clone()
-            } else {
-                let offset = offsets.entry(source).or_insert_with(|| {
-                    let view = View::dense(rows.clone() + count.clone(), &shape);
-                    pending.push((source, view, composer.bands[&source].clone()));
-                    let next = count.clone() + cells(&shape);
-                    std::mem::replace(&mut count, next)
-                });
-                View::dense(columns.clone() + offset.clone(), &shape)
-            };
-            let row = Position::new(tape, &view, &band.row);
-            let column = Position::new(tape, &source_view, &band.column);
-            placed.push(Placed { rule: tape[value].rule, shape: band.shape(tape), band, row, column });
-        }
-    }
-    (placed, count)
-}
-
-fn identity(tape: &mut Tape, source: Value) -> Band {
-    let shape = tape[source].shape.clone();
-    let loops = Loop::axes(tape, &shape);
-    let row = tape.axes(&shape);
-    let region = tape.bool(true);
-    let weight = tape.float(1.0);
-    Band { rank: loops.len(), loops, column: row.clone(), row, source, region, weight, gated: false, steep: false }
-}
-
 /// Whether a band has the same terms in each of its rows, at columns that keep their order.
 fn is_regular(tape: &Tape, one: &Placed) -> bool {
     let is_straight = |expr: Expr| !matches!(tape[expr], Node::Read(..) | Node::Select(..) | Node::Unary(..));
-    let is_by_row = levels(tape, &one.band.row) & !below(one.band.rank) == 0;
     let is_plain = tape.is_true(one.band.region) && tape.postorder(&[one.column.rest]).into_iter().all(is_straight);
-    one.shape.is_some() && is_by_row && is_plain
+    one.shape.is_some() && one.is_by_row(tape) && is_plain
 }
 
+fn box_of(one: &Placed) -> &[Extent] {
+    one.shape.as_ref().expect("the band is not ragged")
+}
+
+/// The value of a length at typical sizes.
 fn typical(tape: &Tape, poly: &Poly) -> i64 {
     poly.at(&tape.interface.sizes.iter().map(|size| size.max.min(TYPICAL_SIZE)).collect::<Vec<_>>())
 }
@@ -173,6 +101,7 @@ impl Buffer {
         start.clone()
     }
 
+    /// Declares the port, and adds the outputs that fill it.
     fn port(self, tape: &mut Tape, name: &str, ty: Type, outputs: &mut Vec<Output>) -> Port {
         let port = tape.port(name, ty, self.len);
         outputs.extend(self.parts.into_iter().map(|(value, view)| Output { value, port, view }));
@@ -180,66 +109,98 @@ impl Buffer {
     }
 }
 
+/// Where the terms of a band lie in their buffer, as in [`derivative::Band`].
+struct Strides {
+    first: Poly,
+    down: Poly,
+    across: Poly,
+}
+
+/// The size of a band and its tables of rows and columns, as in [`derivative::Band`].
+struct Pattern {
+    height: Poly,
+    width: Poly,
+    rows: Value,
+    columns: Value,
+    continues: bool,
+}
+
+/// The results of both calls in the making.
 struct Writer<'a> {
     tape: &'a mut Tape,
     rule: Rule,
     store: Store,
     pass: Port,
+    /// How many passes the ragged bands take.
     passes: Expr,
     terms: Buffer,
+    /// The tables of rows and columns.
     places: Buffer,
+    /// The fields of each band's record.
     records: Vec<Expr>,
 }
 
 impl<'a> Writer<'a> {
     fn new(tape: &'a mut Tape, rule: Rule, store: Store, pass: Port) -> Self {
         let passes = tape.int(1);
-        let terms = Buffer::default();
-        let places = Buffer::default();
-        Writer { tape, rule, store, pass, passes, terms, places, records: Vec::new() }
+        Writer {
+            tape,
+            rule,
+            store,
+            pass,
+            passes,
+            terms: Buffer::default(),
+            places: Buffer::default(),
+            records: Vec::new(),
+        }
     }
 
     /// Bands over the same rows, with each row's terms together.
     fn interleaved(&mut self, bands: &[Placed]) {
-        let split = |one: &Placed| {
-            let (rows, rest) = one.shape.as_ref().expect("a regular band is a box").split_at(one.band.rank);
-            (Shape::from(rows), Shape::from(rest))
-        };
-        let down = bands.iter().fold(Poly::default(), |sum, one| sum + cells(&split(one).1));
+        let rows = &box_of(&bands[0])[..bands[0].band.rank];
+        let row_len = bands.iter().fold(Poly::default(), |sum, one| sum + cells(&box_of(one)[rows.len()..]));
         let mut first = self.terms.len.clone();
-        let height = cells(&split(&bands[0]).0);
-        self.terms.len = first.clone() + height * down.clone();
+        self.terms.len = first.clone() + cells(rows) * row_len.clone();
         for one in bands {
-            let (rows, rest) = split(one);
-            let value = self.store.define(self.tape, one.rule, &[&rows[..], &rest[..]].concat(), one.band.weight);
-            let mut view = View::dense(first.clone(), &rest);
-            view.strides.splice(..0, (0..rows.len()).map(|axis| cells(&rows[..axis]) * down.clone()));
+            let (rows, within_row) = box_of(one).split_at(one.band.rank);
+            let value = self.store.define(self.tape, one.rule, box_of(one), one.band.weight);
+            let mut view = View::dense(first.clone(), within_row);
+            view.strides.splice(..0, (0..rows.len()).map(|axis| cells(&rows[..axis]) * row_len.clone()));
             self.terms.parts.push((value, view));
-            self.boxed_record(one, one.band.rank, [first.clone(), down.clone(), 1.into()]);
-            first = first + cells(&rest);
+            self.boxed_record(
+                one,
+                one.band.rank,
+                Strides { first: first.clone(), down: row_len.clone(), across: 1.into() },
+            );
+            first = first + cells(within_row);
         }
     }
 
     /// A band as a block of its own. Bands with equal terms share it, and a uniform band has a single term.
     fn planar(&mut self, one: &Placed) {
-        let shape = one.shape.as_ref().expect("the band is a box");
-        let is_by_row = levels(self.tape, &one.band.row) & !below(one.band.rank) == 0;
-        let rank = if is_by_row { one.band.rank } else { shape.len() };
+        let shape = box_of(one);
+        let rank = if one.is_by_row(self.tape) { one.band.rank } else { shape.len() };
         let is_uniform = self.tape.facts(one.band.weight).levels == 0;
         let value = self.store.define(self.tape, one.rule, if is_uniform { &[] } else { shape }, one.band.weight);
-        let (down, across) = if is_uniform { Default::default() } else { (1.into(), cells(&shape[..rank])) };
         let first = self.terms.append(self.tape, value);
-        self.boxed_record(one, rank, [first, down, across]);
+        let strides = if is_uniform {
+            Strides { first, down: 0.into(), across: 0.into() }
+        } else {
+            Strides { first, down: 1.into(), across: cells(&shape[..rank]) }
+        };
+        self.boxed_record(one, rank, strides);
     }
 
     /// The row depends on the first `rank` axes only.
-    fn boxed_record(&mut self, one: &Placed, rank: usize, steps: [Poly; 3]) {
-        let shape = one.shape.as_ref().expect("the band is a box");
+    fn boxed_record(&mut self, one: &Placed, rank: usize, strides: Strides) {
+        let shape = box_of(one);
         let absent = self.tape.int(ABSENT);
         let column = self.tape.select(one.band.region, one.column.rest, absent);
         let rows = self.store.define(self.tape, self.rule, &shape[..rank], one.row.rest);
         let columns = self.store.define(self.tape, self.rule, shape, column);
-        self.record(one, [cells(&shape[..rank]), cells(&shape[rank..])], steps, [rows, columns], false);
+        let pattern =
+            Pattern { height: cells(&shape[..rank]), width: cells(&shape[rank..]), rows, columns, continues: false };
+        self.record(one, pattern, strides);
     }
 
     /// A band whose terms are counted when the inputs are known, and scattered into one window for each pass.
@@ -249,7 +210,7 @@ impl<'a> Writer<'a> {
         let rows: Shape = band.loops[..band.rank].iter().filter_map(|one| one.extent(tape)).collect();
         let sides = typical(tape, &(cells(&rows) + cells(&tape[band.source].shape)));
         let capacity = sides.saturating_mul(RAGGED_ROOM).min(points(tape, &band.loops)).clamp(1, MAX_CAPACITY);
-        let (position, count) = number_points(tape, one.rule, &band.loops);
+        let Numbering { before: position, total: count } = number_points(tape, one.rule, &band.loops);
         let pass = tape.define(self.rule, &[], Def::Argument(self.pass, View::dense(0.into(), &[])));
         let pass = tape.read(pass, &[]);
         let rounded = tape.offset(count, capacity - 1);
@@ -264,46 +225,33 @@ impl<'a> Writer<'a> {
             tape.define(one.rule, &[Extent::fixed(capacity)], Def::Scatter { fold, subs: [slot][..].into() })
         });
         let first = self.terms.append(tape, terms);
-        self.record(one, [capacity.into(), 1.into()], [first, 1.into(), 0.into()], [rows, columns], true);
+        let pattern = Pattern { height: capacity.into(), width: 1.into(), rows, columns, continues: true };
+        self.record(one, pattern, Strides { first, down: 1.into(), across: 0.into() });
     }
 
-    fn record(&mut self, one: &Placed, size: [Poly; 2], steps: [Poly; 3], tables: [Value; 2], continues: bool) {
-        let [height, width] = size;
-        let [first, down, across] = steps;
-        let [rows, columns] = tables.map(|table| self.places.append(self.tape, table));
-        let row_offset = one.row.offset.clone();
-        let column_offset = one.column.offset.clone();
-        let continues = i64::from(continues).into();
+    fn record(&mut self, one: &Placed, pattern: Pattern, strides: Strides) {
         let record = derivative::Band {
-            height,
-            width,
-            first,
-            down,
-            across,
-            row_offset,
-            rows,
-            column_offset,
-            columns,
-            continues,
+            height: pattern.height,
+            width: pattern.width,
+            first: strides.first,
+            down: strides.down,
+            across: strides.across,
+            row_offset: one.row.offset.clone(),
+            rows: self.places.append(self.tape, pattern.rows),
+            column_offset: one.column.offset.clone(),
+            columns: self.places.append(self.tape, pattern.columns),
+            continues: i64::from(pattern.continues).into(),
         };
         self.records.extend(record.fields().iter().map(|field| self.tape.poly(field)));
     }
 
-    fn finish(self, model: &Model, intermediates: &Poly) {
+    fn finish(self, rhs: &Rhs, intermediates: &Poly) {
         let Writer { tape, rule, pass, passes, terms, places, records, .. } = self;
         let mut outputs = Vec::new();
         let port = terms.port(tape, "terms", Type::F64, &mut outputs);
-        model.add_call(tape, Call::JacobianTerms, pass, port, std::mem::take(&mut outputs));
+        rhs.add_call(tape, Call::JacobianTerms, pass, port, std::mem::take(&mut outputs));
 
-        let mut needed = places.parts.iter().map(|&(value, _)| value).collect::<Vec<_>>();
-        needed.extend(tape.values_read(&[passes]));
-        let needed = tape.needed_by(needed);
-        let mut deciding = vec![tape.int(0); tape.interface.inputs.len()];
-        for value in tape.values().filter(|value| needed[value.index()]) {
-            if let Def::Input(input) | Def::Provided(input) = tape[value].def {
-                deciding[Input::index(input)] = tape.int(1);
-            }
-        }
+        let deciding = deciding_inputs(tape, &places, passes);
         let counts = vec![tape.poly(intermediates), passes];
         let mut results = Vec::new();
         for (name, list) in [("counts", counts), ("deciding", deciding), ("bands", records)] {
@@ -313,6 +261,19 @@ impl<'a> Writer<'a> {
         let signature = Signature { call: Call::JacobianTables, arguments: vec![pass], results };
         tape.add_entry(signature, Entry { outputs, ..Entry::default() });
     }
+}
+
+/// For each input, 1 if the pattern depends on it, else 0.
+fn deciding_inputs(tape: &mut Tape, places: &Buffer, passes: Expr) -> Vec<Expr> {
+    let tables = places.parts.iter().map(|&(value, _)| value);
+    let needed = tape.needed_by(tables.chain(tape.values_read(&[passes])));
+    let mut deciding = vec![tape.int(0); tape.interface.inputs.len()];
+    for value in tape.values().filter(|value| needed[value.index()]) {
+        if let Def::Input(input) | Def::Provided(input) = tape[value].def {
+            deciding[input.index()] = tape.int(1);
+        }
+    }
+    deciding
 }
 
 /// A list of integers, as data if they are literals.

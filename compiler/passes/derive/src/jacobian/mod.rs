@@ -8,40 +8,52 @@
 mod band;
 mod compose;
 mod layout;
+mod place;
 mod ragged;
 mod structure;
 
-pub(crate) use layout::displacement;
-
-use crate::activity::{Activity, Refusal};
+use crate::activity::Activity;
 use crate::adjoint::Adjoint;
-use crate::entries::Model;
 use crate::links::links;
-use crate::loops::Store;
+use crate::refusal::Refusal;
+use crate::rhs::Rhs;
+use crate::store::Store;
 use band::Band;
 use compose::Composer;
 use esmc_tape::{Expr, Tape, Value};
 use structure::Structure;
 
 /// Adds `jacobian_terms` and `jacobian_tables`.
-pub(crate) fn add_entries(tape: &mut Tape, model: &Model) -> Result<(), Vec<Refusal>> {
-    let mut activity = Activity::new(tape, model.arguments(tape, model.u));
-    let path = activity.path(tape, &model.outputs()).clear()?;
+pub(crate) fn add_entries(tape: &mut Tape, rhs: &Rhs) -> Result<(), Vec<Refusal>> {
+    let mut activity = Activity::new(tape, rhs.arguments(tape, rhs.u));
+    let path = activity.path(tape, &rhs.outputs()).differentiable()?;
     let mut structure = Structure::new(tape, activity);
+
+    // Each statement's bands with respect to its own operands. All are needed before any product, since whether a value
+    // is multiplied through depends on how many bands read it.
     let mut store = Store::default();
     let mut own: Vec<(Value, Vec<Band>)> = Vec::new();
     for value in path {
         store.offer(tape, value);
-        if structure.activity.is_source(value) {
-            continue;
+        if !structure.activity.is_source(value) {
+            own.push((value, own_bands(tape, &mut store, &mut structure, value)));
         }
-        let one = tape.literal(tape[value].ty, 1.0);
-        let unit = |tape: &mut Tape, _: &[Expr]| Adjoint::total(tape, one);
-        let links = links(tape, &mut store, &mut structure, value, unit).into_iter();
-        own.push((value, links.map(|link| Band::new(tape, &mut store, &structure, value, link)).collect()));
     }
+
+    // The chain rule, operands first.
     let mut composer = Composer::new(tape, store, own.iter().flat_map(|(_, bands)| bands));
-    own.into_iter().for_each(|(value, bands)| composer.statement(tape, value, bands));
-    layout::add_entries(tape, model, &structure.activity, composer);
+    for (value, bands) in own {
+        composer.statement(tape, value, bands);
+    }
+
+    let system = place::place(tape, rhs, &structure.activity, &composer.bands);
+    layout::add_entries(tape, rhs, composer.store, system);
     Ok(())
+}
+
+fn own_bands(tape: &mut Tape, store: &mut Store, structure: &mut Structure, value: Value) -> Vec<Band> {
+    let one = tape.literal(tape[value].ty, 1.0);
+    let unit = |tape: &mut Tape, _: &[Expr]| Adjoint::total(tape, one);
+    let links = links(tape, store, structure, value, unit);
+    links.into_iter().map(|link| Band::new(tape, store, structure, value, link)).collect()
 }

@@ -1,23 +1,30 @@
 //! Numbering the points of a nest whose bounds come from tables, so that its terms can be stored without padding.
 
 use crate::algebra::Algebra;
-use crate::loops::{Loop, fold_over, open};
+use crate::nest::{Loop, fold_over, open};
 use esmc_tape::{BinaryOp, Expr, FoldOp, Rule, Shape, Subs, Tape};
 
-/// How many points come before each point of the nest, and how many there are in all.
-pub(super) fn number_points(tape: &mut Tape, rule: Rule, loops: &[Loop]) -> (Expr, Expr) {
-    let mut position = tape.int(0);
-    let mut count = tape.int(1);
-    for level in (0..loops.len()).rev() {
-        let before;
-        (before, count) = along(tape, rule, &loops[..=level], count);
-        position = tape.add(position, before);
-    }
-    (position, count)
+/// Counts of the points of a nest.
+pub(super) struct Numbering {
+    /// Those that come before the present one.
+    pub before: Expr,
+    /// All of them.
+    pub total: Expr,
 }
 
-/// The sums of `count` over the earlier iterations of the last loop, and over all of them.
-fn along(tape: &mut Tape, rule: Rule, loops: &[Loop], count: Expr) -> (Expr, Expr) {
+/// Counts from the innermost loop outwards.
+pub(super) fn number_points(tape: &mut Tape, rule: Rule, loops: &[Loop]) -> Numbering {
+    let mut within = Numbering { before: tape.int(0), total: tape.int(1) };
+    for level in (0..loops.len()).rev() {
+        let Numbering { before, total } = along(tape, rule, &loops[..=level], within.total);
+        within = Numbering { before: tape.add(within.before, before), total };
+    }
+    within
+}
+
+/// The sums of `count` over the earlier iterations of the last loop, and over all of them: a product if every iteration
+/// has the same count, a scan if the loops are a box, and else a fold.
+fn along(tape: &mut Tape, rule: Rule, loops: &[Loop], count: Expr) -> Numbering {
     let level = loops.len() - 1;
     let always = tape.bool(true);
     let zero = tape.int(0);
@@ -26,7 +33,7 @@ fn along(tape: &mut Tape, rule: Rule, loops: &[Loop], count: Expr) -> (Expr, Exp
         let done = tape.sub(one.index, one.start);
         let length = tape.sub(one.end, one.start);
         let length = tape.binary(BinaryOp::Max, length, zero);
-        return (tape.mul(done, count), tape.mul(length, count));
+        return Numbering { before: tape.mul(done, count), total: tape.mul(length, count) };
     }
     let shape: Option<Shape> = loops.iter().map(|one| one.extent(tape).filter(|_| one.start == zero)).collect();
     if let Some(shape) = shape {
@@ -36,10 +43,10 @@ fn along(tape: &mut Tape, rule: Rule, loops: &[Loop], count: Expr) -> (Expr, Exp
             subs[level] = tape.offset(end, -1);
             tape.read(totals, &subs)
         };
-        return (up_to(tape, one.index), up_to(tape, one.end));
+        return Numbering { before: up_to(tape, one.index), total: up_to(tape, one.end) };
     }
     let all = fold_over(FoldOp::Add, level, &[one], always, count);
     let mut earlier = open(tape, &all, level + 1);
     earlier.bounds[0].1 = one.index;
-    (tape.fold(earlier), tape.fold(all))
+    Numbering { before: tape.fold(earlier), total: tape.fold(all) }
 }

@@ -6,7 +6,7 @@
 use crate::activity::Activity;
 use crate::adjoint::Context;
 use crate::algebra::Algebra;
-use esmc_tape::{Cadence, Def, Expr, Node, Tape, Type};
+use esmc_tape::{Cadence, Def, Expr, Node, Tape, Type, Value};
 use rustc_hash::FxHashMap;
 
 pub(super) struct Structure {
@@ -34,7 +34,7 @@ impl Structure {
 
 impl Context for Structure {
     fn varies(&mut self, tape: &Tape, expr: Expr) -> bool {
-        self.activity.expr(tape, expr)
+        self.activity.expr_varies(tape, expr)
     }
 
     fn saturates(&mut self, tape: &Tape, expr: Expr, position: usize) -> bool {
@@ -43,7 +43,7 @@ impl Context for Structure {
 
     fn region(&mut self, tape: &mut Tape, condition: Expr) -> Expr {
         weaken(tape, condition, |tape, part| {
-            let is_fixed = |value: &esmc_tape::Value| self.is_fixed.get(value.index()) == Some(&true);
+            let is_fixed = |value: &Value| self.is_fixed.get(value.index()) == Some(&true);
             tape.facts(part).cadence == Cadence::Const && tape.values_read(&[part]).iter().all(is_fixed)
         })
     }
@@ -51,16 +51,26 @@ impl Context for Structure {
 
 /// A condition that follows from this one, and is made of its `known` parts alone.
 fn weaken(tape: &mut Tape, condition: Expr, known: impl Fn(&Tape, Expr) -> bool) -> Expr {
-    // For each part: what follows from it, and what it follows from.
-    let mut bounds: FxHashMap<Expr, [Expr; 2]> = FxHashMap::default();
+    let mut bounds: FxHashMap<Expr, Bounds> = FxHashMap::default();
     for part in tape.postorder_where(&[condition], |part| tape.ty(part) == Type::Bool) {
         let both = match tape[part] {
-            Node::Binary(op, a, b) => [0, 1].map(|side| tape.binary(op, bounds[&a][side], bounds[&b][side])),
-            Node::Unary(_, a) => [1, 0].map(|side| tape.not(bounds[&a][side])),
-            _ if known(tape, part) => [part; 2],
-            _ => [true, false].map(|holds| tape.bool(holds)),
+            Node::Binary(op, a, b) => Bounds {
+                weaker: tape.binary(op, bounds[&a].weaker, bounds[&b].weaker),
+                stronger: tape.binary(op, bounds[&a].stronger, bounds[&b].stronger),
+            },
+            Node::Unary(_, a) => {
+                Bounds { weaker: tape.not(bounds[&a].stronger), stronger: tape.not(bounds[&a].weaker) }
+            }
+            _ if known(tape, part) => Bounds { weaker: part, stronger: part },
+            _ => Bounds { weaker: tape.bool(true), stronger: tape.bool(false) },
         };
         bounds.insert(part, both);
     }
-    bounds[&condition][0]
+    bounds[&condition].weaker
+}
+
+/// What follows from a condition, and what it follows from. A negation exchanges the two.
+struct Bounds {
+    weaker: Expr,
+    stronger: Expr,
 }
