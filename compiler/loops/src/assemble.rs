@@ -4,14 +4,46 @@ use crate::fuse::{self, Fused, Group, Work};
 use crate::ir::{Base, Element, Program};
 use crate::report::Report;
 use crate::sections::{Section, Sections};
-use crate::storage::{self, Arena, Lifetime, Places, Storage};
+use crate::storage::{self, Arena, Lifetime, Places, Request, Slots, Storage};
 use crate::{Options, kernel, lower};
 use esmc_plan::{EntryPlan, Fleeting, InputPlace, Observable, ObservePlan, Step};
 use esmc_tape::{Def, Entry, Poly, Tape, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+/// A scheduled model.
+#[derive(Clone, Debug)]
+pub struct Schedule {
+    /// The loops, and the plan that runs them.
+    pub program: Program,
+    /// What was decided.
+    pub report: Report,
+}
+
+/// Fuses and lowers each section. Those that keep their results come first, so that the others find them placed.
+pub fn assemble(tape: Tape, sections: &Sections, options: &Options) -> Schedule {
+    let mut this = Assembler {
+        tape,
+        options,
+        places: Places::default(),
+        kept: Arena::default(),
+        program: Program::default(),
+        report: Report::default(),
+    };
+    this.place_given();
+    this.program.plan.constant = this.section(&sections.constant, Results::Kept).steps;
+    this.program.plan.segment = this.section(&sections.segment, Results::Kept).steps;
+    for (entry, section) in this.tape.entries.clone().iter().zip(&sections.entries) {
+        let plan = this.call(entry, section);
+        this.program.plan.entries.push(plan);
+    }
+    this.program.plan.observe = this.observe(&sections.observe);
+    this.program.plan.kept_bytes = storage::bytes(this.kept.len());
+    this.report.note_memory(&this.tape, &this.program.plan);
+    Schedule { program: this.program, report: this.report }
+}
+
 /// A program in the making.
-pub struct Assembler<'a> {
+struct Assembler<'a> {
     tape: Tape,
     options: &'a Options,
     places: Places,
@@ -20,11 +52,45 @@ pub struct Assembler<'a> {
     report: Report,
 }
 
-/// The steps of a section, and for each value the step that writes it last.
+/// The steps of a section.
 struct Steps {
     steps: Vec<Step>,
+    flow: Flow,
+}
+
+/// How values pass among the steps of a section.
+#[derive(Default)]
+struct Flow {
+    /// For each step, the earlier ones whose values it reads.
     needs: Vec<Vec<usize>>,
+    /// For each value that reaches memory, the step that writes it last.
     writers: FxHashMap<Value, usize>,
+    lifetimes: FxHashMap<Value, Lifetime>,
+}
+
+impl Flow {
+    fn of(tape: &Tape, groups: &[Group]) -> Flow {
+        let mut flow = Flow::default();
+        for (step, group) in groups.iter().enumerate() {
+            let mut earlier = Vec::new();
+            for member in &group.members {
+                let written = member.stage.values();
+                // A scatter adds to what an earlier step has written, so what a stage writes counts as read too.
+                for value in member.stage.operands(tape).iter().chain(&written) {
+                    earlier.extend(flow.writers.get(value).filter(|&&writer| writer != step));
+                    flow.lifetimes.entry(*value).and_modify(|lifetime| lifetime.last = step);
+                }
+                for value in written.into_iter().filter(|value| !group.locals.contains(value)) {
+                    flow.lifetimes.entry(value).or_insert(Lifetime::at(step));
+                    flow.writers.insert(value, step);
+                }
+            }
+            earlier.sort_unstable();
+            earlier.dedup();
+            flow.needs.push(earlier);
+        }
+        flow
+    }
 }
 
 /// Where the results of a section go, unless they are placed already.
@@ -38,32 +104,20 @@ enum Results {
     Fleeting,
 }
 
-impl<'a> Assembler<'a> {
-    pub fn new(tape: Tape, options: &'a Options) -> Self {
-        let (places, kept, program, report) = Default::default();
-        Assembler { tape, options, places, kept, program, report }
-    }
-
-    pub fn assemble(mut self, sections: &Sections) -> (Program, Report) {
-        self.place_given();
-        self.program.plan.constant = self.section(&sections.constant, Results::Kept).steps;
-        self.program.plan.segment = self.section(&sections.segment, Results::Kept).steps;
-        for (entry, section) in self.tape.entries.clone().iter().zip(&sections.entries) {
-            let plan = self.call(entry, section);
-            self.program.plan.entries.push(plan);
-        }
-        self.program.plan.observe = self.observe(&sections.observe);
-        self.program.plan.kept_bytes = storage::bytes(self.kept.len());
-        self.report.note_memory(&self.tape, &self.program.plan);
-        (self.program, self.report)
-    }
-
+impl Assembler<'_> {
     /// Fills the kept arena with what has a fixed offset: sizes, flags and literal arrays; and then the inputs.
     fn place_given(&mut self) {
-        let tape = &self.tape;
         let one = Poly::from(1);
-        tape.interface.sizes.iter().for_each(|_| _ = self.kept.take(&one));
-        let flags: Vec<Poly> = tape.interface.inputs.iter().map(|_| self.kept.take(&one)).collect();
+        for _ in &self.tape.interface.sizes {
+            self.kept.take(&one);
+        }
+        let flags: Vec<Poly> = self.tape.interface.inputs.iter().map(|_| self.kept.take(&one)).collect();
+        self.place_literals();
+        self.place_inputs_and_arguments(flags);
+    }
+
+    fn place_literals(&mut self) {
+        let tape = &self.tape;
         for value in tape.values() {
             let element = storage::element_of(&tape[value]);
             let Some(image) = image(&tape[value].def, element) else { continue };
@@ -71,6 +125,11 @@ impl<'a> Assembler<'a> {
             self.program.plan.images.push((storage::bytes(offset.clone()).constant(), image));
             self.places.insert(value, Storage::dense(Base::Kept, element, offset, &tape[value].shape));
         }
+    }
+
+    /// `flags` are the offsets of the words that say whether each input has been set.
+    fn place_inputs_and_arguments(&mut self, flags: Vec<Poly>) {
+        let tape = &self.tape;
         let words = tape.interface.inputs.iter().map(|input| storage::words(Element::F64, &input.variable.shape));
         let offsets: Vec<Poly> = words.map(|words| self.kept.take(&words)).collect();
         for value in tape.values() {
@@ -102,7 +161,7 @@ impl<'a> Assembler<'a> {
     }
 
     fn observe(&mut self, section: &Section) -> ObservePlan {
-        let Steps { steps, needs, writers } = self.section(section, Results::Fleeting);
+        let Steps { steps, flow: Flow { needs, writers, .. } } = self.section(section, Results::Fleeting);
         let fleeting = |value: Value| Fleeting { step: writers[&value], place: self.places[&value].place() };
         let values = self.tape.observed.iter();
         let values = values.map(|one| Observable { value: fleeting(one.value), status: one.status.map(fleeting) });
@@ -111,53 +170,40 @@ impl<'a> Assembler<'a> {
 
     fn section(&mut self, section: &Section, results: Results) -> Steps {
         let Fused { groups, dissolved } = fuse::fuse(&mut self.tape, section, &self.options.tuning);
-        let mut writers = FxHashMap::<Value, usize>::default();
-        let mut needs = Vec::new();
-        let mut spans = FxHashMap::<Value, (usize, usize)>::default();
-        for (step, group) in groups.iter().enumerate() {
-            let mut earlier = Vec::new();
-            for member in &group.members {
-                let written = member.stage.values();
-                for value in member.stage.operands(&self.tape).iter().chain(&written) {
-                    earlier.extend(writers.get(value).filter(|&&writer| writer != step));
-                    spans.entry(*value).and_modify(|span| span.1 = step);
-                }
-                for value in written.into_iter().filter(|value| !group.locals.contains(value)) {
-                    spans.entry(value).or_insert((step, step));
-                    writers.insert(value, step);
-                }
-            }
-            earlier.sort_unstable();
-            earlier.dedup();
-            needs.push(earlier);
-        }
-        self.place_values(spans, &section.results, results);
-        self.report.begin_section(&self.tape, &section.name, &dissolved);
-        Steps { steps: groups.iter().map(|group| self.step(group, section)).collect(), needs, writers }
+        let flow = Flow::of(&self.tape, &groups);
+        self.place_values(&flow.lifetimes, &section.results, results);
+        self.report.begin_section(&self.tape, &section.occasion, &dissolved);
+        Steps { steps: groups.iter().map(|group| self.step(group, section)).collect(), flow }
     }
 
-    /// Places the values that pass between steps, given the first and the last step that uses each.
-    fn place_values(&mut self, spans: FxHashMap<Value, (usize, usize)>, results: &FxHashSet<Value>, go: Results) {
-        let mut spans = Vec::from_iter(spans);
-        spans.sort_unstable();
+    /// Places the values that pass between steps: in the slab, unless they are kept or go straight to the host.
+    fn place_values(&mut self, lifetimes: &FxHashMap<Value, Lifetime>, results: &FxHashSet<Value>, go: Results) {
+        let mut lifetimes: Vec<_> = lifetimes.iter().map(|(&value, &lifetime)| (value, lifetime)).collect();
+        lifetimes.sort_unstable();
         let mut in_slab = Vec::new();
-        let mut lifetimes = Vec::new();
-        for (value, (first, last)) in spans {
+        let mut requests = Vec::new();
+        for (value, mut lifetime) in lifetimes {
             let statement = &self.tape[value];
-            let is_result = results.contains(&value);
-            let is_seen = is_result && go != Results::Kept;
-            let element = if is_seen { storage::full_width(statement.ty) } else { storage::element_of(statement) };
+            let goes = results.contains(&value).then_some(go);
+            let element = match goes {
+                Some(Results::AtEnd | Results::Fleeting) => storage::full_width(statement.ty),
+                Some(Results::Kept) | None => storage::element_of(statement),
+            };
             let words = storage::words(element, &statement.shape);
-            if is_result && go == Results::Kept {
-                self.places
-                    .insert(value, Storage::dense(Base::Kept, element, self.kept.take(&words), &statement.shape));
-            } else if !is_result || !self.places.contains_key(&value) {
-                let last = if is_result && go == Results::AtEnd { usize::MAX } else { last };
-                lifetimes.push(Lifetime { words, first, last });
-                in_slab.push((value, element));
+            match goes {
+                Some(Results::Kept) => {
+                    let offset = self.kept.take(&words);
+                    self.places.insert(value, Storage::dense(Base::Kept, element, offset, &statement.shape));
+                    continue;
+                }
+                Some(_) if self.places.contains_key(&value) => continue,
+                Some(Results::AtEnd) => lifetime.last = usize::MAX,
+                Some(Results::Fleeting) | None => {}
             }
+            requests.push(Request { words, lifetime });
+            in_slab.push((value, element));
         }
-        let (offsets, words) = storage::share(&lifetimes);
+        let Slots { offsets, words } = storage::share(&requests);
         for ((value, element), offset) in in_slab.into_iter().zip(offsets) {
             self.places.insert(value, Storage::dense(Base::Slab, element, offset, &self.tape[value].shape));
         }
@@ -165,7 +211,7 @@ impl<'a> Assembler<'a> {
     }
 
     fn step(&mut self, group: &Group, section: &Section) -> Step {
-        if let Work::Routine(value, routine, arguments) = &group.members[0].stage.work {
+        if let Work::Routine { value, routine, arguments } = &group.members[0].stage.work {
             self.report.note_routine(&self.tape, *value);
             let array = |value: &Value| (self.places[value].place(), self.tape[*value].shape.to_vec());
             return Step::Routine {
@@ -180,7 +226,7 @@ impl<'a> Assembler<'a> {
         for (member, &lanes) in group.members.iter().zip(&layout.lanes) {
             let job = lower::Job { member, lanes, frame: group.frame, layout: &layout, hot: section.hot };
             let mut body = lower::lower(&mut self.tape, &self.places, self.options, &job);
-            let stem = section.name.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+            let stem = section.occasion.name().replace(|c: char| !c.is_ascii_alphanumeric(), "_");
             body.name = format!("{stem}_{}", self.program.functions.len());
             self.program.functions.push(body);
         }

@@ -1,8 +1,13 @@
 //! Moves the parts of a statement that change less often into statements of their own.
 //!
-//! `exp(-E / R) * u[i]` becomes a const scalar and a product. A subscript from constant data becomes a 32-bit table,
-//! and a constant array that is read across its rows gets a copy in the order of its reader. A part is left where
-//! it is if loading it would cost as much as computing it, or if it has more cells than what it is made from.
+//! ```text
+//! rate[9] = map exp(-E / R) * u[i0]       =>      factor = map exp(-E / R)
+//!                                                 rate[9] = map factor * u[i0]
+//! ```
+//!
+//! A subscript from constant data becomes a 32-bit table, and a constant array that is read across its rows gets a copy
+//! in the order of its reader. A part is left where it is if loading it would cost as much as computing it, if it has
+//! more cells than what it is made from, or if no hot call needs its statement.
 //!
 //! Two kinds of part move out without changing cadence: a costly scalar out of a loop, and the costly terms of a
 //! scalar fold, which can then be computed in vectors. Neither leaves an arm that a branch might skip.
@@ -10,7 +15,8 @@
 use crate::cost::{self, TreeCosts};
 use crate::reads;
 use esmc_tape::{
-    BinaryOp, Cadence, Copier, Def, Expr, Extent, Node, Range, Rewrite, Rule, Shape, Size, Tape, Type, Value, deep,
+    BinaryOp, Cadence, Copier, Def, Expr, Extent, MAX_EXTENT, Node, Range, Rewrite, Rule, Shape, Size, Statement, Tape,
+    Type, Value, deep,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -26,7 +32,7 @@ const FEW_CELLS: i64 = 1 << 16;
 /// The tape must have been through [`faults`](esmc_tape::passes::faults), since faults that are still on statements are
 /// dropped. It should have been through [`expand`](esmc_tape::passes::expand), so that parts of an expansion can move.
 pub fn hoist(tape: &Tape) -> Tape {
-    let hot = tape.needed_by(tape.entries.iter().filter(|entry| entry.hot).flat_map(|entry| entry.roots()));
+    let hot = tape.needed_by_hot_calls();
     let mut copier = Copier::new(tape);
     let mut memory = Memory::default();
     for value in tape.live_values() {
@@ -39,8 +45,8 @@ pub fn hoist(tape: &Tape) -> Tape {
             let cells = cost::nominal_cells(&statement.shape);
             let rule = statement.rule;
             let cadence = statement.cadence;
-            let mut site = Hoist { tape: &mut copier.to, memory: &mut memory, rule, cadence, cells, in_arm: false };
-            def = def.map(|root| site.lighten(root));
+            let mut hoist = Hoist { tape: &mut copier.to, memory: &mut memory, rule, cadence, cells, in_arm: false };
+            def = def.map(|root| hoist.lighten(root));
         }
         let new = copier.to.define(statement.rule, &statement.shape, def);
         copier.bind(value, new);
@@ -50,17 +56,27 @@ pub fn hoist(tape: &Tape) -> Tape {
 
 /// A routine takes dense arrays of the instance's own, so a view of the host's buffer is copied first.
 fn in_own_memory(tape: &mut Tape, value: Value) -> Value {
-    let esmc_tape::Statement { rule, shape, def: Def::Argument(..), .. } = tape[value].clone() else { return value };
+    let Statement { rule, shape, def: Def::Argument(..), .. } = tape[value].clone() else { return value };
     let axes = tape.axes(&shape);
     let cell = tape.read(value, &axes);
     tape.define(rule, &shape, Def::Map(cell))
 }
 
+/// An expression, and all about its place that decides what it becomes.
+#[derive(PartialEq, Eq, Hash)]
+struct Occurrence {
+    expr: Expr,
+    cadence: Cadence,
+    in_loop: bool,
+    in_arm: bool,
+}
+
+/// What all statements share.
 #[derive(Default)]
 struct Memory {
     costs: TreeCosts,
-    /// What an expression becomes in a statement of some cadence, with or without loops, and within an arm or not.
-    lightened: FxHashMap<(Expr, Cadence, [bool; 2]), Expr>,
+    /// What each expression has become.
+    lightened: FxHashMap<Occurrence, Expr>,
     /// The statement for a part, by its own body and shape.
     hoisted: FxHashMap<(Expr, Shape), Value>,
 }
@@ -77,8 +93,9 @@ struct Hoist<'a> {
 }
 
 impl Hoist<'_> {
+    /// An expression with reads in the place of its largest parts that are worth taking out.
     fn lighten(&mut self, expr: Expr) -> Expr {
-        let key = (expr, self.cadence, [self.cells > 1, self.in_arm]);
+        let key = Occurrence { expr, cadence: self.cadence, in_loop: self.cells > 1, in_arm: self.in_arm };
         if let Some(&known) = self.memory.lightened.get(&key) {
             return known;
         }
@@ -87,6 +104,7 @@ impl Hoist<'_> {
         new
     }
 
+    /// The same operation on lightened operands.
     fn rebuilt(&mut self, expr: Expr) -> Expr {
         let node = match self.tape[expr].clone() {
             Node::Read(value, subs) => {
@@ -136,6 +154,7 @@ impl Hoist<'_> {
     fn is_worth_taking_out(&mut self, expr: Expr) -> bool {
         let facts = *self.tape.facts(expr);
         let is_earlier = facts.cadence < self.cadence;
+        // A scalar in a loop would be computed once, and the term of a scalar fold in vectors.
         let changes_lanes = !self.in_arm && (facts.levels == 0) == (self.cells > 1);
         if facts.ty == Type::Bool || facts.prior || !(is_earlier || changes_lanes) {
             return false;
@@ -156,18 +175,14 @@ impl Hoist<'_> {
         self.cells > 1 && moves.next() == Some(false) && moves.any(|moves| moves)
     }
 
+    /// A read of a new statement, which has an axis for each index that the expression uses.
     fn taken_out(&mut self, expr: Expr) -> Option<Expr> {
         if !self.is_worth_taking_out(expr) {
             return None;
         }
         let indices = free_indices(self.tape, expr);
         let shape = indices.iter().map(|index| index.extent(self.tape)).collect::<Option<Shape>>()?;
-        let cells = cost::nominal_cells(&shape);
-        if cells <= 1 && !shape.is_empty() {
-            return None;
-        }
-        let affords = |value: &Value| cells <= cost::nominal_cells(&self.tape[*value].shape);
-        if cells > self.cells.max(FEW_CELLS) && !self.tape.values_read(&[expr]).iter().any(affords) {
+        if !self.can_afford(expr, &shape) {
             return None;
         }
         let mut images = vec![self.tape.int(0); indices.last().map_or(0, |index| index.level + 1)];
@@ -181,6 +196,17 @@ impl Hoist<'_> {
         Some(self.tape.read(value, &subs))
     }
 
+    /// Whether a box is worth its memory: it is small, or no larger than the statement or than something that it reads.
+    fn can_afford(&self, expr: Expr, shape: &[Extent]) -> bool {
+        let cells = cost::nominal_cells(shape);
+        if cells <= 1 {
+            return shape.is_empty();
+        }
+        let is_as_large = |value: &Value| cells <= cost::nominal_cells(&self.tape[*value].shape);
+        cells <= self.cells.max(FEW_CELLS) || self.tape.values_read(&[expr]).iter().any(is_as_large)
+    }
+
+    /// The statement for a part, from which parts that are earlier still are taken out in turn.
     fn statement_for(&mut self, body: Expr, shape: Shape) -> Value {
         if let Some(&known) = self.memory.hoisted.get(&(body, shape.clone())) {
             return known;
@@ -206,7 +232,7 @@ struct FreeIndex {
 impl FreeIndex {
     /// An axis with a cell for each value of the index.
     fn extent(&self, tape: &Tape) -> Option<Extent> {
-        let max = self.range.hi.checked_sub(self.range.lo)?.checked_add(1).filter(|&n| n <= esmc_tape::MAX_EXTENT)?;
+        let max = self.range.hi.checked_sub(self.range.lo)?.checked_add(1).filter(|&n| n <= MAX_EXTENT)?;
         let size = self.size.map(|size| (size, max - tape.interface.sizes[size.index()].max));
         size.is_none_or(|(_, more)| more >= 0).then_some(Extent { max, size })
     }

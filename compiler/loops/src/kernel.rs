@@ -2,10 +2,10 @@
 
 use crate::fuse::{Frame, Group, Member, Stage, Work};
 use crate::ir::Base;
-use crate::storage::{self, Lifetime, Places, Storage, Window};
+use crate::storage::{self, Lifetime, Part, Places, Request, Slots, Storage, Window};
 use crate::{Options, cost};
 use esmc_plan::{Advance, Function, Kernel, WORK_PER_NANOSECOND};
-use esmc_tape::{Extent, Node, Poly, Shape, Tape, Type, Value, cells};
+use esmc_tape::{Expr, Extent, Node, Poly, Shape, Tape, Type, Value, cells};
 use rustc_hash::FxHashMap;
 
 /// Beyond this many cells along a vector axis, a longer block gains nothing.
@@ -40,7 +40,7 @@ fn lanes(tape: &Tape, stage: &Stage, options: &Options) -> usize {
 }
 
 /// How many registers make one vector. A long sum needs several chains to hide the latency of each.
-fn interleaving(tape: &Tape, nodes: &[esmc_tape::Expr], options: &Options) -> usize {
+fn interleaving(tape: &Tape, nodes: &[Expr], options: &Options) -> usize {
     let is_long_fold = |node: &Node| matches!(node, Node::Fold(fold) if cost::trips(tape, fold) >= 32);
     let has_calls = nodes.iter().any(|&expr| cost::callee(&tape[expr]).is_some());
     match nodes.iter().filter(|&&expr| is_long_fold(&tape[expr])).count() {
@@ -62,20 +62,25 @@ pub fn lay_out(tape: &Tape, group: &Group, hot: bool, options: &Options, places:
         Frame::Blocks | Frame::Strips => block_length(tape, group, &locals, least, options),
         _ => least,
     };
-    let held: Vec<_> = locals.iter().map(|local| local.held(tape, group, unit + least - 1)).collect();
-    let lifetime = |(local, (shape, _)): (&Local, &(Shape, _))| {
-        let words = storage::words(storage::element_of(&tape[local.value]), shape);
+    // The last block takes in a tail that is shorter than a vector.
+    let longest_block = unit + least - 1;
+    let scratch_words = place_locals(tape, group, &locals, longest_block, places);
+    Layout { lanes, unit, least, scratch_bytes: storage::bytes(scratch_words) }
+}
+
+/// Gives each local a slot of the scratch, and says how many words they take in all.
+fn place_locals(tape: &Tape, group: &Group, locals: &[Local], block: i64, places: &mut Places) -> Poly {
+    let held: Vec<Held> = locals.iter().map(|local| local.held(tape, group, block)).collect();
+    let request = |(local, held): (&Local, &Held)| {
         // A rolling buffer is read again in the next row.
         let rolls = matches!(group.frame, Frame::Rows { .. }) && local.slots > 1;
-        Lifetime {
-            words,
-            first: if rolls { 0 } else { local.first },
-            last: if rolls { usize::MAX } else { local.last },
-        }
+        let words = storage::words(storage::element_of(&tape[local.value]), &held.shape);
+        Request { words, lifetime: if rolls { Lifetime::ALWAYS } else { local.lifetime } }
     };
-    let (offsets, words) = storage::share(&locals.iter().zip(&held).map(lifetime).collect::<Vec<_>>());
-    for ((local, (shape, window)), offset) in locals.iter().zip(held).zip(offsets) {
+    let Slots { offsets, words } = storage::share(&locals.iter().zip(&held).map(request).collect::<Vec<_>>());
+    for ((local, Held { shape, window }), offset) in locals.iter().zip(held).zip(offsets) {
         let mut place = Storage::dense(Base::Scratch, storage::element_of(&tape[local.value]), offset, &shape);
+        // Every row of a strip uses the same slot.
         for (axis, stride) in place.view.strides.iter_mut().enumerate() {
             if group.frame == Frame::Strips && axis != local.axis {
                 *stride = 0.into();
@@ -83,7 +88,13 @@ pub fn lay_out(tape: &Tape, group: &Group, hot: bool, options: &Options, places:
         }
         places.insert(local.value, Storage { window, ..place });
     }
-    Layout { lanes, unit, least, scratch_bytes: storage::bytes(words) }
+    words
+}
+
+/// What scratch holds of a local.
+struct Held {
+    shape: Shape,
+    window: Option<Window>,
 }
 
 /// A value in scratch.
@@ -93,9 +104,8 @@ struct Local {
     axis: usize,
     /// The rows that are in use together.
     slots: i64,
-    /// The member that writes it, and the last that reads it.
-    first: usize,
-    last: usize,
+    /// From the member that writes it to the last that reads it.
+    lifetime: Lifetime,
 }
 
 fn locals(tape: &Tape, group: &Group) -> Vec<Local> {
@@ -105,10 +115,10 @@ fn locals(tape: &Tape, group: &Group) -> Vec<Local> {
         for value in stage.values().into_iter().filter(|value| group.locals.contains(value)) {
             let slots = ((track.lead - track.oldest + 1) as u64).next_power_of_two() as i64;
             positions.insert(value, found.len());
-            found.push(Local { value, axis: track.axis, slots, first: k, last: k });
+            found.push(Local { value, axis: track.axis, slots, lifetime: Lifetime::at(k) });
         }
         for position in stage.operands(tape).iter().filter_map(|value| positions.get(value)) {
-            found[*position].last = k;
+            found[*position].lifetime.last = k;
         }
     }
     found
@@ -116,13 +126,13 @@ fn locals(tape: &Tape, group: &Group) -> Vec<Local> {
 
 impl Local {
     /// The box that scratch holds of it when a block has at most `block` cells. Rows start on cache lines.
-    fn held(&self, tape: &Tape, group: &Group, block: i64) -> (Shape, Option<(usize, Window)>) {
+    fn held(&self, tape: &Tape, group: &Group, block: i64) -> Held {
         let mut shape = tape[self.value].shape.clone();
-        let (len, window) = match group.frame {
-            Frame::Serial | Frame::Whole => return (shape, None),
-            Frame::Blocks | Frame::Strips => (block.min(shape[self.axis].max), Window::Block),
+        let (len, part) = match group.frame {
+            Frame::Serial | Frame::Whole => return Held { shape, window: None },
+            Frame::Blocks | Frame::Strips => (block.min(shape[self.axis].max), Part::Block),
             Frame::Rows { periodic } => {
-                (self.slots, Window::Rolling { slots: self.slots, period: periodic.then_some(shape[self.axis].max) })
+                (self.slots, Part::Rolling { slots: self.slots, period: periodic.then_some(shape[self.axis].max) })
             }
         };
         if group.frame == Frame::Strips {
@@ -130,23 +140,24 @@ impl Local {
         }
         shape[self.axis] = Extent::fixed(len);
         // A few rows of run-time length are given their longest, so that they too start on cache lines.
-        if matches!(window, Window::Rolling { .. }) && shape.len() == 2 && shape[0].max <= LONGEST_FIXED_ROW {
+        if matches!(part, Part::Rolling { .. }) && shape.len() == 2 && shape[0].max <= LONGEST_FIXED_ROW {
             shape[0].size = None;
         }
         if shape[0].size.is_none() && shape[0].max > 8 {
             shape[0].max = (shape[0].max + 7) / 8 * 8;
         }
-        (shape, Some((self.axis, window)))
+        Held { shape, window: Some(Window { axis: self.axis, part }) }
     }
 }
 
 /// The longest block whose locals stay within the budget.
 fn block_length(tape: &Tape, group: &Group, locals: &[Local], least: i64, options: &Options) -> i64 {
+    // The bytes that come into use and go out of it at each member, for one cell of the block.
     let mut changes = vec![0i64; group.members.len() + 1];
     for local in locals {
-        let bytes = cost::nominal_cells(&local.held(tape, group, 1).0).saturating_mul(8).min(1 << 40);
-        changes[local.first] += bytes;
-        changes[local.last + 1] -= bytes;
+        let bytes = cost::nominal_cells(&local.held(tape, group, 1).shape).saturating_mul(8).min(1 << 40);
+        changes[local.lifetime.first] += bytes;
+        changes[local.lifetime.last + 1] -= bytes;
     }
     let in_use = changes.iter().scan(0, |bytes, change| {
         *bytes += change;
@@ -189,12 +200,16 @@ impl Layout {
             let extent = if let Frame::Rows { .. } = group.frame { stage.shape[track.axis] } else { extent };
             esmc_plan::Stage { function: Function::new(first + k), extent, lag: track.lag, lead: track.lead }
         });
-        let work = group.members.iter().zip(&self.lanes).fold(Poly::default(), |sum, (member, &lanes)| {
+        Kernel { extent, advance, stages: stages.collect(), work: self.work(tape, group) }
+    }
+
+    /// An estimate of a group's work, from which the runtime decides how many threads are worth waking.
+    fn work(&self, tape: &Tape, group: &Group) -> Poly {
+        group.members.iter().zip(&self.lanes).fold(Poly::default(), |sum, (member, &lanes)| {
             let stores = if let Work::Writes(writes) = &member.stage.work { writes.len() as i64 } else { 0 };
             let operations = cost::total(tape, &member.stage.roots()).saturating_add(2 * stores);
             let each = operations.saturating_mul(WORK_PER_NANOSECOND / OPERATIONS_PER_NANOSECOND) / lanes.min(8) as i64;
             sum + cells(&member.stage.shape) * each.max(1).into()
-        });
-        Kernel { extent, advance, stages: stages.collect(), work }
+        })
     }
 }

@@ -1,14 +1,22 @@
 //! The scheduler: from a tape to fused, vectorised loops.
 //!
-//! Every decision about speed is made here, once, and none changes a result. In order:
+//! Every decision about speed is made here, once, and none changes a result. [`hoist`] is a pass from tape to tape that
+//! moves work to an earlier cadence. [`schedule`] then takes these steps, in order:
 //!
 //! | module | decides |
 //! |---|---|
-//! | `hoist` | which parts are computed at an earlier cadence; a pass of its own, ahead of [`schedule`] |
 //! | `sections` | what is kept between calls, and what each call computes |
 //! | `fuse` | what is recomputed, what shares a loop nest, what advances together, and what is cut into parts |
 //! | `kernel`, `assemble` | the lanes of each nest, the size of a block, and where every value lies |
 //! | `split`, `lower` | which stretches get code of their own, and how each operation spans the lanes |
+//!
+//! | word | means |
+//! |---|---|
+//! | section | the statements that run together: at one cadence, in one call, or to observe |
+//! | stage | one loop nest, which becomes one function |
+//! | group | stages that advance together along an axis; the runtime runs it as one kernel |
+//! | local | a value that never leaves its group, and so lives in a thread's scratch |
+//! | run | consecutive vectors of a row that share their code |
 
 mod assemble;
 mod cost;
@@ -29,6 +37,7 @@ mod survey;
 mod target;
 mod verify;
 
+pub use assemble::Schedule;
 pub use hoist::hoist;
 pub use options::{Options, Tuning};
 pub use parallel::in_parallel;
@@ -41,15 +50,6 @@ use std::fmt;
 /// The most bytes that an instance may need for what it keeps, for its slab, or for a thread's scratch.
 pub const MAX_BYTES: i64 = 256 << 30;
 
-/// A scheduled model.
-#[derive(Clone, Debug)]
-pub struct Schedule {
-    /// The loops, and the plan that runs them.
-    pub program: ir::Program,
-    /// What was decided.
-    pub report: Report,
-}
-
 /// A model needs more memory than [`MAX_BYTES`].
 #[derive(Clone, Debug)]
 pub struct TooLarge {
@@ -59,11 +59,11 @@ pub struct TooLarge {
 /// Schedules a tape that has been through the fault pass, expansion and [`hoist`].
 pub fn schedule(mut tape: Tape, options: &Options) -> Result<Schedule, TooLarge> {
     let sections = sections::divide(&mut tape);
-    let (program, report) = assemble::Assembler::new(tape, options).assemble(&sections);
-    let plan = &program.plan;
+    let schedule = assemble::assemble(tape, &sections, options);
+    let plan = &schedule.program.plan;
     match [&plan.kept_bytes, &plan.slab_bytes, &plan.scratch_bytes].map(|bytes| bytes.constant()).into_iter().max() {
         Some(bytes) if bytes > MAX_BYTES => Err(TooLarge { bytes }),
-        _ => Ok(Schedule { program, report }),
+        _ => Ok(schedule),
     }
 }
 

@@ -13,12 +13,7 @@ fn list<T: Display>(items: impl IntoIterator<Item = T>) -> String {
 }
 
 fn poly(poly: &Poly) -> String {
-    let terms = poly.terms().iter().map(|(sizes, scale)| {
-        let factors = sizes.iter().map(|size| format!("size{}", size.index()));
-        (*scale != 1).then(|| scale.to_string()).into_iter().chain(factors).collect::<Vec<_>>().join("*")
-    });
-    let constant = (poly.constant() != 0 || poly.terms().is_empty()).then(|| poly.constant().to_string());
-    terms.chain(constant).collect::<Vec<_>>().join(" + ")
+    esmc_tape::poly_text(poly, " + ", |size| format!("size{}", size.index()))
 }
 
 fn place(place: &Place) -> String {

@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 /// One place where a value is read.
 #[derive(Clone, Debug)]
-pub struct Site {
+pub struct ReadSite {
     pub value: Value,
     pub subs: Subs,
     /// The levels that still mean the statement's axes there. A fold may reuse the others.
@@ -15,26 +15,33 @@ pub struct Site {
     pub repeats: i64,
 }
 
-impl Site {
+impl ReadSite {
     /// Whether a subscript depends on nothing but the statement's axes.
     pub fn is_on_axes(&self, tape: &Tape, sub: Expr) -> bool {
         tape.facts(sub).levels & !self.axes == 0 && !tape.facts(sub).reads
     }
 }
 
+/// An expression within some folds, which decide the other fields as in [`ReadSite`].
+struct Visit {
+    expr: Expr,
+    axes: u64,
+    repeats: i64,
+}
+
 /// The reads under some expressions of a statement of this rank.
-pub fn sites(tape: &Tape, roots: &[Expr], rank: usize) -> Vec<Site> {
+pub fn sites(tape: &Tape, roots: &[Expr], rank: usize) -> Vec<ReadSite> {
     let mut found = Vec::new();
     let mut seen = FxHashSet::default();
-    let mut stack: Vec<(Expr, u64, i64)> = roots.iter().map(|&root| (root, (1 << rank) - 1, 1)).collect();
-    while let Some((expr, mut axes, mut repeats)) = stack.pop() {
+    let mut stack: Vec<Visit> = roots.iter().map(|&expr| Visit { expr, axes: (1 << rank) - 1, repeats: 1 }).collect();
+    while let Some(Visit { expr, mut axes, mut repeats }) = stack.pop() {
         if !tape.facts(expr).reads || !seen.insert((expr, axes)) {
             continue;
         }
         match &tape[expr] {
             Node::Read(value, subs) => {
                 let repeats = if tape.facts(expr).levels & !axes == 0 { 1 } else { repeats };
-                found.push(Site { value: *value, subs: subs.clone(), axes, repeats });
+                found.push(ReadSite { value: *value, subs: subs.clone(), axes, repeats });
             }
             Node::Fold(fold) => {
                 axes &= (1 << fold.level) - 1;
@@ -42,7 +49,7 @@ pub fn sites(tape: &Tape, roots: &[Expr], rank: usize) -> Vec<Site> {
             }
             _ => {}
         }
-        stack.extend(tape[expr].operands().iter().map(|&operand| (operand, axes, repeats)));
+        stack.extend(tape[expr].operands().iter().map(|&expr| Visit { expr, axes, repeats }));
     }
     found
 }

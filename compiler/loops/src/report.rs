@@ -3,8 +3,9 @@
 use crate::fuse::{Frame, Group, Member, Work};
 use crate::ir::Body;
 use crate::kernel::Layout;
+use crate::sections::Occasion;
 use esmc_plan::Plan;
-use esmc_tape::{Extent, Poly, Tape, Value};
+use esmc_tape::{Extent, Poly, Tape, Value, poly_text};
 use std::fmt;
 
 /// The most names on one line of a report.
@@ -31,12 +32,7 @@ fn listed(label: &str, names: &[String]) -> Vec<String> {
 }
 
 fn show_poly(tape: &Tape, poly: &Poly) -> String {
-    let term = |(factors, scale): &(Vec<esmc_tape::Size>, i64)| {
-        let names = factors.iter().map(|size| tape.interface.sizes[size.index()].name.clone());
-        (*scale != 1).then(|| scale.to_string()).into_iter().chain(names).collect::<Vec<_>>().join("*")
-    };
-    let constant = (poly.constant() != 0 || poly.terms().is_empty()).then(|| poly.constant().to_string());
-    poly.terms().iter().map(term).chain(constant).collect::<Vec<_>>().join("+")
+    poly_text(poly, "+", |size| tape.interface.sizes[size.index()].name.clone())
 }
 
 fn show_box(tape: &Tape, shape: &[Extent]) -> String {
@@ -44,11 +40,12 @@ fn show_box(tape: &Tape, shape: &[Extent]) -> String {
     if shape.is_empty() { "one cell".to_owned() } else { extents.join(" x ") }
 }
 
+/// How a stage is vectorised, or why it is not.
 fn vectors(member: &Member, lanes: usize, hot: bool) -> String {
     let stage = &member.stage;
     let reason = match (stage.vector_axis(), &stage.work) {
         (Some(axis), _) if lanes > 1 => return format!("{lanes} lanes along axis {}", axis + 1),
-        (_, Work::Scatter(..)) => "its terms may meet in one cell",
+        (_, Work::Scatter { .. }) => "its terms may meet in one cell",
         (None, _) if stage.sweep.is_some() => "a sweep has no other axis",
         (None, _) => "it has no axis",
         _ if !hot => "it runs rarely",
@@ -58,13 +55,13 @@ fn vectors(member: &Member, lanes: usize, hot: bool) -> String {
 }
 
 impl Report {
-    pub(crate) fn begin_section(&mut self, tape: &Tape, name: &str, dissolved: &[Value]) {
-        let cadence = match name {
-            "const" => "runs when a parameter changes",
-            "segment" => "runs when a forcing changes",
-            _ => "runs on every such call",
+    pub(crate) fn begin_section(&mut self, tape: &Tape, occasion: &Occasion, dissolved: &[Value]) {
+        let when = match occasion {
+            Occasion::Const => "runs when a parameter changes",
+            Occasion::Segment => "runs when a forcing changes",
+            Occasion::Call(_) | Occasion::Observe => "runs on every such call",
         };
-        self.pending = vec![format!("{name}: {cadence}")];
+        self.pending = vec![format!("{}: {when}", occasion.name())];
         self.pending.extend(listed("  fused into their readers:", &rule_names(tape, dissolved)));
     }
 

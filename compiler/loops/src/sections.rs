@@ -3,13 +3,36 @@
 //! What a hot call needs and does not change on every call is computed once and kept. Everything else is computed
 //! by each call that needs it.
 
-use esmc_tape::{Cadence, Def, Tape, Value};
+use esmc_tape::{Cadence, Call, Def, Tape, Value};
 use rustc_hash::FxHashSet;
+
+/// When a section runs.
+pub enum Occasion {
+    /// After a parameter or a size has changed.
+    Const,
+    /// After a forcing has changed.
+    Segment,
+    /// On every call of one kind.
+    Call(Call),
+    /// When the host asks for observed values.
+    Observe,
+}
+
+impl Occasion {
+    /// Its name in a report, and the stem of its functions' names.
+    pub fn name(&self) -> &str {
+        match self {
+            Occasion::Const => "const",
+            Occasion::Segment => "segment",
+            Occasion::Call(call) => call.name(),
+            Occasion::Observe => "observe",
+        }
+    }
+}
 
 /// Statements that run together.
 pub struct Section {
-    /// The stem of its functions' names.
-    pub name: String,
+    pub occasion: Occasion,
     /// What it computes, in order.
     pub members: Vec<Value>,
     /// The members that must reach memory, for the host or for another section.
@@ -28,37 +51,28 @@ pub struct Sections {
 
 /// Divides a tape, whose outputs, statuses and observed values each become a statement of their own.
 pub fn divide(tape: &mut Tape) -> Sections {
-    let hot = tape.needed_by(tape.entries.iter().filter(|entry| entry.hot).flat_map(|entry| entry.roots()));
-    let is_early = |value: &Value| tape[*value].cadence < Cadence::Continuous && !tape[*value].def.is_given();
-    let early: FxHashSet<Value> = tape.values().filter(|value| hot[value.index()]).filter(is_early).collect();
+    let early = early_values(tape);
     copy_results(tape);
+    let mut divider = Divider { tape, wanted: FxHashSet::default() };
 
-    let tape = &*tape;
-    let mut wanted = FxHashSet::default();
-    let call = |k: usize, kept: &FxHashSet<Value>, wanted: &mut FxHashSet<Value>| {
-        let name = tape.interface.entries[k].call.to_string();
-        let entry = &tape.entries[k];
-        let results = entry.roots().collect();
-        let members = gather(tape, &results, |value| !kept.contains(&value), wanted);
-        Section { name, members, results, hot: entry.hot }
-    };
-    let hot_call = |k: usize| tape.entries[k].hot.then(|| call(k, &early, &mut wanted));
+    // The hot calls decide what is kept: the early values that they read. The segment may add const ones.
+    let hot_call = |entry: usize| tape.entries[entry].hot.then(|| divider.call(entry, &early));
     let hot_calls: Vec<Option<Section>> = (0..tape.entries.len()).map(hot_call).collect();
-    let [segment, constant] = [("segment", Cadence::Segment), ("const", Cadence::Const)].map(|(name, cadence)| {
-        let is_own = |value: Value| tape[value].cadence == cadence;
-        let results: FxHashSet<Value> = wanted.iter().copied().filter(|&value| is_own(value)).collect();
-        let members = gather(tape, &results, is_own, &mut wanted);
-        Section { name: name.to_owned(), members, results, hot: cadence == Cadence::Segment }
-    });
+    let segment = divider.early(Occasion::Segment, Cadence::Segment);
+    let constant = divider.early(Occasion::Const, Cadence::Const);
 
     // The other sections use what is kept anyway, and make nothing more be kept.
-    let kept = wanted.clone();
-    let or_cold = |(k, hot): (usize, Option<Section>)| hot.unwrap_or_else(|| call(k, &kept, &mut wanted));
+    let kept = divider.wanted.clone();
+    let or_cold = |(entry, hot): (usize, Option<Section>)| hot.unwrap_or_else(|| divider.call(entry, &kept));
     let entries = hot_calls.into_iter().enumerate().map(or_cold).collect();
-    let results = tape.observed.iter().flat_map(|observed| observed.roots()).collect();
-    let members = gather(tape, &results, |value| !kept.contains(&value), &mut wanted);
-    let observe = Section { name: "observe".to_owned(), members, results, hot: false };
-    Sections { constant, segment, entries, observe }
+    Sections { constant, segment, entries, observe: divider.observe(&kept) }
+}
+
+/// The computed values that a hot call needs and that do not change on every call.
+fn early_values(tape: &Tape) -> FxHashSet<Value> {
+    let hot = tape.needed_by_hot_calls();
+    let is_early = |value: &Value| tape[*value].cadence < Cadence::Continuous && !tape[*value].def.is_given();
+    tape.values().filter(|value| hot[value.index()]).filter(is_early).collect()
 }
 
 /// A copy lies where the host wants it and nothing reads it. Fusion takes the copying out again.
@@ -82,25 +96,53 @@ fn copy_results(tape: &mut Tape) {
     tape.observed = observed;
 }
 
-/// The computed values that lead to `results` and that `is_own` accepts. The others are added to `wanted`.
-fn gather(
-    tape: &Tape,
-    results: &FxHashSet<Value>,
-    is_own: impl Fn(Value) -> bool,
-    wanted: &mut FxHashSet<Value>,
-) -> Vec<Value> {
-    let mut members = results.clone();
-    let mut stack = Vec::from_iter(results.iter().copied());
-    while let Some(value) = stack.pop() {
-        for operand in tape.operands_of(value).into_iter().filter(|&operand| !tape[operand].def.is_given()) {
-            if !is_own(operand) {
-                wanted.insert(operand);
-            } else if members.insert(operand) {
-                stack.push(operand);
+struct Divider<'a> {
+    tape: &'a Tape,
+    /// The values that the sections so far read and leave to another.
+    wanted: FxHashSet<Value>,
+}
+
+impl Divider<'_> {
+    /// The section of a call, which computes all that it needs but what is `kept`.
+    fn call(&mut self, entry: usize, kept: &FxHashSet<Value>) -> Section {
+        let occasion = Occasion::Call(self.tape.interface.entries[entry].call.clone());
+        let entry = &self.tape.entries[entry];
+        let results = entry.roots().collect();
+        let members = self.gather(&results, |value| !kept.contains(&value));
+        Section { occasion, members, results, hot: entry.hot }
+    }
+
+    /// The section that computes the wanted values of one cadence.
+    fn early(&mut self, occasion: Occasion, cadence: Cadence) -> Section {
+        let tape = self.tape;
+        let is_own = |value: Value| tape[value].cadence == cadence;
+        let results = self.wanted.iter().copied().filter(|&value| is_own(value)).collect();
+        let members = self.gather(&results, is_own);
+        Section { occasion, members, results, hot: cadence == Cadence::Segment }
+    }
+
+    fn observe(&mut self, kept: &FxHashSet<Value>) -> Section {
+        let results = self.tape.observed.iter().flat_map(|observed| observed.roots()).collect();
+        let members = self.gather(&results, |value| !kept.contains(&value));
+        Section { occasion: Occasion::Observe, members, results, hot: false }
+    }
+
+    /// The computed values that lead to `results` and that `is_own` accepts. The others become wanted.
+    fn gather(&mut self, results: &FxHashSet<Value>, is_own: impl Fn(Value) -> bool) -> Vec<Value> {
+        let tape = self.tape;
+        let mut members = results.clone();
+        let mut stack = Vec::from_iter(results.iter().copied());
+        while let Some(value) = stack.pop() {
+            for operand in tape.operands_of(value).into_iter().filter(|&operand| !tape[operand].def.is_given()) {
+                if !is_own(operand) {
+                    self.wanted.insert(operand);
+                } else if members.insert(operand) {
+                    stack.push(operand);
+                }
             }
         }
+        let mut members = Vec::from_iter(members);
+        members.sort_unstable();
+        members
     }
-    let mut members = Vec::from_iter(members);
-    members.sort_unstable();
-    members
 }

@@ -10,6 +10,9 @@ const ROUNDS: usize = 3;
 /// An axis is not cut into more segments than this.
 const MAX_SEGMENTS: usize = 64;
 
+/// A remainder that wraps more often than this is left as it is.
+const MAX_TURNS: i64 = 4;
+
 /// What a split should remove.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Goal {
@@ -35,6 +38,7 @@ pub fn deciders(tape: &mut Tape, roots: &[Expr], goal: Goal) -> Vec<Expr> {
             _ => {}
         }
     }
+    // Of each condition and subscript, the largest parts that read nothing.
     let mut pure = Vec::new();
     tape.postorder_where(&found, |expr| {
         let facts = tape.facts(expr);
@@ -44,12 +48,6 @@ pub fn deciders(tape: &mut Tape, roots: &[Expr], goal: Goal) -> Vec<Expr> {
     pure
 }
 
-/// The expressions with the index at `level` known to lie in `range`.
-pub fn narrow(tape: &mut Tape, exprs: &[Expr], level: usize, range: Range) -> Vec<Expr> {
-    let index = tape.make(Node::Index { level: level as u8, range, size: None });
-    tape.substitute_one(exprs, level, index)
-}
-
 /// Cuts a range of the index at `level` wherever one of the deciders changes.
 pub fn segments(tape: &mut Tape, deciders: &[Expr], level: usize, range: Range) -> Vec<Range> {
     let mut done = Vec::new();
@@ -57,8 +55,9 @@ pub fn segments(tape: &mut Tape, deciders: &[Expr], level: usize, range: Range) 
     done
 }
 
+/// A decided condition may reveal another, as in a wrap within a region, so each segment is tried again.
 fn refine(tape: &mut Tape, deciders: &[Expr], level: usize, range: Range, rounds: usize, done: &mut Vec<Range>) {
-    let deciders = narrow(tape, deciders, level, range);
+    let deciders = tape.narrow(deciders, level, range).exprs;
     let mut cuts = Vec::new();
     for expr in tape.postorder_where(&deciders, |expr| tape.facts(expr).levels >> level & 1 == 1) {
         cuts.extend(changes(tape, expr, level).into_iter().flatten().filter(|&cut| range.lo < cut && cut <= range.hi));
@@ -80,6 +79,7 @@ fn refine(tape: &mut Tape, deciders: &[Expr], level: usize, range: Range, rounds
 /// The values of the index at which one operation starts to behave differently.
 fn changes(tape: &mut Tape, expr: Expr, level: usize) -> Option<Vec<i64>> {
     let zero = tape.int(0);
+    // The operation changes where `a - b` reaches one of the thresholds.
     let (a, b, thresholds) = match tape[expr] {
         Node::Compare(CompareOp::Le, a, b) | Node::Binary(BinaryOp::Min | BinaryOp::Max, a, b) => (a, b, vec![1]),
         Node::Compare(_, a, b) => (a, b, vec![0, 1]),
@@ -87,12 +87,12 @@ fn changes(tape: &mut Tape, expr: Expr, level: usize) -> Option<Vec<i64>> {
         Node::Binary(BinaryOp::Mod, a, period) => {
             let period = tape.as_int(period)?;
             let range = tape.range(a);
-            let turns = range.lo.div_euclid(period) + 1..=range.hi.div_euclid(period);
-            (
-                a,
-                zero,
-                (turns.end().checked_sub(*turns.start())? < 4).then(|| turns.map(|turn| turn * period).collect())?,
-            )
+            let first_turn = range.lo.div_euclid(period) + 1;
+            let last_turn = range.hi.div_euclid(period);
+            if last_turn.checked_sub(first_turn)? >= MAX_TURNS {
+                return None;
+            }
+            (a, zero, (first_turn..=last_turn).map(|turn| turn * period).collect())
         }
         _ => return None,
     };
@@ -145,11 +145,9 @@ pub fn runs(tape: &mut Tape, deciders: &[Expr], level: usize, run: Run, lanes: i
     let end =
         if inner.hi + 1 == run.end && run.end - lanes >= inner.lo { run.end } else { (inner.hi + 1) / lanes * lanes };
     // Two vectors that each hold an edge are still better apart, as their masks are then constants.
-    let (start, end) = if start < end { (start, end) } else { (run.start, run.start + lanes) };
-    let sides = [Run { start: run.start, end: start }, Run { start: end, end: run.end }];
-    let [before, after] =
-        sides.map(
-            |side| if side.start < side.end { runs(tape, deciders, level, side, lanes, depth - 1) } else { Vec::new() },
-        );
-    [before, vec![Run { start, end }], after].concat()
+    let middle = if start < end { Run { start, end } } else { Run { start: run.start, end: run.start + lanes } };
+    let mut side = |start: i64, end: i64| {
+        if start < end { runs(tape, deciders, level, Run { start, end }, lanes, depth - 1) } else { Vec::new() }
+    };
+    [side(run.start, middle.start), vec![middle], side(middle.end, run.end)].concat()
 }

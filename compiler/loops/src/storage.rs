@@ -19,13 +19,19 @@ pub struct Storage {
     pub element: Element,
     /// In elements.
     pub view: View,
-    /// The axis of which only a part is held, if there is one.
-    pub window: Option<(usize, Window)>,
+    pub window: Option<Window>,
 }
 
-/// The part of an axis that a thread's scratch holds.
+/// An axis of which a thread's scratch holds only a part.
 #[derive(Clone, Copy, Debug)]
-pub enum Window {
+pub struct Window {
+    pub axis: usize,
+    pub part: Part,
+}
+
+/// The part of an axis that is held.
+#[derive(Clone, Copy, Debug)]
+pub enum Part {
     /// The current block.
     Block,
     /// The last few rows.
@@ -94,6 +100,7 @@ impl Arena {
         if let Some(offset) = self.free.get_mut(words).and_then(Vec::pop) {
             return offset;
         }
+        // An array starts on a cache line.
         if words.fixed().is_none_or(|words| words > 1) {
             self.top = self.top.clone() + self.top.constant().wrapping_neg().rem_euclid(LINE_WORDS).into();
         }
@@ -102,7 +109,7 @@ impl Arena {
         offset
     }
 
-    pub fn give_back(&mut self, offset: Poly, words: Poly) {
+    fn give_back(&mut self, offset: Poly, words: Poly) {
         self.free.entry(words).or_default().push(offset);
     }
 
@@ -122,26 +129,58 @@ pub fn cover(a: &Poly, b: &Poly) -> Poly {
     })
 }
 
-/// One request for a slot, and the steps from which to which it is in use.
+/// The steps, or the stages of a group, from which to which a value is in use.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Lifetime {
-    pub words: Poly,
     pub first: usize,
     pub last: usize,
 }
 
-/// The offset of each request, where those that are not in use together share slots; and the words of all.
-pub fn share(lifetimes: &[Lifetime]) -> (Vec<Poly>, Poly) {
-    let starts = lifetimes.iter().enumerate().map(|(k, lifetime)| (lifetime.first, false, k));
-    let mut events: Vec<_> = starts.chain(lifetimes.iter().enumerate().map(|(k, life)| (life.last, true, k))).collect();
+impl Lifetime {
+    /// From the start to the end.
+    pub const ALWAYS: Lifetime = Lifetime { first: 0, last: usize::MAX };
+
+    /// One step only.
+    pub fn at(step: usize) -> Lifetime {
+        Lifetime { first: step, last: step }
+    }
+}
+
+/// A request for a slot.
+pub struct Request {
+    pub words: Poly,
+    pub lifetime: Lifetime,
+}
+
+/// Slots in one memory.
+pub struct Slots {
+    /// For each request, in words.
+    pub offsets: Vec<Poly>,
+    /// The length of the memory.
+    pub words: Poly,
+}
+
+/// Within one step, slots are taken before any is given back, since a step reads its operands while it writes.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Change {
+    Take,
+    GiveBack,
+}
+
+/// A slot for each request, where those that are not in use together share one.
+pub fn share(requests: &[Request]) -> Slots {
+    let mut events = Vec::new();
+    for (at, Request { lifetime, .. }) in requests.iter().enumerate() {
+        events.extend([(lifetime.first, Change::Take, at), (lifetime.last, Change::GiveBack, at)]);
+    }
     events.sort_unstable();
     let mut arena = Arena::default();
-    let mut offsets = vec![Poly::default(); lifetimes.len()];
-    for (_, is_end, k) in events {
-        if is_end {
-            arena.give_back(offsets[k].clone(), lifetimes[k].words.clone());
-        } else {
-            offsets[k] = arena.take(&lifetimes[k].words);
+    let mut offsets = vec![Poly::default(); requests.len()];
+    for (_, change, at) in events {
+        match change {
+            Change::Take => offsets[at] = arena.take(&requests[at].words),
+            Change::GiveBack => arena.give_back(offsets[at].clone(), requests[at].words.clone()),
         }
     }
-    (offsets, arena.len())
+    Slots { offsets, words: arena.len() }
 }

@@ -54,6 +54,6 @@ pub use range::Range;
 pub use statement::*;
 pub use substitute::Narrowed;
 pub use tape::*;
-pub use text::SyntaxError;
+pub use text::{SyntaxError, poly_text};
 pub use verify::Invalid;
 pub use walk::deep;

@@ -5,8 +5,8 @@
 //! shifted it runs row by row, and the producer keeps a few rows in a rolling buffer.
 
 use super::shift::shift;
-use super::stages::{Stage, Work};
-use crate::reads::{self, Site};
+use super::stage::{Stage, Work};
+use crate::reads::{self, ReadSite};
 use crate::sections::Section;
 use crate::{Tuning, cost};
 use esmc_tape::{Tape, Value};
@@ -75,13 +75,37 @@ impl Course {
 }
 
 /// A group that still takes producers. Its stages are in reverse order.
+#[derive(Default)]
 struct Draft {
     stages: Vec<Stage>,
     courses: Vec<Course>,
     locals: FxHashSet<Value>,
+    /// Whether it is hot and large enough to gain from taking producers.
     is_open: bool,
-    /// For each value, the stages that read it and where.
-    readers: FxHashMap<Value, Vec<(usize, Site)>>,
+    /// For each value, where it is read. Only an open draft keeps these.
+    readers: FxHashMap<Value, Vec<Reader>>,
+}
+
+/// A read by one of a draft's stages.
+struct Reader {
+    stage: usize,
+    site: ReadSite,
+}
+
+/// The drafts that read a value. Drafts are made backwards, so the one that runs first has the higher position.
+#[derive(Clone, Copy)]
+struct Users {
+    first_to_run: usize,
+    last_to_run: usize,
+}
+
+/// How a stage comes into a draft.
+struct Joining {
+    draft: usize,
+    /// The draft's courses that are left with it.
+    courses: Vec<Course>,
+    /// Its values that only that draft reads.
+    locals: Vec<Value>,
 }
 
 /// Whether a stage's body is cut into parts.
@@ -90,64 +114,86 @@ pub fn is_long(tape: &Tape, stage: &Stage, tuning: &Tuning) -> bool {
     is_plain && cost::size(tape, &stage.roots()) + stage.roots().len() > 2 * tuning.part_size
 }
 
+/// Whether a long body has several axes, so that a block of whole rows would hand too much from part to part.
 fn runs_in_strips(tape: &Tape, stage: &Stage, tuning: &Tuning) -> bool {
     let is_fixed = stage.shape.iter().all(|extent| extent.size.is_none());
     is_fixed && stage.shape.iter().filter(|extent| extent.max > 1).count() > 1 && is_long(tape, stage, tuning)
 }
 
+/// The groups of a section, in order.
 pub fn form(tape: &mut Tape, stages: Vec<Stage>, section: &Section, tuning: &Tuning) -> Vec<Group> {
-    // Drafts are in reverse order. For each value: the last and the first draft that reads it.
-    let mut drafts = Vec::<Draft>::new();
-    let mut users = FxHashMap::<Value, (usize, usize)>::default();
+    let mut grouper = Grouper { tape, section, tuning, drafts: Vec::new(), users: FxHashMap::default() };
     for stage in stages.into_iter().rev() {
+        grouper.add(stage);
+    }
+    grouper.drafts.into_iter().rev().map(|draft| draft.finish(tape, tuning)).collect()
+}
+
+struct Grouper<'a> {
+    tape: &'a mut Tape,
+    section: &'a Section,
+    tuning: &'a Tuning,
+    /// In reverse order.
+    drafts: Vec<Draft>,
+    users: FxHashMap<Value, Users>,
+}
+
+impl Grouper<'_> {
+    /// Puts a stage before all that have been added: into the draft of its first reader, or else into a new one.
+    fn add(&mut self, stage: Stage) {
+        let is_large = cost::nominal_cells(&stage.shape) >= self.tuning.fuse_cells.max(2);
+        let can_fuse = self.section.hot && is_large && !runs_in_strips(self.tape, &stage, self.tuning);
+        let joining = if can_fuse { self.join_first_reader(&stage) } else { None };
+        let joining = joining.unwrap_or_else(|| self.open_draft(&stage, can_fuse));
+        self.note_user(&stage, joining.draft);
+        self.drafts[joining.draft].take(self.tape, stage, joining);
+    }
+
+    /// Any later draft would compute the stage too late for that reader.
+    fn join_first_reader(&mut self, stage: &Stage) -> Option<Joining> {
         let values = stage.values();
-        let mut operands = stage.operands(tape);
-        operands.extend(if let Work::Scatter(value, ..) = stage.work { Some(value) } else { None });
-        let is_large = cost::nominal_cells(&stage.shape) >= tuning.fuse_cells.max(2);
-        let is_open = section.hot && is_large && !runs_in_strips(tape, &stage, tuning);
-        let first = values.iter().filter_map(|value| Some(users.get(value)?.1)).max().filter(|_| is_open);
-        let joined = first.and_then(|at| {
-            let is_local =
-                |value: &Value| !section.results.contains(value) && users.get(value).is_none_or(|u| u.0 == at);
-            let locals: Vec<Value> = values.iter().copied().filter(is_local).collect();
-            let courses = drafts[at].courses_with(tape, &stage, locals.len() < values.len(), tuning);
-            (!courses.is_empty()).then_some((at, courses, locals))
-        });
-        let (at, courses, locals) = joined.unwrap_or_else(|| {
-            let (locals, readers) = Default::default();
-            drafts.push(Draft { stages: Vec::new(), courses: Vec::new(), locals, is_open, readers });
-            (drafts.len() - 1, own_courses(&stage), Vec::new())
-        });
-        drafts[at].take(tape, stage, courses, locals);
+        let draft = values.iter().filter_map(|value| Some(self.users.get(value)?.first_to_run)).max()?;
+        let is_local = |value: &Value| {
+            !self.section.results.contains(value)
+                && self.users.get(value).is_none_or(|users| users.last_to_run == draft)
+        };
+        let locals: Vec<Value> = values.iter().copied().filter(is_local).collect();
+        let escapes = locals.len() < values.len();
+        let courses = self.drafts[draft].courses_with(self.tape, stage, escapes, self.tuning);
+        (!courses.is_empty()).then_some(Joining { draft, courses, locals })
+    }
+
+    /// A stage by itself can advance along any of its free axes.
+    fn open_draft(&mut self, stage: &Stage, is_open: bool) -> Joining {
+        self.drafts.push(Draft { is_open, ..Draft::default() });
+        let along = |axis| Course { tracks: vec![Track { axis, ..Track::default() }], ..Course::default() };
+        Joining { draft: self.drafts.len() - 1, courses: stage.free_axes().map(along).collect(), locals: Vec::new() }
+    }
+
+    fn note_user(&mut self, stage: &Stage, draft: usize) {
+        let mut operands = stage.operands(self.tape);
+        // A scatter reads the totals so far.
+        if let Work::Scatter { value, .. } = stage.work {
+            operands.push(value);
+        }
         for operand in operands {
-            let (last, first) = users.entry(operand).or_insert((at, at));
-            *last = at.min(*last);
-            *first = at.max(*first);
+            let users = self.users.entry(operand).or_insert(Users { first_to_run: draft, last_to_run: draft });
+            users.first_to_run = users.first_to_run.max(draft);
+            users.last_to_run = users.last_to_run.min(draft);
         }
     }
-    drafts.into_iter().rev().map(|draft| draft.finish(tape, tuning)).collect()
-}
-
-fn free_axes(stage: &Stage) -> impl Iterator<Item = usize> {
-    (0..stage.shape.len()).filter(|&axis| stage.shape[axis].max > 1 && stage.sweep.is_none_or(|sweep| sweep.0 != axis))
-}
-
-fn own_courses(stage: &Stage) -> Vec<Course> {
-    free_axes(stage)
-        .map(|axis| Course { tracks: vec![Track { axis, ..Track::default() }], ..Course::default() })
-        .collect()
 }
 
 impl Draft {
-    fn take(&mut self, tape: &Tape, stage: Stage, courses: Vec<Course>, locals: Vec<Value>) {
+    fn take(&mut self, tape: &Tape, stage: Stage, joining: Joining) {
         if self.is_open {
             for site in reads::sites(tape, &stage.roots(), stage.shape.len()) {
-                self.readers.entry(site.value).or_default().push((self.stages.len(), site));
+                self.readers.entry(site.value).or_default().push(Reader { stage: self.stages.len(), site });
             }
         }
         self.stages.push(stage);
-        self.courses = courses;
-        self.locals.extend(locals);
+        self.courses = joining.courses;
+        self.locals.extend(joining.locals);
     }
 
     /// The courses that are left if a producer joins. What `escapes` is also read by a later group.
@@ -157,7 +203,7 @@ impl Draft {
         }
         let extend = |course: &Course| {
             let follow = |axis: usize| self.follow(tape, course, producer, axis);
-            let longer = free_axes(producer).find_map(follow)?;
+            let longer = producer.free_axes().find_map(follow)?;
             let track = longer.tracks[self.stages.len()];
             // Threads would write the rows at their borders twice, and might leave out others.
             let is_owned = (track.lag, track.lead) == (0, 0) && !longer.is_uneven;
@@ -170,7 +216,9 @@ impl Draft {
     fn follow(&self, tape: &mut Tape, course: &Course, producer: &Stage, axis: usize) -> Option<Course> {
         let mut track = Track { axis, lag: i64::MAX, lead: i64::MIN, oldest: i64::MAX };
         let mut longer = course.clone();
-        for (reader, site) in producer.values().iter().filter_map(|value| self.readers.get(value)).flatten() {
+        for Reader { stage: reader, site } in
+            producer.values().iter().filter_map(|value| self.readers.get(value)).flatten()
+        {
             let ahead = course.tracks[*reader];
             let sub = site.subs[axis];
             let extent = self.stages[*reader].shape[ahead.axis];
@@ -186,6 +234,7 @@ impl Draft {
         (track.lag <= track.lead && !(longer.wraps && longer.is_uneven)).then_some(longer)
     }
 
+    /// Whether the axis is long enough to advance along, and any rolling rows are wide enough for vectors.
     fn is_good(&self, course: &Course, producer: &Stage, tuning: &Tuning) -> bool {
         self.stages.iter().chain([producer]).zip(&course.tracks).all(|(stage, track)| {
             let len = cost::nominal(stage.shape[track.axis]);

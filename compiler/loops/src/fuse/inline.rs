@@ -7,7 +7,7 @@ use super::siblings::Siblings;
 use crate::reads::{self, Replacer};
 use crate::sections::Section;
 use crate::{Tuning, cost};
-use esmc_tape::{Def, Expr, Node, Tape, Value};
+use esmc_tape::{Def, Expr, Node, Statement, Tape, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// The cost of storing a cell.
@@ -18,14 +18,14 @@ const GROWTH: usize = 64;
 const CHAIN: usize = 16;
 
 /// A value and how it is now computed.
-pub struct Item {
+pub struct Definition {
     pub value: Value,
     pub def: Def,
 }
 
 /// How a value is used, once its consumers are where they will be.
 #[derive(Clone, Copy, Default)]
-struct Demand {
+struct Usage {
     /// The places in the code.
     sites: usize,
     /// The cells that are read, counted with repeats.
@@ -40,11 +40,12 @@ struct Demand {
     pinned: bool,
 }
 
-pub fn inline(tape: &mut Tape, section: &Section, siblings: &Siblings, tuning: &Tuning) -> Vec<Item> {
+/// The members of a section that keep a definition of their own, with the others written into them.
+pub fn inline(tape: &mut Tape, section: &Section, siblings: &Siblings, tuning: &Tuning) -> Vec<Definition> {
     let chosen = choose(tape, section, siblings, tuning);
     let mut bodies = FxHashMap::<Value, Expr>::default();
     let mut replacer = Replacer::default();
-    let mut items = Vec::new();
+    let mut definitions = Vec::new();
     for &value in &section.members {
         let mut hook = |tape: &mut Tape, node: &Node| match node {
             Node::Read(read, subs) => Some(reads::in_place_of(tape, *read, *bodies.get(read)?, subs)),
@@ -52,54 +53,64 @@ pub fn inline(tape: &mut Tape, section: &Section, siblings: &Siblings, tuning: &
         };
         match tape[value].def.clone().map(|root| replacer.apply(tape, root, &mut hook)) {
             Def::Map(body) if chosen.contains(&value) => _ = bodies.insert(value, body),
-            def => items.push(Item { value, def }),
+            def => definitions.push(Definition { value, def }),
         }
     }
-    items
+    definitions
 }
 
+/// The values to inline.
 fn choose(tape: &mut Tape, section: &Section, siblings: &Siblings, tuning: &Tuning) -> FxHashSet<Value> {
-    let mut demands = FxHashMap::<Value, Demand>::default();
+    let mut usages = FxHashMap::<Value, Usage>::default();
     let mut chosen = FxHashSet::default();
     for &value in section.members.iter().rev() {
         let statement = tape[value].clone();
         let axes = tape.axes(&statement.shape);
         let cells = cost::nominal_cells(&statement.shape) as f64;
-        let mut own = demands.remove(&value).unwrap_or_default();
+        let mut own = usages.remove(&value).unwrap_or_default();
         own.pinned |= section.results.contains(&value) || siblings.contains_key(&value);
+        // The operands of an inlined value are used as it is, and those of a stored one by its own loops.
         match statement.def {
             Def::Map(body) if pays(tape, body, cells, own, tuning) => _ = chosen.insert(value),
             Def::Routine(_, ref arguments) => {
-                arguments.iter().for_each(|&x| demands.entry(x).or_default().pinned = true)
+                arguments.iter().for_each(|&x| usages.entry(x).or_default().pinned = true)
             }
-            Def::Pack(_) => own = Demand { sites: 1, reads: 1.0, ..Demand::default() },
-            Def::Scatter { ref fold, .. } => {
-                own = Demand { sites: 1, reads: cost::trips(tape, fold) as f64, serial: true, ..Demand::default() }
-            }
-            Def::Sweep { .. } => own = Demand { sites: 1, reads: cells, serial: axes.len() == 1, ..Demand::default() },
-            _ => own = Demand { sites: 1, reads: cells, serial: cells <= 1.0, ..Demand::default() },
+            _ => own = by_own_loops(tape, &statement, cells),
         }
         for site in reads::sites(tape, &statement.def.roots(), axes.len()) {
-            let demand = demands.entry(site.value).or_default();
-            demand.sites = demand.sites.saturating_add(own.sites);
-            demand.reads += own.reads * site.repeats as f64;
-            demand.chain = demand.chain.max(own.chain + usize::from(site.subs != axes || own.chain > 0));
-            demand.serial |= own.serial && section.hot;
-            demand.gathered |= own.gathered || site.subs.iter().any(|&sub| tape.facts(sub).reads);
+            let usage = usages.entry(site.value).or_default();
+            usage.sites = usage.sites.saturating_add(own.sites);
+            usage.reads += own.reads * site.repeats as f64;
+            usage.chain = usage.chain.max(own.chain + usize::from(site.subs != axes || own.chain > 0));
+            usage.serial |= own.serial && section.hot;
+            usage.gathered |= own.gathered || site.subs.iter().any(|&sub| tape.facts(sub).reads);
         }
     }
     chosen
 }
 
-fn pays(tape: &Tape, body: Expr, cells: f64, demand: Demand, tuning: &Tuning) -> bool {
-    if demand.pinned || demand.chain > CHAIN {
+/// How a statement that is stored uses its own expressions.
+fn by_own_loops(tape: &Tape, statement: &Statement, cells: f64) -> Usage {
+    let once = Usage { sites: 1, ..Usage::default() };
+    match &statement.def {
+        Def::Pack(_) => Usage { reads: 1.0, ..once },
+        Def::Scatter { fold, .. } => Usage { reads: cost::trips(tape, fold) as f64, serial: true, ..once },
+        Def::Sweep { .. } => Usage { reads: cells, serial: statement.shape.len() == 1, ..once },
+        _ => Usage { reads: cells, serial: cells <= 1.0, ..once },
+    }
+}
+
+/// Whether a value with this body and so many cells is better computed where it is read.
+fn pays(tape: &Tape, body: Expr, cells: f64, usage: Usage, tuning: &Tuning) -> bool {
+    if usage.pinned || usage.chain > CHAIN {
         return false;
     }
-    let (cost, size) = (cost::total(tape, &[body]) as f64, cost::size(tape, &[body]));
+    let cost = cost::total(tape, &[body]) as f64;
+    let size = cost::size(tape, &[body]);
     // Each read saves a load, and nothing is computed or stored beforehand.
     let loads = if cells > 1.0 { 1.0 } else { 0.0 };
-    let extra = demand.reads / cells.max(1.0) * (cost - loads) - cost - STORE;
-    let is_small = (demand.sites.max(1) - 1).saturating_mul(size) <= GROWTH || cost <= loads && size <= GROWTH / 8;
-    let loses_vectors = demand.serial && demand.reads > 1.0 && cells > 1.0 && cost >= cost::SERIAL_TERM as f64;
-    extra <= tuning.recompute_cost as f64 && is_small && !loses_vectors && (!demand.gathered || cost <= 2.0)
+    let extra = usage.reads / cells.max(1.0) * (cost - loads) - cost - STORE;
+    let is_small = (usage.sites.max(1) - 1).saturating_mul(size) <= GROWTH || cost <= loads && size <= GROWTH / 8;
+    let loses_vectors = usage.serial && usage.reads > 1.0 && cells > 1.0 && cost >= cost::SERIAL_TERM as f64;
+    extra <= tuning.recompute_cost as f64 && is_small && !loses_vectors && (!usage.gathered || cost <= 2.0)
 }

@@ -10,14 +10,16 @@ mod inline;
 mod outline;
 mod shift;
 mod siblings;
+mod stage;
 mod stages;
 
 pub use groups::{Frame, Group, Member};
-pub use stages::{Stage, Work, Write};
+pub use stage::{Stage, Work, Write};
 
 use crate::Tuning;
 use crate::sections::Section;
 use esmc_tape::{Tape, Value};
+use rustc_hash::FxHashSet;
 
 /// A section after fusion.
 pub struct Fused {
@@ -27,11 +29,12 @@ pub struct Fused {
     pub dissolved: Vec<Value>,
 }
 
+/// Turns the statements of a section into groups of stages.
 pub fn fuse(tape: &mut Tape, section: &Section, tuning: &Tuning) -> Fused {
     let siblings = siblings::find(tape, section);
-    let items = inline::inline(tape, section, &siblings, tuning);
-    let stages = stages::form(tape, items, &section.results, &siblings);
-    let stored: rustc_hash::FxHashSet<Value> = stages.iter().flat_map(Stage::values).collect();
+    let definitions = inline::inline(tape, section, &siblings, tuning);
+    let stages = stages::form(tape, definitions, &section.results, &siblings);
+    let stored: FxHashSet<Value> = stages.iter().flat_map(Stage::values).collect();
     let dissolved = section.members.iter().copied().filter(|value| !stored.contains(value)).collect();
     let mut groups = groups::form(tape, stages, section, tuning);
     for group in &mut groups {

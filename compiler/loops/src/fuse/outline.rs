@@ -4,14 +4,15 @@
 //! instead. The term of a fold and the body of a sweep are not cut.
 
 use super::groups::{Group, Member, is_long};
-use super::stages::{Stage, Work, Write};
+use super::stage::{Stage, Work, Write};
 use crate::{Tuning, cost};
-use esmc_tape::{Def, Expr, Node, Tape, Type, Value, deep};
+use esmc_tape::{Def, Expr, Node, Tape, Type, UnaryOp, Value, deep};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// The operations that bring one field of some records into lanes.
 const TRANSPOSITION: usize = 4;
 
+/// Replaces each long stage of a group by its parts.
 pub fn outline(tape: &mut Tape, group: &mut Group, tuning: &Tuning) {
     for Member { stage, track } in std::mem::take(&mut group.members) {
         match &stage.work {
@@ -27,9 +28,15 @@ pub fn outline(tape: &mut Tape, group: &mut Group, tuning: &Tuning) {
     }
 }
 
-/// When something is computed: its part, and its place in the order of the whole body.
-type Moment = (usize, usize);
+/// When something is computed.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Moment {
+    part: usize,
+    /// The operations of the whole body up to and with it.
+    clock: usize,
+}
 
+/// The cutting of one stage.
 struct Cut<'a> {
     tape: &'a mut Tape,
     stage: &'a Stage,
@@ -41,6 +48,7 @@ struct Cut<'a> {
     local: FxHashMap<(Expr, usize), Expr>,
     /// The temporary for each expression that crosses into a later part.
     handed: FxHashMap<Expr, Value>,
+    /// The stores of all parts: the stage's own, and those to temporaries.
     writes: Vec<(Moment, Write)>,
 }
 
@@ -53,7 +61,7 @@ impl<'a> Cut<'a> {
         let mut clock = 0;
         let mut tick = |size: usize| {
             clock += size;
-            ((clock - size) / part_size, clock)
+            Moment { part: (clock - size) / part_size, clock }
         };
         for expr in strided_reads(tape, stage) {
             seen.insert(expr);
@@ -84,13 +92,14 @@ impl<'a> Cut<'a> {
         }
     }
 
+    /// The stores of each part, in order.
     fn parts(&mut self, writes: &[Write]) -> Vec<Vec<Write>> {
         for (write, moment) in writes.iter().zip(self.ends.clone()) {
-            let body = self.within(write.body, moment.0);
+            let body = self.within(write.body, moment.part);
             self.writes.push((moment, Write { body, ..write.clone() }));
         }
         self.writes.sort_by_key(|&(moment, _)| moment);
-        let parts = self.writes.chunk_by(|a, b| a.0.0 == b.0.0);
+        let parts = self.writes.chunk_by(|(a, _), (b, _)| a.part == b.part);
         parts.map(|part| part.iter().map(|(_, write)| write.clone()).collect()).collect()
     }
 
@@ -100,7 +109,7 @@ impl<'a> Cut<'a> {
             return known;
         }
         let new = deep(|| match (self.moments.get(&expr), self.tape[expr].clone()) {
-            (Some(&moment), _) if moment.0 < part => self.handed_over(expr, moment),
+            (Some(&moment), _) if moment.part < part => self.handed_over(expr, moment),
             (_, Node::Fold(fold)) => {
                 let mut inner = FxHashMap::default();
                 let fold = fold.map(|operand| self.within_fold(operand, fold.level, part, &mut inner));
@@ -115,6 +124,7 @@ impl<'a> Cut<'a> {
         new
     }
 
+    /// An operand of a fold whose loops start at `level`. Only what does not change with them can come from another part.
     fn within_fold(&mut self, expr: Expr, level: u8, part: usize, inner: &mut FxHashMap<Expr, Expr>) -> Expr {
         if self.tape.facts(expr).levels >> level == 0 {
             // A load here would name every axis, and the fold may have reused some.
@@ -129,11 +139,12 @@ impl<'a> Cut<'a> {
         new
     }
 
+    /// A load of what an earlier part has computed. A condition is stored as a number.
     fn handed_over(&mut self, expr: Expr, moment: Moment) -> Expr {
         let axes = self.tape.axes(&self.stage.shape);
         let ty = self.tape.ty(expr);
         if !self.handed.contains_key(&expr) {
-            let body = self.within(expr, moment.0);
+            let body = self.within(expr, moment.part);
             let body = self.tape.convert(if ty == Type::Bool { Type::F64 } else { ty }, body);
             let rule = self.tape[self.first_value()].rule;
             let value = self.tape.define(rule, &self.stage.shape, Def::Map(body));
@@ -173,7 +184,7 @@ fn is_repeated(tape: &Tape, expr: Expr) -> bool {
     let facts = tape.facts(expr);
     match &tape[expr] {
         Node::Read(..) => cost::own(tape, expr) <= 1,
-        Node::Compare(..) | Node::Unary(esmc_tape::UnaryOp::Neg, _) => true,
+        Node::Compare(..) | Node::Unary(UnaryOp::Neg, _) => true,
         Node::Fold(_) => false,
         _ => !facts.reads && !facts.ty.is_float(),
     }
@@ -191,6 +202,7 @@ fn inputs(tape: &Tape, expr: Expr) -> Vec<Expr> {
     fixed
 }
 
+/// The operations within the loops of a fold, and a few for the loops themselves.
 fn size_within(tape: &Tape, expr: Expr) -> usize {
     let Node::Fold(fold) = &tape[expr] else { return 1 };
     tape.postorder_where(&tape[expr].operands(), |inner| tape.facts(inner).levels >> fold.level != 0).len() + 4

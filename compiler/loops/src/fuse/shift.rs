@@ -34,7 +34,7 @@ pub fn shift(tape: &mut Tape, sub: Expr, level: usize, consumer: Extent, produce
     if !tape.is_literal(distance) && consumer.size.is_none() {
         ranges.clear();
         for segment in split::segments(tape, &[sub], level, tape.range(index)) {
-            let narrowed = split::narrow(tape, &[distance], level, segment)[0];
+            let narrowed = tape.narrow(&[distance], level, segment).exprs[0];
             ranges.push(tape.range(narrowed));
         }
     }

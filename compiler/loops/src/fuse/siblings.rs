@@ -16,6 +16,7 @@ const SHARED: i64 = 24;
 /// For each value that has siblings, all of them and itself.
 pub type Siblings = FxHashMap<Value, Rc<[Value]>>;
 
+/// The siblings among the members of a section.
 pub fn find(tape: &mut Tape, section: &Section) -> Siblings {
     let mut families = FxHashMap::<(Rule, Shape), Vec<Value>>::default();
     for &value in &section.members {

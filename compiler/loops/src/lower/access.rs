@@ -1,20 +1,29 @@
 //! Loads and stores: addresses, bounds, and the cheapest way to reach all lanes.
 
-use super::emit::INT;
-use super::interleave::Family;
+use super::emit::{INT, Span};
+use super::interleave::{Family, Position};
 use super::{Lanes, Lowering};
 use crate::ir::{Address, Base, Binary, Compare, Element, Op, Reg, RegKind};
-use crate::storage::Window;
+use crate::storage::{Part, Window};
 use esmc_tape::{BinaryOp, Expr, Node, Size, Subs, Value};
 
 /// The cells that the lanes name.
 #[derive(Clone, Copy)]
 struct Location {
-    /// The family of the access, and its offset within it.
-    family: (Family, i64),
+    position: Position,
     /// With the register of `index`.
     address: Address,
     index: Lanes,
+}
+
+/// The subscripts of a read, and the conditions that they are in range. One that always holds is none.
+struct Bounded {
+    /// Those that `row_inside` tests are clamped to their axes.
+    subs: Subs,
+    /// For the subscripts that need a mask.
+    lanes_inside: Option<Expr>,
+    /// For those that all lanes share, along axes of fixed length.
+    row_inside: Option<Expr>,
 }
 
 impl Lowering<'_> {
@@ -26,36 +35,38 @@ impl Lowering<'_> {
 
     /// Where a cell lies, leaving aside any window: what moves, and a constant in bytes. The constant parts of all
     /// subscripts go into the latter, so the points of a stencil share one index.
-    pub(super) fn position(&mut self, value: Value, subs: &[Expr]) -> (Family, i64) {
+    pub(super) fn position(&mut self, value: Value, subs: &[Expr]) -> Position {
         let place = &self.places[&value];
         let mut parts = vec![(self.tape.poly(&place.view.offset), 1)];
         for (axis, (&sub, stride)) in subs.iter().zip(&place.view.strides).enumerate() {
-            if !matches!(place.window, Some((along, Window::Rolling { .. })) if along == axis) {
+            if !matches!(place.window, Some(Window { axis: along, part: Part::Rolling { .. } }) if along == axis) {
                 let stride = self.tape.poly(stride);
                 parts.push((self.tape.binary(BinaryOp::Mul, sub, stride), 1));
             }
         }
         let position = self.tape.affine(&parts, 0);
         let (moving, constant) = self.tape.as_affine(position);
-        ((place.base, place.element, self.tape.affine(&moving, 0)), constant.wrapping_mul(place.element.bytes()))
+        let family = Family { base: place.base, element: place.element, moving: self.tape.affine(&moving, 0) };
+        Position { family, offset: constant.wrapping_mul(place.element.bytes()) }
     }
 
     fn locate(&mut self, value: Value, subs: &[Expr]) -> Location {
         let place = &self.places[&value];
-        let (family, member) = self.position(value, subs);
-        let mut offset = member;
-        let mut terms: Vec<_> =
-            self.tape.as_affine(family.2).0.iter().map(|&(term, by)| (self.value(term), by)).collect();
-        if let Some((axis, window)) = place.window {
-            let (row, sign) = match window {
-                Window::Block => (self.span.0, -1),
-                Window::Rolling { slots, period } => (self.slot(subs[axis], slots, period), 1),
+        let position = self.position(value, subs);
+        let (moving, _) = self.tape.as_affine(position.family.moving);
+        let mut terms: Vec<_> = moving.iter().map(|&(term, by)| (self.value(term), by)).collect();
+        if let Some(Window { axis, part }) = place.window {
+            // A block is held from its own first row, and a rolling row in its slot.
+            let (row, sign) = match part {
+                Part::Block => (self.span.start, -1),
+                Part::Rolling { slots, period } => (self.slot(subs[axis], slots, period), 1),
             };
             let stride = self.tape.poly(&place.view.strides[axis]);
             let stride = self.value(stride).reg();
             terms.push((Lanes::Uniform(self.outside_loops(|this| this.out.binary(Binary::Mul, row, stride))), sign));
         }
-        // So does the position of a vector that is written out.
+        // The position of a vector that is written out is a constant too, so all vectors of a short row share an index.
+        let mut offset = position.offset;
         for (term, scale) in &mut terms {
             if let (Lanes::Affine(_, step), Some(first)) = (*term, self.out.as_int(term.reg())) {
                 offset += first * *scale * place.element.bytes();
@@ -64,7 +75,7 @@ impl Lowering<'_> {
         }
         let index = self.outside_loops(|this| this.sum(terms, 0));
         Location {
-            family: (family, member),
+            position,
             address: Address { base: place.base, offset, index: Some(index.reg()), element: place.element },
             index,
         }
@@ -87,7 +98,7 @@ impl Lowering<'_> {
     /// The slot of a rolling buffer that holds a row: by its distance from the current row, the shorter way around.
     fn slot(&mut self, sub: Expr, slots: i64, period: Option<i64>) -> Reg {
         let wanted = self.value(sub).reg();
-        let (row, unwrapped) = self.span;
+        let Span { start: row, end: unwrapped } = self.span;
         self.outside_loops(|Self { out, .. }| {
             let mut distance = out.binary(Binary::Sub, wanted, row);
             if let Some(period) = period {
@@ -112,35 +123,39 @@ impl Lowering<'_> {
         if let Some(reg) = self.load_either(value, subs).or_else(|| self.load_neighbour(value, subs)) {
             return reg;
         }
+        let Bounded { subs, lanes_inside, row_inside } = self.bounded(value, subs);
+        let location = self.locate(value, &subs);
+        if let Lanes::Affine(_, 1) = location.index {
+            self.note_access(value, &subs, location.address);
+        }
+        let mask = lanes_inside.map(|inside| self.value(inside));
+        let loaded = self.load_lanes(location, mask);
+        let Some(row_inside) = row_inside else { return loaded };
+        let row_inside = self.reg(row_inside, self.out.kind(loaded).lanes > 1);
+        let zero = self.out.like(loaded, 0);
+        self.out.select(row_inside, loaded, zero)
+    }
+
+    fn bounded(&mut self, value: Value, subs: &[Expr]) -> Bounded {
         let shape = self.tape[value].shape.clone();
         let always = self.tape.bool(true);
-        let mut safe = Subs::from_slice(subs);
-        let mut mask = always;
-        let mut wanted = always;
-        for (sub, extent) in safe.iter_mut().zip(shape) {
+        let mut subs = Subs::from_slice(subs);
+        let mut lanes_inside = always;
+        let mut row_inside = always;
+        for (sub, extent) in subs.iter_mut().zip(shape) {
             let inside = self.tape.in_range(*sub, extent);
             if inside != always && extent.size.is_none() && !self.varies(*sub) {
                 let first = self.tape.int(0);
                 let last = self.tape.int(extent.max - 1);
                 let raised = self.tape.binary(BinaryOp::Max, *sub, first);
                 *sub = self.tape.binary(BinaryOp::Min, raised, last);
-                wanted = self.tape.and(wanted, inside);
+                row_inside = self.tape.and(row_inside, inside);
             } else {
-                mask = self.tape.and(mask, inside);
+                lanes_inside = self.tape.and(lanes_inside, inside);
             }
         }
-        let location = self.locate(value, &safe);
-        if let Lanes::Affine(_, 1) = location.index {
-            self.note_access(value, &safe, location.address);
-        }
-        let mask = (mask != always).then(|| self.value(mask));
-        let loaded = self.load_lanes(location, mask);
-        if wanted == always {
-            return loaded;
-        }
-        let wanted = self.reg(wanted, self.out.kind(loaded).lanes > 1);
-        let zero = self.out.like(loaded, 0);
-        self.out.select(wanted, loaded, zero)
+        let unless_certain = |condition: Expr| (condition != always).then_some(condition);
+        Bounded { subs, lanes_inside: unless_certain(lanes_inside), row_inside: unless_certain(row_inside) }
     }
 
     /// Where a wrap falls within a vector, two masked loads are cheaper than a gather.
@@ -149,13 +164,8 @@ impl Lowering<'_> {
         let (terms, constant) = self.tape.as_affine(subs[axis]);
         let [(choice, 1)] = terms[..] else { return None };
         let Node::Select(condition, a, b) = self.tape[choice] else { return None };
-        let is_plain =
-            |arm: Expr| self.tape.as_affine(arm).0.iter().all(|&(x, _)| matches!(self.tape[x], Node::Index { .. }));
-        if !self.varies(condition)
-            || !is_plain(a)
-            || !is_plain(b)
-            || self.places[&value].window.is_some_and(|w| w.0 == axis)
-        {
+        let is_windowed = self.places[&value].window.is_some_and(|window| window.axis == axis);
+        if !self.varies(condition) || is_windowed || ![a, b].iter().all(|&arm| self.tape.is_linear_in_indices(arm)) {
             return None;
         }
         let [a, b] = [a, b].map(|arm| {
@@ -167,7 +177,8 @@ impl Lowering<'_> {
         Some(self.reg(either, true))
     }
 
-    fn load_lanes(&mut self, Location { family, address, index }: Location, mask: Option<Lanes>) -> Reg {
+    /// The cheapest load for the way that the lanes lie.
+    fn load_lanes(&mut self, Location { position, address, index }: Location, mask: Option<Lanes>) -> Reg {
         let scalar = RegKind { ty: address.element.ty(), lanes: 1 };
         let lanes = self.lanes;
         let vector = RegKind { lanes, ..scalar };
@@ -181,7 +192,7 @@ impl Lowering<'_> {
                 self.out.emit(Op::Load(at(first), mask), vector)
             }
             (Lanes::Affine(_, step @ 2..), None)
-                if let Some(cells) = self.load_from_tile(family, address, step * address.element.bytes()) =>
+                if let Some(cells) = self.load_from_tile(position, address, step * address.element.bytes()) =>
             {
                 cells
             }

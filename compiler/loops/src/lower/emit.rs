@@ -12,14 +12,34 @@ entity! {
 
 pub const INT: RegKind = RegKind { ty: Type::Int, lanes: 1 };
 
+/// Scalar integers from `start` up to `end`, which they do not reach.
+#[derive(Clone, Copy)]
+pub struct Span {
+    pub start: Reg,
+    pub end: Reg,
+}
+
+struct RegData {
+    kind: RegKind,
+    home: Block,
+    /// None if a loop or a branch defines it.
+    op: Option<Op>,
+}
+
+#[derive(Default)]
+struct BlockData {
+    /// How many blocks enclose it.
+    depth: usize,
+    insts: Vec<Inst>,
+}
+
 pub struct Emitter {
-    /// For each register: its kind, its block, and its operation if it has one.
-    regs: Vec<(RegKind, Block, Option<Op>)>,
-    /// For each block: how many enclose it, and its instructions so far.
-    blocks: Vec<(usize, Vec<Inst>)>,
+    regs: Vec<RegData>,
+    blocks: Vec<BlockData>,
     /// The blocks that enclose the current point, outermost first.
     chain: Vec<Block>,
     numbering: FxHashMap<(Op, RegKind, Block), Reg>,
+    /// The stores that are kept back, while they are.
     held: Option<Vec<Inst>>,
     /// No operation but a literal goes above this block.
     pub floor: Block,
@@ -37,7 +57,7 @@ impl Emitter {
         let root = Block::new(0);
         Emitter {
             regs: Vec::new(),
-            blocks: vec![(0, Vec::new())],
+            blocks: vec![BlockData::default()],
             chain: vec![root],
             numbering: FxHashMap::default(),
             held: None,
@@ -47,30 +67,32 @@ impl Emitter {
 
     pub fn finish(mut self) -> Body {
         Body {
-            kinds: self.regs.iter().map(|reg| reg.0).collect(),
-            block: self.blocks.swap_remove(0).1,
+            kinds: self.regs.iter().map(|reg| reg.kind).collect(),
+            block: self.blocks.swap_remove(0).insts,
             ..Body::default()
         }
     }
 
-    pub fn span(&mut self) -> (Reg, Reg) {
-        (self.emit(Op::Begin, INT), self.emit(Op::End, INT))
+    /// The function's own `begin` and `end`.
+    pub fn span(&mut self) -> Span {
+        Span { start: self.emit(Op::Begin, INT), end: self.emit(Op::End, INT) }
     }
 
     pub fn kind(&self, reg: Reg) -> RegKind {
-        self.regs[reg.index()].0
+        self.regs[reg.index()].kind
     }
 
+    /// The block that defines a register.
     pub fn home(&self, reg: Reg) -> Block {
-        self.regs[reg.index()].1
+        self.regs[reg.index()].home
     }
 
-    pub fn op(&self, reg: Reg) -> Option<&Op> {
-        self.regs[reg.index()].2.as_ref()
+    fn op(&self, reg: Reg) -> Option<&Op> {
+        self.regs[reg.index()].op.as_ref()
     }
 
     pub fn depth(&self, block: Block) -> usize {
-        self.blocks[block.index()].0
+        self.blocks[block.index()].depth
     }
 
     pub fn root(&self) -> Block {
@@ -93,10 +115,11 @@ impl Emitter {
 
     /// A register that a loop or a branch defines.
     pub fn fresh(&mut self, kind: RegKind, home: Block) -> Reg {
-        self.regs.push((kind, home, None));
+        self.regs.push(RegData { kind, home, op: None });
         Reg::new(self.regs.len() - 1)
     }
 
+    /// The register that holds the result of an operation.
     pub fn emit(&mut self, op: Op, kind: RegKind) -> Reg {
         let operands = op.operands();
         let floor = if operands.is_empty() && !matches!(op, Op::Load(..)) { self.root() } else { self.floor };
@@ -106,8 +129,9 @@ impl Emitter {
             return known;
         }
         let reg = Reg::new(self.regs.len());
-        self.regs.push((kind, home, Some(key.0.clone())));
-        self.blocks[home.index()].1.push(Inst::Let(reg, key.0.clone()));
+        let (op, ..) = &key;
+        self.regs.push(RegData { kind, home, op: Some(op.clone()) });
+        self.push(home, Inst::Let(reg, op.clone()));
         self.numbering.insert(key, reg);
         reg
     }
@@ -131,14 +155,14 @@ impl Emitter {
     }
 
     pub fn push(&mut self, block: Block, inst: Inst) {
-        self.blocks[block.index()].1.push(inst);
+        self.blocks[block.index()].insts.push(inst);
     }
 
     /// Starts a block within an open one. The blocks within that one are hidden meanwhile.
     pub fn open(&mut self, parent: Block) -> Opened {
         let block = Block::new(self.blocks.len());
         let depth = self.depth(parent) + 1;
-        self.blocks.push((depth, Vec::new()));
+        self.blocks.push(BlockData { depth, insts: Vec::new() });
         let opened = Opened { block, hidden: self.chain.split_off(depth), floor: self.floor };
         self.floor = if self.is_open(self.floor) { self.floor } else { parent };
         self.chain.push(block);
@@ -149,11 +173,18 @@ impl Emitter {
         self.chain.pop();
         self.chain.extend(opened.hidden);
         self.floor = opened.floor;
-        std::mem::take(&mut self.blocks[opened.block.index()].1)
+        std::mem::take(&mut self.blocks[opened.block.index()].insts)
     }
 
     /// Ends a block as the body of a loop in the block that it was opened in.
-    pub fn close_loop(&mut self, opened: Opened, index: Reg, (start, end): (Reg, Reg), step: i64, carried: Vec<Carry>) {
+    pub fn close_loop(
+        &mut self,
+        opened: Opened,
+        index: Reg,
+        Span { start, end }: Span,
+        step: i64,
+        carried: Vec<Carry>,
+    ) {
         let parent = self.chain[self.chain.len() - 2];
         let body = self.close(opened);
         self.push(parent, Inst::Loop { index, start, end, step, carried, body });
@@ -173,6 +204,7 @@ impl Emitter {
         self.emit(if kind.ty == Type::Int { Op::Int(x) } else { Op::Float((x as f64).to_bits()) }, kind)
     }
 
+    /// An operation, folded where its operands are integer literals that decide it.
     pub fn binary(&mut self, op: Binary, a: Reg, b: Reg) -> Reg {
         match (op, self.as_int(a), self.as_int(b)) {
             (Binary::Add, Some(x), Some(y)) => self.like(a, x.wrapping_add(y)),

@@ -1,6 +1,7 @@
 //! Lowers an expression, keeping it scalar wherever all lanes agree.
 
 use super::emit::Block;
+use super::regions::Region;
 use super::{Lanes, Lowering, Scope};
 use crate::ir::{Binary, Compare, Inst, Op, Reg, RegKind};
 use esmc_tape::{CompareOp, Expr, Node, Type, deep};
@@ -33,12 +34,14 @@ impl Lowering<'_> {
         self.scopes_of(expr).fold(self.out.floor, |block, scope| self.out.deeper(block, self.scopes[scope].block))
     }
 
+    /// An expression in the lanes. It is computed once in the scope of its innermost index.
     pub(super) fn value(&mut self, expr: Expr) -> Lanes {
         let scope = self.scopes_of(expr).next();
         let known = scope.map_or(&self.known, |scope| &self.scopes[scope].known).get(&expr);
         if let Some(&known) = known.filter(|known| self.out.is_open(self.out.home(known.reg()))) {
             return known;
         }
+        // Nothing moves out of the arm that alone needs it, and no load out of a loop that may not run.
         let arm = self.regions.blocks(expr).find(|&block| self.out.is_open(block)).unwrap_or(self.out.root());
         let floor = if self.tape.facts(expr).reads { self.out.deeper(arm, self.load_floor) } else { arm };
         let outer = std::mem::replace(&mut self.out.floor, floor);
@@ -67,6 +70,7 @@ impl Lowering<'_> {
         if wide { self.vector(value) } else { value.reg() }
     }
 
+    /// A register of which no more is known than its lanes.
     pub(super) fn wrap(&self, reg: Reg) -> Lanes {
         if self.out.kind(reg).lanes == 1 { Lanes::Uniform(reg) } else { Lanes::Varying(reg) }
     }
@@ -174,7 +178,7 @@ impl Lowering<'_> {
         &mut self,
         block: Block,
         condition: Expr,
-        regions: [usize; 2],
+        regions: [Region; 2],
         mut arm: impl FnMut(&mut Self, usize) -> Reg,
     ) -> Reg {
         let condition = self.value(condition).reg();

@@ -1,8 +1,8 @@
 //! Folds and scatters. Terms keep their order; the lanes of a fold run across its statement's vector axis.
 
-use super::emit::{Block, INT};
+use super::emit::{Block, INT, Span};
 use super::regions::Regions;
-use super::{Lanes, Lowering};
+use super::{Lanes, Lowering, Scope};
 use crate::cost;
 use crate::ir::{Binary, Carry, Compare, Inst, Reg};
 use esmc_tape::{Expr, Fold, Range, Value};
@@ -20,51 +20,93 @@ struct Reduction<'a> {
     wide: bool,
 }
 
+/// How far a reduction has come.
+#[derive(Clone, Copy)]
+struct Progress {
+    /// The number of its loops that are open.
+    depth: usize,
+    /// The outermost block that the rest can go in.
+    block: Block,
+    total: Reg,
+    /// Within ragged loops: the lanes that have not reached the end of their rows.
+    active: Option<Reg>,
+}
+
+/// The bounds of a loop that differ from lane to lane, as vectors.
+#[derive(Clone, Copy)]
+struct Rows {
+    starts: Reg,
+    ends: Reg,
+}
+
+/// One iteration of a loop over such rows.
+struct RaggedStep {
+    /// Each lane's position in its own row.
+    position: Reg,
+    /// The lanes that have not reached their end.
+    goes_on: Reg,
+}
+
 impl Lowering<'_> {
     pub(super) fn fold(&mut self, expr: Expr, fold: &Fold) -> Reg {
         let reduction = Reduction { expr, fold, wide: self.varies(expr) };
         let ty = self.tape.ty(expr);
         let identity = self.tape.identity(fold.op, ty);
-        let identity = self.reg(identity, reduction.wide);
-        self.loops(&reduction, 0, self.block_for(expr), identity, None)
+        let total = self.reg(identity, reduction.wide);
+        self.loops(&reduction, Progress { depth: 0, block: self.block_for(expr), total, active: None })
     }
 
-    /// The total after the loops from `depth` inwards, in the lanes that are `active`.
-    fn loops(&mut self, reduction: &Reduction, depth: usize, block: Block, total: Reg, active: Option<Reg>) -> Reg {
-        let Some(&(start, end)) = reduction.fold.bounds.get(depth) else {
-            return self.take_term(reduction, block, total, active);
+    /// The total after the loops that are not open yet.
+    fn loops(&mut self, reduction: &Reduction, progress: Progress) -> Reg {
+        let Some(&(start, end)) = reduction.fold.bounds.get(progress.depth) else {
+            return self.take_term(reduction, progress);
         };
-        let level = usize::from(reduction.fold.level) + depth;
         let is_short = cost::trips(self.tape, reduction.fold) <= UNROLLED_TERMS
             && cost::of_fold(self.tape, reduction.fold) <= UNROLLED_COST;
-        if let (Some(start), Some(end), true) =
-            (self.tape.as_int(start), self.tape.as_int(end), is_short && self.job.hot)
-        {
-            return (start..end).fold(total, |total, position| {
-                let index = Lanes::Uniform(self.out.int(position));
-                self.scopes.push(super::Scope { level, index, block, known: Default::default() });
-                let total = self.loops(reduction, depth + 1, block, total, active);
-                self.scopes.pop();
-                total
-            });
+        match (self.tape.as_int(start), self.tape.as_int(end)) {
+            (Some(start), Some(end)) if is_short && self.job.hot => self.written_out(reduction, progress, start..end),
+            _ => self.one_loop(reduction, progress, start, end),
         }
+    }
+
+    fn written_out(&mut self, reduction: &Reduction, progress: Progress, positions: std::ops::Range<i64>) -> Reg {
+        let level = usize::from(reduction.fold.level) + progress.depth;
+        let mut total = progress.total;
+        for position in positions {
+            let index = Lanes::Uniform(self.out.int(position));
+            self.scopes.push(Scope { level, index, block: progress.block, known: Default::default() });
+            total = self.loops(reduction, Progress { depth: progress.depth + 1, total, ..progress });
+            self.scopes.pop();
+        }
+        total
+    }
+
+    /// A loop that carries the total. If its bounds differ among the lanes, it runs for as long as the longest row.
+    fn one_loop(&mut self, reduction: &Reduction, progress: Progress, start: Expr, end: Expr) -> Reg {
+        let Progress { depth, block, total, mut active } = progress;
+        let level = usize::from(reduction.fold.level) + depth;
         let counter = self.tape.counter(level, start, end);
         let bounds = [self.value(start), self.value(end)];
-        let ragged = Some(self.alike(bounds)).filter(|[start, _]| self.out.kind(*start).lanes > 1);
-        let span = ragged
-            .map_or((bounds[0].reg(), bounds[1].reg()), |[start, end]| (self.out.int(0), self.longest(start, end)));
-        let inputs = [span.0, span.1, total].into_iter().chain(active).chain(ragged.into_iter().flatten());
+        let [start, end] = self.alike(bounds);
+        let rows = (self.out.kind(start).lanes > 1).then_some(Rows { starts: start, ends: end });
+        let span = match rows {
+            Some(rows) => Span { start: self.out.int(0), end: self.longest(rows) },
+            None => Span { start, end },
+        };
+        let inputs = [span.start, span.end, total, start, end].into_iter().chain(active);
         let parent = inputs.fold(block, |block, reg| self.out.deeper(block, self.out.home(reg)));
 
         let opened = self.out.open(parent);
         let index = self.out.fresh(INT, opened.block);
         let current = self.out.fresh(self.out.kind(total), opened.block);
-        let (position, active) = match ragged {
-            Some(row) => self.ragged_step(row, index, self.tape.range(counter), active),
-            None => (Lanes::Uniform(index), active),
-        };
-        self.bind(level, position);
-        let next = self.loops(reduction, depth + 1, opened.block, current, active);
+        if let Some(rows) = rows {
+            let RaggedStep { position, goes_on } = self.ragged_step(rows, index, self.tape.range(counter));
+            active = Some(active.map_or(goes_on, |active| self.out.binary(Binary::And, active, goes_on)));
+            self.bind(level, Lanes::Varying(position));
+        } else {
+            self.bind(level, Lanes::Uniform(index));
+        }
+        let next = self.loops(reduction, Progress { depth: depth + 1, block: opened.block, total: current, active });
         self.scopes.pop();
         let result = self.out.fresh(self.out.kind(total), parent);
         self.out.close_loop(opened, index, span, 1, vec![Carry { init: total, current, next, result }]);
@@ -72,8 +114,8 @@ impl Lowering<'_> {
     }
 
     /// The length of the longest row among the lanes.
-    fn longest(&mut self, start: Reg, end: Reg) -> Reg {
-        let lengths = self.out.binary(Binary::Sub, end, start);
+    fn longest(&mut self, rows: Rows) -> Reg {
+        let lengths = self.out.binary(Binary::Sub, rows.ends, rows.starts);
         let none = self.out.int(0);
         (0..self.lanes).fold(none, |longest, lane| {
             let length = self.out.extract(lengths, lane);
@@ -81,24 +123,17 @@ impl Lowering<'_> {
         })
     }
 
-    /// Each lane's position in its own row, and the lanes that have not reached their end. The others rest on the
-    /// first position, so that what is known of the index holds for them too.
-    fn ragged_step(
-        &mut self,
-        [start, end]: [Reg; 2],
-        step: Reg,
-        range: Range,
-        active: Option<Reg>,
-    ) -> (Lanes, Option<Reg>) {
+    /// A lane that has reached its end rests on the first position of `range`, so that what is known of the index holds
+    /// for it too.
+    fn ragged_step(&mut self, rows: Rows, step: Reg, range: Range) -> RaggedStep {
         let step = self.out.splat(step, self.lanes);
-        let position = self.out.binary(Binary::Add, start, step);
-        let goes_on = self.out.compare(Compare::Lt, position, end);
+        let position = self.out.binary(Binary::Add, rows.starts, step);
+        let goes_on = self.out.compare(Compare::Lt, position, rows.ends);
         let rest = self.out.like(position, range.lo);
-        let position = self.out.select(goes_on, position, rest);
-        (Lanes::Varying(position), Some(active.map_or(goes_on, |active| self.out.binary(Binary::And, active, goes_on))))
+        RaggedStep { position: self.out.select(goes_on, position, rest), goes_on }
     }
 
-    fn take_term(&mut self, reduction: &Reduction, block: Block, total: Reg, active: Option<Reg>) -> Reg {
+    fn take_term(&mut self, reduction: &Reduction, Progress { block, total, active, .. }: Progress) -> Reg {
         let Reduction { expr, fold, wide } = *reduction;
         let with_term = |this: &mut Self| {
             let term = this.reg(fold.term, wide);
@@ -128,11 +163,12 @@ impl Lowering<'_> {
         fold.op.binary().map_or(term, |op| self.binary(op, [total, term], [fold.term; 2]))
     }
 
+    /// Scalar loops that add each term to its cell in memory.
     pub(super) fn scatter(&mut self, value: Value, fold: &Fold, subs: &[Expr]) {
         self.regions = Regions::new(self.tape, &self.job.member.stage.roots(), 0);
         let mut loops = Vec::new();
         for (level, &(start, end)) in fold.bounds.iter().enumerate() {
-            let span = (self.value(start).reg(), self.value(end).reg());
+            let span = Span { start: self.value(start).reg(), end: self.value(end).reg() };
             let opened = self.out.open(self.out.innermost());
             let index = self.out.fresh(INT, opened.block);
             self.bind(level, Lanes::Uniform(index));

@@ -8,16 +8,43 @@ use crate::ir::{Address, Base, Element, Op, Reg, RegKind};
 use esmc_tape::{Expr, Node};
 use rustc_hash::FxHashMap;
 
-/// Accesses whose addresses differ by constants only: the memory, and the part of the position that moves.
-pub type Family = (Base, Element, Expr);
+/// Accesses whose addresses differ by constants only.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Family {
+    pub base: Base,
+    pub element: Element,
+    /// The part of the position that is not constant, in elements.
+    pub moving: Expr,
+}
+
+/// One access of a family.
+#[derive(Clone, Copy)]
+pub struct Position {
+    pub family: Family,
+    /// In bytes.
+    pub offset: i64,
+}
+
+/// Stores at consecutive offsets that wait for their tile to fill.
+#[derive(Default)]
+struct Waiting {
+    /// The bytes from lane to lane.
+    step: i64,
+    stores: Vec<Store>,
+}
+
+struct Store {
+    /// That of the first lane.
+    address: Address,
+    cells: Reg,
+}
 
 /// The strided accesses of the body being lowered.
 #[derive(Default)]
 pub struct Interleaved {
     /// The byte offsets that are read, in order.
     offsets: FxHashMap<Family, Vec<i64>>,
-    /// The bytes from lane to lane, and stores at consecutive offsets that wait for their tile to fill.
-    pending: (i64, Vec<(Address, Reg)>),
+    waiting: Waiting,
 }
 
 impl Lowering<'_> {
@@ -29,7 +56,7 @@ impl Lowering<'_> {
             let Node::Read(value, subs) = self.tape[expr].clone() else { continue };
             let inside = self.tape.in_box(&subs, &self.tape[value].shape.clone());
             if self.tape.as_bool(inside) == Some(true) && matches!(self.places[&value].base, Base::Port(_)) {
-                let (family, offset) = self.position(value, &subs);
+                let Position { family, offset } = self.position(value, &subs);
                 offsets.entry(family).or_default().push(offset);
             }
         }
@@ -46,11 +73,12 @@ impl Lowering<'_> {
     /// elements that are read, so all of it is valid memory.
     pub(super) fn load_from_tile(
         &mut self,
-        (family, member): (Family, i64),
+        Position { family, offset: member }: Position,
         address: Address,
         step: i64,
     ) -> Option<Reg> {
         let offsets = self.interleaved.offsets.get(&family).filter(|all| all.binary_search(&member).is_ok())?;
+        // Positions count elements from the least that is read. The tile is the `width` of them from `first` on.
         let least = offsets[0];
         let size = address.element.bytes();
         let at = (member - least) / size;
@@ -77,25 +105,27 @@ impl Lowering<'_> {
 
     /// Stores a vector whose lanes are `step` bytes apart, once its neighbours are known.
     pub(super) fn store_in_tile(&mut self, address: Address, step: i64, cells: Reg) {
-        let (own_step, waiting) = &self.interleaved.pending;
-        let follows =
-            |&(last, _): &(Address, Reg)| Address { offset: last.offset + last.element.bytes(), ..last } == address;
-        if *own_step != step || !waiting.last().is_some_and(follows) {
+        let waiting = &self.interleaved.waiting;
+        let is_next = |last: &Store| {
+            Address { offset: last.address.offset + last.address.element.bytes(), ..last.address } == address
+        };
+        if waiting.step != step || !waiting.stores.last().is_some_and(is_next) {
             self.flush_tiles();
         }
-        self.interleaved.pending.0 = step;
-        self.interleaved.pending.1.push((address, cells));
-        if self.interleaved.pending.1.len() == self.widest_tile(address.element) {
+        let waiting = &mut self.interleaved.waiting;
+        waiting.step = step;
+        waiting.stores.push(Store { address, cells });
+        if waiting.stores.len() == self.widest_tile(address.element) {
             self.flush_tiles();
         }
     }
 
     /// Makes the stores that are waiting.
     pub(super) fn flush_tiles(&mut self) {
-        let (step, mut waiting) = std::mem::take(&mut self.interleaved.pending);
-        while let Some(&(address, _)) = waiting.first() {
-            let width = 1 << waiting.len().ilog2();
-            let rows = self.transposed(waiting.drain(..width).map(|(_, cells)| cells).collect());
+        let Waiting { step, mut stores } = std::mem::take(&mut self.interleaved.waiting);
+        while let Some(&Store { address, .. }) = stores.first() {
+            let width = 1 << stores.len().ilog2();
+            let rows = self.transposed(stores.drain(..width).map(|store| store.cells).collect());
             for lane in 0..self.lanes {
                 let rows = rows[lane % width];
                 let first = lane / width * width;

@@ -1,4 +1,12 @@
 //! From one stage to one function of loops.
+//!
+//! | module | makes |
+//! |---|---|
+//! | `nest`, `placed` | the loops over the stage's box, split into runs |
+//! | `expr`, `arithmetic`, `extreme`, `fold` | each expression, scalar wherever all lanes agree |
+//! | `regions` | branches around costly arms |
+//! | `access`, `interleave`, `traffic` | loads, stores and prefetches |
+//! | `emit`, `tidy` | the instructions, each once and as far out as it can go |
 
 mod access;
 mod arithmetic;
@@ -14,15 +22,16 @@ mod tidy;
 mod traffic;
 
 use crate::fuse::{Frame, Member};
-use crate::ir::{Address, Body, Reg};
+use crate::ir::{Body, Reg};
 use crate::kernel::Layout;
 use crate::storage::Places;
 use crate::{Options, report};
-use emit::{Block, Emitter};
-use esmc_tape::{Expr, Tape, Value};
+use emit::{Block, Emitter, Span};
+use esmc_tape::{Expr, Tape};
 use interleave::Interleaved;
 use regions::Regions;
 use rustc_hash::FxHashMap;
+use traffic::Leading;
 
 /// One stage, and what has been decided for it.
 pub struct Job<'a> {
@@ -70,7 +79,7 @@ struct Lowering<'a> {
     /// The lanes of the vectors being made.
     lanes: usize,
     /// The function's stretch of its group's axis; in rolling rows, the row and its number before wrapping.
-    span: (Reg, Reg),
+    span: Span,
     /// Outermost first.
     scopes: Vec<Scope>,
     /// The expressions that depend on no index.
@@ -81,31 +90,29 @@ struct Lowering<'a> {
     is_aligned: bool,
     regions: Regions,
     interleaved: Interleaved,
-    /// For each array that the current body uses along its row, the access that is furthest ahead, and how far.
-    leading: Vec<(Value, i64, Address)>,
+    /// One for each array that the current body uses along its row.
+    leading: Vec<Leading>,
 }
 
+/// The function of one stage, without its name.
 pub fn lower(tape: &mut Tape, places: &Places, options: &Options, job: &Job) -> Body {
     let rules = report::rule_names(tape, &job.member.stage.values());
     let mut out = Emitter::new();
-    let span = out.span();
-    let load_floor = out.innermost();
-    let (scopes, known, is_aligned, regions, interleaved, leading) = Default::default();
     let mut lowering = Lowering {
         tape,
         places,
         options,
         job,
-        out,
         lanes: 1,
-        span,
-        scopes,
-        known,
-        load_floor,
-        is_aligned,
-        regions,
-        interleaved,
-        leading,
+        span: out.span(),
+        scopes: Vec::new(),
+        known: FxHashMap::default(),
+        load_floor: out.innermost(),
+        is_aligned: false,
+        regions: Regions::default(),
+        interleaved: Interleaved::default(),
+        leading: Vec::new(),
+        out,
     };
     lowering.function();
     let mut body = Body { rules, hot: job.hot, ..lowering.out.finish() };

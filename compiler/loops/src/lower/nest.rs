@@ -3,14 +3,14 @@
 //! The vector axis is innermost, and is cut into runs. The other axes get two versions of it: one for the interior,
 //! where every condition on them is decided, and one for the rest. So the code does not grow with the rank.
 
-use super::emit::INT;
+use super::emit::{INT, Span};
 use super::regions::Regions;
 use super::{Lanes, Lowering};
 use crate::cost;
 use crate::fuse::{Frame, Stage, Work, Write};
 use crate::ir::{Binary, Compare, Inst, Reg};
 use crate::split::{self, Goal, Run};
-use esmc_tape::{Expr, Range, Value};
+use esmc_tape::{Expr, Range, SweepOrder, Value};
 
 /// A body of up to this many operations is split thoroughly.
 const SHORT_BODY: usize = 150;
@@ -19,6 +19,14 @@ const CROWDED_BODY: usize = 200;
 /// A row of up to this many vectors, and up to `SHORT_ROW` operations in all, needs no loop.
 const SHORT_ROW_VECTORS: i64 = 8;
 const SHORT_ROW: i64 = 400;
+
+/// The rows at which every condition on the outer axes is decided.
+struct InteriorRows {
+    /// The condition that a row is one of them.
+    is_inside: Expr,
+    /// The stores of such a row.
+    writes: Vec<Write>,
+}
 
 impl<'a> Lowering<'a> {
     fn stage(&self) -> &'a Stage {
@@ -30,6 +38,7 @@ impl<'a> Lowering<'a> {
         (self.job.frame != Frame::Serial).then_some(self.job.member.track.axis)
     }
 
+    /// The whole stage.
     pub(super) fn function(&mut self) {
         let stage = self.stage();
         match &stage.work {
@@ -44,8 +53,8 @@ impl<'a> Lowering<'a> {
                     self.outer_loops(&outer, outer.len(), writes);
                 }
             }
-            Work::Scatter(value, fold, subs) => self.scatter(*value, fold, subs),
-            Work::Routine(..) => unreachable!("a routine has no function"),
+            Work::Scatter { value, fold, subs } => self.scatter(*value, fold, subs),
+            Work::Routine { .. } => unreachable!("a routine has no function"),
         }
     }
 
@@ -54,7 +63,7 @@ impl<'a> Lowering<'a> {
         let layout = self.job.layout;
         let shape = &self.stage().shape;
         let len = shape[self.job.member.track.axis].max;
-        let mut rest = self.span.0;
+        let mut rest = self.span.start;
         let mut digit = |this: &mut Self, base: i64| {
             let quotient = this.out.with(Binary::Div, rest, base);
             let whole = this.out.with(Binary::Mul, quotient, base);
@@ -70,22 +79,22 @@ impl<'a> Lowering<'a> {
         let is_last = self.out.compare(Compare::Eq, strip, last);
         let len = self.out.int(len);
         let next = self.out.with(Binary::Add, begin, layout.unit);
-        self.span = (begin, self.out.select(is_last, len, next));
+        self.span = Span { start: begin, end: self.out.select(is_last, len, next) };
     }
 
     /// The stretch of an axis that this call covers.
-    fn stretch(&mut self, axis: usize) -> (Reg, Reg) {
+    fn stretch(&mut self, axis: usize) -> Span {
         if self.frame_axis() == Some(axis) {
             return self.span;
         }
         let len = self.tape.extent(self.stage().shape[axis]);
-        (self.out.int(0), self.value(len).reg())
+        Span { start: self.out.int(0), end: self.value(len).reg() }
     }
 
     /// The loops over the first `left` of the outer axes, last axis outermost.
     fn outer_loops(&mut self, outer: &[usize], left: usize, writes: &[Write]) {
         let Some(&axis) = outer[..left].last() else { return self.versions(outer, writes) };
-        let (start, end) = self.stretch(axis);
+        let Span { start, end } = self.stretch(axis);
         let is_row = matches!(self.job.frame, Frame::Rows { .. }) && self.frame_axis() == Some(axis);
         if is_row || self.out.as_int(end) == Some(1) {
             self.bind(axis, Lanes::Uniform(start));
@@ -93,7 +102,7 @@ impl<'a> Lowering<'a> {
         }
         let opened = self.out.open(self.out.innermost());
         let step = self.out.fresh(INT, opened.block);
-        let index = if self.stage().sweep == Some((axis, true)) {
+        let index = if self.stage().sweep == Some(SweepOrder { axis, reverse: true }) {
             let last = self.out.with(Binary::Sub, end, 1);
             self.out.binary(Binary::Sub, last, step)
         } else {
@@ -101,7 +110,7 @@ impl<'a> Lowering<'a> {
         };
         self.bind(axis, Lanes::Uniform(index));
         self.outer_loops(outer, left - 1, writes);
-        self.out.close_loop(opened, step, (start, end), 1, Vec::new());
+        self.out.close_loop(opened, step, Span { start, end }, 1, Vec::new());
     }
 
     /// The interior's version of a row and the general one, if they differ.
@@ -110,20 +119,7 @@ impl<'a> Lowering<'a> {
             return self.row(writes, 0);
         }
         let depth = if cost::size(self.tape, &bodies(writes)) <= SHORT_BODY { 2 } else { 1 };
-        let deciders = split::deciders(self.tape, &bodies(writes), Goal::Branches);
-        let mut inner = writes.to_vec();
-        let mut is_inside = self.tape.bool(true);
-        for &axis in outer.iter().filter(|&&axis| self.job.member.stage.shape[axis].size.is_none()) {
-            let index = self.tape.axis(axis, self.stage().shape[axis]);
-            let whole = self.tape.range(index);
-            let interior = split::interior(self.tape, &deciders, axis, whole);
-            if interior != whole {
-                inner = self.narrowed(&inner, axis, interior);
-                let from_start = self.tape.offset(index, -interior.lo);
-                let within = self.tape.in_range(from_start, esmc_tape::Extent::fixed(interior.hi - interior.lo + 1));
-                is_inside = self.tape.and(is_inside, within);
-            }
-        }
+        let InteriorRows { is_inside, writes: inner } = self.interior_rows(outer, writes);
         if self.tape.is_literal(is_inside) {
             return self.row(writes, depth);
         }
@@ -137,9 +133,27 @@ impl<'a> Lowering<'a> {
         self.out.push(parent, Inst::If { condition, arms, results: Vec::new() });
     }
 
+    fn interior_rows(&mut self, outer: &[usize], writes: &[Write]) -> InteriorRows {
+        let shape = &self.stage().shape;
+        let deciders = split::deciders(self.tape, &bodies(writes), Goal::Branches);
+        let mut rows = InteriorRows { is_inside: self.tape.bool(true), writes: writes.to_vec() };
+        for &axis in outer.iter().filter(|&&axis| shape[axis].size.is_none()) {
+            let index = self.tape.axis(axis, shape[axis]);
+            let whole = self.tape.range(index);
+            let interior = split::interior(self.tape, &deciders, axis, whole);
+            if interior != whole {
+                rows.writes = self.narrowed(&rows.writes, axis, interior);
+                let within = self.tape.lies_in(index, interior);
+                rows.is_inside = self.tape.and(rows.is_inside, within);
+            }
+        }
+        rows
+    }
+
+    /// The stores where the index of an axis is known to lie in a range.
     fn narrowed(&mut self, writes: &[Write], axis: usize, range: Range) -> Vec<Write> {
         let exprs: Vec<Expr> = writes.iter().flat_map(|write| write.subs.iter().copied().chain([write.body])).collect();
-        let exprs = split::narrow(self.tape, &exprs, axis, range);
+        let exprs = self.tape.narrow(&exprs, axis, range).exprs;
         let rank = self.stage().shape.len();
         let write =
             |(old, new): (&Write, &[Expr])| Write { value: old.value, subs: new[..rank].into(), body: new[rank] };
@@ -152,9 +166,9 @@ impl<'a> Lowering<'a> {
         let Some(axis) = self.stage().vector_axis() else { return self.body(writes, None) };
         let extent = self.stage().shape[axis];
         let lanes = self.job.lanes;
-        let (start, end) = self.stretch(axis);
+        let span = self.stretch(axis);
         if extent.size.is_some() {
-            return self.row_of_any_length(writes, axis, (start, end));
+            return self.row_of_any_length(writes, axis, span);
         }
         let mut deciders =
             if depth > 0 { split::deciders(self.tape, &bodies(writes), Goal::BranchesAndWraps) } else { Vec::new() };
@@ -187,23 +201,23 @@ impl<'a> Lowering<'a> {
         let last = self.out.int(run.end - width);
         let is_single = run.end - run.start <= width;
         if self.frame_axis() == Some(axis) {
-            start = self.out.max(start, self.span.0);
-            end = self.out.min(end, self.span.1);
+            start = self.out.max(start, self.span.start);
+            end = self.out.min(end, self.span.end);
         } else if is_single {
             return self.vector_at(writes, axis, lanes, last);
         }
         let Some(array) = array.filter(|_| !is_single) else {
-            return self.vector_loop(writes, axis, lanes, (start, end), |this, step| match run.end % width {
+            return self.vector_loop(writes, axis, lanes, Span { start, end }, |this, step| match run.end % width {
                 _ if is_single => last,
                 0 => step,
                 _ => this.out.min(step, last),
             });
         };
         // The first and the last vector move back inside the span.
-        let early = self.aligned_start(array, &writes[0].subs, (start, end));
+        let early = self.aligned_start(array, &writes[0].subs, Span { start, end });
         let last = self.out.with(Binary::Sub, end, width);
         self.is_aligned = true;
-        self.vector_loop(writes, axis, lanes, (early, end), |this, step| {
+        self.vector_loop(writes, axis, lanes, Span { start: early, end }, |this, step| {
             let first = this.out.max(step, start);
             this.out.min(first, last)
         });
@@ -225,25 +239,26 @@ impl<'a> Lowering<'a> {
     }
 
     /// An axis whose length is given at run time: vectors if it has room for one, or else single cells.
-    fn row_of_any_length(&mut self, writes: &[Write], axis: usize, (start, end): (Reg, Reg)) {
+    fn row_of_any_length(&mut self, writes: &[Write], axis: usize, Span { start, end }: Span) {
         let lanes = self.job.lanes;
         let mut scalar_end = end;
         if lanes > 1 {
             let last = self.out.with(Binary::Sub, end, lanes as i64);
             let has_room = self.out.compare(Compare::Le, start, last);
             let vector_end = self.out.select(has_room, end, start);
-            self.placed_row(writes, axis, (start, vector_end), last);
+            self.placed_row(writes, axis, Span { start, end: vector_end }, last);
             scalar_end = self.out.select(has_room, start, end);
         }
-        self.vector_loop(writes, axis, 1, (start, scalar_end), |_, step| step);
+        self.vector_loop(writes, axis, 1, Span { start, end: scalar_end }, |_, step| step);
     }
 
+    /// A loop over a span in steps of `lanes`. `first_lane` says where the vector of each step lies.
     pub(super) fn vector_loop(
         &mut self,
         writes: &[Write],
         axis: usize,
         lanes: usize,
-        span: (Reg, Reg),
+        span: Span,
         first_lane: impl FnOnce(&mut Self, Reg) -> Reg,
     ) {
         let floor = self.load_floor;
@@ -268,6 +283,7 @@ impl<'a> Lowering<'a> {
         self.lanes = 1;
     }
 
+    /// The stores for one vector, or one cell.
     fn body(&mut self, writes: &[Write], vector_axis: Option<usize>) {
         self.regions = Regions::new(self.tape, &bodies(writes), vector_axis.map_or(0, |axis| 1 << axis));
         self.survey_reads(&bodies(writes));

@@ -5,6 +5,7 @@
 //! them, and only the rest pay for masks.
 
 use super::Lowering;
+use super::emit::Span;
 use crate::fuse::Write;
 use crate::ir::{Binary, Compare, Reg};
 use esmc_tape::{CompareOp, Expr, Node, Range, Size, Tape, scalar};
@@ -23,20 +24,49 @@ struct Interior {
     range: Range,
 }
 
-/// A comparison of `index + origin` with a literal: the origin, the literal, and whether the literal is on the left.
-fn placed(tape: &Tape, expr: Expr, axis: usize) -> Option<(Size, CompareOp, i64, bool)> {
-    let Node::Compare(op, a, b) = tape[expr] else { return None };
-    let (sum, bound, is_left) = tape.as_int(b).map(|k| (a, k, false)).or_else(|| Some((b, tape.as_int(a)?, true)))?;
-    let Node::Affine(ref terms, 0) = tape[sum] else { return None };
-    let [(first, 1), (second, 1)] = terms[..] else { return None };
-    [(first, second), (second, first)].into_iter().find_map(|(index, origin)| match (&tape[index], &tape[origin]) {
-        (&Node::Index { level, .. }, &Node::Size(origin))
-            if usize::from(level) == axis && bound.unsigned_abs() < FAR as u64 =>
-        {
-            Some((origin, op, bound, is_left))
+/// A comparison of `index + origin` with a literal.
+struct Edge {
+    expr: Expr,
+    origin: Size,
+    op: CompareOp,
+    bound: i64,
+    /// Whether the literal is on the left.
+    is_left: bool,
+}
+
+impl Edge {
+    /// An expression as such a comparison of the index of an axis.
+    fn of(tape: &Tape, expr: Expr, axis: usize) -> Option<Edge> {
+        let Node::Compare(op, left, right) = tape[expr] else { return None };
+        let is_left = tape.as_int(right).is_none();
+        let [sum, bound] = if is_left { [right, left] } else { [left, right] };
+        let bound = tape.as_int(bound).filter(|bound| bound.unsigned_abs() < FAR as u64)?;
+        let Node::Affine(ref terms, 0) = tape[sum] else { return None };
+        let [(first, 1), (second, 1)] = terms[..] else { return None };
+        match (&tape[first], &tape[second]) {
+            (&Node::Index { level, .. }, &Node::Size(origin)) | (&Node::Size(origin), &Node::Index { level, .. }) => {
+                (usize::from(level) == axis).then_some(Edge { expr, origin, op, bound, is_left })
+            }
+            _ => None,
         }
-        _ => None,
-    })
+    }
+
+    /// The values of `index + origin` at which its outcome differs from that at the value before.
+    fn cuts(&self) -> Vec<i64> {
+        match self.op {
+            CompareOp::Le if self.is_left => vec![self.bound],
+            CompareOp::Le => vec![self.bound + 1],
+            _ => vec![self.bound, self.bound + 1],
+        }
+    }
+
+    fn holds_at(&self, position: i64) -> bool {
+        if self.is_left {
+            scalar::compare(self.op, self.bound, position)
+        } else {
+            scalar::compare(self.op, position, self.bound)
+        }
+    }
 }
 
 impl Interior {
@@ -45,32 +75,27 @@ impl Interior {
         let mut found: Option<Interior> = None;
         for _ in 0..ROUNDS {
             let order = tape.postorder_where(bodies, |expr| tape.facts(expr).levels >> axis & 1 == 1);
-            let conditions: Vec<_> = order.iter().filter_map(|&expr| Some((expr, placed(tape, expr, axis)?))).collect();
-            let Some(&(_, (origin, ..))) = conditions.first() else { break };
+            let mut edges: Vec<Edge> = order.iter().filter_map(|&expr| Edge::of(tape, expr, axis)).collect();
+            let Some(&Edge { origin, .. }) = edges.first() else { break };
             let interior = found.get_or_insert(Interior { axis, origin, range: Range { lo: -FAR, hi: FAR } });
-            let conditions: Vec<_> =
-                conditions.into_iter().filter(|(_, condition)| condition.0 == interior.origin).collect();
-            interior.narrow(
-                tape,
-                conditions.iter().flat_map(|&(_, (_, op, bound, is_left))| {
-                    let is_order = op == CompareOp::Le;
-                    [(!is_order || is_left).then_some(bound), (!is_order || !is_left).then_some(bound + 1)]
-                        .into_iter()
-                        .flatten()
-                }),
-            );
-            let mut images = FxHashMap::default();
-            for (expr, (_, op, bound, is_left)) in conditions {
-                let (a, b) = if is_left { (bound, interior.range.lo) } else { (interior.range.lo, bound) };
-                images.insert(expr, tape.bool(scalar::compare(op, a, b)));
-            }
-            for expr in order {
-                let node = tape[expr].map(|operand| images.get(&operand).copied().unwrap_or(operand));
-                images.entry(expr).or_insert_with(|| tape.make(node));
-            }
-            bodies.iter_mut().for_each(|body| *body = images.get(body).copied().unwrap_or(*body));
+            edges.retain(|edge| edge.origin == interior.origin);
+            interior.narrow(tape, edges.iter().flat_map(Edge::cuts));
+            interior.decide(tape, &edges, &order, bodies);
         }
         found
+    }
+
+    /// Puts its outcome in the place of each edge. `order` has the expressions that may change, operands first.
+    fn decide(&self, tape: &mut Tape, edges: &[Edge], order: &[Expr], bodies: &mut [Expr]) {
+        let mut images: FxHashMap<Expr, Expr> =
+            edges.iter().map(|edge| (edge.expr, tape.bool(edge.holds_at(self.range.lo)))).collect();
+        for &expr in order {
+            let node = tape[expr].map(|operand| images.get(&operand).copied().unwrap_or(operand));
+            images.entry(expr).or_insert_with(|| tape.make(node));
+        }
+        for body in bodies {
+            *body = images.get(body).copied().unwrap_or(*body);
+        }
     }
 
     /// Keeps the stretch between two `cuts` that holds the most of the domain. A cut is the first value of a stretch.
@@ -88,16 +113,16 @@ impl Interior {
 impl Lowering<'_> {
     /// The vectors of a row of run-time length. `last` is the start of its last vector, and `span` is empty if it has
     /// room for none.
-    pub(super) fn placed_row(&mut self, writes: &[Write], axis: usize, (start, end): (Reg, Reg), last: Reg) {
+    pub(super) fn placed_row(&mut self, writes: &[Write], axis: usize, Span { start, end }: Span, last: Reg) {
         let lanes = self.job.lanes;
         let shape = &self.job.member.stage.shape;
         let mut bodies: Vec<Expr> = writes.iter().map(|write| write.body).collect();
         let interiors: Vec<Interior> =
             (0..shape.len()).filter_map(|axis| Interior::of(self.tape, &mut bodies, axis)).collect();
         if interiors.is_empty() {
-            return self.vectors_between(writes, axis, (start, end));
+            return self.vectors_between(writes, axis, Span { start, end });
         }
-        let (from, to) = self.interior_of_row(&interiors, axis, (start, end));
+        let Span { start: from, end: to } = self.interior_of_row(&interiors, axis, Span { start, end });
         // One loop takes the cells on both sides, and jumps over the interior.
         let before = self.out.binary(Binary::Sub, from, start);
         let before = self.out.with(Binary::Add, before, lanes as i64 - 1);
@@ -105,7 +130,7 @@ impl Lowering<'_> {
         let seam = self.out.binary(Binary::Add, start, before);
         let jump = self.out.binary(Binary::Sub, to, seam);
         let steps = self.out.binary(Binary::Sub, end, jump);
-        self.vector_loop(writes, axis, lanes, (start, steps), |this, step| {
+        self.vector_loop(writes, axis, lanes, Span { start, end: steps }, |this, step| {
             let is_before = this.out.compare(Compare::Lt, step, seam);
             let after = this.out.binary(Binary::Add, step, jump);
             let first = this.out.select(is_before, step, after);
@@ -113,23 +138,23 @@ impl Lowering<'_> {
         });
         let inner: Vec<Write> =
             writes.iter().zip(bodies).map(|(write, body)| Write { body, ..write.clone() }).collect();
-        self.vectors_between(&inner, axis, (from, to));
+        self.vectors_between(&inner, axis, Span { start: from, end: to });
     }
 
     /// The vectors of a span that is empty or has room for one. The first and the last move back inside it.
-    fn vectors_between(&mut self, writes: &[Write], axis: usize, (start, end): (Reg, Reg)) {
+    fn vectors_between(&mut self, writes: &[Write], axis: usize, Span { start, end }: Span) {
         let lanes = self.job.lanes;
         let array = self.array_to_align_with(writes);
-        let early = array.map(|array| self.aligned_start(array, &writes[0].subs, (start, end)));
+        let early = array.map(|array| self.aligned_start(array, &writes[0].subs, Span { start, end }));
         let last = self.out.with(Binary::Sub, end, lanes as i64);
-        self.vector_loop(writes, axis, lanes, (early.unwrap_or(start), end), |this, step| {
+        self.vector_loop(writes, axis, lanes, Span { start: early.unwrap_or(start), end }, |this, step| {
             let first = early.map_or(step, |_| this.out.max(step, start));
             this.out.min(first, last)
         });
     }
 
     /// The cells of the present row that lie in every interior; none, at its end, if they do not fill a vector.
-    fn interior_of_row(&mut self, interiors: &[Interior], along: usize, (start, end): (Reg, Reg)) -> (Reg, Reg) {
+    fn interior_of_row(&mut self, interiors: &[Interior], along: usize, Span { start, end }: Span) -> Span {
         let mut from = start;
         let mut to = end;
         for &Interior { axis, origin, range } in interiors {
@@ -151,6 +176,6 @@ impl Lowering<'_> {
         }
         let last = self.out.with(Binary::Sub, to, self.job.lanes as i64);
         let has_room = self.out.compare(Compare::Le, from, last);
-        (self.out.select(has_room, from, end), self.out.select(has_room, to, end))
+        Span { start: self.out.select(has_room, from, end), end: self.out.select(has_room, to, end) }
     }
 }

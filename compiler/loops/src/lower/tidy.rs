@@ -3,10 +3,11 @@
 use crate::ir::{Body, Inst, Reg};
 
 pub fn tidy(body: &mut Body) {
-    sweep(&mut body.block, &mut vec![false; body.kinds.len()]);
+    drop_unused(&mut body.block, &mut vec![false; body.kinds.len()]);
 }
 
-fn sweep(block: &mut Vec<Inst>, used: &mut [bool]) {
+/// Goes backwards, so that every use of a register is seen before its definition.
+fn drop_unused(block: &mut Vec<Inst>, used: &mut [bool]) {
     fn mark(used: &mut [bool], regs: impl IntoIterator<Item = Reg>) {
         regs.into_iter().for_each(|reg| used[reg.index()] = true);
     }
@@ -19,11 +20,11 @@ fn sweep(block: &mut Vec<Inst>, used: &mut [bool]) {
             Inst::Prefetch(address) => mark(used, address.index),
             Inst::Loop { start, end, carried, body, .. } => {
                 mark(used, carried.iter().flat_map(|carry| [carry.init, carry.next]).chain([*start, *end]));
-                sweep(body, used);
+                drop_unused(body, used);
             }
             Inst::If { condition, arms, results } => {
                 mark(used, results.iter().flat_map(|&(_, sources)| sources).chain([*condition]));
-                arms.iter_mut().for_each(|arm| sweep(arm, used));
+                arms.iter_mut().for_each(|arm| drop_unused(arm, used));
             }
         }
         true

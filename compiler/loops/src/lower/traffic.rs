@@ -1,12 +1,20 @@
 //! Helps the memory system: aligned vectors, and prefetches of arrays that are larger than a core's caches.
 
-use super::emit::INT;
+use super::emit::{INT, Span};
 use super::{Lanes, Lowering};
 use crate::cost;
 use crate::fuse::{Frame, Write};
 use crate::ir::{Address, Base, Binary, Compare, Inst, Op, Reg};
 use esmc_plan::ALIGN;
 use esmc_tape::{Expr, Value};
+
+/// The access to an array that is furthest ahead.
+pub struct Leading {
+    value: Value,
+    /// How far, in elements.
+    ahead: i64,
+    address: Address,
+}
 
 impl Lowering<'_> {
     /// Notes a contiguous access of the body being lowered. Of a stencil's loads, the furthest meets new memory first.
@@ -20,10 +28,11 @@ impl Lowering<'_> {
         let steps = subs.iter().zip(&self.places[&value].view.strides).filter(|(_, stride)| stride.fixed().is_none());
         let further = steps.map(|(&sub, stride)| self.tape.as_affine(sub).1.saturating_mul(stride.at(&longest)));
         let ahead = further.fold(address.offset / address.element.bytes(), i64::saturating_add);
-        match self.leading.iter_mut().find(|(known, ..)| *known == value) {
-            Some(known) if known.1 < ahead => *known = (value, ahead, address),
+        let access = Leading { value, ahead, address };
+        match self.leading.iter_mut().find(|known| known.value == value) {
+            Some(known) if known.ahead < ahead => *known = access,
             Some(_) => {}
-            None => self.leading.push((value, ahead, address)),
+            None => self.leading.push(access),
         }
     }
 
@@ -32,19 +41,16 @@ impl Lowering<'_> {
         let stage = &self.job.member.stage;
         let tuning = &self.options.tuning;
         let is_in_blocks = self.job.frame == Frame::Blocks && stage.vector_axis() == Some(self.job.member.track.axis);
-        for (value, _, address) in std::mem::take(&mut self.leading) {
+        for Leading { value, address, .. } in std::mem::take(&mut self.leading) {
             let size = address.element.bytes();
             let bytes = cost::nominal_cells(&self.tape[value].shape).saturating_mul(size);
             let ahead = if is_in_blocks { self.job.layout.unit * size } else { tuning.prefetch_distance };
             let is_scattered = is_in_blocks && self.job.layout.scratch_bytes.constant() >= tuning.block_bytes / 2;
-            if (bytes >= tuning.prefetch_bytes || is_scattered)
-                && self.out.is_open(self.out.home(address.index.expect("noted")))
-            {
+            let index = address.index.expect("only an access with an index is noted");
+            if (bytes >= tuning.prefetch_bytes || is_scattered) && self.out.is_open(self.out.home(index)) {
                 for line in (0..self.lanes as i64 * size).step_by(ALIGN) {
-                    self.out.push(
-                        self.out.innermost(),
-                        Inst::Prefetch(Address { offset: address.offset + ahead + line, ..address }),
-                    );
+                    let wanted = Address { offset: address.offset + ahead + line, ..address };
+                    self.out.push(self.out.innermost(), Inst::Prefetch(wanted));
                 }
             }
         }
@@ -69,7 +75,7 @@ impl Lowering<'_> {
     }
 
     /// Where a loop over a span of the first axis starts, up to a vector early, so that its vectors are aligned.
-    pub(super) fn aligned_start(&mut self, array: Value, subs: &[Expr], (start, end): (Reg, Reg)) -> Reg {
+    pub(super) fn aligned_start(&mut self, array: Value, subs: &[Expr], Span { start, end }: Span) -> Reg {
         self.bind(0, Lanes::Uniform(start));
         let mut subs = subs.to_vec();
         subs[0] = self.tape.axis(0, self.tape[array].shape[0]);
@@ -104,6 +110,7 @@ impl Lowering<'_> {
         Some(self.shuffle(low, high, (lane as usize..).take(self.lanes).collect()))
     }
 
+    /// Whether one vector register is one cache line.
     pub(super) fn fills_lines(&self) -> bool {
         self.options.target.vector_bytes == ALIGN
     }

@@ -10,3 +10,4 @@ mod spelling;
 mod version1;
 
 pub use lexer::SyntaxError;
+pub use spelling::poly_text;

@@ -2,7 +2,7 @@
 
 use super::lexer::quote;
 use super::print_expr::Printer;
-use super::spelling::{VERSION, float, joined, type_name};
+use super::spelling::{VERSION, float, joined, poly_text, type_name};
 use crate::{Cadence, Def, Extent, Poly, Port, Tape, Value, Variable, View};
 use rustc_hash::FxHashMap;
 use std::fmt::{self, Display, Formatter};
@@ -234,11 +234,6 @@ impl Handles<'_> {
     }
 
     fn poly(&self, poly: &Poly) -> String {
-        let products = poly.terms().iter().map(|(factors, scale)| {
-            let sizes = factors.iter().map(|size| self.sizes[size.index()].clone());
-            (*scale != 1).then(|| scale.to_string()).into_iter().chain(sizes).collect::<Vec<_>>().join("*")
-        });
-        let constant = (poly.constant() != 0 || poly.terms().is_empty()).then(|| poly.constant().to_string());
-        products.chain(constant).collect::<Vec<_>>().join(" + ")
+        poly_text(poly, " + ", |size| self.sizes[size.index()].clone())
     }
 }

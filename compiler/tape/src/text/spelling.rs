@@ -1,6 +1,6 @@
 //! How types, numbers and operators are written. The printer and the parser share it.
 
-use crate::{BinaryOp, CompareOp, Type};
+use crate::{BinaryOp, CompareOp, Poly, Size, Type};
 use std::fmt::Display;
 
 /// The version that is printed. Earlier ones are read too.
@@ -56,4 +56,14 @@ pub fn joined<T: Display>(items: impl IntoIterator<Item = T>) -> String {
 /// The shortest digits that give the number back.
 pub fn float(x: f64) -> String {
     if x.is_nan() { "nan".into() } else { format!("{x:?}") }
+}
+
+/// A polynomial such as `2*n*m + 3`, with `plus` between its terms.
+pub fn poly_text(poly: &Poly, plus: &str, name: impl Fn(Size) -> String) -> String {
+    let products = poly.terms().iter().map(|(factors, scale)| {
+        let sizes = factors.iter().map(|&size| name(size));
+        (*scale != 1).then(|| scale.to_string()).into_iter().chain(sizes).collect::<Vec<_>>().join("*")
+    });
+    let constant = (poly.constant() != 0 || poly.terms().is_empty()).then(|| poly.constant().to_string());
+    products.chain(constant).collect::<Vec<_>>().join(plus)
 }
