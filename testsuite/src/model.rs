@@ -4,8 +4,12 @@ use fastrand::Rng;
 
 const INDICES: [&str; 4] = ["i", "j", "k", "l"];
 
-/// An axis of a variable: its direction and its length.
-type Axis = (usize, i64);
+/// An axis of a variable.
+#[derive(Clone, Copy, PartialEq)]
+struct Axis {
+    direction: usize,
+    len: i64,
+}
 
 struct Writer {
     rng: Rng,
@@ -28,7 +32,7 @@ fn quoted(name: &str) -> String {
     format!("\"{name}\"")
 }
 
-fn set((direction, len): Axis) -> String {
+fn set(Axis { direction, len }: Axis) -> String {
     format!("\"d{direction}_{len}\"")
 }
 
@@ -37,12 +41,12 @@ fn list(items: impl Iterator<Item = String>) -> String {
 }
 
 fn indices(axes: &[Axis]) -> Vec<String> {
-    axes.iter().map(|axis| quoted(INDICES[axis.0])).collect()
+    axes.iter().map(|axis| quoted(INDICES[axis.direction])).collect()
 }
 
 /// A `faq` over some axes. `ranges` and `fields` are further JSON, each opening with a comma.
 fn faq(axes: &[Axis], body: &str, ranges: &str, fields: &str) -> String {
-    let own = list(axes.iter().map(|&axis| format!(r#""{}": {{"from": {}}}"#, INDICES[axis.0], set(axis))));
+    let own = list(axes.iter().map(|&axis| format!(r#""{}": {{"from": {}}}"#, INDICES[axis.direction], set(axis))));
     let ranges = format!("{own}{ranges}");
     let outputs = indices(axes).join(", ");
     let ranges = ranges.trim_start_matches(',');
@@ -54,12 +58,14 @@ fn faq(axes: &[Axis], body: &str, ranges: &str, fields: &str) -> String {
 pub fn random_model(seed: u64) -> String {
     let mut rng = Rng::with_seed(seed.wrapping_mul(0x2545_f491_4f6c_dd1d));
     let longest: &[i64] = [&[][..], &[40], &[40], &[21, 11], &[21, 11], &[13, 5, 4], &[9, 3, 3, 2]][rng.usize(..7)];
-    let length =
-        |(direction, &most): (usize, &i64)| (direction, if rng.u8(..8) == 0 { 1 } else { rng.i64(most / 2..=most) });
+    let length = |(direction, &most): (usize, &i64)| Axis {
+        direction,
+        len: if rng.u8(..8) == 0 { 1 } else { rng.i64(most / 2..=most) },
+    };
     let grid: Vec<Axis> = longest.iter().enumerate().map(length).collect();
     let domain = if rng.u8(..5) == 0 { r#""domain": {"element_type": "Float32"}, "# } else { "" };
-    let sets = grid.iter().flat_map(|&(direction, len)| [(direction, len), (direction, len + 1)]);
-    let sets = list(sets.map(|axis| format!(r#"{}: {{"kind": "interval", "size": {}}}"#, set(axis), axis.1)));
+    let sets = grid.iter().flat_map(|&axis| [axis, Axis { len: axis.len + 1, ..axis }]);
+    let sets = list(sets.map(|axis| format!(r#"{}: {{"kind": "interval", "size": {}}}"#, set(axis), axis.len)));
     let mut writer = Writer {
         rng,
         grid,
@@ -116,53 +122,57 @@ impl Writer {
     }
 
     fn axes(&mut self) -> Vec<Axis> {
-        let axis = |&(direction, len): &Axis| {
+        let axis = |&Axis { direction, len }: &Axis| {
             (self.rng.u8(..12) > 0 || self.is_local && direction == 0)
-                .then(|| (direction, len + i64::from(self.rng.u8(..6) == 0)))
+                .then(|| Axis { direction, len: len + i64::from(self.rng.u8(..6) == 0) })
         };
         self.grid.iter().filter_map(axis).collect()
     }
 
     /// A map, a contraction, a scan, a recurrence of the observed `name`, or an array of regions.
     fn array(&mut self, axes: &[Axis], name: Option<&str>) -> String {
-        self.scope = axes.iter().map(|axis| (axis.0, quoted(INDICES[axis.0]))).collect();
+        self.scope = axes.iter().map(|axis| (axis.direction, quoted(INDICES[axis.direction]))).collect();
         let Some(&along) = axes.last().filter(|_| self.rng.bool()).or(axes.first()) else { return self.number(3) };
-        let index = quoted(INDICES[along.0]);
-        let is_free = along.0 > 0 || !self.is_local;
+        let is_free = along.direction > 0 || !self.is_local;
         match (self.rng.u8(..10), name) {
-            (0..2, _) if is_free => {
-                self.scope.push((along.0, quoted("m")));
-                let filter = self.pick(&[None, Some("<="), Some(">"), Some("!=")]);
-                let filter =
-                    filter.map_or(String::new(), |test| format!(r#", "filter": {}"#, op(test, &[quoted("m"), index])));
-                let fields = format!(r#", "reduce": "{}"{filter}"#, self.pick(&["+", "+", "max", "min"]));
-                faq(axes, &self.number(2), &format!(r#", "m": {{"from": {}}}"#, set(along)), &fields)
-            }
-            (2, Some(name)) if is_free => {
-                let mut cell = [vec![quoted(name)], indices(axes)].concat();
-                cell.iter_mut()
-                    .filter(|sub| **sub == index)
-                    .for_each(|sub| *sub = op("-", &[index.clone(), "1".into()]));
-                let later = op("+", &[op("*", &["0.5".into(), op("index", &cell)]), self.number(2)]);
-                faq(axes, &op("ifelse", &[op("<=", &[index, "1".into()]), self.number(1), later]), "", "")
-            }
-            (3..5, _) if along.1 > 2 => self.regions(axes, along),
+            (0..2, _) if is_free => self.contraction(axes, along),
+            (2, Some(name)) if is_free => self.recurrence(name, axes, along),
+            (3..5, _) if along.len > 2 => self.regions(axes, along),
             _ => faq(axes, &self.number(3), "", ""),
         }
+    }
+
+    /// A reduction along one of the axes. With a filter on the cell's own index it is a scan.
+    fn contraction(&mut self, axes: &[Axis], along: Axis) -> String {
+        let index = quoted(INDICES[along.direction]);
+        self.scope.push((along.direction, quoted("m")));
+        let filter = self.pick(&[None, Some("<="), Some(">"), Some("!=")]);
+        let filter = filter.map_or(String::new(), |test| format!(r#", "filter": {}"#, op(test, &[quoted("m"), index])));
+        let fields = format!(r#", "reduce": "{}"{filter}"#, self.pick(&["+", "+", "max", "min"]));
+        faq(axes, &self.number(2), &format!(r#", "m": {{"from": {}}}"#, set(along)), &fields)
+    }
+
+    /// An array that reads its own cell before, along one of the axes.
+    fn recurrence(&mut self, name: &str, axes: &[Axis], along: Axis) -> String {
+        let index = quoted(INDICES[along.direction]);
+        let mut cell = [vec![quoted(name)], indices(axes)].concat();
+        cell.iter_mut().filter(|sub| **sub == index).for_each(|sub| *sub = op("-", &[index.clone(), "1".into()]));
+        let later = op("+", &[op("*", &["0.5".into(), op("index", &cell)]), self.number(2)]);
+        faq(axes, &op("ifelse", &[op("<=", &[index, "1".into()]), self.number(1), later]), "", "")
     }
 
     /// An interior, and a slab at each end of one axis.
     fn regions(&mut self, axes: &[Axis], along: Axis) -> String {
         let mut regions = Vec::new();
         let mut values = Vec::new();
-        for (first, last) in [(2, along.1 - 1), (1, 1), (along.1, along.1)] {
+        for (first, last) in [(2, along.len - 1), (1, 1), (along.len, along.len)] {
             let span =
-                |axis: &Axis| if *axis == along { format!("[{first}, {last}]") } else { format!("[1, {}]", axis.1) };
+                |axis: &Axis| if *axis == along { format!("[{first}, {last}]") } else { format!("[1, {}]", axis.len) };
             regions.push(format!("[{}]", list(axes.iter().map(span))));
-            let whole = format!(r#""{}": {{"from": {}}}"#, INDICES[along.0], set(along));
+            let whole = format!(r#""{}": {{"from": {}}}"#, INDICES[along.direction], set(along));
             values.push(faq(axes, &self.number(2), "", "").replacen(
                 &whole,
-                &format!(r#""{}": [{first}, {last}]"#, INDICES[along.0]),
+                &format!(r#""{}": [{first}, {last}]"#, INDICES[along.direction]),
                 1,
             ));
         }
@@ -206,7 +216,7 @@ impl Writer {
     }
 
     /// An index in the axis's direction, perhaps shifted, with a zero, wrapped, clamped or mirrored edge.
-    fn subscript(&mut self, (direction, len): Axis) -> String {
+    fn subscript(&mut self, Axis { direction, len }: Axis) -> String {
         let Some((_, index)) = self.scope.iter().rfind(|(own, _)| *own == direction).cloned() else {
             return self.rng.i64(1..=len).to_string();
         };
@@ -217,7 +227,7 @@ impl Writer {
             let upper = op("ifelse", &[op(">", &[moved.clone(), last.clone()]), above, moved.clone()]);
             op("ifelse", &[op("<", &[moved.clone(), one.clone()]), below, upper])
         };
-        match (self.grid[direction].1 + self.grid[0].1 / 2) % 4 {
+        match (self.grid[direction].len + self.grid[0].len / 2) % 4 {
             _ if by == 0 => index,
             0 => moved,
             1 => beyond(op("+", &[moved.clone(), last.clone()]), op("-", &[moved.clone(), last.clone()])),

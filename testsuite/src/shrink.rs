@@ -1,5 +1,6 @@
 //! Makes a failing tape small enough to read.
 
+use esmc_tape::passes::prune;
 use esmc_tape::{Call, Copier, Entry, Expr, Node, Output, Rewrite, Signature, Tape, Value, View, cells};
 
 /// A smaller tape for which `fails` still holds. It is given valid tapes only.
@@ -26,8 +27,9 @@ pub fn shrink(tape: &Tape, mut fails: impl FnMut(&Tape) -> bool) -> Tape {
     }
 }
 
+/// The size of a tape: its expressions, statements and results.
 fn weight(tape: &Tape) -> usize {
-    let roots = tape.values().flat_map(|value| tape[value].def.roots().into_iter().chain(tape[value].fault));
+    let roots = tape.values().flat_map(|value| tape[value].roots());
     let results = tape.entries.iter().map(|entry| 1 + entry.roots().count()).sum::<usize>() + tape.observed.len();
     tape.postorder(&roots.collect::<Vec<_>>()).len() + tape.values().len() + results
 }
@@ -37,14 +39,20 @@ fn fewer_results(tape: &Tape) -> impl Iterator<Item = Tape> {
     let edited = |edit: &dyn Fn(&mut Tape)| {
         let mut tape = tape.clone();
         edit(&mut tape);
-        pruned(&tape)
+        prune(&tape)
     };
     let computed = tape.values().filter(|&value| !tape[value].def.is_given());
     let alone = computed.map(move |value| edited(&|tape| only_result(tape, value)));
-    let entries = (0..tape.entries.len())
-        .map(move |at| edited(&|tape| drop((tape.entries.remove(at), tape.interface.entries.remove(at)))));
-    let observed = (0..tape.observed.len())
-        .map(move |at| edited(&|tape| drop((tape.observed.remove(at), tape.interface.observed.remove(at)))));
+    let without_entry = |tape: &mut Tape, at: usize| {
+        tape.entries.remove(at);
+        tape.interface.entries.remove(at);
+    };
+    let without_observed = |tape: &mut Tape, at: usize| {
+        tape.observed.remove(at);
+        tape.interface.observed.remove(at);
+    };
+    let entries = (0..tape.entries.len()).map(move |at| edited(&|tape| without_entry(tape, at)));
+    let observed = (0..tape.observed.len()).map(move |at| edited(&|tape| without_observed(tape, at)));
     let unwatched =
         std::iter::once_with(move || edited(&|tape| tape.entries.iter_mut().for_each(|e| e.watched.clear())));
     alone.chain(entries).chain(observed).chain(unwatched)
@@ -57,15 +65,12 @@ fn only_result(tape: &mut Tape, value: Value) {
     let shape = tape[value].shape.clone();
     let port = tape.port("result", tape[value].ty, cells(&shape));
     let outputs = vec![Output { value, port, view: View::dense(0.into(), &shape) }];
-    (tape.entries, tape.interface.entries, tape.observed, tape.interface.observed) = Default::default();
+    tape.entries.clear();
+    tape.interface.entries.clear();
+    tape.observed.clear();
+    tape.interface.observed.clear();
     let signature = Signature { call: Call::Other("call".into()), arguments, results: vec![port] };
     tape.add_entry(signature, Entry { outputs, hot: true, ..Entry::default() });
-}
-
-fn pruned(tape: &Tape) -> Tape {
-    let mut copier = Copier::new(tape);
-    copier.live_statements();
-    copier.finish()
 }
 
 /// The tape with one expression replaced by a literal or by each of its operands.
@@ -75,7 +80,7 @@ fn simpler(tape: &Tape, old: Expr) -> impl Iterator<Item = Tape> {
     (!tape.is_literal(old)).then_some(None).into_iter().chain(operands).map(move |new| {
         let mut pass = Replace { copier: Copier::new(tape), old, new };
         pass.live_statements();
-        pruned(&pass.copier.finish())
+        prune(&pass.copier.finish())
     })
 }
 

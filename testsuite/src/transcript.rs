@@ -99,36 +99,42 @@ struct Host<'a, E> {
 }
 
 /// The elements of a port, in every type.
-struct Elements(Type, Vec<f64>, Vec<f32>, Vec<i64>);
+struct Elements {
+    /// The port's own.
+    ty: Type,
+    doubles: Vec<f64>,
+    singles: Vec<f32>,
+    ints: Vec<i64>,
+}
 
 impl Elements {
-    fn new(ty: Type, values: Vec<f64>) -> Self {
-        let (singles, ints) = values.iter().map(|&x| (x as f32, x.clamp(-1e6, 1e6) as i64)).unzip();
-        Elements(ty, values, singles, ints)
+    fn new(ty: Type, doubles: Vec<f64>) -> Self {
+        let (singles, ints) = doubles.iter().map(|&x| (x as f32, x.clamp(-1e6, 1e6) as i64)).unzip();
+        Elements { ty, doubles, singles, ints }
     }
 
     fn shared(&self) -> Buffer<'_> {
-        match self.0 {
-            Type::F64 => Buffer::F64(&self.1),
-            Type::F32 => Buffer::F32(&self.2),
-            _ => Buffer::Int(&self.3),
+        match self.ty {
+            Type::F64 => Buffer::F64(&self.doubles),
+            Type::F32 => Buffer::F32(&self.singles),
+            _ => Buffer::Int(&self.ints),
         }
     }
 
     fn within_margins(&mut self) -> BufferMut<'_> {
-        let inner = MARGIN..self.1.len() - MARGIN;
-        match self.0 {
-            Type::F64 => BufferMut::F64(&mut self.1[inner]),
-            Type::F32 => BufferMut::F32(&mut self.2[inner]),
-            _ => BufferMut::Int(&mut self.3[inner]),
+        let inner = MARGIN..self.doubles.len() - MARGIN;
+        match self.ty {
+            Type::F64 => BufferMut::F64(&mut self.doubles[inner]),
+            Type::F32 => BufferMut::F32(&mut self.singles[inner]),
+            _ => BufferMut::Int(&mut self.ints[inner]),
         }
     }
 
     fn into_numbers(self) -> Vec<f64> {
-        match self.0 {
-            Type::F64 => self.1,
-            Type::F32 => self.2.into_iter().map(f64::from).collect(),
-            _ => self.3.into_iter().map(|x| x as f64).collect(),
+        match self.ty {
+            Type::F64 => self.doubles,
+            Type::F32 => self.singles.into_iter().map(f64::from).collect(),
+            _ => self.ints.into_iter().map(|x| x as f64).collect(),
         }
     }
 }

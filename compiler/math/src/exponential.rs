@@ -4,7 +4,7 @@ use std::f64::consts::LOG2_E;
 
 use crate::Machine;
 use crate::coefficients::{EXP, LOG_2};
-use crate::steps::Steps;
+use crate::steps::{Steps, Wide};
 
 /// Beyond this, in either direction, the exponential rounds to zero or infinity.
 pub const REACH: f64 = 746.0;
@@ -26,7 +26,7 @@ pub fn exp<M: Machine>(m: &mut M, x: M::Float) -> M::Float {
 
 /// `e` to the power `high + low`, where `high` is a multiple of 2^-52 within [`REACH`] and `low` is
 /// below 2^-30.
-pub fn exp_wide<M: Machine>(m: &mut M, high: M::Float, low: M::Float) -> M::Float {
+pub fn exp_wide<M: Machine>(m: &mut M, Wide { high, low }: Wide<M::Float>) -> M::Float {
     let reduced = Reduced::new(m, high);
     let low = m.times_plus(reduced.k, -LOG_2.1, low);
     let r = m.add(reduced.rest, low);

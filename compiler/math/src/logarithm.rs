@@ -7,7 +7,7 @@ use std::f64::consts::FRAC_1_SQRT_2;
 
 use crate::Machine;
 use crate::coefficients::{LOG, LOG_2, LOG_WIDE, LOG10_2, TWICE_LOG10_E};
-use crate::steps::Steps;
+use crate::steps::{Steps, Wide};
 
 /// A subnormal times 2 to this power is normal.
 const LIFT: u64 = 52;
@@ -42,7 +42,7 @@ pub fn log10<M: Machine>(m: &mut M, x: M::Float) -> M::Float {
 
     let whole = m.times(k, LOG10_2.0);
     let factor = m.float(TWICE_LOG10_E.0);
-    let (high, low) = m.fma_with_error(s, factor, whole);
+    let Wide { high, low } = m.fma_with_error(s, factor, whole);
     let low = m.times_plus(k, LOG10_2.1, low);
     let low = m.times_plus(s, TWICE_LOG10_E.1, low);
     let low = m.times_plus(beyond, TWICE_LOG10_E.0 / 2.0, low);
@@ -51,7 +51,7 @@ pub fn log10<M: Machine>(m: &mut M, x: M::Float) -> M::Float {
 }
 
 /// The natural logarithm of a finite positive `x` as a sum of two, good to about 65 bits.
-pub fn log_wide<M: Machine>(m: &mut M, x: M::Float) -> (M::Float, M::Float) {
+pub fn log_wide<M: Machine>(m: &mut M, x: M::Float) -> Wide<M::Float> {
     let reduced = Reduced::new(m, x);
     let Reduced { k, s, z, .. } = reduced;
     let negated = m.neg(z);
@@ -61,8 +61,8 @@ pub fn log_wide<M: Machine>(m: &mut M, x: M::Float) -> (M::Float, M::Float) {
     let series = m.horner(z, LOG_WIDE[1..].iter());
     let first = m.float(LOG_WIDE[0]);
     let two = m.float(2.0);
-    let (series, series_low) = m.fma_with_error(z, series, first);
-    let (factor, factor_low) = m.fma_with_error(z, series, two);
+    let Wide { high: series, low: series_low } = m.fma_with_error(z, series, first);
+    let Wide { high: factor, low: factor_low } = m.fma_with_error(z, series, two);
     let factor_low = m.fma(z, series_low, factor_low);
     let factor_low = m.fma(z_low, series, factor_low);
 
@@ -75,8 +75,8 @@ pub fn log_wide<M: Machine>(m: &mut M, x: M::Float) -> (M::Float, M::Float) {
     let lost = m.fma(s, factor_low, lost);
 
     let whole = m.times(k, LOG_2.0);
-    let (high, low) = m.fma_with_error(s, factor, whole);
-    (high, m.add(low, lost))
+    let Wide { high, low } = m.fma_with_error(s, factor, whole);
+    Wide { high, low: m.add(low, lost) }
 }
 
 /// `value` for a finite positive `x`, and what every logarithm gives for any other.

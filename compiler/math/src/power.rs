@@ -7,7 +7,7 @@
 use crate::Machine;
 use crate::exponential::{REACH, exp_wide};
 use crate::logarithm::{log_wide, with_limits};
-use crate::steps::Steps;
+use crate::steps::{Steps, Wide};
 
 /// Adding this to a number within [`REACH`] rounds it to a multiple of 2^-41.
 const ROUNDER: f64 = 3072.0;
@@ -15,13 +15,13 @@ const ROUNDER: f64 = 3072.0;
 /// `x` to the power `y`.
 pub fn pow<M: Machine>(m: &mut M, x: M::Float, y: M::Float) -> M::Float {
     let size = m.abs(x);
-    let (log_high, log_low) = log_wide(m, size);
-    let log_high = with_limits(m, size, log_high);
+    let mut log = log_wide(m, size);
+    log.high = with_limits(m, size, log.high);
     let undefined = has_no_real_value(m, x, y);
-    let log_high = m.replace(undefined, f64::NAN, log_high);
+    log.high = m.replace(undefined, f64::NAN, log.high);
 
-    let (high, low) = clamped_product(m, y, log_high, log_low);
-    let value = exp_wide(m, high, low);
+    let exponent = clamped_product(m, y, log);
+    let value = exp_wide(m, exponent);
 
     let one = is_one_by_convention(m, x, y);
     let value = m.replace(one, 1.0, value);
@@ -31,7 +31,7 @@ pub fn pow<M: Machine>(m: &mut M, x: M::Float, y: M::Float) -> M::Float {
 }
 
 /// `y * (high + low)` in the form that [`exp_wide`] takes.
-fn clamped_product<M: Machine>(m: &mut M, y: M::Float, high: M::Float, low: M::Float) -> (M::Float, M::Float) {
+fn clamped_product<M: Machine>(m: &mut M, y: M::Float, Wide { high, low }: Wide<M::Float>) -> Wide<M::Float> {
     let rounder = m.float(ROUNDER);
     let rounded = m.fma(y, high, rounder);
     let clamped = m.clamp(rounded, ROUNDER - REACH, ROUNDER + REACH);
@@ -41,7 +41,7 @@ fn clamped_product<M: Machine>(m: &mut M, y: M::Float, high: M::Float, low: M::F
     let rest = m.fma(y, low, rest);
     let within = m.equal(rounded, clamped);
     let zero = m.float(0.0);
-    (product, m.select(within, rest, zero))
+    Wide { high: product, low: m.select(within, rest, zero) }
 }
 
 /// A finite negative base with an exponent that is not whole.

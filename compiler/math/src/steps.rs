@@ -2,6 +2,12 @@
 
 use crate::Machine;
 
+/// A number with more bits than one float has: the sum of the two.
+pub struct Wide<F> {
+    pub high: F,
+    pub low: F,
+}
+
 /// Compound steps, available on every machine.
 pub trait Steps: Machine {
     /// `a + literal`.
@@ -35,10 +41,10 @@ pub trait Steps: Machine {
     }
 
     /// `a * b + c` rounded, and what the rounding lost. `c` must be zero or dominate the product.
-    fn fma_with_error(&mut self, a: Self::Float, b: Self::Float, c: Self::Float) -> (Self::Float, Self::Float) {
+    fn fma_with_error(&mut self, a: Self::Float, b: Self::Float, c: Self::Float) -> Wide<Self::Float> {
         let sum = self.fma(a, b, c);
         let taken = self.sub(c, sum);
-        (sum, self.fma(a, b, taken))
+        Wide { high: sum, low: self.fma(a, b, taken) }
     }
 
     /// `a == literal`.

@@ -1,6 +1,6 @@
 //! The interface of a random tape: its states, inputs, calls and observed values.
 
-use super::{Axis, Feature, Generator, shape};
+use super::{Array, Axis, Feature, Generator, shape};
 use esmc_tape::{
     Cadence, Call, Def, Entry, Extent, InputDecl, Output, Poly, Port, Signature, State, Type, Value, Variable, View,
     cells,
@@ -20,6 +20,29 @@ impl Generator {
         let [u, du, u0] = ["u", "du", "u0"].map(|name| self.tape.port(name, Type::F64, len.clone()));
         (0..self.rng.usize(..4)).for_each(|_| self.input());
         self.define(&[], Def::Argument(t, View::dense(0.into(), &[])));
+        self.declare_states(&states, u);
+        for _ in 0..self.pick(&[0, 1, 2, 3, 4, 6, 9]) {
+            self.cadence = self.chance(0.15).then(|| self.pick(&[Cadence::Const, Cadence::Segment]));
+            self.statement();
+        }
+
+        self.cadence = Some(Cadence::Const);
+        let initial = Entry { outputs: self.state_outputs(&states, u0, 1), ..Entry::default() };
+        self.tape.add_entry(Signature { call: Call::Initial, arguments: vec![], results: vec![u0] }, initial);
+
+        self.cadence = None;
+        let outputs = self.state_outputs(&states, du, 3);
+        let watched = self.tape.values().filter(|&value| self.tape[value].fault.is_some()).collect();
+        let rhs = Entry { outputs, watched, status: None, hot: true };
+        self.tape.add_entry(Signature { call: Call::Rhs, arguments: vec![t, u], results: vec![du] }, rhs);
+
+        self.observe_some();
+        if self.uses(Feature::Views, 0.8) {
+            self.strided_call(t, u);
+        }
+    }
+
+    fn declare_states(&mut self, states: &[Vec<Axis>], u: Port) {
         let mut offset = Poly::from(0);
         for (at, axes) in states.iter().enumerate() {
             self.define(axes, Def::Argument(u, View::dense(offset.clone(), &shape(axes))));
@@ -27,25 +50,13 @@ impl Generator {
             self.tape.interface.states.push(state);
             offset = offset + cells(&shape(axes));
         }
-        for _ in 0..self.pick(&[0, 1, 2, 3, 4, 6, 9]) {
-            self.cadence = self.chance(0.15).then(|| self.pick(&[Cadence::Const, Cadence::Segment]));
-            self.statement();
-        }
-        self.cadence = Some(Cadence::Const);
-        let initial = Entry { outputs: self.state_outputs(&states, u0, 1), ..Entry::default() };
-        self.tape.add_entry(Signature { call: Call::Initial, arguments: vec![], results: vec![u0] }, initial);
-        self.cadence = None;
-        let outputs = self.state_outputs(&states, du, 3);
-        let watched = self.tape.values().filter(|&value| self.tape[value].fault.is_some()).collect();
-        let rhs = Entry { outputs, watched, status: None, hot: true };
-        self.tape.add_entry(Signature { call: Call::Rhs, arguments: vec![t, u], results: vec![du] }, rhs);
-        for (value, axes) in self.arrays.clone() {
+    }
+
+    fn observe_some(&mut self) {
+        for Array { value, axes } in self.arrays.clone() {
             if self.tape[value].ty == Type::F64 && self.chance(0.2) {
                 self.tape.add_observed(variable(format!("o{}", value.index()), &axes), value);
             }
-        }
-        if self.uses(Feature::Views, 0.8) {
-            self.strided_call([t, u]);
         }
     }
 
@@ -70,7 +81,8 @@ impl Generator {
             if axes.get(cut).is_some_and(|axis| axis.extent.size.is_none()) && self.uses(Feature::Views, 0.3) {
                 let mut first = axes.clone();
                 let len = self.rng.i64(0..=axes[cut].extent.max);
-                (first[cut].extent, rest[cut].extent) = (Extent::fixed(len), Extent::fixed(axes[cut].extent.max - len));
+                first[cut].extent = Extent::fixed(len);
+                rest[cut].extent = Extent::fixed(axes[cut].extent.max - len);
                 outputs.push(Output { value: self.result(&first, Type::F64, depth), port, view: view.clone() });
                 view.offset = view.offset + view.strides[cut].clone() * len.into();
             }
@@ -84,13 +96,12 @@ impl Generator {
 
     /// Mostly a new map, and sometimes a value that exists.
     fn result(&mut self, axes: &[Axis], ty: Type, depth: usize) -> Value {
-        let fits =
-            |(value, own): &&(Value, Vec<Axis>)| own == axes && self.tape[*value].ty == ty && self.may_read(*value);
-        let known = self.arrays.iter().rfind(fits).map(|&(value, _)| value);
+        let fits = |array: &&Array| array.axes == axes && self.tape[array.value].ty == ty && self.may_read(array.value);
+        let known = self.arrays.iter().rfind(fits).map(|array| array.value);
         known.filter(|_| self.chance(0.15)).unwrap_or_else(|| self.map(axes, ty, depth))
     }
 
-    fn strided_call(&mut self, [t, u]: [Port; 2]) {
+    fn strided_call(&mut self, t: Port, u: Port) {
         let axes = self.axes();
         let ty = self.cell_type();
         let (records, views) = self.interleaved("records", ty, &axes);

@@ -1,6 +1,6 @@
 //! Random expressions. Most stay finite, since a NaN would hide whatever else is wrong in its cell.
 
-use super::{Axis, Feature, Generator};
+use super::{Array, Axis, Feature, Generator, Index};
 use esmc_tape::{BinaryOp, CompareOp, Expr, Fold, FoldOp, Node, Type, UnaryOp, Value};
 
 /// The most points at which the term of a fold is computed in one statement.
@@ -8,10 +8,12 @@ const MAX_POINTS: i64 = 4000;
 
 impl Generator {
     pub(super) fn number(&mut self) -> f64 {
-        match () {
-            () if self.uses(Feature::Specials, 0.1) => self.pick(&[f64::NAN, -0.0, f64::INFINITY, f64::NEG_INFINITY]),
-            () if self.chance(0.3) => self.pick(&[0.0, 0.5, 1.0, 2.0, -1.0, 3.0]),
-            () => f64::from(self.rng.i16(-200..400)) / 100.0,
+        if self.uses(Feature::Specials, 0.1) {
+            self.pick(&[f64::NAN, -0.0, f64::INFINITY, f64::NEG_INFINITY])
+        } else if self.chance(0.3) {
+            self.pick(&[0.0, 0.5, 1.0, 2.0, -1.0, 3.0])
+        } else {
+            f64::from(self.rng.i16(-200..400)) / 100.0
         }
     }
 
@@ -20,16 +22,24 @@ impl Generator {
     }
 
     fn float(&mut self, ty: Type, depth: usize) -> Expr {
-        let expr = match () {
-            () if !self.shared.is_empty() && self.chance(0.1) => self.shared[self.rng.usize(..self.shared.len())],
-            () if depth == 0 => self.leaf(ty),
-            () if self.uses(Feature::Regions, 0.2) => self.choice(Self::region, ty, depth),
-            () if self.uses(Feature::Kinks, 0.12) => self.choice(|g| g.condition(1), ty, depth),
-            () if self.uses(Feature::Kinks, 0.15) => self.kink(ty, depth),
-            () if self.uses(Feature::Elementary, 0.2) => self.elementary(ty, depth),
-            () if self.uses(Feature::Folds, 0.2) => self.fold(ty, depth),
-            () if self.uses(Feature::Faults, 0.1) => self.guarded(ty, depth),
-            () => self.arithmetic(ty, depth),
+        let expr = if !self.shared.is_empty() && self.chance(0.1) {
+            self.shared[self.rng.usize(..self.shared.len())]
+        } else if depth == 0 {
+            self.leaf(ty)
+        } else if self.uses(Feature::Regions, 0.2) {
+            self.choice(Self::region, ty, depth)
+        } else if self.uses(Feature::Kinks, 0.12) {
+            self.choice(|g| g.condition(1), ty, depth)
+        } else if self.uses(Feature::Kinks, 0.15) {
+            self.kink(ty, depth)
+        } else if self.uses(Feature::Elementary, 0.2) {
+            self.elementary(ty, depth)
+        } else if self.uses(Feature::Folds, 0.2) {
+            self.fold(ty, depth)
+        } else if self.uses(Feature::Faults, 0.1) {
+            self.guarded(ty, depth)
+        } else {
+            self.arithmetic(ty, depth)
         };
         self.shared.push(expr);
         self.tape.convert(ty, expr)
@@ -50,11 +60,15 @@ impl Generator {
         self.cadence.is_none_or(|latest| self.tape[value].cadence <= latest)
     }
 
+    fn readable(&self) -> Vec<Array> {
+        self.arrays.iter().filter(|array| self.may_read(array.value)).cloned().collect()
+    }
+
     /// A cell of some array, most often of a recent one, so that stencils form chains.
     fn read(&mut self) -> Option<Expr> {
-        let readable: Vec<_> = self.arrays.iter().filter(|(value, _)| self.may_read(*value)).cloned().collect();
+        let readable = self.readable();
         let reach = readable.len().min(self.pick(&[1, 2, 3, 99]));
-        let (value, axes) = self.rng.choice(&readable[readable.len() - reach..])?;
+        let Array { value, axes } = self.rng.choice(&readable[readable.len() - reach..])?;
         let subs: Vec<Expr> = axes.iter().map(|&axis| self.subscript(axis)).collect();
         let cell = self.tape.read(*value, &subs);
         if !self.uses(Feature::Faults, 0.01) {
@@ -67,8 +81,8 @@ impl Generator {
 
     /// A number from the data that is not far from 0.
     pub(super) fn datum(&mut self) -> Expr {
-        let readable: Vec<_> = self.arrays.iter().filter(|(value, _)| self.may_read(*value)).cloned().collect();
-        let Some((value, axes)) = self.rng.choice(readable) else { return self.tape.float(1.0) };
+        let readable = self.readable();
+        let Some(Array { value, axes }) = self.rng.choice(readable) else { return self.tape.float(1.0) };
         let subs: Vec<Expr> = axes.iter().map(|&axis| self.plain_subscript(axis)).collect();
         let cell = self.tape.read(value, &subs);
         self.tape.convert(Type::F64, cell)
@@ -173,7 +187,7 @@ impl Generator {
     fn integer(&mut self, depth: usize) -> Expr {
         if depth == 0 {
             if !self.uses(Feature::Integers, 0.5) {
-                return self.index().0;
+                return self.index().expr;
             }
             let datum = self.datum();
             return self.tape.convert(Type::Int, datum);
@@ -211,10 +225,12 @@ impl Generator {
     }
 
     pub(super) fn filter(&mut self) -> Expr {
-        match () {
-            () if self.uses(Feature::Kinks, 0.3) => self.condition(0),
-            () if self.chance(0.2) => self.region(),
-            () => self.tape.bool(true),
+        if self.uses(Feature::Kinks, 0.3) {
+            self.condition(0)
+        } else if self.chance(0.2) {
+            self.region()
+        } else {
+            self.tape.bool(true)
         }
     }
 
@@ -222,7 +238,7 @@ impl Generator {
     pub(super) fn open_loop(&mut self, axis: Axis) -> (Expr, Expr) {
         let start = self.tape.int(0);
         let end = self.tape.extent(axis.extent);
-        self.scope.push((self.tape.counter(self.scope.len(), start, end), axis));
+        self.scope.push(Index { expr: self.tape.counter(self.scope.len(), start, end), axis });
         (start, end)
     }
 
@@ -242,7 +258,7 @@ impl Generator {
         let highest = self.tape.int(axis.extent.max + 2);
         let start = self.tape.binary(BinaryOp::Max, start, lowest);
         let end = self.tape.binary(BinaryOp::Min, end, highest);
-        self.scope.push((self.tape.counter(self.scope.len(), start, end), axis));
+        self.scope.push(Index { expr: self.tape.counter(self.scope.len(), start, end), axis });
         (start, end)
     }
 
@@ -259,7 +275,7 @@ impl Generator {
         let shared = self.shared.len();
         let mut bounds = Vec::new();
         for _ in 0..self.pick(&[1, 1, 1, 2, 3]) {
-            let points: i64 = self.scope.iter().map(|(_, axis)| axis.extent.max.max(1)).product();
+            let points: i64 = self.scope.iter().map(|index| index.axis.extent.max.max(1)).product();
             let along = self.rng.choice(self.grid.clone()).filter(|axis| points * axis.extent.max <= MAX_POINTS);
             let axis = along.unwrap_or_else(|| self.own_axis(0..=(MAX_POINTS / points).clamp(1, 5)));
             bounds.push(if self.chance(0.3) { self.open_ragged_loop(axis) } else { self.open_loop(axis) });
@@ -269,7 +285,7 @@ impl Generator {
         self.shared.truncate(shared);
         let total = self.tape.fold(fold);
         // Substitution moves a fold to the lowest levels that it can have, where it may shadow others.
-        let indices: Vec<Expr> = self.scope.iter().map(|&(index, _)| index).collect();
+        let indices: Vec<Expr> = self.scope.iter().map(|index| index.expr).collect();
         if self.chance(0.3) { self.tape.substitute(total, &indices) } else { total }
     }
 }

@@ -80,6 +80,20 @@ struct Axis {
     extent: Extent,
 }
 
+/// A value that may be read.
+#[derive(Clone)]
+struct Array {
+    value: Value,
+    axes: Vec<Axis>,
+}
+
+/// An index in scope, and the axis that it runs along.
+#[derive(Clone, Copy)]
+struct Index {
+    expr: Expr,
+    axis: Axis,
+}
+
 fn shape(axes: &[Axis]) -> Vec<Extent> {
     axes.iter().map(|axis| axis.extent).collect()
 }
@@ -91,11 +105,11 @@ struct Generator {
     features: Vec<Feature>,
     grid: Vec<Axis>,
     /// What may be read.
-    arrays: Vec<(Value, Vec<Axis>)>,
+    arrays: Vec<Array>,
     /// The latest cadence that the present statement may read, if it is held to one.
     cadence: Option<Cadence>,
     /// The index at each level.
-    scope: Vec<(Expr, Axis)>,
+    scope: Vec<Index>,
     /// Floats of the present scope, to be used again.
     shared: Vec<Expr>,
 }

@@ -1,21 +1,23 @@
 //! Random statements.
 
-use super::{Axis, Feature, Generator, shape};
-use esmc_tape::{BinaryOp, Def, Expr, FoldOp, Node, Type, Value, cells};
+use super::{Array, Axis, Feature, Generator, Index, shape};
+use esmc_tape::{BinaryOp, Def, Expr, Fold, FoldOp, Node, SweepOrder, Type, Value, cells};
 
 impl Generator {
     pub(super) fn define(&mut self, axes: &[Axis], def: Def) -> Value {
         let rule = self.tape.rule(&format!("r{}", self.tape.rules.len()), "");
         let value = self.tape.define(rule, &shape(axes), def);
-        self.arrays.push((value, axes.to_vec()));
+        self.arrays.push(Array { value, axes: axes.to_vec() });
         value
     }
 
     pub(super) fn cell_type(&mut self) -> Type {
-        match () {
-            () if self.uses(Feature::Single, 0.5) => Type::F32,
-            () if self.uses(Feature::Integers, 0.25) => Type::Int,
-            () => Type::F64,
+        if self.uses(Feature::Single, 0.5) {
+            Type::F32
+        } else if self.uses(Feature::Integers, 0.25) {
+            Type::Int
+        } else {
+            Type::F64
         }
     }
 
@@ -23,18 +25,23 @@ impl Generator {
         let axes = self.axes();
         let ty = self.cell_type();
         let depth = self.pick(&[1, 2, 2, 3, 3, 4]);
-        match () {
-            () if !axes.is_empty() && self.uses(Feature::Sweeps, 0.35) => self.sweep(&axes, ty),
-            () if self.uses(Feature::Scatters, 0.25) => self.scatter(&axes, ty),
-            () if self.uses(Feature::Packs, 0.25) => self.pack(ty),
-            () if self.chance(0.1) => self.data(&axes, ty),
-            () => _ = self.map(&axes, ty, depth),
+        if !axes.is_empty() && self.uses(Feature::Sweeps, 0.35) {
+            self.sweep(&axes, ty)
+        } else if self.uses(Feature::Scatters, 0.25) {
+            self.scatter(&axes, ty)
+        } else if self.uses(Feature::Packs, 0.25) {
+            self.pack(ty)
+        } else if self.chance(0.1) {
+            self.data(&axes, ty)
+        } else {
+            self.map(&axes, ty, depth);
         }
     }
 
     /// Brings a statement's indices into scope.
     fn enter(&mut self, axes: &[Axis]) {
-        self.scope = self.tape.axes(&shape(axes)).into_iter().zip(axes.iter().copied()).collect();
+        self.scope =
+            self.tape.axes(&shape(axes)).into_iter().zip(axes).map(|(expr, &axis)| Index { expr, axis }).collect();
         self.shared.clear();
     }
 
@@ -82,11 +89,11 @@ impl Generator {
             let term = self.numeric(ty, 2);
             let rule = self.tape.rule(&format!("r{}", self.tape.rules.len()), "");
             let value = self.tape.scan(rule, &shape(axes), (axis, reverse), op, filter, term);
-            return self.arrays.push((value, axes.to_vec()));
+            return self.arrays.push(Array { value, axes: axes.to_vec() });
         }
         let mut body = self.numeric(ty, 2);
         for _ in 0..self.rng.usize(1..=2) {
-            let prior = self.prior(axes, (axis, reverse), ty);
+            let prior = self.prior(axes, SweepOrder { axis, reverse }, ty);
             self.shared.extend(ty.is_float().then_some(prior));
             let damping = self.tape.literal(ty, -0.75);
             let other = self.numeric(ty, 1);
@@ -99,14 +106,14 @@ impl Generator {
     }
 
     /// Mostly a cell shortly before this one, but also any cell along the axis, or the sum of them all.
-    fn prior(&mut self, axes: &[Axis], (axis, reverse): (usize, bool), ty: Type) -> Expr {
+    fn prior(&mut self, axes: &[Axis], SweepOrder { axis, reverse }: SweepOrder, ty: Type) -> Expr {
         let mut subs = self.tape.axes(&shape(axes));
         if axes[axis].extent.max < 16 && self.uses(Feature::Folds, 0.3) {
             let bounds = [self.open_loop(axes[axis])].into_iter().collect();
-            subs[axis] = self.scope.pop().expect("a loop is open").0;
+            subs[axis] = self.scope.pop().expect("a loop is open").expr;
             let filter = self.tape.bool(true);
             let term = self.tape.make(Node::Prior(ty, subs));
-            return self.tape.fold(esmc_tape::Fold { op: FoldOp::Add, level: axes.len() as u8, bounds, filter, term });
+            return self.tape.fold(Fold { op: FoldOp::Add, level: axes.len() as u8, bounds, filter, term });
         }
         let back = self.pick(&[1, 1, 1, 2, 3]) * if reverse { 1 } else { -1 };
         subs[axis] = if self.chance(0.15) { self.subscript(axes[axis]) } else { self.tape.offset(subs[axis], back) };

@@ -1,38 +1,43 @@
 //! Random subscripts and conditions on indices.
 
-use super::{Axis, Feature, Generator};
+use super::{Axis, Feature, Generator, Index};
 use esmc_tape::{BinaryOp, CompareOp, Def, Expr, Extent, Type};
 
 impl Generator {
     /// Any index in scope; where there is none, a literal.
-    pub(super) fn index(&mut self) -> (Expr, Extent) {
-        let any = self.rng.choice(&self.scope).map(|&(index, axis)| (index, axis.extent));
-        any.unwrap_or_else(|| (self.tape.int(self.rng.i64(0..3)), Extent::fixed(3)))
+    pub(super) fn index(&mut self) -> Index {
+        self.rng.choice(&self.scope).copied().unwrap_or_else(|| Index {
+            expr: self.tape.int(self.rng.i64(0..3)),
+            axis: Axis { direction: None, extent: Extent::fixed(3) },
+        })
     }
 
     /// An index along the same direction, most often the innermost; or else a fixed position or another index.
     pub(super) fn plain_subscript(&mut self, axis: Axis) -> Expr {
-        let mut along = self.scope.iter().filter(|(_, own)| own.direction == axis.direction).map(|&(index, _)| index);
+        let mut along =
+            self.scope.iter().filter(|index| index.axis.direction == axis.direction).map(|index| index.expr);
         let index = if self.rng.u8(..4) > 0 { along.next_back() } else { along.next() };
         match index {
             Some(index) if !self.uses(Feature::Slices, 0.08) => index,
-            _ if self.chance(0.3) => self.index().0,
+            _ if self.chance(0.3) => self.index().expr,
             _ => self.tape.int(self.rng.i64(0..axis.extent.max.max(1))),
         }
     }
 
     pub(super) fn subscript(&mut self, axis: Axis) -> Expr {
         let index = self.plain_subscript(axis);
-        match () {
-            () if self.uses(Feature::Gathers, 0.1) => self.through_table(index, axis.extent),
-            () if self.uses(Feature::Gathers, 0.06) => self.through_data(axis.extent),
-            () if self.uses(Feature::Slices, 0.06) => self.stretched(index, axis.extent),
-            () if self.chance(0.45) => {
-                let by = self.pick(&[-1, 1, -1, 1, -1, 1, -2, 2, 3, -5]);
-                let shifted = self.tape.offset(index, by);
-                self.edge(shifted, axis)
-            }
-            () => index,
+        if self.uses(Feature::Gathers, 0.1) {
+            self.through_table(index, axis.extent)
+        } else if self.uses(Feature::Gathers, 0.06) {
+            self.through_data(axis.extent)
+        } else if self.uses(Feature::Slices, 0.06) {
+            self.stretched(index, axis.extent)
+        } else if self.chance(0.45) {
+            let by = self.pick(&[-1, 1, -1, 1, -1, 1, -2, 2, 3, -5]);
+            let shifted = self.tape.offset(index, by);
+            self.edge(shifted, axis)
+        } else {
+            index
         }
     }
 
@@ -63,7 +68,7 @@ impl Generator {
     fn stretched(&mut self, index: Expr, extent: Extent) -> Expr {
         let len = self.tape.extent(extent);
         let two = self.tape.int(2);
-        let other = self.index().0;
+        let other = self.index().expr;
         match self.rng.u8(..4) {
             0 => self.tape.affine(&[(len, 1), (index, -1)], -1),
             1 => self.tape.affine(&[(index, 2)], self.rng.i64(-1..=1)),
@@ -90,12 +95,12 @@ impl Generator {
 
     /// A condition on indices: an edge, a part of an axis, a box, a triangle or a chessboard.
     pub(super) fn region(&mut self) -> Expr {
-        let (index, extent) = self.index();
+        let Index { expr: index, axis: Axis { extent, .. } } = self.index();
         let len = self.tape.extent(extent);
         let (left, right) = match self.rng.u8(..10) {
             0..3 => (index, self.tape.int(self.rng.i64(0..3))),
             3..6 => (index, self.tape.offset(len, self.rng.i64(-3..0))),
-            6 => (index, self.index().0),
+            6 => (index, self.index().expr),
             7 => {
                 let two = self.tape.int(2);
                 (self.tape.binary(BinaryOp::Mod, index, two), self.tape.int(1))

@@ -77,15 +77,18 @@ fn hyperbolic_functions() {
 fn prescribed_power(x: f64, y: f64) -> Option<f64> {
     let odd = y.abs() % 2.0 == 1.0;
     let sign = if odd && x.is_sign_negative() { -1.0 } else { 1.0 };
-    Some(match () {
-        () if y == 0.0 || x == 1.0 || (x == -1.0 && y.is_infinite()) => 1.0,
-        () if x.is_nan() || y.is_nan() => NAN,
-        () if x == 0.0 || x.is_infinite() || y.is_infinite() => {
-            sign * if (x.abs() > 1.0) == (y > 0.0) { INF } else { 0.0 }
-        }
-        () if x < 0.0 && y.fract() != 0.0 => NAN,
-        () if x < 0.0 => sign * pow(-x, y),
-        () => return None,
+    Some(if y == 0.0 || x == 1.0 || (x == -1.0 && y.is_infinite()) {
+        1.0
+    } else if x.is_nan() || y.is_nan() {
+        NAN
+    } else if x == 0.0 || x.is_infinite() || y.is_infinite() {
+        sign * if (x.abs() > 1.0) == (y > 0.0) { INF } else { 0.0 }
+    } else if x < 0.0 && y.fract() != 0.0 {
+        NAN
+    } else if x < 0.0 {
+        sign * pow(-x, y)
+    } else {
+        return None;
     })
 }
 

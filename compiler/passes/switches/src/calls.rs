@@ -1,9 +1,11 @@
 //! Lays out the results of each call, and adds the calls to the tape.
 
+use crate::clocks::{self, Reading};
+use crate::due::Instant;
 use crate::enclose::{Encloser, Ports};
+use crate::layout::{Clock, Driver, Layout, Site};
 use crate::number::{Builder, Number};
 use crate::sites::{Found, Search, Sites};
-use crate::{Driver, Layout, Site, clocks, due};
 use esmc_plan::{Call, Trigger};
 use esmc_tape::{Def, Entry, Extent, Output, Poly, Port, Rule, Shape, Signature, Tape, Type, Value, View, cells};
 
@@ -22,7 +24,8 @@ struct Roots {
 }
 
 impl Roots {
-    fn of(tape: &Tape, rhs: &Entry) -> Self {
+    fn of(tape: &Tape) -> Self {
+        let (_, rhs) = tape.entry(Call::Rhs).expect("the tape is a model's");
         let observed = |name: &String| {
             let position = tape.interface.observed.iter().position(|variable| variable.name == *name);
             tape.observed[position.expect("an event names an observed value")].value
@@ -40,44 +43,61 @@ impl Roots {
     }
 }
 
+/// Adds the calls that a driver needs.
 pub fn add(builder: Builder, driver: Driver) -> Layout {
-    let mut tape = builder.tape();
-    let (Signature { arguments, .. }, rhs) = tape.entry(Call::Rhs).expect("the tape is a model's");
-    let [time, state] = arguments[..] else { return Layout::default() };
-    let roots = Roots::of(&tape, rhs);
-    let live = tape.live_values();
-    let state_len = tape.interface.ports[state.index()].len.clone();
-    let window = tape.port("window", Type::F64, 2.into());
-    let [low, high] = ["low", "high"].map(|name| tape.port(name, Type::F64, state_len.clone()));
-    drop(tape);
+    let Some(ports) = declare_ports(&mut builder.tape()) else { return Layout::default() };
+    let roots = Roots::of(&builder.tape());
+    let live = builder.tape().live_values();
+    let mut encloser = Encloser::new(builder, ports);
+    let Ports { window, low, high, .. } = ports;
 
-    let mut encloser = Encloser::new(builder, Ports { time, window, low, high });
     let sites = find_sites(&mut encloser, &roots, driver);
     let signals =
         add_sites(builder, Call::Signals, &[window], &["marks", "jumps", "bends", "sizes", "values"], sites.signals);
-
-    let mut ends = due::ends();
-    let due = each(&mut encloser, &roots.conditions, |encloser, value| vec![due::due(encloser, &mut ends, value)]);
-    add_call(builder, Call::Due, &[time, state, window, low, high], &["due"], due);
+    add_due(&mut encloser, &roots.conditions);
     if driver == Driver::Host {
         return Layout { signals, ..Layout::default() };
     }
 
     let switches = add_sites(builder, Call::Straddles, &[window, low, high], &["undecided"], sites.switches);
-    let bounds = each(&mut encloser, &roots.crossings, |encloser, value| {
+    add_root_bounds(&mut encloser, &roots.crossings);
+    Layout { signals, switches, clocks: add_clocks(&mut encloser, &live) }
+}
+
+/// Declares the ports of the window and of the bounds on the state, if `rhs` takes a time and a state.
+fn declare_ports(tape: &mut Tape) -> Option<Ports> {
+    let (signature, _) = tape.entry(Call::Rhs)?;
+    let [time, state] = signature.arguments[..] else { return None };
+    let state_len = tape.interface.ports[state.index()].len.clone();
+    let window = tape.port("window", Type::F64, 2.into());
+    let [low, high] = ["low", "high"].map(|name| tape.port(name, Type::F64, state_len.clone()));
+    Some(Ports { time, state, window, low, high })
+}
+
+fn add_due(encloser: &mut Encloser, conditions: &[Value]) {
+    let Ports { time, state, window, low, high } = encloser.ports;
+    let mut instant = Instant::new();
+    let blocks = each(encloser, conditions, |encloser, condition| vec![instant.is_due(encloser, condition)]);
+    add_call(encloser.builder, Call::Due, &[time, state, window, low, high], &["due"], blocks);
+}
+
+fn add_root_bounds(encloser: &mut Encloser, crossings: &[Value]) {
+    let Ports { window, low, high, .. } = encloser.ports;
+    let builder = encloser.builder;
+    let blocks = each(encloser, crossings, |encloser, value| {
         let range = encloser.cell(value, &builder.axes(&builder.statement(value).shape)).range;
         vec![range.low, range.high]
     });
-    add_call(builder, Call::RootBounds, &[window, low, high], &["least", "greatest"], bounds);
+    add_call(builder, Call::RootBounds, &[window, low, high], &["least", "greatest"], blocks);
+}
 
-    let readings = clocks::find(&mut encloser, &live);
-    let blocks = readings.iter().map(|(clock, results)| Block {
-        rule: clock.rule,
-        shape: Shape::new(),
-        results: results.to_vec(),
-    });
-    add_call(builder, Call::Clocks, &[time], &["readings", "paces"], blocks.collect());
-    Layout { signals, switches, clocks: readings.into_iter().map(|(clock, _)| clock).collect() }
+fn add_clocks<'t>(encloser: &mut Encloser<'t>, live: &[Value]) -> Vec<Clock> {
+    let readings = clocks::find(encloser, live);
+    let block =
+        |one: &Reading<'t>| Block { rule: one.clock.rule, shape: Shape::new(), results: vec![one.value, one.pace] };
+    let blocks = readings.iter().map(block).collect();
+    add_call(encloser.builder, Call::Clocks, &[encloser.ports.time], &["readings", "paces"], blocks);
+    readings.into_iter().map(|one| one.clock).collect()
 }
 
 /// Events come first, so that a site that both they and the rates read counts as theirs.
@@ -110,6 +130,7 @@ fn each<'t>(
     values.iter().map(block).collect()
 }
 
+/// Adds a call with a block for each site. Scalars come first, so that they share one statement.
 fn add_sites(builder: Builder, call: Call, arguments: &[Port], results: &[&str], mut found: Vec<Found>) -> Vec<Site> {
     found.sort_by_key(|found| !found.shape.is_empty());
     let sites = found.iter().map(|found| found.site.clone()).collect();

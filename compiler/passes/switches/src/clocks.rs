@@ -2,14 +2,19 @@
 //!
 //! `1.7e9 + t` moves in steps of 2.4e-7 however small `t` is, and a binary32 `t` of 1.7e9 in steps of 128.
 
-use crate::Clock;
 use crate::enclose::{Encloser, Follows};
+use crate::layout::Clock;
 use crate::number::Number;
-use esmc_tape::{BinaryOp, Def, Expr, Node, Type, UnaryOp, Value};
+use esmc_tape::{BinaryOp, Cadence, Def, Expr, Node, Type, UnaryOp, Value};
 use rustc_hash::FxHashMap;
 
-/// A clock, with its reading and its slope.
-pub type Reading<'t> = (Clock, [Number<'t>; 2]);
+/// A clock at one time.
+pub struct Reading<'t> {
+    pub clock: Clock,
+    pub value: Number<'t>,
+    /// The size of its slope.
+    pub pace: Number<'t>,
+}
 
 /// The slopes of the scalars that are linear in the time.
 #[derive(Default)]
@@ -23,7 +28,7 @@ pub fn find<'t>(encloser: &mut Encloser<'t>, values: &[Value]) -> Vec<Reading<'t
     let builder = encloser.builder;
     let mut paces = Paces::default();
     let mut clocks = Vec::new();
-    for &value in values.iter().filter(|&&value| builder.statement(value).cadence == esmc_tape::Cadence::Continuous) {
+    for &value in values.iter().filter(|&&value| builder.statement(value).cadence == Cadence::Continuous) {
         let statement = builder.statement(value);
         if encloser.is_time(value) {
             paces.values.insert(value, builder.constant(1.0));
@@ -38,7 +43,11 @@ pub fn find<'t>(encloser: &mut Encloser<'t>, values: &[Value]) -> Vec<Reading<'t
             let is_single = facts.ty == Type::F32;
             let is_offset = matches!(builder.node(expr), Node::Binary(BinaryOp::Add | BinaryOp::Sub, ..));
             if let Some(pace) = pace.filter(|_| is_single || is_offset) {
-                clocks.push((Clock { rule: statement.rule, is_single }, [builder.number(expr), pace]));
+                clocks.push(Reading {
+                    clock: Clock { rule: statement.rule, is_single },
+                    value: builder.number(expr),
+                    pace,
+                });
             }
         }
         if let Def::Map(body) = statement.def
@@ -51,6 +60,7 @@ pub fn find<'t>(encloser: &mut Encloser<'t>, values: &[Value]) -> Vec<Reading<'t
 }
 
 impl<'t> Paces<'t> {
+    /// The pace of an expression whose operands have been seen, if it is linear in the time.
     fn of(&self, encloser: &mut Encloser<'t>, expr: Expr) -> Option<Number<'t>> {
         let builder = encloser.builder;
         let mut is_steady = |operand| encloser.follows(operand) == Follows::Nothing;

@@ -3,31 +3,39 @@
 //! `t > 5` is false at 5 and true at the next float, and `t / 10 == 0.7` may be true at no float at all. Both are due at
 //! their stop: a condition is evaluated at the window's end, with each equality true if its sides pass each other.
 
-use crate::enclose::{Encloser, Follows};
+use crate::enclose::{Encloser, End, Follows};
 use crate::number::{Number, Test};
 use esmc_tape::{CompareOp, Def, Expr, Node, Value, deep};
 use rustc_hash::FxHashMap;
 
+/// The two ends of the window that stands for an instant.
+pub struct Instant {
+    start: AtEnd,
+    end: AtEnd,
+}
+
+impl Instant {
+    pub fn new() -> Self {
+        let at = |end| AtEnd { end, values: FxHashMap::default(), exprs: FxHashMap::default() };
+        Instant { start: at(End::Early), end: at(End::Late) }
+    }
+
+    /// A cell of a condition: whether it has just become true, or is true just after.
+    pub fn is_due<'t>(&mut self, encloser: &mut Encloser<'t>, condition: Value) -> Number<'t> {
+        let builder = encloser.builder;
+        let cell = builder.axes(&builder.statement(condition).shape);
+        let holds = |value| !builder.read(value, &cell).vanishes();
+        let has_become_true = holds(condition) & !holds(self.start.value(encloser, condition));
+        (has_become_true | holds(self.end.value(encloser, condition))).number()
+    }
+}
+
 /// Copies of values, with one end of the window for the time.
-pub struct AtEnd {
-    is_late: bool,
+struct AtEnd {
+    end: End,
     values: FxHashMap<Value, Value>,
     /// Each with its statement, if it reads that statement's earlier cells.
     exprs: FxHashMap<(Expr, Option<Value>), Expr>,
-}
-
-/// The window's start, and its end.
-pub fn ends() -> [AtEnd; 2] {
-    [false, true].map(|is_late| AtEnd { is_late, values: FxHashMap::default(), exprs: FxHashMap::default() })
-}
-
-/// A cell of a condition: whether it has just become true, or is true just after.
-pub fn due<'t>(encloser: &mut Encloser<'t>, [early, late]: &mut [AtEnd; 2], condition: Value) -> Number<'t> {
-    let builder = encloser.builder;
-    let cell = builder.axes(&builder.statement(condition).shape);
-    let holds = |value| !builder.read(value, &cell).vanishes();
-    let has_become_true = holds(condition) & !holds(early.value(encloser, condition));
-    (has_become_true | holds(late.value(encloser, condition))).number()
 }
 
 impl AtEnd {
@@ -40,7 +48,7 @@ impl AtEnd {
         }
         let copy = encloser.within(value, |encloser, statement| {
             let def = match &statement.def {
-                Def::Argument(..) if encloser.is_time(value) => return encloser.window(self.is_late.into()),
+                Def::Argument(..) if encloser.is_time(value) => return encloser.window(self.end),
                 Def::Argument(..) => return value,
                 Def::Routine(routine, arguments) => {
                     Def::Routine(*routine, arguments.iter().map(|&argument| self.value(encloser, argument)).collect())
@@ -69,7 +77,7 @@ impl AtEnd {
             node => node,
         });
         if let Node::Compare(CompareOp::Eq, left, right) = node
-            && self.is_late
+            && self.end == End::Late
             && !reads_own_cells
         {
             copy = meets(encloser, left, right, builder.test(copy)).expr;

@@ -6,8 +6,14 @@
 use crate::number::{HUGE, Number, Test};
 use esmc_tape::{BinaryOp, UnaryOp};
 use std::f64::consts::{FRAC_PI_2, PI, TAU};
-use std::ops::{Add, BitAnd, Div, Mul, Neg, Sub};
+use std::ops::{Add, BitAnd, Div, Mul, Neg, RangeInclusive, Sub};
 
+/// The domain of a function of any number.
+pub const ANYWHERE: RangeInclusive<f64> = f64::NEG_INFINITY..=f64::INFINITY;
+/// The domain of a root or a logarithm.
+pub const POSITIVE: RangeInclusive<f64> = 0.0..=f64::INFINITY;
+
+/// Two expressions that bound a number.
 #[derive(Clone, Copy)]
 pub struct Interval<'t> {
     pub low: Number<'t>,
@@ -79,13 +85,13 @@ impl<'t> Interval<'t> {
     }
 
     /// The image under a rising function, of the part that lies in its domain.
-    pub fn rising(self, op: UnaryOp, [least, most]: [f64; 2]) -> Self {
-        let is_whole_line = least == f64::NEG_INFINITY;
-        self.map(|x| if is_whole_line { x } else { x.clamped(least, most) }.apply(op).finite())
+    pub fn rising(self, op: UnaryOp, domain: RangeInclusive<f64>) -> Self {
+        let is_whole_line = domain == ANYWHERE;
+        self.map(|x| if is_whole_line { x } else { x.clamped(*domain.start(), *domain.end()) }.apply(op).finite())
     }
 
     pub fn sqrt(self) -> Self {
-        self.rising(UnaryOp::Sqrt, [0.0, f64::INFINITY])
+        self.rising(UnaryOp::Sqrt, POSITIVE)
     }
 
     pub fn cosh(self) -> Self {
@@ -100,6 +106,7 @@ impl<'t> Interval<'t> {
         self.wave(UnaryOp::Cos, 0.0)
     }
 
+    /// The image under a sine or a cosine, which is 1 at `peak`.
     fn wave(self, op: UnaryOp, peak: f64) -> Self {
         let ends = Interval::around([self.low.apply(op), self.high.apply(op)]);
         Interval {

@@ -12,68 +12,30 @@
 //!
 //! [`esmc_plan::switches`] lists the calls. A call that would have no result is left out, so a model that is smooth and
 //! does not read the time gets none. No result of the calls that the tape already has is changed.
+//!
+//! Bounds are binary64. An operation on bits has none while its operands move, and a routine of the runtime is taken to
+//! lie between its results at the two bounds of its arguments.
 
 mod calls;
 mod clocks;
 mod due;
 mod enclose;
 mod interval;
+mod layout;
 mod number;
 mod sites;
 
-use esmc_plan::Call;
-use esmc_tape::{Rule, Tape, passes};
+pub use layout::{Clock, Driver, Layout, Site};
+
+use esmc_tape::{Call, Tape, passes};
 use std::cell::RefCell;
-
-/// Who takes the steps.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Driver {
-    /// A library's host, which is told the stops in time, and finds roots by its own means.
-    Host,
-    /// esmc's own integrator, which also follows the switches that depend on the state.
-    Own,
-}
-
-/// What the cells of the calls' results stand for.
-#[derive(Clone, Debug, Default)]
-pub struct Layout {
-    /// The signals, in order.
-    pub signals: Vec<Site>,
-    /// The switches that follow the state, in order.
-    pub switches: Vec<Site>,
-    /// The clocks, in order.
-    pub clocks: Vec<Clock>,
-}
-
-/// One signal or switch.
-#[derive(Clone, Debug)]
-pub struct Site {
-    /// The rule in which it stands.
-    pub rule: Rule,
-    /// Its number of cells, at the largest sizes.
-    pub cells: usize,
-    /// Whether an event's condition reads it. If not, only the rates do.
-    pub triggers: bool,
-}
-
-/// A value that is linear in the time.
-#[derive(Clone, Debug)]
-pub struct Clock {
-    /// The rule in which it stands.
-    pub rule: Rule,
-    /// Whether it is a binary32.
-    pub is_single: bool,
-}
 
 /// Adds the calls that a driver needs to a model's tape. A tape without a right-hand side gets none.
 ///
-/// The tape must have been through [`passes::faults`]: a value that is steady may still fault with the time, so its
+/// The tape must have been through [`faults`](esmc_tape::passes::faults): a value that is steady may still fault with the time, so its
 /// faults must be parted from it before it is reused. The fault pass must also run afterwards, to give the new calls
 /// their statuses.
 pub fn add_entries(tape: &mut Tape, driver: Driver) -> Layout {
-    if tape.entry(Call::Rhs).is_none() {
-        return Layout::default();
-    }
     let shared = RefCell::new(std::mem::take(tape));
     let layout = calls::add(number::Builder(&shared), driver);
     *tape = shared.into_inner();

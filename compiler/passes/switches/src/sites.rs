@@ -2,8 +2,8 @@
 //!
 //! The walk goes through what follows the state. Where it meets something that follows the time alone, that is a signal.
 
-use crate::Site;
 use crate::enclose::{Encloser, Enclosure, Follows};
+use crate::layout::Site;
 use crate::number::Number;
 use esmc_tape::{Def, Expr, Extent, Fold, Node, Rule, Shape, Statement, Value, deep};
 use rustc_hash::FxHashSet;
@@ -29,13 +29,25 @@ struct Place<'a> {
     value: Value,
     statement: &'a Statement,
     /// The reductions around it, outermost first.
-    folds: Vec<(Option<Expr>, Fold)>,
+    reductions: Vec<Reduction>,
     search: Search,
 }
 
-/// A statement, and perhaps a reduction within it.
-type Scope = (Value, Option<Expr>);
+/// A fold, or the loops of a scatter.
+struct Reduction {
+    /// None for a scatter.
+    expr: Option<Expr>,
+    fold: Fold,
+}
 
+/// What binds the innermost index of an expression: a statement, or a fold within it.
+#[derive(PartialEq, Eq, Hash)]
+struct Scope {
+    value: Value,
+    fold: Option<Expr>,
+}
+
+/// All that the searches so far have found.
 #[derive(Default)]
 pub struct Sites<'t> {
     pub signals: Vec<Found<'t>>,
@@ -53,14 +65,14 @@ impl<'t> Sites<'t> {
             return;
         }
         encloser.within(value, |encloser, statement| {
-            let mut place = Place { value, statement, folds: Vec::new(), search };
+            let mut place = Place { value, statement, reductions: Vec::new(), search };
             if follows == Follows::Time {
                 let cell = encloser.cell(value, &encloser.builder.axes(&statement.shape));
                 return self.add_signal(encloser, &place, cell);
             }
             match &statement.def {
                 Def::Routine(_, arguments) => arguments.iter().for_each(|&value| self.search(encloser, value, search)),
-                Def::Scatter { fold, .. } => place.folds.push((None, fold.clone())),
+                Def::Scatter { fold, .. } => place.reductions.push(Reduction { expr: None, fold: fold.clone() }),
                 // Its switches read its own earlier cells, whose bounds must be there first.
                 Def::Sweep { body, .. } if search.switches && has_own_switch(encloser, *body) => {
                     encloser.cell(value, &encloser.builder.axes(&statement.shape));
@@ -74,12 +86,13 @@ impl<'t> Sites<'t> {
     fn visit(&mut self, encloser: &mut Encloser<'t>, place: &mut Place, expr: Expr) {
         let follows = encloser.follows(expr);
         let levels = encloser.builder.facts(expr).levels;
-        let binder = place.folds.iter().rev().find(|(_, fold)| fold.bound_levels() & levels != 0);
-        let scope = (levels != 0).then(|| (place.value, binder.and_then(|(expr, _)| *expr)));
+        let binder = place.reductions.iter().rev().find(|around| around.fold.bound_levels() & levels != 0);
+        let scope = (levels != 0).then(|| Scope { value: place.value, fold: binder.and_then(|around| around.expr) });
         if follows == Follows::Nothing || !self.seen_exprs.insert((expr, scope)) {
             return;
         }
         let node = encloser.builder.node(expr);
+        // A read of a signal at steady subscripts adds nothing to it, so the signal is taken where it is defined.
         if let Node::Read(value, _) = node
             && (follows == Follows::State
                 || node.operands().iter().all(|&sub| encloser.follows(sub) == Follows::Nothing))
@@ -95,12 +108,12 @@ impl<'t> Sites<'t> {
             self.switches.push(found(encloser, place, vec![may_flip.number()]));
         }
 
-        let depth = place.folds.len();
+        let depth = place.reductions.len();
         if let Node::Fold(fold) = &node {
-            place.folds.push((Some(expr), (**fold).clone()));
+            place.reductions.push(Reduction { expr: Some(expr), fold: (**fold).clone() });
         }
         deep(|| node.operands().into_iter().for_each(|operand| self.visit(encloser, place, operand)));
-        place.folds.truncate(depth);
+        place.reductions.truncate(depth);
     }
 
     /// A signal that can have no mark, such as the time itself, needs no watching.
@@ -131,9 +144,9 @@ fn found<'t>(encloser: &mut Encloser<'t>, place: &Place, mut results: Vec<Number
     let builder = encloser.builder;
     let levels =
         |results: &[Number]| results.iter().fold(0, |levels, result| levels | builder.facts(result.expr).levels);
-    for (_, fold) in place.folds.iter().rev() {
+    for Reduction { fold, .. } in place.reductions.iter().rev() {
         if levels(&results) & fold.bound_levels() != 0 {
-            let (loops, _) = encloser.loops(fold, None);
+            let loops = encloser.loops(fold, None);
             results.iter_mut().for_each(|result| *result = loops.greatest(builder.always(), *result));
         }
     }

@@ -19,6 +19,8 @@ pub struct Loops<'t> {
     /// Its operation and its term do not count.
     fold: Fold,
     target: Option<Target>,
+    /// The condition that is left to say which of their points count.
+    counts: Expr,
 }
 
 impl<'t> Loops<'t> {
@@ -49,8 +51,8 @@ impl<'t> Loops<'t> {
 }
 
 impl<'t> Encloser<'t> {
-    /// The loops of a reduction, and the condition that is left to say which of their points count.
-    pub fn loops(&mut self, fold: &Fold, target: Option<Target>) -> (Loops<'t>, Expr) {
+    /// The loops of a reduction at their widest.
+    pub fn loops(&mut self, fold: &Fold, target: Option<Target>) -> Loops<'t> {
         let mut widest = fold.clone();
         let mut counts = self.builder.always();
         if self.follows(fold.filter) != Follows::Nothing {
@@ -65,7 +67,7 @@ impl<'t> Encloser<'t> {
                 counts = counts & compare(CompareOp::Le, start, index) & compare(CompareOp::Lt, index, end);
             }
         }
-        (Loops { builder: self.builder, fold: widest, target }, counts.expr)
+        Loops { builder: self.builder, fold: widest, target, counts: counts.expr }
     }
 
     pub(super) fn fold(&mut self, fold: &Fold) -> Enclosure<'t> {
@@ -73,8 +75,8 @@ impl<'t> Encloser<'t> {
     }
 
     pub(super) fn reduction(&mut self, fold: &Fold, target: Option<Target>) -> Enclosure<'t> {
-        let (loops, counts) = self.loops(fold, target);
-        let counts = self.expr(counts);
+        let loops = self.loops(fold, target);
+        let counts = self.expr(loops.counts);
         let term = self.expr(fold.term);
         let or_else = |identity: f64| self.selection(counts, term, Enclosure::steady(self.builder.constant(identity)));
         match fold.op {

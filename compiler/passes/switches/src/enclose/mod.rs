@@ -21,9 +21,20 @@ use statements::{Stored, Sweep};
 pub struct Ports {
     /// The model's own port of the time.
     pub time: Port,
+    /// The model's own port of the state.
+    pub state: Port,
+    /// The two ends of the window.
     pub window: Port,
+    /// The bounds on the state, each laid out as the state is.
     pub low: Port,
     pub high: Port,
+}
+
+/// An end of the window, by its position in that port.
+#[derive(Clone, Copy, PartialEq)]
+pub enum End {
+    Early = 0,
+    Late = 1,
 }
 
 /// What a value changes with during a step.
@@ -35,6 +46,7 @@ pub enum Follows {
     State,
 }
 
+/// Appends the statements that bound values, and remembers them.
 pub struct Encloser<'t> {
     pub builder: Builder<'t>,
     pub ports: Ports,
@@ -130,6 +142,7 @@ impl<'t> Encloser<'t> {
         }
     }
 
+    /// The mark of a feature in the present rule.
     fn mark(&self, feature: Feature) -> Number<'t> {
         self.builder.constant(feature.mark(self.rule.index()))
     }

@@ -4,14 +4,11 @@
 //! on two moving operands wherever its slope may change sign.
 
 use super::{Encloser, Enclosure};
-use crate::interval::Interval;
+use crate::interval::{ANYWHERE, Interval, POSITIVE};
 use crate::number::{HUGE, Test};
 use esmc_plan::switches::Feature;
 use esmc_tape::{BinaryOp, UnaryOp};
 use std::f64::consts::{FRAC_PI_2, LN_10, PI};
-
-const ANYWHERE: [f64; 2] = [f64::NEG_INFINITY, f64::INFINITY];
-const POSITIVE: [f64; 2] = [0.0, f64::INFINITY];
 
 /// A result with these bounds, given each operand and bounds on the derivative with respect to it.
 pub fn chain<'t>(range: Interval<'t>, operands: &[(Enclosure<'t>, Interval<'t>)]) -> Enclosure<'t> {
@@ -41,7 +38,7 @@ impl<'t> Encloser<'t> {
         Enclosure { jump, mark: result.mark.or_more(at_pole.gate(self.mark(Feature::Jump))), ..result }
     }
 
-    /// The same, unless one of its two operands is steady.
+    /// As [`Encloser::turning`], unless one of its two operands is steady.
     fn turning_between(&self, [left, right]: [Enclosure<'t>; 2], result: Enclosure<'t>) -> Enclosure<'t> {
         if left.slope.is_zero() || right.slope.is_zero() { result } else { self.turning(result) }
     }
@@ -124,9 +121,9 @@ impl<'t> Encloser<'t> {
                 let range = Interval::choose(x.passes(FRAC_PI_2, PI), x.unbounded(), x.rising(op, ANYWHERE));
                 self.broken(x.passes(FRAC_PI_2, PI), with(range, one + range.square()))
             }
-            UnaryOp::Asin => with(x.rising(op, [-1.0, 1.0]), one / (one - x.square()).sqrt()),
+            UnaryOp::Asin => with(x.rising(op, -1.0..=1.0), one / (one - x.square()).sqrt()),
             UnaryOp::Acos => {
-                let reversed = x.rising(op, [-1.0, 1.0]);
+                let reversed = x.rising(op, -1.0..=1.0);
                 with(Interval { low: reversed.high, high: reversed.low }, -one / (one - x.square()).sqrt())
             }
             UnaryOp::Atan => turning_with(x, with(x.rising(op, ANYWHERE), one / (one + x.square()))),
@@ -134,8 +131,8 @@ impl<'t> Encloser<'t> {
             UnaryOp::Cosh => turning_with(x, with(x.cosh(), x.rising(UnaryOp::Sinh, ANYWHERE))),
             UnaryOp::Tanh => turning_with(x, with(x.rising(op, ANYWHERE), one / x.cosh().square())),
             UnaryOp::Asinh => with(x.rising(op, ANYWHERE), one / (x.square() + one).sqrt()),
-            UnaryOp::Acosh => with(x.rising(op, [1.0, f64::INFINITY]), one / (x.square() - one).sqrt()),
-            UnaryOp::Atanh => with(x.rising(op, [-1.0, 1.0]), one / (one - x.square()).abs()),
+            UnaryOp::Acosh => with(x.rising(op, 1.0..=f64::INFINITY), one / (x.square() - one).sqrt()),
+            UnaryOp::Atanh => with(x.rising(op, -1.0..=1.0), one / (one - x.square()).abs()),
             UnaryOp::Neg => operand.negated(),
             _ => unreachable!("{op:?} is not smooth"),
         }

@@ -2,7 +2,7 @@
 
 use super::enclosure::PARTS;
 use super::folds::Target;
-use super::{Encloser, Enclosure, Follows};
+use super::{Encloser, Enclosure, End, Follows};
 use crate::interval::Interval;
 use esmc_plan::switches::Feature;
 use esmc_tape::{BinaryOp, CompareOp, Def, Expr, Extent, Fold, Node, Statement, Subs, Type, Value, View, deep};
@@ -53,16 +53,17 @@ impl<'t> Encloser<'t> {
     }
 
     /// The start or the end of the window.
-    pub fn window(&self, side: i64) -> Value {
-        self.builder.define(self.rule, &[], Def::Argument(self.ports.window, View::dense(side.into(), &[])))
+    pub fn window(&self, end: End) -> Value {
+        self.builder.define(self.rule, &[], Def::Argument(self.ports.window, View::dense((end as i64).into(), &[])))
     }
 
+    /// Defines the parts of a value's enclosure.
     fn store(&mut self, value: Value, statement: &Statement) -> Stored {
         let Statement { rule, shape, .. } = statement;
         let builder = self.builder;
         let bounded = |[low, high]: [Value; 2]| [Some(low), Some(high), None, None, None, None];
         match &statement.def {
-            Def::Argument(..) if self.is_time(value) => bounded([self.window(0), self.window(1)]),
+            Def::Argument(..) if self.is_time(value) => bounded([self.window(End::Early), self.window(End::Late)]),
             Def::Argument(_, view) => {
                 let ports = [self.ports.low, self.ports.high];
                 bounded(ports.map(|port| builder.define(*rule, shape, Def::Argument(port, view.clone()))))
@@ -110,6 +111,7 @@ impl<'t> Encloser<'t> {
         Enclosure::from_parts(std::array::from_fn(|part| self.builder.read(groups, &self.grouped(&cell, axis, part))))
     }
 
+    /// Where one part of a cell lies among the groups of a sweep.
     fn grouped(&self, subs: &[Expr], axis: usize, part: usize) -> Subs {
         let mut subs = Subs::from_slice(subs);
         subs[axis] = self.builder.tape().affine(&[(subs[axis], PARTS as i64)], part as i64);
@@ -119,9 +121,9 @@ impl<'t> Encloser<'t> {
     /// An earlier cell of the present sweep: from its groups while they are computed, and afterwards from its parts.
     pub(super) fn prior(&mut self, subs: &[Expr]) -> Enclosure<'t> {
         let value = self.sweep.as_ref().expect("only a sweep has prior cells").value;
-        let Statement { def: Def::Sweep { axis, reverse, .. }, shape, .. } = self.builder.statement(value) else {
-            unreachable!("the value is a sweep");
-        };
+        let Statement { def, shape, .. } = self.builder.statement(value);
+        let order = def.sweep_order().expect("the value is a sweep");
+        let axis = order.axis;
         let earlier = if self.stored.contains_key(&value) {
             self.cell(value, subs)
         } else {
@@ -130,7 +132,7 @@ impl<'t> Encloser<'t> {
             Enclosure::from_parts(std::array::from_fn(part))
         };
         let here = self.builder.axes(&shape)[axis];
-        let is_earlier = Node::Compare(if reverse { CompareOp::Gt } else { CompareOp::Lt }, subs[axis], here);
+        let is_earlier = Node::Compare(order.earlier(), subs[axis], here);
         let nothing = Enclosure::steady(self.builder.constant(0.0));
         Enclosure::choose(self.builder.test(self.builder.make(is_earlier)), earlier, nothing)
     }
@@ -141,7 +143,7 @@ impl<'t> Encloser<'t> {
         for &sub in subs {
             doubt = doubt.or_more((!self.expr(sub).range.is_point()).gate(self.mark(Feature::Jump)));
         }
-        let any_doubt = self.loops(fold, None).0.greatest(self.builder.always(), doubt);
+        let any_doubt = self.loops(fold, None).greatest(self.builder.always(), doubt);
         let any_doubt = self.builder.read(self.builder.define(statement.rule, &[], Def::Map(any_doubt.expr)), &[]);
 
         let subs = subs.iter().map(|&sub| self.widest(sub, |range| range.low)).collect();

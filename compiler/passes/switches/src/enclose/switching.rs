@@ -8,17 +8,25 @@ use esmc_tape::{BinaryOp, CompareOp, Expr, Node, Type, UnaryOp};
 use std::f64::consts::{FRAC_PI_2, PI};
 use std::ops::BitOr;
 
-/// Whether a comparison must hold, and whether it may. With a bound that is NaN, it may and need not.
-fn verdicts<'t>(op: CompareOp, a: Interval<'t>, b: Interval<'t>) -> [Test<'t>; 2] {
+/// What bounds say about a comparison. With a bound that is NaN, it may hold and need not.
+struct Verdict<'t> {
+    must: Test<'t>,
+    may: Test<'t>,
+}
+
+fn verdict<'t>(op: CompareOp, a: Interval<'t>, b: Interval<'t>) -> Verdict<'t> {
     match op {
-        CompareOp::Lt => [a.high.below(b.low), !b.high.at_most(a.low)],
-        CompareOp::Le => [a.high.at_most(b.low), !b.high.below(a.low)],
-        CompareOp::Gt => verdicts(CompareOp::Lt, b, a),
-        CompareOp::Ge => verdicts(CompareOp::Le, b, a),
-        CompareOp::Eq => [a.high.at_most(b.low) & b.high.at_most(a.low), !(a.high.below(b.low) | b.high.below(a.low))],
+        CompareOp::Lt => Verdict { must: a.high.below(b.low), may: !b.high.at_most(a.low) },
+        CompareOp::Le => Verdict { must: a.high.at_most(b.low), may: !b.high.below(a.low) },
+        CompareOp::Gt => verdict(CompareOp::Lt, b, a),
+        CompareOp::Ge => verdict(CompareOp::Le, b, a),
+        CompareOp::Eq => Verdict {
+            must: a.high.at_most(b.low) & b.high.at_most(a.low),
+            may: !(a.high.below(b.low) | b.high.below(a.low)),
+        },
         CompareOp::Ne => {
-            let [must_equal, may_equal] = verdicts(CompareOp::Eq, a, b);
-            [!may_equal, !must_equal]
+            let equal = verdict(CompareOp::Eq, a, b);
+            Verdict { must: !equal.may, may: !equal.must }
         }
     }
 }
@@ -87,12 +95,12 @@ impl<'t> Encloser<'t> {
     /// Whether a comparison may go either way. One with a NaN does not.
     fn is_open(&mut self, op: CompareOp, left: Expr, right: Expr) -> Test<'t> {
         let [left, right] = [left, right].map(|side| self.expr(side).range);
-        let [must, may] = verdicts(op, left, right);
+        let Verdict { must, may } = verdict(op, left, right);
         may & !must & left.low.at_most(left.high) & right.low.at_most(right.high)
     }
 
     pub(super) fn comparison(&self, op: CompareOp, [left, right]: [Enclosure<'t>; 2]) -> Enclosure<'t> {
-        let [must, may] = verdicts(op, left.range, right.range);
+        let Verdict { must, may } = verdict(op, left.range, right.range);
         self.steps(Interval { low: must.number(), high: may.number() })
     }
 
@@ -152,6 +160,7 @@ impl<'t> Encloser<'t> {
         self.staircase(quotient, quotient.range.map(|x| x.apply(UnaryOp::Floor)))
     }
 
+    /// `max`, which kinks where either operand may be the greater.
     fn greater(&self, left: Enclosure<'t>, right: Enclosure<'t>) -> Enclosure<'t> {
         let either = Enclosure {
             slope: left.slope.hull(right.slope),
@@ -159,8 +168,8 @@ impl<'t> Encloser<'t> {
             mark: left.mark.or_more(right.mark).or_more(self.mark(Feature::Kink)),
             ..left
         };
-        let [left_must_lose, left_may_lose] = verdicts(CompareOp::Lt, left.range, right.range);
-        let chosen = Enclosure::choose(left_may_lose, Enclosure::choose(left_must_lose, right, either), left);
+        let left_loses = verdict(CompareOp::Lt, left.range, right.range);
+        let chosen = Enclosure::choose(left_loses.may, Enclosure::choose(left_loses.must, right, either), left);
         let range = Interval { low: left.range.low.max(right.range.low), high: left.range.high.max(right.range.high) };
         Enclosure { range, ..chosen }
     }
