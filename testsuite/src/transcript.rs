@@ -86,7 +86,7 @@ pub fn transcript<E: Engine>(instance: &mut Instance<E>, seed: u64) -> Transcrip
         host.ask("forcings");
     }
     host.resize();
-    host.set_inputs(|at| at == 0 || esmc_runtime::is_sized(&interface.inputs[at].variable));
+    host.set_inputs(|at| at == 0 || interface.inputs[at].variable.is_sized());
     host.ask("sizes");
     host.answers
 }

@@ -273,6 +273,3 @@ impl Op {
         }
     }
 }
-
-/// The old name of [`RegKind`].
-pub type Kind = RegKind;

@@ -48,15 +48,18 @@ use esmc_tape::Tape;
 use std::fmt;
 
 /// The most bytes that an instance may need for what it keeps, for its slab, or for a thread's scratch.
-pub const MAX_BYTES: i64 = 256 << 30;
+const MAX_BYTES: i64 = 256 << 30;
 
-/// A model needs more memory than [`MAX_BYTES`].
+/// A model needs more than 256 GiB in one of its memories.
 #[derive(Clone, Debug)]
 pub struct TooLarge {
     bytes: i64,
 }
 
-/// Schedules a tape that has been through the fault pass, expansion and [`hoist`].
+/// Turns a tape into loops.
+///
+/// The tape must have been through [`faults`](esmc_tape::passes::faults), [`expand`](esmc_tape::passes::expand) and
+/// [`hoist`]: loops have no faults and no `exp`, and a routine cannot read a buffer of the host.
 pub fn schedule(mut tape: Tape, options: &Options) -> Result<Schedule, TooLarge> {
     let sections = sections::divide(&mut tape);
     let schedule = assemble::assemble(tape, &sections, options);

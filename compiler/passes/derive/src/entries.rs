@@ -29,7 +29,10 @@ impl Wanted {
     pub const ALL: Wanted = Wanted { products: true, inputs: true, jacobian: true };
 }
 
-/// Adds derivative calls to a model that has been through the fault pass.
+/// Adds derivative calls to a model.
+///
+/// The tape must have been through [`faults`](esmc_tape::passes::faults), whose status the new calls share, and not yet through
+/// [`expand`](esmc_tape::passes::expand).
 ///
 /// A rule without a derivative refuses the model if it depends on the state or the time. If it depends on inputs
 /// only, these are listed in [`Interface::underived`](esmc_tape::Interface::underived) instead.

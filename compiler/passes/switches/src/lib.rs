@@ -27,7 +27,7 @@ mod sites;
 
 pub use layout::{Clock, Driver, Layout, Site};
 
-use esmc_tape::{Call, Tape, passes};
+use esmc_tape::Tape;
 use std::cell::RefCell;
 
 /// Adds the calls that a driver needs to a model's tape. A tape without a right-hand side gets none.
@@ -40,12 +40,4 @@ pub fn add_entries(tape: &mut Tape, driver: Driver) -> Layout {
     let layout = calls::add(number::Builder(&shared), driver);
     *tape = shared.into_inner();
     layout
-}
-
-/// The fault pass and [`add_entries`].
-pub fn add_calls(tape: &mut Tape, driver: Driver) -> Layout {
-    if tape.entry(Call::Rhs).is_some() {
-        *tape = passes::faults(tape);
-    }
-    add_entries(tape, driver)
 }

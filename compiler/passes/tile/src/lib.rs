@@ -34,7 +34,6 @@ mod halos;
 mod held;
 mod localise;
 mod need;
-mod old;
 mod refusal;
 mod repeat;
 mod restrict;
@@ -43,7 +42,6 @@ mod spans;
 mod ties;
 
 pub use decomposition::{Cut, Decomposition, Halo, LeftOut, MeasuredCut, Width};
-pub use old::*;
 
 use domain::{Domain, Unit};
 use esmc_source::Diagnostic;
