@@ -3,7 +3,7 @@
 use crate::clocks::{self, Reading};
 use crate::due::Instant;
 use crate::enclose::{Encloser, Ports};
-use crate::layout::{Clock, Driver, Layout, Site};
+use crate::layout::{Caller, Clock, Layout, Site};
 use crate::number::{Builder, Number};
 use crate::sites::{Found, Search, Sites};
 use esmc_plan::{Call, Trigger};
@@ -43,19 +43,19 @@ impl Roots {
     }
 }
 
-/// Adds the calls that a driver needs.
-pub fn add(builder: Builder, driver: Driver) -> Layout {
+/// Adds the calls that a caller needs.
+pub fn add(builder: Builder, caller: Caller) -> Layout {
     let Some(ports) = declare_ports(&mut builder.tape()) else { return Layout::default() };
     let roots = Roots::of(&builder.tape());
     let live = builder.tape().live_values();
     let mut encloser = Encloser::new(builder, ports);
     let Ports { window, low, high, .. } = ports;
 
-    let sites = find_sites(&mut encloser, &roots, driver);
+    let sites = find_sites(&mut encloser, &roots, caller);
     let signals =
         add_sites(builder, Call::Signals, &[window], &["marks", "jumps", "bends", "sizes", "values"], sites.signals);
     add_due(&mut encloser, &roots.conditions);
-    if driver == Driver::Host {
+    if caller == Caller::Host {
         return Layout { signals, ..Layout::default() };
     }
 
@@ -101,8 +101,8 @@ fn add_clocks<'t>(encloser: &mut Encloser<'t>, live: &[Value]) -> Vec<Clock> {
 }
 
 /// Events come first, so that a site that both they and the rates read counts as theirs.
-fn find_sites<'t>(encloser: &mut Encloser<'t>, roots: &Roots, driver: Driver) -> Sites<'t> {
-    let switches = driver == Driver::Own;
+fn find_sites<'t>(encloser: &mut Encloser<'t>, roots: &Roots, caller: Caller) -> Sites<'t> {
+    let switches = caller == Caller::Own;
     let mut sites = Sites::default();
     for &condition in &roots.conditions {
         sites.search(encloser, condition, Search { triggers: true, switches });
@@ -111,7 +111,7 @@ fn find_sites<'t>(encloser: &mut Encloser<'t>, roots: &Roots, driver: Driver) ->
         sites.search(encloser, rate, Search { triggers: false, switches });
     }
     // Bounds on a root function take in its switches, so only a host needs to be told of its signals.
-    for &crossing in roots.crossings.iter().filter(|_| driver == Driver::Host) {
+    for &crossing in roots.crossings.iter().filter(|_| caller == Caller::Host) {
         sites.search(encloser, crossing, Search { triggers: true, switches });
     }
     sites

@@ -4,7 +4,7 @@ use esmc_tape::Rule;
 
 /// Who takes the steps.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Driver {
+pub enum Caller {
     /// A library's host, which is told the stops in time, and finds roots by its own means.
     Host,
     /// esmc's own integrator, which also follows the switches that depend on the state.
