@@ -71,6 +71,10 @@ pub struct FileBinding {
     pub variable: String,
     /// From the file's units to the parameter's: a factor or an expression, as JSON.
     pub unit_conversion: Option<String>,
+    /// Which of its records or columns to take, as JSON.
+    pub select: Option<String>,
+    /// The number that each of its text values stands for, as JSON.
+    pub codes: Option<String>,
     /// Whether its source does not vary in time, and so is read once.
     pub is_static: bool,
 }

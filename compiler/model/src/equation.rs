@@ -12,6 +12,8 @@ pub struct Equation {
     pub rhs: ExprId,
     /// The component that wrote the equation. Couplings may have added terms of others.
     pub component: ComponentId,
+    /// Who wrote which part of the right side, unless `component` wrote all of it.
+    pub attribution: Option<AttributionId>,
     /// The equation in its document.
     pub span: Span,
 }
@@ -19,12 +21,12 @@ pub struct Equation {
 impl Equation {
     /// An equation that is all the work of one component.
     pub fn new(lhs: ExprId, rhs: ExprId, component: ComponentId, span: Span) -> Self {
-        Self { lhs, rhs, component, span }
+        Self { lhs, rhs, component, attribution: None, span }
     }
 
     /// Who wrote which part of the right side, unless `component` wrote all of it.
     pub fn attribution(&self) -> Option<AttributionId> {
-        None
+        self.attribution
     }
 }
 

@@ -208,7 +208,7 @@ fields! {
     Variable {
         Variable { component, shape, bound_variables, updates, .. } => [component, shape, bound_variables, updates],
     }
-    Equation { Equation { lhs, rhs, component, .. } => [lhs, rhs, component], }
+    Equation { Equation { lhs, rhs, component, attribution, .. } => [lhs, rhs, component, attribution], }
     Attribution {
         Attribution::Term(component) => [component],
         Attribution::Sum(parts) => [parts],

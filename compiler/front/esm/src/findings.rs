@@ -1,13 +1,13 @@
 //! The diagnostics of one load. A step that fails records why here and returns `None`, and its caller goes on to the
 //! next thing that it can check, so that a document's errors are reported together.
 
-use esmc_source::Diagnostic;
+use esmc_source::{Diagnostic, Span};
 use rustc_hash::FxHashSet;
 use std::cell::RefCell;
 use std::rc::Rc;
 
 /// A search for a similar name reads every name, so it is left out once there are more errors than anyone reads.
-const MOST_SUGGESTIONS: usize = 100;
+pub const MOST_SUGGESTIONS: usize = 100;
 
 /// A shared list of diagnostics, each held once.
 #[derive(Clone, Default)]
@@ -35,14 +35,38 @@ impl Findings {
         None
     }
 
+    /// Records each of some errors, and gives up if there are any.
+    pub fn refuse_all(&self, findings: impl IntoIterator<Item = Diagnostic>) -> Option<()> {
+        all(findings.into_iter().map(|finding| self.fail::<()>(finding))).map(drop)
+    }
+
+    /// The value of a step that gives back its error.
+    pub fn accept<T>(&self, result: Result<T, Diagnostic>) -> Option<T> {
+        result.map_or_else(|finding| self.fail(finding), Some)
+    }
+
     /// Records an error about `name`, with the nearest of `known` as a suggestion.
-    pub fn misspelt<T, S: AsRef<str>>(
+    pub fn add_misspelt(&self, finding: Diagnostic, name: &str, known: impl IntoIterator<Item = impl AsRef<str>>) {
+        self.add(if self.errors() < MOST_SUGGESTIONS { finding.suggest(name, known) } else { finding });
+    }
+
+    /// Records such an error and gives up on the value.
+    pub fn misspelt<T>(
         &self,
         finding: Diagnostic,
         name: &str,
-        known: impl IntoIterator<Item = S>,
+        known: impl IntoIterator<Item = impl AsRef<str>>,
     ) -> Option<T> {
-        self.fail(if self.errors() < MOST_SUGGESTIONS { finding.suggest(name, known) } else { finding })
+        self.add_misspelt(finding, name, known);
+        None
+    }
+
+    /// Records as a warning all that an error says.
+    pub fn warn(&self, error: &Diagnostic) {
+        let warning = Diagnostic::warning(error.code(), error.message());
+        let labelled = error.labels().iter().fold(warning, |warning, label| warning.label(label.span, &label.text));
+        let noted = error.notes().iter().fold(labelled, Diagnostic::note);
+        self.add(error.help().iter().fold(noted, Diagnostic::advise));
     }
 
     /// How often an error was recorded, repeats included.
@@ -56,6 +80,10 @@ impl Findings {
         findings.sort_by_key(|finding| (!finding.is_error(), finding.labels().first().map(|label| label.span)));
         findings
     }
+}
+
+pub fn is_inside(inner: Span, outer: Span) -> bool {
+    inner.file == outer.file && outer.start <= inner.start && inner.end <= outer.end
 }
 
 /// Runs one level of a recursion whose depth a document decides, on a new piece of stack if this one is nearly full.

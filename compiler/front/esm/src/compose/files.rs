@@ -3,26 +3,31 @@
 use crate::findings::Findings;
 use crate::json::Json;
 use crate::limits::MAX_FILE_BYTES;
-use crate::version::Version;
-use crate::{schema, stdlib};
-use esmc_source::{Diagnostic, Sources, Span, decode};
+use crate::{dialect, schema, stdlib};
+use esmc_source::{Diagnostic, Report, Sources, Span, decode};
 use rustc_hash::FxHashMap;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
+#[derive(Default)]
 pub struct Files {
     pub sources: Sources,
     /// The files on disk that were read, in order.
     pub read: Vec<PathBuf>,
     documents: FxHashMap<PathBuf, Option<Json>>,
     std_dir: Option<PathBuf>,
-    findings: Findings,
+    /// The findings of the whole load, which every value of every file shares.
+    pub findings: Findings,
 }
 
 impl Files {
-    pub fn new(std_dir: Option<PathBuf>, findings: &Findings) -> Self {
-        let (sources, read, documents) = Default::default();
-        Self { sources, read, documents, std_dir, findings: findings.clone() }
+    pub fn new(std_dir: Option<PathBuf>) -> Self {
+        Self { std_dir, ..Self::default() }
+    }
+
+    /// Takes the findings so far, and joins them with the files that they point into.
+    pub fn report(&self) -> Report {
+        Report::new(&self.sources, self.findings.take())
     }
 
     /// The JSON in a file. `from` is the reference that names it, and `code` says what kind of reference that is.
@@ -31,10 +36,7 @@ impl Files {
         let site = from.unwrap_or(Span::NONE);
         let bytes = match read_bounded(path) {
             Ok(Some(bytes)) => bytes,
-            Ok(None) => {
-                let message = format!("`{name}` is larger than {} MiB", MAX_FILE_BYTES >> 20);
-                return self.findings.fail(Diagnostic::unsupported("limit_exceeded", message).at(site));
-            }
+            Ok(None) => return self.findings.fail(too_large(&name).at(site)),
             Err(error) => {
                 let finding = Diagnostic::invalid(code, format!("cannot read `{name}`: {error}")).at(site);
                 let wanted = path.file_name().unwrap_or_default().to_string_lossy();
@@ -47,11 +49,8 @@ impl Files {
             Err(error) => {
                 let start = error.before.len() as u32;
                 let file = self.sources.add(name, format!("{}\u{FFFD}", error.before), from);
-                self.findings.fail(Diagnostic::invalid("encoding", error.to_string()).at(Span {
-                    file,
-                    start,
-                    end: start,
-                }))
+                let span = Span { file, start, end: start };
+                self.findings.fail(Diagnostic::invalid("encoding", error.to_string()).at(span))
             }
         }
     }
@@ -64,8 +63,7 @@ impl Files {
     /// The document in a string.
     pub fn document_in(&mut self, name: &str, text: &str, folder: Option<&Path>, from: Option<Span>) -> Option<Json> {
         if text.len() as u64 > MAX_FILE_BYTES {
-            let message = format!("`{name}` is larger than {} MiB", MAX_FILE_BYTES >> 20);
-            return self.findings.fail(Diagnostic::unsupported("limit_exceeded", message));
+            return self.findings.fail(too_large(name));
         }
         checked(self.parse(name, text.trim_start_matches('\u{FEFF}'), folder, from)?)
     }
@@ -82,11 +80,15 @@ impl Files {
 
     /// The document that a `ref` field names.
     pub fn follow(&mut self, reference: &Json, code: &'static str) -> Option<Json> {
-        let target = expand_variables(&reference.text()?, |name| std::env::var(name).ok());
-        let target = target.map_err(|name| format!("the environment variable `{name}` is not set"));
-        let target = target.map_err(|message| reference.fail::<()>(code, message)).ok()?;
-        if let Some(name) = target.strip_prefix("esm:") {
-            return self.standard(reference, name.strip_prefix("std/").unwrap_or("?"), code);
+        let target = match expand_variables(&reference.text()?, |name| std::env::var(name).ok()) {
+            Ok(target) => target,
+            Err(name) => return reference.fail(code, format!("the environment variable `{name}` is not set")),
+        };
+        if let Some(path) = target.strip_prefix("esm:") {
+            return match path.strip_prefix("std/") {
+                Some(name) => self.standard(reference, name, code),
+                None => not_standard(reference, code),
+            };
         }
         if target.split_once("://").is_some_and(|(scheme, _)| scheme.len() > 1 && !scheme.contains('/')) {
             let finding = Diagnostic::unsupported(code, format!("`{target}` is a URL, and esmc fetches nothing"));
@@ -109,24 +111,31 @@ impl Files {
         if let Some(folder) = self.std_dir.as_ref().filter(|_| !name.contains(['/', '\\', '?'])) {
             return self.document(&folder.join(name), from, code);
         }
-        let full = |name: &str| format!("esm:std/{name}");
-        let Some((_, text)) = stdlib::FILES.iter().find(|(known, _)| *known == name) else {
-            let written = reference.text()?;
-            let finding = Diagnostic::invalid(code, format!("the standard library has no `{written}`"));
-            let known = stdlib::FILES.iter().map(|(known, _)| full(known));
-            return self.findings.misspelt(finding.at(reference.span()), &written, known);
+        let Some(file) = stdlib::FILES.iter().find(|file| file.name == name) else {
+            return not_standard(reference, code);
         };
-        let identity = PathBuf::from(full(name));
+        let identity = PathBuf::from(file.reference());
         if !self.documents.contains_key(&identity) {
-            let document = self.document_in(&full(name), text, None, from);
+            let document = self.document_in(&file.reference(), file.text, None, from);
             self.documents.insert(identity.clone(), document);
         }
         self.documents[&identity].clone()
     }
 }
 
+/// Refuses a reference to something that the standard library lacks.
+fn not_standard(reference: &Json, code: &'static str) -> Option<Json> {
+    let written = reference.text()?;
+    let finding = Diagnostic::invalid(code, format!("the standard library has no `{written}`")).at(reference.span());
+    reference.findings().misspelt(finding, &written, stdlib::FILES.iter().map(stdlib::File::reference))
+}
+
+fn too_large(name: &str) -> Diagnostic {
+    Diagnostic::unsupported("limit_exceeded", format!("`{name}` is larger than {} MiB", MAX_FILE_BYTES >> 20))
+}
+
 fn checked(document: Json) -> Option<Json> {
-    Version::declare(&document)?;
+    dialect::declare_version(&document)?;
     schema::check_document(&document);
     // Every mention of a loader would be reported as an unknown name.
     document.key("data_loaders").is_none().then_some(document)
@@ -155,7 +164,7 @@ fn expand_variables(text: &str, lookup: impl Fn(&str) -> Option<String>) -> Resu
     let mut pieces = text.split("${");
     let mut expanded = pieces.next().unwrap_or("").to_owned();
     for piece in pieces {
-        match piece.split_once('}').filter(|(name, _)| super::is_identifier(name)) {
+        match piece.split_once('}').filter(|(name, _)| schema::is_identifier(name)) {
             Some((name, rest)) => expanded.extend([&lookup(name).ok_or(name)?, rest]),
             None => expanded.extend(["${", piece]),
         }

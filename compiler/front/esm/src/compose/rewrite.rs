@@ -8,20 +8,26 @@
 //! - From 2.4, a rule that fires leaves a reference to itself. Each body is rewritten on its own, with its arguments
 //!   sealed, so no pattern spans the edge of one.
 
-use super::declarations::{Declared, Template};
-use super::rules::{Rules, reference};
+use super::arguments;
+use super::declarations::Declared;
+use super::pattern::matches;
+use super::rules::Rules;
+use super::templates::{Bindings, Constraint, Reference, Template, bound};
 use crate::findings::Findings;
 use crate::json::Text;
 use crate::limits::MAX_TEMPLATE_DEPTH;
-use crate::term::{ARGUMENT, DECLARED, Operation, REFERENCE, Role, Term, TermId, Terms, is_core, scalar_operator};
-
+use crate::term::{REFERENCE, Role, Term, TermId, Terms, is_core};
 use esmc_source::{Diagnostic, Span};
 use rustc_hash::FxHashMap;
 
 /// Whether the variable of this name is declared over exactly these index sets.
 pub type HasShape<'a> = Box<dyn Fn(&str, &[Text]) -> bool + 'a>;
 
-type Bindings = Vec<(Text, TermId)>;
+/// A template that is to be applied, and what its parameters stand for.
+struct Application<'a> {
+    template: &'a Declared<Template>,
+    bindings: Bindings,
+}
 
 /// Which references an expansion opens.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -46,10 +52,17 @@ pub struct Rewriter<'a> {
 
 impl<'a> Rewriter<'a> {
     pub fn new(rules: &'a Rules, findings: &Findings) -> Self {
-        let (passed, expanded, instantiated) = Default::default();
-        let (has_shape, findings): (HasShape, _) = (Box::new(|_, _| false), findings.clone());
-        let (site, last_fired) = (Span::NONE, Span::NONE);
-        Self { rules, has_shape, findings, site, last_fired, diverged: false, passed, expanded, instantiated }
+        Self {
+            rules,
+            has_shape: Box::new(|_, _| false),
+            findings: findings.clone(),
+            site: Span::NONE,
+            last_fired: Span::NONE,
+            diverged: false,
+            passed: FxHashMap::default(),
+            expanded: FxHashMap::default(),
+            instantiated: FxHashMap::default(),
+        }
     }
 
     /// Lets `where` constraints see the variables of a component.
@@ -81,7 +94,7 @@ impl<'a> Rewriter<'a> {
     }
 
     fn stopped(&self, terms: &Terms) -> bool {
-        self.diverged || terms.exhausted()
+        self.diverged || terms.is_exhausted()
     }
 
     fn diverge(&mut self) {
@@ -112,12 +125,9 @@ impl<'a> Rewriter<'a> {
             return result;
         }
         let term = terms.get(id);
-        let is_closed = match &*term {
-            Term::Op(operation) => &*operation.op == REFERENCE && !self.leaves_references(),
-            other => matches!(other, Term::Sealed(_)),
-        };
+        let is_closed = matches!(*term, Term::Sealed(_)) || (term.is_op(REFERENCE) && !self.leaves_references());
         let result = match self.select(id, &term, terms) {
-            Some((rule, bindings)) => self.fire(id, rule, bindings, terms),
+            Some(application) => self.fire(id, application, terms),
             None if is_closed => id,
             None => {
                 let mut roles = Role::Value.of_children(&term).into_iter();
@@ -131,40 +141,42 @@ impl<'a> Rewriter<'a> {
         result
     }
 
-    fn select(&self, id: TermId, term: &Term, terms: &Terms) -> Option<(&'a Declared<Template>, Bindings)> {
+    /// The preferred rule among those that fit a term.
+    fn select(&self, id: TermId, term: &Term, terms: &Terms) -> Option<Application<'a>> {
         if matches!(term, Term::List(_) | Term::Map(_)) {
             return None;
         }
-        self.rules.candidates(term).into_iter().find_map(|rule| {
-            let Template { params, pattern, shapes, .. } = &rule.value;
-            let mut bindings = Bindings::new();
-            match (pattern, term) {
-                (Some(pattern), _) => matches(*pattern, id, params, &mut bindings, terms).then_some(())?,
+        self.rules.candidates(term).into_iter().find_map(|template| {
+            let Template { params, pattern, constraints, .. } = &template.value;
+            let bindings = match (pattern, term) {
+                (Some(pattern), _) => matches(*pattern, id, params, terms)?,
                 (None, Term::Op(call)) if call.fields.is_empty() && call.args.len() == params.len() => {
-                    bindings.extend(params.iter().cloned().zip(call.args.iter().copied()));
+                    params.iter().cloned().zip(call.args.iter().copied()).collect()
                 }
                 (None, _) => return None,
-            }
-            let fits = |(param, shape): &(Text, Vec<Text>)| {
+            };
+            let holds = |Constraint { param, shape }: &Constraint| {
                 let variable = bound(&bindings, param).and_then(|value| terms.name(unsealed(value, terms)));
                 variable.is_some_and(|variable| (self.has_shape)(&variable, shape))
             };
-            shapes.iter().all(fits).then_some((rule, bindings))
+            constraints.iter().all(holds).then_some(Application { template, bindings })
         })
     }
 
-    fn fire(&mut self, id: TermId, rule: &Declared<Template>, mut bindings: Bindings, terms: &mut Terms) -> TermId {
+    fn fire(
+        &mut self,
+        id: TermId,
+        Application { template: rule, mut bindings }: Application,
+        terms: &mut Terms,
+    ) -> TermId {
         self.last_fired = rule.span;
         let span = terms.span(id, self.site);
-        let result = if self.leaves_references() && matches!(*terms.get(rule.value.body), Term::Op(_)) {
+        let result = if self.leaves_references() && terms.get(rule.value.body).is_compound() {
             bindings.sort();
-            let name = terms.add(Term::Name(rule.name.clone()), span);
-            // An empty `attrs` tells this reference from an author's, which may not name a rule.
-            let written = terms.add(Term::Map(Vec::new()), span);
-            let fields = vec![("attrs", written), ("bindings", terms.add(Term::Map(bindings), span)), ("name", name)];
-            terms.add(Term::Op(Operation { op: REFERENCE.into(), args: Vec::new(), fields }), span)
+            let bindings = terms.add(Term::Map(bindings), span);
+            terms.add(Term::Fired { rule: rule.name.clone(), bindings }, span)
         } else {
-            let body = substitute(&rule.value, &bindings, false, terms);
+            let body = rule.value.apply(&bindings, terms);
             self.expand(body, Open::Targets, terms)
         };
         if result == id {
@@ -174,33 +186,36 @@ impl<'a> Rewriter<'a> {
     }
 
     /// The template that a reference names, if it is of this scope and the reference fits it.
-    fn callee(&self, id: TermId, terms: &Terms) -> Option<(&'a Declared<Template>, Bindings)> {
+    fn callee(&self, id: TermId, terms: &Terms) -> Option<Application<'a>> {
         let term = terms.get(id);
-        let (name, bindings) = reference(&term, terms)?;
-        let callee = self.rules.templates.get(&name)?;
-        if matches!(&*term, Term::Op(operation) if operation.field("attrs").is_some()) {
-            return Some((callee, bindings));
+        let Reference { name, bindings } = Reference::of(&term, terms)?;
+        let application = Application { template: self.rules.templates.get(&name)?, bindings };
+        if !matches!(*term, Term::Fired { .. }) {
+            self.check_written_reference(&application, terms.span(id, self.site))?;
         }
-        let fail = |code, message| {
-            Diagnostic::invalid(code, message).at(terms.span(id, self.site)).label(callee.span, "defined here")
-        };
-        if callee.value.pattern.is_some() {
-            let message = format!("`{name}` is a rule with a `match`, and cannot be applied by name");
-            return self.findings.fail(fail("apply_expression_template_unknown_template", message));
-        }
+        Some(application)
+    }
+
+    /// An author may apply by name only a template that is no rule, and must bind just its parameters.
+    fn check_written_reference(&self, Application { template, bindings }: &Application, span: Span) -> Option<()> {
         const MISMATCH: &str = "apply_expression_template_bindings_mismatch";
-        let params = &callee.value.params;
+        let Declared { name, value: Template { params, pattern, .. }, .. } = template;
+        let finding = |code, message| Diagnostic::invalid(code, message).at(span).label(template.span, "defined here");
+        if pattern.is_some() {
+            let message = format!("`{name}` is a rule with a `match`, and cannot be applied by name");
+            return self.findings.fail(finding("apply_expression_template_unknown_template", message));
+        }
         if let Some((extra, _)) = bindings.iter().find(|(param, _)| !params.contains(param)) {
             return self.findings.misspelt(
-                fail(MISMATCH, format!("`{name}` has no parameter `{extra}`")),
+                finding(MISMATCH, format!("`{name}` has no parameter `{extra}`")),
                 extra,
                 params,
             );
         }
-        if let Some(missing) = params.iter().find(|param| bound(&bindings, param).is_none()) {
-            return self.findings.fail(fail(MISMATCH, format!("`{name}` needs a value for `{missing}`")));
+        if let Some(missing) = params.iter().find(|param| bound(bindings, param).is_none()) {
+            return self.findings.fail(finding(MISMATCH, format!("`{name}` needs a value for `{missing}`")));
         }
-        Some((callee, bindings))
+        Some(())
     }
 
     /// Replaces references by the bodies that they stand for.
@@ -211,27 +226,32 @@ impl<'a> Rewriter<'a> {
         if let Some(&result) = self.expanded.get(&(id, open)) {
             return result;
         }
-        let mut result = terms.map_children(id, |terms, child| self.expand(child, open, terms));
-        if let Some(&known) = self.expanded.get(&(result, open)) {
-            result = known;
-        } else if let Some((callee, bindings)) = self.callee(result, terms) {
-            let reach = self.rules.reach(&callee.name);
-            let opens = match open {
-                Open::Targets => reach.target || terms.contains(result).target,
-                Open::Enums => reach.enumeration,
-                Open::All => true,
-            };
-            if opens {
-                let body = substitute(&callee.value, &bindings, false, terms);
-                let mut expansion = self.expand(body, open, terms);
-                if open == Open::All {
-                    expansion = self.mark_arguments(expansion, &bindings, terms);
-                }
-                self.expanded.insert((std::mem::replace(&mut result, expansion), open), expansion);
-            }
-        }
+        let call = terms.map_children(id, |terms, child| self.expand(child, open, terms));
+        let known = self.expanded.get(&(call, open)).copied();
+        let result = known.or_else(|| self.open_reference(call, open, terms)).unwrap_or(call);
         self.expanded.insert((id, open), result);
         result
+    }
+
+    /// The expansion of `call`, if it is a reference of the sort to `open`.
+    fn open_reference(&mut self, call: TermId, open: Open, terms: &mut Terms) -> Option<TermId> {
+        let Application { template, bindings } = self.callee(call, terms)?;
+        let reach = self.rules.reach(&template.name);
+        let opens = match open {
+            Open::Targets => reach.target || terms.contains(call).target,
+            Open::Enums => reach.enumeration,
+            Open::All => true,
+        };
+        if !opens {
+            return None;
+        }
+        let body = template.value.apply(&bindings, terms);
+        let mut expansion = self.expand(body, open, terms);
+        if open == Open::All {
+            expansion = arguments::mark(expansion, &bindings, terms);
+        }
+        self.expanded.insert((call, open), expansion);
+        Some(expansion)
     }
 
     /// Replaces each reference by its body, rewritten with the arguments sealed, and removes the seals.
@@ -249,30 +269,20 @@ impl<'a> Rewriter<'a> {
         let call = terms.map_children(id, |terms, child| self.instantiate(child, depth, terms));
         let result = if let Some(&known) = self.instantiated.get(&call) {
             known
-        } else if let Some((callee, bindings)) = self.callee(call, terms) {
+        } else if let Some(Application { template, bindings }) = self.callee(call, terms) {
             if depth > 2 * MAX_TEMPLATE_DEPTH {
                 self.diverge();
             }
-            let body = substitute(&callee.value, &bindings, true, terms);
+            let body = template.value.apply_sealed(&bindings, terms);
             let rewritten = self.fixpoint(body, terms);
             let expansion = self.instantiate(rewritten, depth + 1, terms);
-            self.mark_arguments(expansion, &bindings, terms)
+            arguments::mark(expansion, &bindings, terms)
         } else {
             self.check_arity(call, terms);
             call
         };
         self.instantiated.extend([(id, result), (call, result)]);
         result
-    }
-
-    fn mark_arguments(&self, expansion: TermId, bindings: &Bindings, terms: &mut Terms) -> TermId {
-        let arguments = bindings.iter().map(|(_, value)| *value);
-        let arguments: Vec<_> =
-            arguments.filter(|&value| matches!(*terms.get(value), Term::Name(_) | Term::Op(_))).collect();
-        if arguments.is_empty() {
-            return expansion;
-        }
-        mark(expansion, false, &arguments, terms, &mut FxHashMap::default())
     }
 
     /// Refuses a call of an operator that has definitions, none of which takes that many operands.
@@ -296,92 +306,6 @@ impl<'a> Rewriter<'a> {
     }
 }
 
-fn bound(bindings: &[(Text, TermId)], param: &str) -> Option<TermId> {
-    bindings.iter().find(|(name, _)| **name == *param).map(|(_, value)| *value)
-}
-
 fn unsealed(id: TermId, terms: &Terms) -> TermId {
     if let Term::Sealed(inner) = *terms.get(id) { inner } else { id }
-}
-
-/// The body with its parameters replaced, wherever they are spelled.
-fn substitute(template: &Template, bindings: &Bindings, seal: bool, terms: &mut Terms) -> TermId {
-    if bindings.is_empty() {
-        return template.body;
-    }
-    terms.replace_names(template.body, |terms, role, name| {
-        let value = bound(bindings, name).filter(|_| role != Role::Template)?;
-        Some(if seal && role == Role::Value {
-            terms.add(Term::Sealed(value), terms.span(value, Span::NONE))
-        } else {
-            value
-        })
-    })
-}
-
-/// Marks each of `arguments` that is read as one number `inside` a subscript or a reduction to a scalar.
-fn mark(
-    id: TermId,
-    inside: bool,
-    arguments: &[TermId],
-    terms: &mut Terms,
-    done: &mut FxHashMap<(TermId, bool), TermId>,
-) -> TermId {
-    if arguments.contains(&id) {
-        let marker = Term::Op(Operation { op: ARGUMENT.into(), args: vec![id], fields: Vec::new() });
-        return if inside { terms.add(marker, terms.span(id, Span::NONE)) } else { id };
-    }
-    let term = terms.get(id);
-    let Term::Op(operation) = &*term else { return id };
-    if let Some(&marked) = done.get(&(id, inside)) {
-        return marked;
-    }
-    let op = &*operation.op;
-    let is_scalar = op == "faq"
-        && operation.field("output_idx").and_then(|axes| terms.items(axes)).is_some_and(|axes| axes.is_empty());
-    let operands = (0..operation.args.len()).map(|position| match op {
-        "index" => (position > 0).then_some(true),
-        DECLARED => (position == 0).then_some(inside),
-        _ => (matches!(op, "broadcast" | "fn") || scalar_operator(op, 2).is_some()).then_some(inside),
-    });
-    let fields =
-        operation.fields.iter().map(|(field, _)| (is_scalar && matches!(*field, "expr" | "filter")).then_some(true));
-    let mut positions = operands.chain(fields);
-    let marked = terms.map_children(id, |terms, child| {
-        positions.next().flatten().map_or(child, |inside| mark(child, inside, arguments, terms, done))
-    });
-    done.insert((id, inside), marked);
-    marked
-}
-
-/// Whether `id` has the form of `pattern`. An operation or a map may have fields that the pattern does not name.
-fn matches(pattern: TermId, id: TermId, params: &[Text], bindings: &mut Bindings, terms: &Terms) -> bool {
-    let mut pending = vec![(pattern, id)];
-    while let Some((pattern, id)) = pending.pop() {
-        let mut pair =
-            |wanted: TermId, found: Option<TermId>| found.map(|found| pending.push((wanted, found))).is_some();
-        let agrees = match (&*terms.get(pattern), &*terms.get(id)) {
-            (Term::Name(param), _) if params.contains(param) => match bound(bindings, param) {
-                Some(earlier) => earlier == id,
-                None => {
-                    bindings.push((param.clone(), id));
-                    true
-                }
-            },
-            (Term::List(wanted), Term::List(found)) => {
-                wanted.len() == found.len() && wanted.iter().zip(found).all(|(&a, &b)| pair(a, Some(b)))
-            }
-            (Term::Map(wanted), Term::Map(found)) => wanted.iter().all(|(key, value)| pair(*value, bound(found, key))),
-            (Term::Op(wanted), Term::Op(found)) => {
-                (&wanted.op, wanted.args.len()) == (&found.op, found.args.len())
-                    && wanted.args.iter().zip(&found.args).all(|(&a, &b)| pair(a, Some(b)))
-                    && wanted.fields.iter().all(|(field, value)| pair(*value, found.field(field)))
-            }
-            _ => pattern == id,
-        };
-        if !agrees {
-            return false;
-        }
-    }
-    true
 }

@@ -3,18 +3,15 @@
 //! It travels as a marker around the body, so that arguments and renames reach it as they reach the body.
 
 use crate::json::Json;
-use crate::term::{DECLARED, Operation, Term, TermId, Terms};
+use crate::term::{Operation, Term, TermId, Terms};
 
 /// The body, marked with the definition's own `units`, and with those that the format fixes for its operator.
 pub fn declare(mut body: TermId, definition: &Json, pattern: Option<TermId>, terms: &mut Terms) -> Option<TermId> {
     let span = definition.get("body")?.span();
-    let own = match definition.get("units") {
-        Some(units) => Some(terms.read_template(&units)?),
-        None => None,
-    };
+    let own = definition.optional("units", |units| terms.read_template(units))?;
     let fixed = pattern.and_then(|pattern| fixed(pattern, terms)).map(|term| terms.add(term, span));
     for unit in own.into_iter().chain(fixed) {
-        body = terms.add(operation(DECLARED, [body, unit]), span);
+        body = terms.add(Term::Like { body, unit }, span);
     }
     Some(body)
 }
@@ -29,9 +26,5 @@ fn fixed(pattern: TermId, terms: &Terms) -> Option<Term> {
     };
     // A compound operand may hold calls, which would be resolved for the sake of a unit alone.
     let operand = call.args.first().copied().filter(|&operand| terms.name(operand).is_some())?;
-    Some(operation(op, [operand, axis]))
-}
-
-fn operation(op: &str, args: [TermId; 2]) -> Term {
-    Term::Op(Operation { op: op.into(), args: args.into(), fields: Vec::new() })
+    Some(Term::Op(Operation { op: op.into(), args: vec![operand, axis], fields: Vec::new() }))
 }

@@ -1,106 +1,82 @@
-//! Parameters that are fed from data files: what they read, the shapes that they must have, and who sizes them.
+//! Checks the parameters that are fed from data files: who sizes them, and how many records they hold.
 
-use super::Flattener;
+use super::draft::{Declaration, Obstacles, Store, Variables};
+use crate::compose::{Assembly, SharedSource};
 use crate::json::Json;
 use crate::version::Version;
-use esmc_model::{FileBinding, Obstacle, Trigger, VarId, Variable};
-use esmc_source::{Diagnostic, Span};
+use esmc_model::{SetId, Trigger, Update, Variable};
+use esmc_source::Diagnostic;
 
-impl Flattener<'_, '_> {
-    /// The name of the data source that a field names.
-    pub(super) fn data_source(&self, field: &Json) -> Option<String> {
-        let name = field.text()?;
-        if self.assembly.data_sources.contains_key(&name) {
-            return Some(name.to_string());
-        }
-        let finding = Diagnostic::invalid("data_source_undefined", format!("there is no data source `{name}`"));
-        self.findings.misspelt(finding.at(field.span()), &name, self.assembly.data_sources.keys())
-    }
-
-    /// What the `from` of an update's rule says.
-    pub(super) fn file_binding(&self, rule: &Json, from: &Json) -> Option<FileBinding> {
-        let source = rule.get("source").and_then(|name| self.assembly.data_sources.get(name.as_text()?));
-        // A source that has records and omits their `start` is still meant to change, and its host may change it.
-        let is_static = |source: &Json| {
-            let temporal = source.get("temporal");
-            temporal.is_none_or(|temporal| !["start", "frequency", "file_period"].iter().any(|key| temporal.has(key)))
-        };
-        Some(FileBinding {
-            variable: from.need("file_variable")?.text()?.to_string(),
-            unit_conversion: from.get("unit_conversion").map(|conversion| conversion.canonical()),
-            is_static: source.is_some_and(is_static),
-        })
-    }
-
-    /// A data-fed parameter that replaces another has that one's shape: by its own declaration, or else from now on.
-    pub(super) fn shape_data_source(&mut self, from: VarId, to: VarId, map: &Json) -> Option<()> {
-        let (source, target) = (&self.model.variables[from], &self.model.variables[to]);
-        if sources_of(source).next().is_none() || self.is_scalar(to) || source.shape == target.shape {
-            return Some(());
-        }
-        if source.shape.is_none() {
-            self.model.variables[from].shape = target.shape.clone();
-            return Some(());
-        }
-        // Before format 2 a data-fed parameter had to declare a shape, so `[]` may be one number for all cells.
-        if self.is_scalar(from) && self.assembly.parts[source.component].json.version() < Version::TEMPLATES_ONLY {
-            return Some(());
-        }
-        let [given, wanted] = [source, target].map(|variable| self.show_shape(variable));
-        let message = format!("`{}` is read from files as {given}, and `{}` is {wanted}", source.name, target.name);
-        let finding = Diagnostic::invalid("array_shape_mismatch", message).at(map.span());
-        self.findings.fail(finding.advise("declare one shape for both, or regrid with a `faq` as the `transform`"))
-    }
-
-    fn show_shape(&self, variable: &Variable) -> String {
-        let names: Vec<&str> = variable.shape.iter().flatten().map(|&set| &*self.model.sets[set].name).collect();
-        format!("[{}]", names.join(", "))
-    }
-
-    /// The `extent` of a source names a metaparameter that the number of its rows is to set.
-    pub(super) fn check_extents(&mut self) {
-        let assembly = self.assembly;
-        let declared = || assembly.instances.iter().flat_map(|(_, instance)| instance.metaparameters.keys());
-        for (source, json) in &assembly.data_sources {
-            let Some(field) = json.get("extent").and_then(|extent| extent.get("metaparameter")) else { continue };
-            let Some(name) = field.as_text() else { continue };
-            if assembly.defaulted.contains(name) {
-                self.await_extent(source, name, field.span());
-            } else if !declared().any(|known| known == name) && !self.is_resolved() {
-                let message = format!("the `extent` of `{source}` names `{name}`, which is no open metaparameter");
-                let finding = Diagnostic::invalid("template_import_unknown_name", message).at(field.span());
-                self.findings.misspelt::<(), _>(finding, name, declared());
+/// The `extent` of a source names a metaparameter that the number of its rows is to set.
+pub fn check_extents(assembly: &Assembly, variables: &Variables, obstacles: &mut Obstacles) {
+    let declared = || assembly.instances.as_slice().iter().flat_map(|instance| instance.metaparameters.keys());
+    for (id, SharedSource { name: source, json, .. }) in assembly.data_sources.iter() {
+        let Some(field) = json.get("extent").and_then(|extent| extent.get("metaparameter")) else { continue };
+        let Some(name) = field.as_text() else { continue };
+        if assembly.defaulted.contains(name) {
+            // The default only holds the place of the number of rows, and arrays of that size would not fit the data.
+            let message = format!("the rows of `{source}` decide `{name}`, and esmc reads no data files");
+            let finding = Diagnostic::unsupported("data_extent", message)
+                .at(field.span())
+                .advise(format!("count the rows, and pass `-D {name}=ROWS`"));
+            let reads_source = |update: &Update| matches!(update.trigger, Trigger::Record(read) if read == id);
+            for (_, fed) in variables.iter().filter(|(_, variable)| variable.updates.iter().any(reads_source)) {
+                obstacles.hinder_compiling(finding.clone(), &fed.name);
             }
+        } else if !declared().any(|known| known == name) && !is_resolved(assembly) {
+            let message = format!("the `extent` of `{source}` names `{name}`, which is no open metaparameter");
+            let finding = Diagnostic::invalid("template_import_unknown_name", message).at(field.span());
+            assembly.findings().add_misspelt(finding, name, declared());
         }
-    }
-
-    /// The default only holds the place of the number of rows, and arrays of that size would not fit the data.
-    fn await_extent(&mut self, source: &str, metaparameter: &str, span: Span) {
-        let message = format!("the rows of `{source}` decide `{metaparameter}`, and esmc reads no data files");
-        let finding = Diagnostic::unsupported("data_extent", message).at(span);
-        let finding = finding.advise(format!("count the rows, and pass `-D {metaparameter}=ROWS`"));
-        let fed =
-            self.model.variables.as_slice().iter().filter(|variable| sources_of(variable).any(|own| own == source));
-        let obstacles =
-            fed.map(|variable| Obstacle { variable: Some(variable.name.clone()), finding: finding.clone() });
-        self.model.obstacles.extend(obstacles);
-    }
-
-    /// Whether the document is as a loader writes it out: with its mounts inlined and its metaparameters spent.
-    fn is_resolved(&self) -> bool {
-        let sets = self.root().map("index_sets");
-        let is_number = |size: Json| size.as_text().is_none() && !size.is_object();
-        self.assembly.instances.len() == 1
-            && !self.root().has("metaparameters")
-            && !sets.is_empty()
-            && sets.iter().all(|set| set.value.get("size").is_none_or(is_number))
     }
 }
 
-/// The names of the data sources that feed a variable.
-fn sources_of(variable: &Variable) -> impl Iterator<Item = &String> {
-    variable
-        .updates
-        .iter()
-        .filter_map(|update| if let Trigger::Data(source) = &update.trigger { Some(source) } else { None })
+/// Whether the document is as a loader writes it out: with its mounts inlined and its metaparameters spent.
+fn is_resolved(assembly: &Assembly) -> bool {
+    let sets = assembly.root().map("index_sets");
+    let is_number = |size: Json| size.as_text().is_none() && !size.is_object();
+    assembly.instances.len() == 1
+        && !assembly.root().has("metaparameters")
+        && !sets.is_empty()
+        && sets.iter().all(|set| set.value.get("size").is_none_or(is_number))
+}
+
+/// From format 2, a data-fed parameter whose first axis is a record axis holds the two records around the time.
+pub fn check_records(assembly: &Assembly, declarations: &[Declaration], store: &Store) {
+    for Declaration { variable, json } in declarations {
+        let Some(update) = json.get("update").filter(|_| json.version() >= Version::TEMPLATES_ONLY) else { continue };
+        let variable = &store.variables[*variable];
+        let rules = if update.is_array() { update.items() } else { vec![update] };
+        for (rule, update) in rules.iter().zip(&variable.updates) {
+            if let Trigger::Record(source) = update.trigger
+                && check_rule(rule, variable, &assembly.data_sources[source].json, store).is_none()
+            {
+                break;
+            }
+        }
+    }
+}
+
+/// Gives `None` for a fault that would only be reported again for the variable's other rules.
+fn check_rule(rule: &Json, variable: &Variable, source: &Json, store: &Store) -> Option<()> {
+    let is_record_axis = |set: &SetId| store.sets[*set].is_record_axis;
+    let shape = variable.shape.as_deref().unwrap_or_default();
+    rule.check(!shape.iter().skip(1).any(is_record_axis), "record_axis_misplaced", "a record axis must come first")?;
+
+    let has_pair = shape.first().is_some_and(is_record_axis);
+    let temporal = source.get("temporal");
+    if has_pair && !temporal.as_ref().is_some_and(|temporal| temporal.has("start")) {
+        let message = "this parameter has a record axis, and its source does not vary in time";
+        rule.report("record_axis_time_invariant_source", message);
+    }
+
+    if let Some(count) = [rule.get("from"), temporal].into_iter().find_map(|owner| owner?.get("records_per_sample")) {
+        let advice =
+            "`records_per_sample` is deprecated: a first axis with `\"records\": true` says that there are two";
+        count.warn_once("deprecated_records_per_sample", advice.into(), count.span());
+        if count.integer()? != 1 + i64::from(has_pair) {
+            count.report("records_per_sample_invalid", format!("this disagrees with the shape of `{}`", variable.name));
+        }
+    }
+    Some(())
 }

@@ -1,262 +1,211 @@
-//! Variables and index sets, under their full names.
+//! Declares the variables and the index sets, under their full names.
 
-use super::resolve::Scope;
-use super::{Flattener, ends_with_name};
-use crate::compose::{Assembly, Declared, InstanceId, SetDefinition};
+use super::draft::{Declaration, Graph, Sets, Store, Variables};
+use super::names::Names;
+use super::resolve::Producers;
+use crate::compose::{Assembly, Instance, SetDefinition};
 use crate::findings::all;
-use crate::json::{Entry, Json, Text};
+use crate::json::{Entry, Json};
 use crate::limits::MAX_RANK;
 use crate::schema;
-use crate::term::PLACEHOLDER;
-use crate::version::time_name;
-use esmc_model::{Array, ComponentId, ExprId, IndexSet, Kind, SetId, SetKind, VarId, Variable};
-use esmc_source::{Diagnostic, Span};
+use crate::term::{PLACEHOLDER, Terms};
+use crate::version::Version;
+use esmc_model::{AxisOrder, ComponentId, SetId, SetKind, Table, VarId, Variable, VariableKind};
+use esmc_source::Diagnostic;
 
 const COMMON_FIELDS: [&str; 4] = ["units", "default", "default_units", "description"];
 
-impl Flattener<'_, '_> {
-    /// Names come first, since a shape or an update may mention any variable.
-    pub(super) fn declare(&mut self) -> Vec<(VarId, Json)> {
-        let mut declared = Vec::new();
-        for (id, part) in self.assembly.parts.iter() {
-            for key in if part.has_reactions { &["species", "parameters"][..] } else { &["variables"] } {
-                let entries = part.json.map(key).into_iter();
-                declared
-                    .extend(entries.filter_map(|entry| Some((self.declare_variable(id, key, &entry)?, entry.value))));
+pub struct Declared<'a> {
+    pub names: Names<'a>,
+    /// The variables and the sets. It has no expressions yet.
+    pub store: Store,
+    pub declarations: Vec<Declaration>,
+}
+
+/// A field of a component that declares variables.
+#[derive(Clone, Copy)]
+enum Block {
+    Variables,
+    Species,
+    Parameters,
+}
+
+impl Block {
+    fn key(self) -> &'static str {
+        match self {
+            Block::Variables => "variables",
+            Block::Species => "species",
+            Block::Parameters => "parameters",
+        }
+    }
+
+    fn own_fields(self) -> &'static [&'static str] {
+        match self {
+            Block::Variables => &["type", "shape", "location", "distribution", "update", "element_type", "lb", "ub"],
+            Block::Species => &["constant"],
+            Block::Parameters => &["shape", "distribution", "update"],
+        }
+    }
+
+    fn kind_of(self, json: &Json) -> Option<VariableKind> {
+        match self {
+            Block::Variables => {
+                json.need("type")?.choice(&[("unknown", VariableKind::Unknown), ("parameter", VariableKind::Parameter)])
             }
-        }
-        for (name, (set, _)) in &self.assembly.sets {
-            if !matches!(set.value, SetDefinition::Ragged { .. }) {
-                self.set(name, None);
-            }
-        }
-        for (variable, json) in &declared {
-            self.read_shape(*variable, json);
-        }
-        for (variable, json) in &declared {
-            let scope = Scope::of(self.model.variables[*variable].component);
-            self.model.variables[*variable].updates = self.read_updates(json, scope);
-        }
-        self.check_constraints();
-        declared
-    }
-
-    /// Refuses a `where` that names no index set, since its template could never apply.
-    fn check_constraints(&mut self) {
-        for (_, part) in self.assembly.parts.iter() {
-            for template in part.rules.iter().flat_map(|rules| rules.templates.iter()) {
-                let axes = template
-                    .value
-                    .shapes
-                    .iter()
-                    .flat_map(|(_, shape)| shape)
-                    .map(|axis| self.assembly.final_name(part.instance, axis));
-                for axis in axes.filter(|axis| !self.assembly.sets.contains_key(axis)) {
-                    let finding = Diagnostic::invalid(
-                        "template_constraint_unknown_index_set",
-                        format!("there is no index set `{axis}`"),
-                    );
-                    self.findings.misspelt::<(), _>(finding.at(template.span), &axis, self.assembly.sets.keys());
-                }
-            }
-        }
-    }
-
-    fn declare_variable(&mut self, component: ComponentId, block: &str, entry: &Entry) -> Option<VarId> {
-        let (part, json) = (&self.assembly.parts[component], &entry.value);
-        let instance = &self.assembly.instances[part.instance];
-        let own: &[&str] = match block {
-            "species" => &["constant"],
-            "parameters" => &["shape", "distribution", "update"],
-            _ => &["type", "shape", "location", "distribution", "update", "element_type", "lb", "ub"],
-        };
-        json.fields(&[&COMMON_FIELDS, own].concat());
-        let kinds = [("unknown", Kind::Unknown), ("parameter", Kind::Parameter)];
-        let kind = match block {
-            "variables" => json.need("type").and_then(|kind| kind.choice(&kinds)),
-            "species" if json.flag_at("constant") != Some(true) => Some(Kind::Unknown),
-            _ => Some(Kind::Parameter),
-        };
-        let refuse =
-            |code, problem: &str| Diagnostic::invalid(code, format!("`{}` {problem}", entry.name)).at(entry.span);
-        if &*entry.name == PLACEHOLDER || *entry.name == time_name(&instance.document) {
-            self.findings.add(refuse("reserved_variable_name", "is reserved, and cannot be declared"));
-        }
-        if instance.metaparameters.contains_key(&entry.name) {
-            self.findings.add(refuse("metaparameter_name_conflict", "is both a metaparameter and a variable"));
-        }
-        if kind == Some(Kind::Unknown) && (json.has("update") || json.has("distribution")) {
-            self.findings.add(refuse("schema", "is an unknown, so it cannot have an `update` or a `distribution`"));
-        }
-        if json.has("default") && json.has("distribution") {
-            self.findings.add(refuse("schema", "cannot have both a `default` and a `distribution`"));
-        }
-        json.get("distribution").as_ref().and_then(schema::check_distribution);
-        schema::strings(json, &["location", "default_units"]);
-        let name = format!("{}.{}", part.component.name, entry.name);
-        if let Some(&other) = self.variables.get(&name) {
-            let finding = refuse("duplicate_name", "is declared twice");
-            return self.findings.fail(finding.label(self.model.variables[other].span, "also declared here"));
-        }
-        let variable = self.model.variables.push(Variable {
-            is_added: false,
-            name: name.clone(),
-            component,
-            kind: kind.unwrap_or(Kind::Parameter),
-            shape: None,
-            units: json.string_at("units"),
-            description: json.string_at("description"),
-            default: read_default(json),
-            precision: schema::element_type(json).or(instance
-                .precision
-                .filter(|_| instance.precision != self.assembly.instances[Assembly::ROOT].precision)),
-            bounds: [None; 2],
-            bound_variables: [None; 2],
-            sampled: json.has("distribution"),
-            updates: Vec::new(),
-            span: entry.span,
-        });
-        self.variables.insert(name, variable);
-        Some(variable)
-    }
-
-    /// A shape that names an undeclared set is left for `settle_shapes`, which knows the equations.
-    fn read_shape(&mut self, variable: VarId, json: &Json) -> Option<()> {
-        let component = self.model.variables[variable].component;
-        let axes = json.list("shape");
-        if axes.len() > MAX_RANK {
-            let finding =
-                Diagnostic::unsupported("limit_exceeded", format!("this shape has more than {MAX_RANK} axes"));
-            return self.findings.fail(finding.at(axes[MAX_RANK].span()));
-        }
-        let instance = self.assembly.parts[component].instance;
-        let names = all(axes.iter().map(|axis| Some(self.assembly.final_name(instance, &axis.text()?))))?;
-        let shape = names.iter().map(|name| self.set(name, Some(component))).collect::<Option<Vec<SetId>>>()?;
-        self.model.variables[variable].shape = json.has("shape").then_some(shape);
-        let default = json.get("default").filter(Json::is_array)?;
-        let message = "an array needs a `shape` to fill";
-        default.check(!axes.is_empty(), "array_default_without_shape", message)?;
-        self.check_fits(self.model.variables[variable].default.as_ref()?, variable, &default)
-    }
-
-    /// Refuses an array whose extents are not those of a variable's declared shape.
-    pub(super) fn check_fits(&self, array: &Array, variable: VarId, json: &Json) -> Option<()> {
-        let Variable { name, shape, .. } = &self.model.variables[variable];
-        let extents =
-            shape.as_ref().and_then(|shape| shape.iter().map(|&set| self.size(set)).collect::<Option<Vec<_>>>());
-        match extents {
-            Some(extents) if !array.shape.is_empty() && extents != array.shape && !extents.contains(&0) => json
-                .fail("array_shape_mismatch", format!("this array is {:?}, and `{name}` is {extents:?}", array.shape)),
-            _ => Some(()),
-        }
-    }
-
-    /// The size of a set, where the document states it.
-    pub(super) fn size(&self, set: SetId) -> Option<usize> {
-        match &self.model.sets[set].kind {
-            SetKind::Interval(size) => Some(*size),
-            SetKind::Categorical(members) => Some(members.len()),
-            _ => None,
-        }
-    }
-
-    /// The set with this final name, if there is one, as `user` sees it.
-    pub(super) fn set(&mut self, name: &Text, user: Option<ComponentId>) -> Option<SetId> {
-        let (Declared { span, value: definition, .. }, owner) = self.assembly.sets.get(name)?;
-        let factors = match definition {
-            SetDefinition::Ragged { offsets, values, .. } => {
-                Some([self.factor(offsets, user, *owner, *span)?, self.factor(values, user, *owner, *span)?])
-            }
-            _ => None,
-        };
-        if let Some(&set) = self.sets.get(&(name.clone(), factors)) {
-            return Some(set);
-        }
-        let is_record_axis = matches!(definition, SetDefinition::Interval(_, true));
-        let set = self.model.sets.push(IndexSet {
-            name: name.to_string(),
-            kind: SetKind::Interval(0),
-            is_record_axis,
-            span: *span,
-        });
-        self.sets.insert((name.clone(), factors), set);
-        self.model.sets[set].kind = match definition {
-            SetDefinition::Interval(size, _) => {
-                SetKind::Interval(self.session.terms.fold(*size, *span, &|_| None)? as usize)
-            }
-            SetDefinition::Categorical(members) => SetKind::Categorical(members.clone()),
-            // The producer is not read yet.
-            SetDefinition::Derived { .. } => SetKind::Derived { producer: ExprId::new(0), member_factor: None },
-            SetDefinition::Ragged { parents, .. } => {
-                let parent = |parent| crate::findings::deep(|| self.declared_set(parent, user, *span));
-                let (parents, [offsets, values]) = (all(parents.iter().map(parent))?, factors?);
-                SetKind::Ragged { parents, offsets, values }
-            }
-        };
-        Some(set)
-    }
-
-    /// The set with this final name, which must exist.
-    pub(super) fn declared_set(&mut self, name: &Text, user: Option<ComponentId>, span: Span) -> Option<SetId> {
-        if !self.assembly.sets.contains_key(name) {
-            let finding =
-                Diagnostic::invalid("undefined_index_set", format!("there is no index set `{name}`")).at(span);
-            return self.findings.misspelt(finding, name, self.assembly.sets.keys());
-        }
-        self.set(name, user)
-    }
-
-    /// A variable that an index set names: the user's own, or else one of the document that declares the set.
-    fn factor(&self, name: &str, user: Option<ComponentId>, owner: InstanceId, span: Span) -> Option<VarId> {
-        self.lookup(name, user).or_else(|| {
-            let mut candidates = self.variables_ending_with(name);
-            let is_owned =
-                |&variable: &VarId| self.assembly.parts[self.model.variables[variable].component].instance == owner;
-            if candidates.iter().any(is_owned) {
-                candidates.retain(is_owned);
-            }
-            match candidates[..] {
-                [variable] => Some(variable),
-                _ => {
-                    let count = if candidates.is_empty() { "no" } else { "more than one" };
-                    let message = format!("this index set needs `{name}`, and there is {count} variable of that name");
-                    self.findings.fail(Diagnostic::invalid("undefined_variable", message).at(span))
-                }
-            }
-        })
-    }
-
-    pub(super) fn variables_ending_with(&self, name: &str) -> Vec<VarId> {
-        self.model
-            .variables
-            .iter()
-            .filter(|(_, variable)| ends_with_name(&variable.name, name))
-            .map(|(id, _)| id)
-            .collect()
-    }
-
-    /// Points each derived set at its producer, now that every expression is read.
-    pub(super) fn link_derived_sets(&mut self) {
-        for (name, (Declared { span, value, .. }, owner)) in &self.assembly.sets {
-            let SetDefinition::Derived { producer: id, member_factor } = value else { continue };
-            let nodes = self.producers.get(id).map_or(&[][..], Vec::as_slice);
-            let Some(&(_, producer, _)) = nodes.iter().find(|(instance, ..)| instance == owner).or(nodes.first())
-            else {
-                // After another error, the node may merely have failed to resolve.
-                if self.findings.errors() == 0 {
-                    let finding =
-                        Diagnostic::invalid("unknown_faq_node", format!("no node has the id `{id}`")).at(*span);
-                    self.findings.misspelt::<(), _>(finding, id, self.producers.keys());
-                }
-                continue;
-            };
-            let member_factor = member_factor.as_ref().and_then(|factor| self.factor(factor, None, *owner, *span));
-            self.model.sets[self.sets[&(name.clone(), None)]].kind = SetKind::Derived { producer, member_factor };
+            Block::Species if json.flag_at("constant") != Some(true) => Some(VariableKind::Unknown),
+            Block::Species | Block::Parameters => Some(VariableKind::Parameter),
         }
     }
 }
 
-fn read_default(json: &Json) -> Option<Array> {
-    let field = json.get("default")?;
-    if field.is_array() { field.array() } else { field.number().map(Array::scalar) }
+pub fn declare<'a>(assembly: &'a Assembly, terms: &Terms) -> Declared<'a> {
+    let mut names = Names::new(assembly);
+    let mut variables = Variables::default();
+    let mut declarations = Vec::new();
+    for (component, part) in assembly.parts.iter() {
+        let blocks: &[Block] =
+            if part.has_reactions { &[Block::Species, Block::Parameters] } else { &[Block::Variables] };
+        for &block in blocks {
+            for entry in part.json.map(block.key()) {
+                let Some(variable) = read_variable(&entry, block, component, &names, &variables) else { continue };
+                names.add_variable(variable.name.clone(), component);
+                declarations.push(Declaration { variable: variables.push(variable), json: entry.value });
+            }
+        }
+    }
+
+    // Shapes come after all names, since a ragged set mentions variables.
+    let mut store = Store {
+        graph: Graph::default(),
+        variables,
+        sets: Sets::declare(&names, terms),
+        tables: Table::default(),
+        axis_order: axis_order(assembly.root()),
+    };
+    for Declaration { variable, json } in &declarations {
+        read_shape(*variable, json, &names, &mut store);
+    }
+    check_template_constraints(assembly);
+    Declared { names, store, declarations }
+}
+
+/// Format 2 fixes the order. Before it, documents were written against an implementation that had another.
+fn axis_order(root: &Json) -> AxisOrder {
+    if root.version() < Version::TEMPLATES_ONLY { AxisOrder::WidestOperand } else { AxisOrder::Appearance }
+}
+
+/// A variable without its shape, its bounds and its updates, unless its name is taken.
+fn read_variable(
+    entry: &Entry,
+    block: Block,
+    component: ComponentId,
+    names: &Names,
+    earlier: &Variables,
+) -> Option<Variable> {
+    let assembly = names.assembly;
+    let instance = &assembly.instances[assembly.parts[component].instance];
+    let json = &entry.value;
+    json.fields(&[&COMMON_FIELDS, block.own_fields()].concat());
+    let kind = block.kind_of(json);
+    check_declaration(entry, kind, instance);
+
+    let name = format!("{}.{}", assembly.name(component), entry.name);
+    if let Some(other) = names.variable(&name) {
+        let finding = refusal(entry, "duplicate_name", "is declared twice");
+        return names.findings().fail(finding.label(earlier[other].span, "also declared here"));
+    }
+    let root_precision = assembly.instances[Assembly::ROOT].precision;
+    let file_precision = instance.precision.filter(|_| instance.precision != root_precision);
+    Some(Variable {
+        name,
+        component,
+        kind: kind.unwrap_or(VariableKind::Parameter),
+        shape: None,
+        units: json.string_at("units"),
+        description: json.string_at("description"),
+        default: json.get("default").and_then(|default| default.numbers()),
+        precision: schema::element_type(json).or(file_precision),
+        bounds: [None; 2],
+        bound_variables: [None; 2],
+        sampled: json.has("distribution"),
+        updates: Vec::new(),
+        is_added: false,
+        span: entry.span,
+    })
+}
+
+fn refusal(entry: &Entry, code: &'static str, problem: &str) -> Diagnostic {
+    Diagnostic::invalid(code, format!("`{}` {problem}", entry.name)).at(entry.span)
+}
+
+fn check_declaration(entry: &Entry, kind: Option<VariableKind>, instance: &Instance) {
+    let json = &entry.value;
+    let refuse = |code, problem| json.findings().add(refusal(entry, code, problem));
+    if &*entry.name == PLACEHOLDER || *entry.name == instance.time_name {
+        refuse("reserved_variable_name", "is reserved, and cannot be declared");
+    }
+    if instance.metaparameters.contains_key(&entry.name) {
+        refuse("metaparameter_name_conflict", "is both a metaparameter and a variable");
+    }
+    if kind == Some(VariableKind::Unknown) && (json.has("update") || json.has("distribution")) {
+        refuse("schema", "is an unknown, so it cannot have an `update` or a `distribution`");
+    }
+    if json.has("default") && json.has("distribution") {
+        refuse("schema", "cannot have both a `default` and a `distribution`");
+    }
+    json.get("distribution").as_ref().and_then(schema::check_distribution);
+    schema::strings(json, &["location", "default_units"]);
+}
+
+/// A shape that names an undeclared set is left for `settle_loose_axes`, which knows the equations.
+fn read_shape(variable: VarId, json: &Json, names: &Names, store: &mut Store) -> Option<()> {
+    let axes = json.list("shape");
+    if let Some(excess) = axes.get(MAX_RANK) {
+        let message = format!("this shape has more than {MAX_RANK} axes");
+        return json.findings().fail(Diagnostic::unsupported("limit_exceeded", message).at(excess.span()));
+    }
+    let component = store.variables[variable].component;
+    let instance = names.assembly.parts[component].instance;
+    let set_names = all(axes.iter().map(|axis| Some(names.assembly.final_name(instance, &axis.text()?))))?;
+    let sets = set_names.iter().map(|name| store.sets.find(name, Some(component), names));
+    let shape = sets.collect::<Option<Vec<SetId>>>()?;
+    store.variables[variable].shape = json.has("shape").then_some(shape);
+
+    let default = json.get("default").filter(Json::is_array)?;
+    default.check(!axes.is_empty(), "array_default_without_shape", "an array needs a `shape` to fill")?;
+    store.check_fits(store.variables[variable].default.as_ref()?, variable, &default)
+}
+
+/// Refuses a `where` that names no index set, since its template could never apply.
+fn check_template_constraints(assembly: &Assembly) {
+    for part in assembly.parts.as_slice() {
+        for template in part.rules.iter().flat_map(|rules| rules.templates.iter()) {
+            let axes = template.value.constraints.iter().flat_map(|constraint| &constraint.shape);
+            let axes = axes.map(|axis| assembly.final_name(part.instance, axis));
+            for axis in axes.filter(|axis| !assembly.sets.contains_key(axis)) {
+                let message = format!("there is no index set `{axis}`");
+                let finding = Diagnostic::invalid("template_constraint_unknown_index_set", message).at(template.span);
+                assembly.findings().add_misspelt(finding, &axis, assembly.sets.keys());
+            }
+        }
+    }
+}
+
+/// Points each derived set at its producer, once every expression has been read.
+pub fn link_derived_sets(names: &Names, producers: &Producers, sets: &mut Sets) {
+    let findings = names.findings();
+    for (name, shared) in &names.assembly.sets {
+        let SetDefinition::Derived { producer: id, member_factor } = &shared.definition else { continue };
+        let Some(producer) = producers.find(id, shared.owner) else {
+            // After another error, the node may merely have failed to resolve.
+            if findings.errors() == 0 {
+                let finding = Diagnostic::invalid("unknown_faq_node", format!("no node has the id `{id}`"));
+                findings.add_misspelt(finding.at(shared.span), id, producers.ids());
+            }
+            continue;
+        };
+        let member_factor = member_factor.as_ref().and_then(|factor| names.factor(factor, None, shared));
+        let set = sets.find(name, None, names).expect("a derived set is declared for all components");
+        sets[set].kind = SetKind::Derived { producer, member_factor };
+    }
 }

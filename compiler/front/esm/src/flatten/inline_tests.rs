@@ -1,13 +1,17 @@
 //! Reads the inline tests of the root document's own top-level components.
 
-use super::resolve::{Place, Scope};
-use super::{Flattener, ends_with_name};
+use super::draft::Store;
+use super::names::Names;
+use super::resolve::{Place, Resolver, Scope};
 use crate::compose::Assembly;
 use crate::findings::all;
 use crate::json::{Entry, Json};
-use crate::{schema, version};
-use esmc_model::{Array, Assertion, ComponentId, Kind, Override, Reference, SetId, Summary, Test, Tolerance, VarId};
+use crate::{dialect, schema};
+use esmc_model::{Assertion, ComponentId, Override, Reference, SetId, Summary, Test, Tolerance, VarId, VariableKind};
 use esmc_source::{Diagnostic, Span};
+
+const FIELDS: [&str; 7] =
+    ["id", "description", "initial_conditions", "parameter_overrides", "time_span", "tolerance", "assertions"];
 
 const DEFAULT_TOLERANCE: Tolerance = Tolerance { abs: 0.0, rel: 1e-6 };
 
@@ -20,143 +24,172 @@ const SUMMARIES: [(&str, Summary); 6] = [
     ("Linf_error", Summary::LinfError),
 ];
 
-impl Flattener<'_, '_> {
-    pub(super) fn read_tests(&mut self) {
-        for (component, part) in self.assembly.parts.iter() {
-            if part.instance == Assembly::ROOT && part.component.parent.is_none() {
-                let tolerance = read_tolerance(&part.json, DEFAULT_TOLERANCE);
-                for json in part.json.list("tests") {
-                    self.read_test(&json, component, tolerance);
-                }
-            }
+/// `chosen` is the position of the test whose templates are in scope, if any test's are.
+pub fn read(chosen: Option<usize>, resolver: &mut Resolver, store: &mut Store) -> Vec<Test> {
+    let parts = resolver.names.assembly.parts.iter();
+    let mut tests = Vec::new();
+    for (component, part) in
+        parts.filter(|(_, part)| part.instance == Assembly::ROOT && part.component.parent.is_none())
+    {
+        let tolerance = read_tolerance(&part.json, DEFAULT_TOLERANCE);
+        for json in part.json.list("tests") {
+            let reader = TestReader { component, resolver, store, problems: Vec::new() };
+            tests.extend(reader.read(&json, tolerance, chosen == Some(tests.len())));
         }
     }
+    tests
+}
 
-    fn read_test(&mut self, json: &Json, component: ComponentId, tolerance: Tolerance) -> Option<()> {
-        let own =
-            ["id", "description", "initial_conditions", "parameter_overrides", "time_span", "tolerance", "assertions"];
-        json.fields(&[&own[..], &schema::IMPORTS].concat())?;
-        let (id, span) = (json.need("id")?.text()?.to_string(), json.need("time_span")?);
-        let [start, end] = ["start", "end"].map(|key| span.fields(&["start", "end"])?.need(key)?.number());
-        let own_model = version::imports(json).is_some_and(|imports| !imports.items().is_empty());
-        let (initial_conditions, parameters, assertions, problems) = Default::default();
-        let (time_span, span) = ([start?, end?], json.span());
-        let mut test =
-            Test { id, component, own_model, time_span, initial_conditions, parameters, assertions, problems, span };
-        let (tolerance, assertions) = (read_tolerance(json, tolerance), json.need("assertions")?.some_items());
-        if !own_model || self.session.options.test == Some(self.model.tests.len()) {
-            test.initial_conditions = self.read_overrides(json, "initial_conditions", Kind::Unknown, &mut test);
-            test.parameters = self.read_overrides(json, "parameter_overrides", Kind::Parameter, &mut test);
-            test.assertions =
-                assertions.iter().filter_map(|json| self.read_assertion(json, tolerance, &mut test)).collect();
+/// Reads one test.
+struct TestReader<'r, 'a> {
+    component: ComponentId,
+    resolver: &'r mut Resolver<'a>,
+    store: &'r mut Store,
+    /// What makes the test fail, and is no reason to refuse the document.
+    problems: Vec<Diagnostic>,
+}
+
+impl TestReader<'_, '_> {
+    fn read(mut self, json: &Json, inherited: Tolerance, is_chosen: bool) -> Option<Test> {
+        json.fields(&[&FIELDS[..], &schema::IMPORTS].concat())?;
+        let id = json.need("id")?.text()?.to_string();
+        let time_span = json.need("time_span")?;
+        let [start, end] = ["start", "end"].map(|key| time_span.fields(&["start", "end"])?.need(key)?.number());
+        let mut test = Test {
+            id,
+            component: self.component,
+            own_model: dialect::imports(json).is_some_and(|imports| !imports.items().is_empty()),
+            time_span: [start?, end?],
+            initial_conditions: Vec::new(),
+            parameters: Vec::new(),
+            assertions: Vec::new(),
+            problems: Vec::new(),
+            span: json.span(),
+        };
+        let tolerance = read_tolerance(json, inherited);
+        let assertions = json.need("assertions")?.some_items();
+        // A test that brings templates can be understood only in the model that was flattened with them.
+        if is_chosen || !test.own_model {
+            test.initial_conditions = self.read_overrides(json.map("initial_conditions"), VariableKind::Unknown);
+            test.parameters = self.read_overrides(json.map("parameter_overrides"), VariableKind::Parameter);
+            test.assertions = assertions.iter().filter_map(|json| self.read_assertion(json, tolerance)).collect();
         }
-        self.model.tests.push(test);
-        Some(())
+        Some(Test { problems: self.problems, ..test })
     }
 
-    fn read_overrides(&self, json: &Json, key: &str, kind: Kind, test: &mut Test) -> Vec<Override> {
+    fn read_overrides(&mut self, entries: Vec<Entry>, kind: VariableKind) -> Vec<Override> {
         let mut overrides: Vec<Override> = Vec::new();
-        for Entry { name: key, span, value: json } in json.map(key) {
-            let (name, cell) = split_subscripts(&key);
-            let value = if json.is_array() { json.array() } else { json.number().map(Array::scalar) };
-            let Some((declared, value)) = self.overridden(name, span, test).zip(value) else { continue };
-            let variable = self.current(declared);
+        for Entry { name: key, span, value: json } in entries {
+            let Subscripted { name, cell } = Subscripted::parse(&key);
+            let value = json.numbers();
+            let Some((declared, value)) = self.overridden(name, span).zip(value) else { continue };
+            let variable = self.store.variables.current(declared);
             let problem = |code, problem: &str| Diagnostic::invalid(code, format!("`{key}` {problem}")).at(span);
-            let is_fed = self.model.variables[declared].kind == Kind::Parameter && variable != declared;
-            if is_fed || self.model.variables[variable].kind != kind {
-                let what = if is_fed {
-                    "is fed by a coupling"
-                } else if kind == Kind::Unknown {
-                    "is not an unknown"
-                } else {
-                    "is not a parameter"
-                };
-                test.problems.push(problem("unknown_override_key", what));
+            if let Some(reason) = self.why_not_settable(declared, kind) {
+                self.problems.push(problem("unknown_override_key", reason));
             } else if let Some(other) = overrides.iter().find(|other| other.variable == variable && other.cell == cell)
             {
-                test.problems.push(problem("override_key_conflict", "sets what another key sets").at(other.span));
-            } else if self.check_fits(&value, variable, &json).is_some() {
+                self.problems.push(problem("override_key_conflict", "sets what another key sets").at(other.span));
+            } else if self.store.check_fits(&value, variable, &json).is_some() {
                 overrides.push(Override { variable, cell, value, span });
             }
         }
         overrides
     }
 
+    fn why_not_settable(&self, declared: VarId, wanted: VariableKind) -> Option<&'static str> {
+        let variables = &self.store.variables;
+        let current = variables.current(declared);
+        if variables[declared].kind == VariableKind::Parameter && current != declared {
+            return Some("is fed by a coupling");
+        }
+        (variables[current].kind != wanted).then_some(match wanted {
+            VariableKind::Unknown => "is not an unknown",
+            VariableKind::Parameter => "is not a parameter",
+        })
+    }
+
     /// The variable that a key names: as the component would, or with extra qualifiers, or by the end of its name.
-    fn overridden(&self, name: &str, span: Span, test: &mut Test) -> Option<VarId> {
-        let is_component = |segment: &str| self.components.keys().any(|known| ends_with_name(known, segment));
-        let mut tails = std::iter::successors(Some(name), |name| {
-            name.split_once('.').filter(|(head, _)| is_component(head)).map(|(_, tail)| tail)
-        });
-        let by_tail = || tails.find_map(|tail| self.lookup(tail, None));
-        if let Some(variable) =
-            self.lookup(name, None).or_else(|| self.lookup(name, Some(test.component))).or_else(by_tail)
-        {
+    fn overridden(&mut self, name: &str, span: Span) -> Option<VarId> {
+        let names = self.resolver.names;
+        let as_written = names.variable(name).or_else(|| names.lookup(name, Some(self.component)));
+        if let Some(variable) = as_written.or_else(|| without_qualifiers(name, names)) {
             return Some(variable);
         }
-        match &self.variables_ending_with(name)[..] {
+        match &names.variables_ending_with(name)[..] {
+            [] => names.undeclared("unknown_override_key", name, span, Some(self.component)),
             [variable] => Some(*variable),
-            [] => {
-                let scope = Scope::of(test.component);
-                self.no_variable(
-                    Diagnostic::invalid("unknown_override_key", self.not_declared(name, scope)).at(span),
-                    name,
-                    scope,
-                )
-            }
             several => {
-                let names: Vec<&str> =
-                    several.iter().map(|&variable| self.model.variables[variable].name.as_str()).collect();
-                let message = format!("`{name}` could be any of `{}`", names.join("`, `"));
-                test.problems.push(Diagnostic::invalid("override_key_ambiguous", message).at(span));
+                let full: Vec<&str> = several.iter().map(|&id| self.store.variables[id].name.as_str()).collect();
+                let message = format!("`{name}` could be any of `{}`", full.join("`, `"));
+                self.problems.push(Diagnostic::invalid("override_key_ambiguous", message).at(span));
                 None
             }
         }
     }
 
-    fn read_assertion(&mut self, json: &Json, tolerance: Tolerance, test: &mut Test) -> Option<Assertion> {
-        let field = json
-            .fields(&["variable", "time", "expected", "tolerance", "coords", "reduce", "reference"])?
-            .need("variable")?;
-        let (written, scope) = (field.text()?, Scope::of(test.component));
-        let (name, cell) = split_subscripts(&written);
-        let Some(variable) = self.lookup(name, Some(test.component)) else {
-            let finding = Diagnostic::invalid("undefined_variable", self.not_declared(name, scope)).at(field.span());
-            return self.no_variable(finding, name, scope);
+    fn read_assertion(&mut self, json: &Json, inherited: Tolerance) -> Option<Assertion> {
+        json.fields(&["variable", "time", "expected", "tolerance", "coords", "reduce", "reference"])?;
+        let field = json.need("variable")?;
+        let written = field.text()?;
+        let Subscripted { name, cell } = Subscripted::parse(&written);
+        let names = self.resolver.names;
+        let Some(variable) = names.lookup(name, Some(self.component)) else {
+            return names.undeclared("undefined_variable", name, field.span(), Some(self.component));
         };
-        let reduce = json.get("reduce").map_or(Some(None), |reduce| reduce.choice(&SUMMARIES).map(Some))?;
-        json.check(
-            reduce.is_none() || !json.has("coords"),
-            "schema",
-            "an assertion takes `coords` or `reduce`, not both",
-        )?;
-        let is_norm = matches!(reduce, Some(Summary::L2Error | Summary::LinfError));
-        let message = "an error norm needs a `reference`, and no other `reduce` takes one";
-        json.check(reduce.is_none() || is_norm == json.has("reference"), "schema", message)?;
-        let reference = json.get("reference").map_or(Some(None), |json| self.read_reference(&json, scope).map(Some))?;
-        let coords = all(json.map("coords").into_iter().map(|entry| self.read_coordinate(&entry, test)))?;
-        let (time, expected) = (json.need("time")?.number()?, json.need("expected")?.number()?);
-        let tolerance = read_tolerance(json, tolerance);
-        Some(Assertion { variable, cell, time, expected, tolerance, coords, reduce, reference, span: json.span() })
+        Some(Assertion {
+            variable,
+            cell,
+            reduce: read_summary(json)?,
+            reference: json.optional("reference", |reference| self.read_reference(reference))?,
+            coords: all(json.map("coords").iter().map(|entry| self.read_coordinate(entry)))?,
+            time: json.need("time")?.number()?,
+            expected: json.need("expected")?.number()?,
+            tolerance: read_tolerance(json, inherited),
+            span: json.span(),
+        })
     }
 
-    fn read_coordinate(&mut self, entry: &Entry, test: &mut Test) -> Option<(SetId, f64)> {
-        let set = self.set(&entry.name, Some(test.component));
+    fn read_coordinate(&mut self, Entry { name, span, value }: &Entry) -> Option<(SetId, f64)> {
+        let names = self.resolver.names;
+        let set = self.store.sets.find(name, Some(self.component), names);
         if set.is_none() {
-            let finding = Diagnostic::invalid("undefined_index_set", format!("there is no index set `{}`", entry.name));
-            test.problems.push(finding.at(entry.span).suggest(&entry.name, self.assembly.sets.keys()));
+            self.problems.push(Names::no_set(name, *span).suggest(name, names.assembly.sets.keys()));
         }
-        set.zip(entry.value.number())
+        set.zip(value.number())
     }
 
-    fn read_reference(&mut self, json: &Json, scope: Scope) -> Option<Reference> {
+    fn read_reference(&mut self, json: &Json) -> Option<Reference> {
         if !json.has("type") {
-            return self.expression(json, scope.at(Place::TestReference)).map(Reference::Expression);
+            let scope = Scope::of(self.component).at(Place::TestReference);
+            return self.resolver.reader(self.store, scope).expression(json).map(Reference::Expression);
         }
         json.fields(&["type", "path", "format"])?.need("type")?.keyword(&["from_file"])?;
-        json.get("format").map_or(Some("json"), |format| format.keyword(&["json"]))?;
+        json.optional("format", |format| format.keyword(&["json"]))?;
         Some(Reference::File(json.folder()?.join(&*json.need("path")?.text()?)))
     }
+}
+
+/// The variable whose full name is `name` without some of the components that it starts with.
+fn without_qualifiers(mut name: &str, names: &Names) -> Option<VarId> {
+    loop {
+        (_, name) = name.split_once('.').filter(|(head, _)| !names.components_ending_with(head).is_empty())?;
+        if let Some(variable) = names.variable(name) {
+            return Some(variable);
+        }
+    }
+}
+
+/// The `reduce` of an assertion, if it has one, checked against its other fields.
+fn read_summary(assertion: &Json) -> Option<Option<Summary>> {
+    assertion.optional("reduce", |reduce| {
+        let summary = reduce.choice(&SUMMARIES)?;
+        assertion.check(!assertion.has("coords"), "schema", "an assertion takes `coords` or `reduce`, not both")?;
+        let is_norm = matches!(summary, Summary::L2Error | Summary::LinfError);
+        let message = "an error norm needs a `reference`, and no other `reduce` takes one";
+        assertion.check(is_norm == assertion.has("reference"), "schema", message)?;
+        Some(summary)
+    })
 }
 
 /// Each bound that `owner` declares, and the inherited one otherwise.
@@ -168,10 +201,19 @@ fn read_tolerance(owner: &Json, inherited: Tolerance) -> Tolerance {
     Tolerance { abs: bound("abs").unwrap_or(inherited.abs), rel: bound("rel").unwrap_or(inherited.rel) }
 }
 
-/// Takes `u[2,3]` apart.
-fn split_subscripts(written: &str) -> (&str, Vec<usize>) {
-    let split = written.strip_suffix(']').and_then(|text| text.rsplit_once('[')).and_then(|(name, subscripts)| {
-        Some((name, subscripts.split(',').map(|subscript| subscript.trim().parse().ok()).collect::<Option<_>>()?))
-    });
-    split.unwrap_or((written, Vec::new()))
+/// A name such as `u[2,3]`, taken apart.
+struct Subscripted<'a> {
+    name: &'a str,
+    cell: Vec<usize>,
+}
+
+impl<'a> Subscripted<'a> {
+    fn parse(written: &'a str) -> Self {
+        let split = || {
+            let (name, subscripts) = written.strip_suffix(']')?.rsplit_once('[')?;
+            let cell = subscripts.split(',').map(|subscript| subscript.trim().parse().ok()).collect::<Option<_>>()?;
+            Some(Subscripted { name, cell })
+        };
+        split().unwrap_or(Subscripted { name: written, cell: Vec::new() })
+    }
 }

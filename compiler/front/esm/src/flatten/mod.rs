@@ -1,184 +1,86 @@
 //! Turns a tree of components into one [`Model`].
 //!
-//! The steps, in order: declare every variable and index set; read each component's equations, reactions and events;
-//! apply the couplings; give shapes to the scalars that a coupling made into fields; read the tests; check the
-//! units; and copy what is kept into the final model, converting angles on the way.
+//! [`flatten`] is the list of steps, and each step is given only what it reads or changes. The types that pass between
+//! them are in `draft`. A step that finds an error records it and goes on, so that a document's errors come together.
 
-mod arrays;
-mod cellwise;
+mod bounds;
 mod checks;
+mod choice;
 mod couple;
 mod data;
 mod declare;
-mod equations;
-mod events;
+mod draft;
 mod finish;
 mod initial;
 mod inline_tests;
-mod lift;
-mod marker;
-mod merge;
 mod names;
-mod reactions;
+mod read;
 mod resolve;
-mod roles;
 mod settings;
 mod shapes;
 mod tables;
 mod units;
 
-use crate::compose::{Assembly, InstanceId, Rewriter, Session};
-use crate::findings::Findings;
-use crate::json::{Json, Text};
-use esmc_model::{ComponentId, ExprId, Model, Node, Op, Real, SetId, VarId};
+use crate::compose::{Assembly, Files};
+use crate::options::Options;
+use crate::term::Terms;
+use choice::Choice;
+use declare::Declared;
+use draft::{Obstacles, System};
+use esmc_model::Model;
+use finish::Flattened;
+use read::Contents;
+use resolve::Resolver;
+use settings::Settings;
 
-use equations::Draft;
-use esmc_source::{Diagnostic, Span};
-use resolve::Resolved;
-use rustc_hash::{FxHashMap, FxHashSet};
-use tables::Signature;
+/// The model that an assembly describes, or `None` if any error has been recorded.
+pub fn flatten(assembly: &Assembly, options: &Options, files: &mut Files, terms: &mut Terms) -> Option<Model> {
+    let findings = assembly.findings();
+    let mut obstacles = Obstacles::default();
 
-struct Flattener<'a, 'o> {
-    session: &'a mut Session<'o>,
-    assembly: &'a Assembly,
-    findings: Findings,
-    /// The model so far. Its variables and sets are in no order yet, and its equations are still `drafts`.
-    model: Model,
-    components: FxHashMap<&'a str, ComponentId>,
-    variables: FxHashMap<String, VarId>,
-    /// A ragged set is one set for each pair of variables that its factors name.
-    sets: FxHashMap<(Text, Option<[VarId; 2]>), SetId>,
-    /// The nodes that have an `id`.
-    producers: FxHashMap<Text, Vec<(InstanceId, ExprId, Span)>>,
-    tables: FxHashMap<(esmc_source::FileId, Text), Option<Signature>>,
-    /// The rewriter that applies the templates of the second component to the expressions of the first.
-    rewriters: FxHashMap<(ComponentId, ComponentId), Rewriter<'a>>,
-    resolved: Resolved,
-    /// The expression of a document that is being resolved.
-    site: Span,
-    drafts: Vec<Draft>,
-    initials: Vec<initial::Initial>,
-    /// The drafts that define each variable.
-    defining: FxHashMap<VarId, Vec<usize>>,
-    /// The equations and events that mention the placeholder, and so wait for a coupling.
-    generic: Vec<merge::Generic>,
-    /// The variables that a coupling made into other names for another.
-    aliases: FxHashMap<VarId, (VarId, Span)>,
-    /// The aliases that were states before a coupling fed their readers. They keep their place in the state vector.
-    bypassed: FxHashSet<VarId>,
-    /// The roles of the coupling library whose edge is being read.
-    roles: Option<couple::Roles>,
-    /// The components whose terms are kept, or none if all are.
-    only: Vec<ComponentId>,
-    /// What the equations, reactions and couplings that have been read claim about units.
-    sites: Vec<units::Site>,
-}
+    // Declare everything first, since any expression may mention anything.
+    let Declared { names, mut store, declarations } = declare::declare(assembly, terms);
+    let signatures = tables::read(assembly, &mut store.tables);
+    let choice = Choice::read(options, &names);
+    let settings = Settings::read(assembly, options.precision);
 
-pub fn flatten(session: &mut Session, assembly: &Assembly) -> Option<Model> {
-    let mut flattener = Flattener {
-        findings: session.findings.clone(),
-        session,
-        assembly,
-        model: Model::default(),
-        components: assembly.parts.iter().map(|(id, part)| (part.component.name.as_str(), id)).collect(),
-        variables: FxHashMap::default(),
-        sets: FxHashMap::default(),
-        producers: FxHashMap::default(),
-        tables: FxHashMap::default(),
-        rewriters: FxHashMap::default(),
-        resolved: Resolved::default(),
-        site: Span::NONE,
-        drafts: Vec::new(),
-        initials: Vec::new(),
-        defining: FxHashMap::default(),
-        generic: Vec::new(),
-        aliases: FxHashMap::default(),
-        bypassed: FxHashSet::default(),
-        roles: None,
-        only: Vec::new(),
-        sites: Vec::new(),
-    };
-    flattener.run()
-}
+    // Read what each component says by itself.
+    let mut resolver = Resolver::new(&names, &signatures, terms);
+    read::updates(&declarations, &mut resolver, &mut store);
+    let Contents { mut system, generics } = read::components(&mut resolver, &mut store, choice.keeps_terms);
+    data::check_extents(assembly, &store.variables, &mut obstacles);
 
-impl<'a> Flattener<'a, '_> {
-    fn run(&mut self) -> Option<Model> {
-        let (assembly, options) = (self.assembly, self.session.options);
-        self.model.components = assembly.parts.iter().map(|(_, part)| part.component.clone()).collect();
-        self.only = options.only.iter().filter_map(|name| self.chosen_component(name)).collect();
-        let chosen = options.model.as_ref().and_then(|name| self.chosen_component(name));
-        self.read_settings();
-        let declared = self.declare();
-        self.read_tables();
-        for part in assembly.parts.ids() {
-            self.read_component(part);
-        }
-        self.check_extents();
-        let coupled = self.couple();
-        self.link_derived_sets();
-        self.read_coordinates();
-        if self.findings.errors() == 0 {
-            self.lift(!coupled.components.is_empty());
-            self.check_scalars(&coupled.scalars);
-            self.settle_shapes(&declared);
-        }
-        self.sort_initial_equations();
-        self.check_balance(&coupled.components);
-        for (variable, json) in &declared {
-            self.read_bounds(*variable, json);
-            self.check_records(*variable, json);
-        }
-        self.check_key_precision();
-        self.read_tests();
-        let conversions = self.check_units(&declared);
-        (self.findings.errors() == 0).then(|| self.finish(chosen, &conversions))
+    // Couple the components.
+    let edges = couple::edges(&names, files);
+    let coupled = couple::apply(&edges, generics, &mut resolver, &mut store, &mut system, &mut obstacles);
+    let System { mut drafts, reactions, mut initials, events, claims } = system;
+    declare::link_derived_sets(&names, resolver.producers(), &mut store.sets);
+    let coordinates = settings::read_coordinates(&names);
+
+    // Settle the shapes. They follow from the equations, so none of those may be missing.
+    if findings.errors() == 0 {
+        shapes::lift(&names, !coupled.components.is_empty(), &mut store, &mut drafts, &mut initials);
+        couple::check_scalars(&coupled.scalars, &store, &drafts, findings);
+        shapes::pad_short_tendencies(assembly, &mut store, &mut drafts, &mut obstacles);
+        shapes::settle_loose_axes(assembly, &declarations, &drafts, &mut store, &mut obstacles);
     }
 
-    /// The component that an option names, in full or by the end of its name.
-    fn chosen_component(&self, name: &str) -> Option<ComponentId> {
-        let ending = self.components.iter().filter(|(full, _)| ends_with_name(full, name));
-        match (self.components.get(name), &ending.collect::<Vec<_>>()[..]) {
-            (Some(&component), _) | (None, &[(_, &component)]) => Some(component),
-            (None, matching) => {
-                let count = if matching.is_empty() { "no" } else { "more than one" };
-                let finding =
-                    Diagnostic::invalid("undefined_system", format!("the document has {count} component `{name}`"));
-                self.findings.misspelt(finding, name, self.components.keys())
-            }
-        }
-    }
+    // Read and check what depends on the final equations and shapes.
+    let start = initial::sort(&initials, &drafts, &mut store);
+    checks::balance(&names, &store, &drafts, &events, &start, &coupled.components);
+    bounds::read(&declarations, &drafts, &mut resolver, &mut store);
+    data::check_records(assembly, &declarations, &store);
+    checks::key_precision(assembly, settings.precision, &store);
+    let tests = inline_tests::read(options.test, &mut resolver, &mut store);
 
-    fn root(&self) -> &'a Json {
-        &self.assembly.instances[Assembly::ROOT].document
-    }
+    // Check the units.
+    let claims = units::complete_claims(claims, &events, &mut store);
+    let units = units::check(&names, options, &declarations, &claims, &drafts, &mut store);
 
-    fn is_within(&self, inner: ComponentId, outer: ComponentId) -> bool {
-        self.assembly.ancestry(inner).any(|component| component == outer)
+    if findings.errors() > 0 {
+        return None;
     }
-
-    /// The variable that `variable` has become another name for, or itself.
-    fn current(&self, variable: VarId) -> VarId {
-        let chain = std::iter::successors(Some(variable), |variable| self.aliases.get(variable).map(|alias| alias.0));
-        chain.last().unwrap_or(variable)
-    }
-
-    fn add(&mut self, node: Node, span: Span) -> ExprId {
-        self.model.exprs.add(node, span)
-    }
-
-    fn number(&mut self, value: f64, span: Span) -> ExprId {
-        self.add(Node::Number(Real(value)), span)
-    }
-
-    fn apply(&mut self, op: Op, operands: impl Into<Vec<ExprId>>, span: Span) -> ExprId {
-        match operands.into() {
-            only if only.len() == 1 && matches!(op, Op::Add | Op::Mul) => only[0],
-            operands => self.add(Node::Apply(op, operands), span),
-        }
-    }
-}
-
-/// Whether `name` is the last one or more segments of `full`.
-fn ends_with_name(full: &str, name: &str) -> bool {
-    full.strip_suffix(name).is_some_and(|head| head.is_empty() || head.ends_with('.'))
+    let flattened =
+        Flattened { settings, store, drafts, reactions, start, events, coordinates, tests, units, obstacles };
+    Some(finish::finish(flattened, &names, choice.model))
 }

@@ -27,10 +27,8 @@ impl Json {
                 text.push(']');
             }
             Value::Object => {
-                let mut entries = self.entries();
-                entries.sort_by(|a, b| a.name.cmp(&b.name));
                 text.push('{');
-                for (position, entry) in entries.iter().enumerate() {
+                for (position, entry) in self.sorted_entries().iter().enumerate() {
                     text.extend((position > 0).then_some(','));
                     quote(&entry.name, text);
                     text.push(':');

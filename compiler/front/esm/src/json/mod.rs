@@ -47,9 +47,15 @@ pub struct Entry {
 impl Json {
     /// The root value of a file.
     pub fn parse(text: &str, id: FileId, folder: Option<PathBuf>, findings: &Findings) -> Option<Json> {
-        let tokens = parse(text, id, &mut |finding| findings.add(finding)).map_err(|fault| findings.add(fault)).ok()?;
-        let (version, warned) = (Cell::new(Version::NEWEST), RefCell::default());
-        Some(Json { file: Rc::new(File { id, tokens, folder, version, warned, findings: findings.clone() }), token: 0 })
+        let file = File {
+            id,
+            tokens: findings.accept(parse(text, id, &mut |finding| findings.add(finding)))?,
+            folder,
+            version: Cell::new(Version::NEWEST),
+            warned: RefCell::default(),
+            findings: findings.clone(),
+        };
+        Some(Json { file: Rc::new(file), token: 0 })
     }
 
     fn at(&self, token: usize) -> Json {
@@ -88,8 +94,14 @@ impl Json {
     }
 
     /// Records an error about this value.
+    pub fn report(&self, code: &'static str, message: impl Into<String>) {
+        self.findings().add(Diagnostic::invalid(code, message).at(self.span()));
+    }
+
+    /// Records an error about this value, and gives up on it.
     pub fn fail<T>(&self, code: &'static str, message: impl Into<String>) -> Option<T> {
-        self.findings().fail(Diagnostic::invalid(code, message).at(self.span()))
+        self.report(code, message);
+        None
     }
 
     /// Records an error about this value unless `holds`.
@@ -130,6 +142,10 @@ impl Json {
         if let Value::Text(text) = self.value() { Some(text) } else { None }
     }
 
+    pub fn is_text(&self, text: &str) -> bool {
+        self.as_text().is_some_and(|own| **own == *text)
+    }
+
     pub fn text(&self) -> Option<Text> {
         self.as_text().cloned().or_else(|| self.mistyped("a string"))
     }
@@ -142,10 +158,13 @@ impl Json {
         Some(self.number()?).filter(|&number| number > 0.0).or_else(|| self.mistyped("a number above 0"))
     }
 
-    /// A whole number, however it is spelled.
-    pub fn integer(&self) -> Option<i64> {
+    /// The whole number that this is, however it is spelled, with no complaint if it is something else.
+    pub fn as_integer(&self) -> Option<i64> {
         if let Value::Number(number) = self.value() { whole(*number) } else { None }
-            .or_else(|| self.mistyped("an integer"))
+    }
+
+    pub fn integer(&self) -> Option<i64> {
+        self.as_integer().or_else(|| self.mistyped("an integer"))
     }
 
     pub fn flag(&self) -> Option<bool> {
@@ -215,6 +234,13 @@ impl Json {
         self.keys().filter(|(key, _)| seen.insert(key.as_ptr())).map(entry).collect()
     }
 
+    /// The same in the order of the keys, so that the order of the file decides nothing.
+    pub fn sorted_entries(&self) -> Vec<Entry> {
+        let mut entries = self.entries();
+        entries.sort_by(|a, b| a.name.cmp(&b.name));
+        entries
+    }
+
     /// Checks that this is an object, and reports each key that is not among `known`.
     pub fn fields(&self, known: &[&str]) -> Option<&Self> {
         if !self.is_object() {
@@ -222,7 +248,7 @@ impl Json {
         }
         for (key, token) in self.keys().filter(|(key, _)| !known.contains(&&***key)) {
             let finding = self.version().unknown(format!("`{key}` is not a field here"));
-            self.findings().misspelt::<(), _>(finding.at(self.at(token).span()), key, known);
+            self.findings().add_misspelt(finding.at(self.at(token).span()), key, known);
         }
         Some(self)
     }
@@ -250,25 +276,34 @@ impl Json {
         self.get(key).or_else(|| self.fail("schema", format!("this object needs the field `{key}`")))
     }
 
+    /// What `read` makes of an optional field. The outer `None` is a failure.
+    pub fn optional<T>(&self, key: &str, read: impl FnOnce(&Json) -> Option<T>) -> Option<Option<T>> {
+        self.get(key).map_or(Some(None), |field| read(&field).map(Some))
+    }
+
     /// The elements of an optional array.
     pub fn list(&self, key: &str) -> Vec<Json> {
         self.get(key).map(|list| list.items()).unwrap_or_default()
     }
 
-    /// The entries of an optional object whose keys are declared names, sorted, so that key order decides nothing.
+    /// The entries of an optional object whose keys are declared names, sorted.
     pub fn map(&self, key: &str) -> Vec<Entry> {
-        let mut entries = self.get(key).map(|map| map.entries()).unwrap_or_default();
+        let entries = self.get(key).map(|map| map.sorted_entries()).unwrap_or_default();
         for entry in entries.iter().filter(|entry| entry.name.contains(|c: char| c.is_ascii_control())) {
             self.findings()
                 .add(Diagnostic::invalid("schema", "a name must not hold a control character").at(entry.span));
         }
-        entries.sort_by(|a, b| a.name.cmp(&b.name));
         entries
     }
 
     /// An optional string field.
     pub fn string_at(&self, key: &str) -> Option<String> {
         Some(self.get(key)?.text()?.to_string())
+    }
+
+    /// The same, with no complaint if it is something else.
+    pub fn unchecked_string(&self, key: &str) -> Option<String> {
+        Some(self.get(key)?.as_text()?.to_string())
     }
 
     /// An optional number field.
@@ -279,6 +314,11 @@ impl Json {
     /// An optional boolean field.
     pub fn flag_at(&self, key: &str) -> Option<bool> {
         self.get(key)?.flag()
+    }
+
+    /// A number or an array. Unlike in [`Json::array`], `true` on its own is no number.
+    pub fn numbers(&self) -> Option<Array> {
+        if self.is_array() { self.array() } else { self.number().map(Array::scalar) }
     }
 
     /// A number, or arrays of numbers nested to one depth and one length on each level.

@@ -37,6 +37,13 @@ pub fn parse(text: &str, file: FileId, report: &mut dyn FnMut(Diagnostic)) -> Re
     }
 }
 
+/// A key of an object, with its value as it is spelled.
+struct Key<'a> {
+    text: &'a Text,
+    span: Span,
+    value: &'a str,
+}
+
 struct Parser<'a> {
     text: &'a str,
     file: FileId,
@@ -130,7 +137,8 @@ impl Parser<'_> {
         if self.peek() == Some(close) {
             self.at += 1;
             self.open.pop();
-            (self.tokens[open].end, self.tokens[open].after) = (self.at as u32, self.tokens.len() as u32);
+            self.tokens[open].end = self.at as u32;
+            self.tokens[open].after = self.tokens.len() as u32;
             if is_object {
                 self.check_keys(open, report);
             }
@@ -167,15 +175,15 @@ impl Parser<'_> {
         let mut next = object + 1;
         while let Some([Token { value: Value::Text(key), start, end, .. }, value]) = self.tokens.get(next..next + 2) {
             let spelled = &self.text[value.start as usize..value.end as usize];
-            keys.push((key, Span { file: self.file, start: *start, end: *end }, spelled));
+            keys.push(Key { text: key, span: Span { file: self.file, start: *start, end: *end }, value: spelled });
             next = value.after as usize;
         }
         // Strings are interned, so equal keys have one address.
-        keys.sort_by_key(|(key, ..)| key.as_ptr());
-        for pair in keys.windows(2).filter(|pair| Text::ptr_eq(pair[0].0, pair[1].0)) {
-            let severity = if pair[0].2 == pair[1].2 { Severity::Warning } else { Severity::Invalid };
-            let finding = Diagnostic::new(severity, "duplicate_key", format!("the key `{}` appears twice", pair[0].0));
-            report(finding.label(pair[1].1, "given again here").label(pair[0].1, "first given here"));
+        keys.sort_by_key(|key| key.text.as_ptr());
+        for (first, again) in keys.iter().zip(keys.iter().skip(1)).filter(|(a, b)| Text::ptr_eq(a.text, b.text)) {
+            let severity = if first.value == again.value { Severity::Warning } else { Severity::Invalid };
+            let finding = Diagnostic::new(severity, "duplicate_key", format!("the key `{}` appears twice", first.text));
+            report(finding.label(again.span, "given again here").label(first.span, "first given here"));
         }
     }
 

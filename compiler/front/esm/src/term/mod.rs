@@ -3,13 +3,15 @@
 //! Templates substitute into, and match on, any part of a node, so a term is little more than JSON. Equal terms are
 //! one term: a walk that remembers its results costs the size of the shared graph and not of its expansion.
 
+mod fold;
 mod names;
 mod read;
 
 pub use names::Role;
 
-use crate::findings::{Findings, deep};
-use crate::json::{Text, whole};
+use crate::dialect;
+use crate::findings::{Findings, deep, is_inside};
+use crate::json::Text;
 use crate::limits::{MAX_DEPTH, MAX_EXPANSION};
 use esmc_model::{Literal, Op, Real, Table, index_type};
 use esmc_source::{Diagnostic, Span};
@@ -23,12 +25,6 @@ index_type! {
 
 /// The operator that names a template and binds its parameters.
 pub const REFERENCE: &str = "apply_operator";
-
-/// The marker around an argument that its template reads as one number. No document can spell it.
-pub const ARGUMENT: &str = "at each cell";
-
-/// The marker around the body of a definition, beside the expression whose unit it declares. No document can spell it.
-pub const DECLARED: &str = "with the unit of";
 
 /// The name that stands for each state of the system that an operator is composed with.
 pub const PLACEHOLDER: &str = "_var";
@@ -45,6 +41,18 @@ pub enum Term {
     Op(Operation),
     /// An argument inside the body that it was passed to, where no pattern may look into it.
     Sealed(TermId),
+    /// The reference that a rule leaves to itself when it fires. Its `bindings` are a map.
+    Fired {
+        rule: Text,
+        bindings: TermId,
+    },
+    /// An argument that its template reads as one number.
+    Argument(TermId),
+    /// The body of a definition, and the expression whose unit the definition declares for it.
+    Like {
+        body: TermId,
+        unit: TermId,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -62,15 +70,51 @@ impl Operation {
 }
 
 impl Term {
+    /// Whether it is an operation with this operator.
+    pub fn is_op(&self, op: &str) -> bool {
+        matches!(self, Term::Op(operation) if *operation.op == *op)
+    }
+
+    /// Whether it is an expression that is made of others.
+    pub fn is_compound(&self) -> bool {
+        matches!(self, Term::Op(_) | Term::Fired { .. } | Term::Argument(_) | Term::Like { .. })
+    }
+
     pub fn children(&self) -> impl Iterator<Item = TermId> {
-        let (list, map, fields): (&[_], &[_], &[_]) = match self {
-            Term::List(items) => (items, &[], &[]),
-            Term::Sealed(inner) => (std::slice::from_ref(inner), &[], &[]),
-            Term::Map(entries) => (&[], entries, &[]),
-            Term::Op(operation) => (&operation.args, &[], &operation.fields),
-            _ => (&[], &[], &[]),
-        };
-        list.iter().copied().chain(map.iter().map(|entry| entry.1)).chain(fields.iter().map(|field| field.1))
+        let mut listed: &[TermId] = &[];
+        let mut entries: &[(Text, TermId)] = &[];
+        let mut fields: &[(&str, TermId)] = &[];
+        let mut last = None;
+        match self {
+            Term::Number(_) | Term::Flag(_) | Term::Name(_) | Term::Data(_) => {}
+            Term::List(items) => listed = items,
+            Term::Map(own) => entries = own,
+            Term::Op(operation) => {
+                listed = &operation.args;
+                fields = &operation.fields;
+            }
+            Term::Sealed(only) | Term::Argument(only) | Term::Fired { bindings: only, .. } => last = Some(*only),
+            Term::Like { body, unit } => {
+                listed = std::slice::from_ref(body);
+                last = Some(*unit);
+            }
+        }
+        let values = entries.iter().map(|(_, value)| *value).chain(fields.iter().map(|(_, value)| *value));
+        listed.iter().copied().chain(values).chain(last)
+    }
+
+    /// The places of the children, in the same order.
+    fn children_mut(&mut self) -> Vec<&mut TermId> {
+        match self {
+            Term::Number(_) | Term::Flag(_) | Term::Name(_) | Term::Data(_) => Vec::new(),
+            Term::List(items) => items.iter_mut().collect(),
+            Term::Map(entries) => entries.iter_mut().map(|(_, value)| value).collect(),
+            Term::Op(Operation { args, fields, .. }) => {
+                args.iter_mut().chain(fields.iter_mut().map(|(_, value)| value)).collect()
+            }
+            Term::Sealed(only) | Term::Argument(only) | Term::Fired { bindings: only, .. } => vec![only],
+            Term::Like { body, unit } => vec![body, unit],
+        }
     }
 }
 
@@ -85,7 +129,7 @@ pub fn scalar_operator(op: &str, operands: usize) -> Option<Op> {
 
 /// The operators of the format that are not scalar operators.
 #[rustfmt::skip]
-pub const STRUCTURAL: &[&str] = &[
+const STRUCTURAL: &[&str] = &[
     "D", "ic", "Pre", "true", "false", "const", "enum", "faq", "makearray", "index", "broadcast", "reshape",
     "transpose", "concat", REFERENCE, "fn", "table_lookup", "skolem", "rank", "argmin", "argmax", "intersect_polygon",
     "polygon_intersection_area",
@@ -107,6 +151,31 @@ pub struct Contains {
     pub initial: bool,
 }
 
+impl Contains {
+    /// What a term is itself, apart from its children.
+    fn at_root(term: &Term) -> Contains {
+        let is_target = |Operation { op, fields, .. }: &Operation| {
+            let is_call = !is_core(op) || (dialect::is_reused(op) && fields.is_empty());
+            is_call || matches!(&**op, "D" | "enum" | "table_lookup")
+        };
+        Contains {
+            reference: term.is_op(REFERENCE) || matches!(term, Term::Fired { .. }),
+            target: matches!(term, Term::Op(operation) if is_target(operation)),
+            enumeration: term.is_op("enum"),
+            sealed: matches!(term, Term::Sealed(_)),
+            initial: term.is_op("ic"),
+        }
+    }
+
+    fn include(&mut self, other: Contains) {
+        self.reference |= other.reference;
+        self.target |= other.target;
+        self.enumeration |= other.enumeration;
+        self.sealed |= other.sealed;
+        self.initial |= other.initial;
+    }
+}
+
 struct Slot {
     term: Rc<Term>,
     contains: Contains,
@@ -116,6 +185,7 @@ struct Slot {
     in_template: Option<Span>,
 }
 
+#[derive(Default)]
 pub struct Terms {
     slots: Table<TermId, Slot>,
     known: FxHashMap<Rc<Term>, TermId>,
@@ -123,19 +193,23 @@ pub struct Terms {
     made: usize,
     exhausted: bool,
     /// The names that some node uses for an axis.
-    pub axes: FxHashSet<Text>,
+    axes: FxHashSet<Text>,
     findings: Findings,
 }
 
 impl Terms {
     pub fn new(findings: &Findings) -> Self {
-        let (slots, known, axes) = Default::default();
-        Self { slots, known, made: 0, exhausted: false, axes, findings: findings.clone() }
+        Self { findings: findings.clone(), ..Self::default() }
     }
 
     /// Whether a limit was passed. That has been reported, and expansion must stop.
-    pub fn exhausted(&self) -> bool {
+    pub fn is_exhausted(&self) -> bool {
         self.exhausted
+    }
+
+    /// Whether some node uses this name for an axis.
+    pub fn is_axis(&self, name: &str) -> bool {
+        self.axes.contains(name)
     }
 
     fn exceed(&mut self, message: String, span: Span) {
@@ -155,6 +229,10 @@ impl Terms {
         id
     }
 
+    pub fn number(&mut self, value: f64, span: Span) -> TermId {
+        self.add(Term::Number(Real(value)), span)
+    }
+
     fn intern(&mut self, mut term: Term, span: Span) -> TermId {
         if let Term::Op(operation) = &mut term {
             self.name_derivative(operation);
@@ -162,22 +240,11 @@ impl Terms {
         if let Some(&id) = self.known.get(&term) {
             return id;
         }
-        let mut contains = Contains { sealed: matches!(term, Term::Sealed(_)), ..Contains::default() };
-        if let Term::Op(Operation { op, fields, .. }) = &term {
-            (contains.reference, contains.enumeration) = (&**op == REFERENCE, &**op == "enum");
-            contains.initial = &**op == "ic";
-            contains.target = !(is_core(op) || matches!(&**op, ARGUMENT | DECLARED))
-                || matches!(&**op, "D" | "enum" | "table_lookup");
-            contains.target |= crate::version::is_reused(op) && fields.is_empty();
-        }
+        let mut contains = Contains::at_root(&term);
         let mut depth = 0;
         for child in term.children().map(|child| &self.slots[child]) {
-            depth = depth.max(child.depth + u32::from(matches!(term, Term::Op(_))));
-            contains.reference |= child.contains.reference;
-            contains.target |= child.contains.target;
-            contains.enumeration |= child.contains.enumeration;
-            contains.sealed |= child.contains.sealed;
-            contains.initial |= child.contains.initial;
+            depth = depth.max(child.depth + u32::from(term.is_compound()));
+            contains.include(child.contains);
         }
         if depth as usize > MAX_DEPTH {
             self.exceed(format!("this expression is more than {MAX_DEPTH} operators deep"), span);
@@ -209,8 +276,7 @@ impl Terms {
     /// Where the term is written: inside `site` if it is there, and otherwise in the template that brought it.
     pub fn span(&self, id: TermId, site: Span) -> Span {
         let Slot { latest, in_template, .. } = self.slots[id];
-        let inside = latest.file == site.file && site.start <= latest.start && latest.end <= site.end;
-        if inside { latest } else { in_template.unwrap_or(latest) }
+        if is_inside(latest, site) { latest } else { in_template.unwrap_or(latest) }
     }
 
     pub fn name(&self, id: TermId) -> Option<Text> {
@@ -233,77 +299,26 @@ impl Terms {
     }
 
     /// The term with new children, in the order of [`Term::children`].
-    pub fn with_children(&mut self, id: TermId, children: &[TermId]) -> TermId {
+    fn with_children(&mut self, id: TermId, children: &[TermId]) -> TermId {
         let old = self.get(id);
         if old.children().eq(children.iter().copied()) {
             return id;
         }
         let mut term = Term::clone(&old);
-        let places: Vec<&mut TermId> = match &mut term {
-            Term::List(items) => items.iter_mut().collect(),
-            Term::Sealed(inner) => vec![inner],
-            Term::Map(entries) => entries.iter_mut().map(|entry| &mut entry.1).collect(),
-            Term::Op(Operation { args, fields, .. }) => {
-                args.iter_mut().chain(fields.iter_mut().map(|field| &mut field.1)).collect()
-            }
-            _ => Vec::new(),
-        };
-        places.into_iter().zip(children).for_each(|(place, child)| *place = *child);
+        term.children_mut().into_iter().zip(children).for_each(|(place, child)| *place = *child);
         self.add(term, self.span(id, Span::NONE))
     }
 
     /// Calls `visit` once on each distinct operation under `root`.
-    pub fn for_each_operation(&self, root: TermId, mut visit: impl FnMut(TermId, &Operation)) {
-        let (mut pending, mut seen) = (vec![root], FxHashSet::default());
+    pub fn for_each_operation(&self, root: TermId, mut visit: impl FnMut(&Operation)) {
+        let mut pending = vec![root];
+        let mut seen = FxHashSet::default();
         while let Some(id) = pending.pop() {
             let term = &*self.slots[id].term;
             if let Term::Op(operation) = term {
-                visit(id, operation);
+                visit(operation);
             }
             pending.extend(term.children().filter(|&child| seen.insert(child)));
         }
-    }
-
-    /// The value of an integer expression over metaparameters, in exact arithmetic.
-    pub fn fold(&self, id: TermId, site: Span, lookup: &dyn Fn(&str) -> Option<i64>) -> Option<i64> {
-        self.fold_shared(id, site, lookup, &mut FxHashMap::default())
-    }
-
-    fn fold_shared(
-        &self,
-        id: TermId,
-        site: Span,
-        lookup: &dyn Fn(&str) -> Option<i64>,
-        done: &mut FxHashMap<TermId, i64>,
-    ) -> Option<i64> {
-        let fail = |code, message: &str| self.findings.fail(Diagnostic::invalid(code, message).at(self.span(id, site)));
-        let mistyped = |message: &str| fail("metaparameter_type_error", message);
-        let Operation { op, args, .. } = match &*self.slots[id].term {
-            Term::Number(number) => return whole(number.0).or_else(|| mistyped("expected an integer")),
-            Term::Name(name) => {
-                return lookup(name)
-                    .or_else(|| fail("metaparameter_unbound", &format!("`{name}` is not a metaparameter")));
-            }
-            Term::Op(operation) if matches!(&*operation.op, "+" | "-" | "*" | "/") => operation,
-            _ => return mistyped("expected an integer, a metaparameter, or `+`, `-`, `*` or `/` over those"),
-        };
-        if let Some(&value) = done.get(&id) {
-            return Some(value);
-        }
-        let values: Option<Vec<i64>> =
-            args.iter().map(|&arg| deep(|| self.fold_shared(arg, site, lookup, done))).collect();
-        let value = match (&**op, &values?[..]) {
-            (_, []) => return mistyped("this operator needs an operand"),
-            ("-", [only]) => only.checked_neg(),
-            ("/", [a, b]) if a.checked_rem(*b) == Some(0) => Some(a / b),
-            ("/", [a, b]) => return mistyped(&format!("{a} / {b} is not a whole number")),
-            ("/", _) => return mistyped("`/` takes two operands"),
-            ("+", [first, rest @ ..]) => rest.iter().try_fold(*first, |a, b| a.checked_add(*b)),
-            ("-", [first, rest @ ..]) => rest.iter().try_fold(*first, |a, b| a.checked_sub(*b)),
-            (_, [first, rest @ ..]) => rest.iter().try_fold(*first, |a, b| a.checked_mul(*b)),
-        };
-        let value = value.or_else(|| mistyped("this overflows a 64-bit integer"))?;
-        done.insert(id, value);
-        Some(value)
     }
 }

@@ -57,6 +57,8 @@ impl Role {
         match term {
             Term::List(items) => vec![if self == Role::Range { Role::Value } else { self }; items.len()],
             Term::Sealed(_) => vec![self],
+            Term::Argument(_) | Term::Fired { .. } => vec![Role::Value],
+            Term::Like { .. } => vec![Role::Value; 2],
             Term::Map(entries) => entries.iter().map(|(key, _)| self.under(key)).collect(),
             Term::Op(operation) => {
                 let operand = if &*operation.op == "enum" { Role::Other } else { Role::Value };
@@ -66,7 +68,7 @@ impl Role {
                 });
                 operation.args.iter().map(|_| operand).chain(fields).collect()
             }
-            _ => Vec::new(),
+            Term::Number(_) | Term::Flag(_) | Term::Name(_) | Term::Data(_) => Vec::new(),
         }
     }
 
@@ -125,7 +127,7 @@ impl Terms {
             visit(role, name);
             None
         });
-        self.for_each_operation(root, |_, operation| {
+        self.for_each_operation(root, |operation| {
             let ranges = operation.field("ranges").and_then(|ranges| self.entries(ranges));
             ranges.iter().flatten().for_each(|(index, _)| visit(Role::Loop, index));
         });

@@ -2,9 +2,10 @@
 
 use super::names::FIELDS;
 use super::{Operation, Term, TermId, Terms};
+use crate::dialect;
 use crate::findings::{all, deep};
 use crate::json::{Json, Text, Value};
-use crate::version::{self, Version};
+use crate::version::Version;
 use esmc_model::{Literal, Real};
 use std::sync::{Arc, LazyLock};
 
@@ -72,17 +73,14 @@ impl Reader<'_> {
     fn operation(&mut self, json: &Json) -> Option<TermId> {
         let spelling = json.fields(&KEYS)?.need("op")?;
         let written = spelling.text()?;
-        let is_word = written.starts_with(|c: char| c.is_alphabetic() || c == '_')
-            && written.chars().all(|c| c.is_alphanumeric() || c == '_' || c == '.');
-        let is_sign = !written.is_empty() && written.chars().all(|c| "-+*/^<>=!∂".contains(c));
-        spelling.check(is_word || is_sign, "schema", "this is not the name of an operator")?;
-        let is_call = version::is_reused(&written) && json.version() >= Version::OPERATORS && !json.has("arg");
-        let op = if is_call { Some(&*written) } else { version::operator(&spelling, &written) };
-        spelling.check(
-            &*written != "neg" || json.list("args").len() == 1,
-            "operator_arity",
-            "`neg` takes 1 operand",
-        )?;
+        spelling.check(is_operator_name(&written), "schema", "this is not the name of an operator")?;
+        // From 2.4, `argmin` without the field `arg` calls the definition of that name.
+        let is_call = dialect::is_reused(&written) && json.version() >= Version::OPERATORS && !json.has("arg");
+        let op = if is_call { Some(&*written) } else { dialect::operator(&spelling, &written) };
+        // `neg` is about to be spelled `-`, which would take a second operand.
+        if &*written == "neg" && json.list("args").len() != 1 {
+            return spelling.fail("operator_arity", "`neg` takes 1 operand");
+        }
         let args = all(json.list("args").iter().map(|arg| self.expression(arg)));
         let fields = json.entries().into_iter().filter_map(|entry| {
             let (name, _) = FIELDS.iter().find(|(name, _)| **name == *entry.name)?;
@@ -102,12 +100,18 @@ impl Reader<'_> {
             "value" if json.is_array() => return self.add(Term::Data(Literal(Arc::new(json.array()?))), json),
             "units" => {
                 json.check(op == "const", "schema", "only a `const` may declare `units`")?;
-                version::since(json, Version(1, 2), "const_units_version_too_old", "`units` on a `const`", json.span());
+                dialect::since(
+                    json,
+                    Version::new(1, 2),
+                    "const_units_version_too_old",
+                    "`units` on a `const`",
+                    json.span(),
+                );
             }
             "wrt" | "dim" | "var" => {
                 let axis = json.text()?;
                 if op == "D" && name == "wrt" && &*axis != "t" && json.version() >= Version::OPERATORS {
-                    if *axis == version::time_name(&json.root()) {
+                    if *axis == dialect::time_name(&json.root()) {
                         return self.add(Term::Name("t".into()), json);
                     }
                     json.warn_once("deprecated_op", "a `D` along an axis is now called `partial`".into(), json.span());
@@ -119,4 +123,12 @@ impl Reader<'_> {
         }
         self.structure(json)
     }
+}
+
+/// Whether `name` is a word, or a sign such as `<=`.
+fn is_operator_name(name: &str) -> bool {
+    let is_word = name.starts_with(|c: char| c.is_alphabetic() || c == '_')
+        && name.chars().all(|c| c.is_alphanumeric() || c == '_' || c == '.');
+    let is_sign = !name.is_empty() && name.chars().all(|c| "-+*/^<>=!∂".contains(c));
+    is_word || is_sign
 }

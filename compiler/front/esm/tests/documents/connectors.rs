@@ -27,7 +27,8 @@ fn entries_that_commute_give_the_same_bits_in_any_order() {
 
 #[test]
 fn a_sum_and_a_product_have_an_order_only_within_one_connector() {
-    let (sum, product) = (equation("additive", "B.s"), equation("multiplicative", "2"));
+    let sum = equation("additive", "B.s");
+    let product = equation("multiplicative", "2");
     assert_eq!(rates(&load(&connected(&[&format!("{sum} {product}")]), &[])), [10.2]);
     assert_eq!(rates(&load(&connected(&[&format!("{product} {sum}")]), &[])), [5.2]);
     assert_eq!(refusal(&connected(&[&sum, &product]), &[]), ["connector_conflict"]);
@@ -40,7 +41,8 @@ fn a_sum_and_a_product_have_an_order_only_within_one_connector() {
 
 #[test]
 fn a_replacement_undoes_no_other_equation() {
-    let (sum, replacement) = (equation("additive", "B.s"), equation("replacement", "2"));
+    let sum = equation("additive", "B.s");
+    let replacement = equation("replacement", "2");
     assert_eq!(rates(&load(&connected(&[&format!("{replacement} {sum}")]), &[])), [7.0]);
     let undone = format!("{sum} {replacement}");
     for entries in [&[&*undone][..], &[&sum, &replacement], &[&replacement, &sum], &[&replacement, &replacement]] {

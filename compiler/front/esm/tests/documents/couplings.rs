@@ -1,4 +1,4 @@
-//! Every kind of coupling, lifting, and the options that keep a part of a model.
+//! Every kind of coupling, lifting, and a model that is split by `only`.
 
 use crate::support::*;
 use esmc_esm::Options;
@@ -115,19 +115,6 @@ fn the_parts_of_a_split_model_share_its_layout_and_add_up_to_it() {
     assert_eq!(rates(&only("Chem").unwrap()), [-2.0, -4.0, -6.0, 2.0, 4.0, 6.0]);
     assert_eq!(rates(&only("Op").unwrap()), [100.0, 1.0, 2.0, 100.0, 5.0, 5.0]);
     assert_eq!(codes(only("Chemistry")), ["undefined_system"]);
-}
-
-#[test]
-fn choosing_a_model_keeps_what_it_depends_on() {
-    let models = json!({"Met": model("T=7", "", &["(D T) = 1"]), "Apart": model("z=0", "", &["(D z) = (grad z)"])});
-    let chosen = |name: &str| {
-        load_with(
-            &coupled(models.clone(), &map("identity")),
-            &[],
-            &Options { model: Some(name.into()), ..Options::default() },
-        )
-    };
-    assert_eq!((rates(&chosen("Chem")), rates(&chosen("Met"))), (vec![-21.0, 21.0, 1.0], vec![1.0]));
 }
 
 #[test]
@@ -254,4 +241,34 @@ fn a_coupling_library_is_held_to_its_roles_whether_or_not_it_is_imported() {
         assert_eq!(refusal(&library(edge), &[]), [code]);
         assert_eq!(refusal(&importer, &[("wiring.esm", library(edge))]), [code]);
     }
+}
+
+#[test]
+fn a_role_does_not_capture_a_name_in_the_event_of_an_operator() {
+    let event = x("[{trigger {type periodic interval 1} affects [{lhs _var rhs Air.T}]}]");
+    let operator = with(model("", "T=1", &[]), json!({"discrete_events": event}));
+    let models = json!({"Op": operator, "Air": model("", "T=7", &[])});
+    let edges = x("[{type operator_compose systems [Box Air]}]");
+    let library =
+        [("wiring.esm", document("1.3.0", json!({"coupling_roles": {"Air": {}, "Box": {}}, "coupling": edges})))];
+    let model = load(&coupled(models, "{type coupling_import ref wiring.esm bind {Air Op Box Chem}}"), &library);
+    let values: Vec<String> = model.events.iter().map(|event| model.show(event.affects[0].value)).collect();
+    assert_eq!(values, ["Air.T"; 2]);
+}
+
+#[test]
+fn a_term_for_some_cells_is_not_added_to_all() {
+    let composed = |left_side: &str| {
+        let models = json!({"A": model("u[x]=1", "", &["(D u) = 1"]), "B": model("u[x]=1", "", &[&format!("{left_side} = 10")])});
+        coupled(models, "{type operator_compose systems [A B] translate {A.u B.u}}")
+    };
+    let over_cells =
+        |more: &str| format!("(faq :output_idx [i] :ranges {{i {{from x}}}} :expr (D (index u i)) {more})");
+    assert_eq!(rates(&load(&composed(&over_cells("")), &[]))[..3], [11.0; 3]);
+    for more in [":filter (> i 2)", ":distinct true"] {
+        assert_eq!(refusal(&composed(&over_cells(more)), &[]), ["unsupported_construct"], "{more}");
+    }
+    let mut both_loop = composed(&over_cells(":filter (> i 2)"));
+    both_loop["models"]["A"]["equations"][0]["lhs"] = x(&over_cells(""));
+    assert_eq!(refusal(&both_loop, &[]), ["unsupported_construct"]);
 }

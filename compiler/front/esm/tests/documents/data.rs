@@ -2,6 +2,7 @@
 
 use crate::support::*;
 use esmc_esm::Options;
+use esmc_model::{DataLayout, Trigger, UpdateValue};
 use serde_json::{Value, json};
 
 const MESH: &str = "{kind static source {url_template mesh.nc}}";
@@ -24,7 +25,7 @@ fn static_data_have_no_zeros_beyond_their_ends() {
     let models = json!({"models": {"M": fed(model("u[x]=0", "p[x]=[1,2,4]", &[ahead]))}});
     assert_eq!(rates(&load(&with_source(HOURLY, models.clone()), &[])), [2.0, 4.0, 0.0]);
     for source in [MESH, "{kind grid source {url_template land.nc} temporal {}}"] {
-        let tape = crate::support::lower(&load(&with_source(source, models.clone()), &[])).unwrap();
+        let tape = lower(&load(&with_source(source, models.clone()), &[])).unwrap();
         let mut instance = esmc_interp::instance(esmc_tape::passes::faults(&tape)).unwrap();
         let fault = instance.rhs(0.0, &[0.0; 3], &mut [0.0; 3]).unwrap_err().to_string();
         assert!(fault.contains("cell [3]") && fault.contains("`M.p`"), "{fault}");
@@ -116,4 +117,26 @@ fn data_loaders_name_their_migration() {
         ["data_sources", "migrate-0x-to-1.0.0.py"].iter().all(|part| report.to_string().contains(part)),
         "{report}"
     );
+}
+
+#[test]
+fn a_source_and_what_is_read_from_it_are_kept_as_data() {
+    let source = "{kind points source {url_template https://a.org/rows.csv mirrors [copy/../rows.csv]} metadata {esio_format csv}
+        temporal {start 2020-01-01T00:00:00Z frequency PT1H records_per_file 24} reader_options {b 1 a true}}";
+    let binding = json!({"variables": {"p": {"update": {"from": {"codes": {"low": 1}}}}}});
+    let contents = json!({"models": {"M": with(fed(model("", "p=1", &[])), binding)}, "data_sources": {"A": x(MESH)}});
+    let model = load(&with_source(source, contents), &[]);
+
+    let update = &model.variables[model.variable_named("M.p").unwrap()].updates[0];
+    let (Trigger::Record(id), UpdateValue::File(file)) = (&update.trigger, &update.value) else { panic!("{update:?}") };
+    assert_eq!(file.codes.as_deref(), Some(r#"{"low":1.0}"#));
+    let source = &model.data_sources[*id];
+    assert_eq!(source.name, "S");
+    assert_eq!(source.layout, DataLayout::Points);
+    assert_eq!(source.format.as_deref(), Some("csv"));
+    assert_eq!(source.timing.frequency.as_deref(), Some("PT1H"));
+    assert_eq!(source.timing.records_per_file, Some(24));
+    assert_eq!(source.reader_options.as_deref(), Some(r#"{"a":true,"b":1.0}"#));
+    let beside_root = model.files[0].with_file_name("rows.csv");
+    assert_eq!(source.locations, ["https://a.org/rows.csv", beside_root.to_str().unwrap()]);
 }

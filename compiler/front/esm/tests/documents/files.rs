@@ -27,7 +27,8 @@ fn encodings_line_ends_and_spellings_give_one_model() {
 
 #[test]
 fn the_order_of_keys_decides_nothing() {
-    let (a, b) = (model("q=1 p=2", "", &["(D q) = p", "(D p) = 3"]), model("p=2 q=1", "", &["(D q) = p", "(D p) = 3"]));
+    let a = model("q=1 p=2", "", &["(D q) = p", "(D p) = 3"]);
+    let b = model("p=2 q=1", "", &["(D q) = p", "(D p) = 3"]);
     let one = load(&document("1.3.0", json!({"models": {"A": a, "B": a}})), &[]);
     let other = load(&document("1.3.0", json!({"models": {"B": b, "A": b}})), &[]);
     assert_eq!((equations(&one), start(&one)), (equations(&other), start(&other)));

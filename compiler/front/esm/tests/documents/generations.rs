@@ -18,7 +18,8 @@ fn in_model(document: Value, fields: Value) -> Value {
 
 #[track_caller]
 fn assert_pair(old: &Value, new: &Value) {
-    let ((u, du), (v, dv)) = (start(&load(old, &[])), start(&load(new, &[])));
+    let (u, du) = start(&load(old, &[]));
+    let (v, dv) = start(&load(new, &[]));
     assert_same_bits(&[u, du].concat(), &[v, dv].concat());
 }
 
@@ -70,7 +71,8 @@ fn blended(version: &str, axis: Value, from: Value) -> Value {
 
 #[test]
 fn a_record_axis_replaces_records_per_sample() {
-    let (flagged, counted) = (json!({"records": true}), json!({"records_per_sample": 2}));
+    let flagged = json!({"records": true});
+    let counted = json!({"records_per_sample": 2});
     let new = blended("2.0.0", flagged.clone(), json!({}));
     assert_pair(&blended("1.3.0", json!({}), counted.clone()), &new);
     assert!(interface(&new).inputs[0].variable.has_records);
@@ -205,7 +207,8 @@ fn from_2_4_no_pattern_spans_the_edge_of_a_definition() {
 #[test]
 fn from_2_4_the_caller_may_choose_an_unspecified_precision() {
     let binary32 = Options { precision: Some(Precision::Float32), ..Options::default() };
-    let (old, open) = (rate_is("(/ u k)"), at_version("2.4.0", rate_is("(/ u k)")));
+    let old = rate_is("(/ u k)");
+    let open = at_version("2.4.0", rate_is("(/ u k)"));
     assert_pair(&old, &open);
     let declared = with(old.clone(), json!({"domain": {"element_type": "Float32"}}));
     let chosen = load_with(&open, &[], &binary32);

@@ -1,6 +1,8 @@
 //! Loads small documents and checks the flat model, the numbers that it gives, or the reason for its refusal.
 
+mod choice;
 mod connectors;
+mod contributions;
 mod couplings;
 mod data;
 mod files;

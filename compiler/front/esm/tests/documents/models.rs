@@ -212,3 +212,14 @@ fn fields_that_change_no_number_are_still_held_to_the_schema() {
     system["reactions"][0]["substrates"] = json!([]);
     assert_eq!(refusal(&document("1.3.0", json!({"reaction_systems": {"R": system}})), &[]), ["schema"]);
 }
+
+#[test]
+fn an_update_may_look_into_a_table() {
+    let update = x("{kind condition when (> t 1) expression (table_lookup :table T :axes {at t})}");
+    let component = with(model("", "p=1", &[]), json!({"variables": {"p": {"update": update}}}));
+    let tables = x("{function_tables {T {axes [{name at values [0 1]}] data [2 3]}}}");
+    let model = load(&with(single(component), tables), &[]);
+    let rule = &model.variables[model.variable_named("M.p").unwrap()].updates[0];
+    let esmc_model::UpdateValue::Expression(value) = rule.value else { panic!("{rule:?}") };
+    assert!(matches!(model.exprs[value], esmc_model::Node::Lookup(..)), "{}", model.show(value));
+}

@@ -33,7 +33,8 @@ fn assert_replaces(old: &str, call: &str, queries: &str, parameters: &str) {
 #[test]
 fn the_calendar_agrees_with_datetime_and_is_nan_beyond_its_domain() {
     for field in ["year", "month", "day", "hour", "minute", "second", "day_of_year", "julian_day", "is_leap_year"] {
-        let (old, call) = (format!("(fn (index q i) :name datetime.{field})"), format!("({field} (index q i))"));
+        let old = format!("(fn (index q i) :name datetime.{field})");
+        let call = format!("({field} (index q i))");
         assert_replaces(&old, &call, "0,-0.5,951825661.25,-1e11,4102444799", "");
         assert_same_bits(&new(&call, "4503599627370496,-1e300", ""), &[f64::NAN; 2]);
     }

@@ -121,7 +121,11 @@ pub fn try_load(root: &Value, others: &[(&str, Value)], options: &Options) -> Re
         std::fs::create_dir_all(path.parent().unwrap()).unwrap();
         std::fs::write(path, serde_json::to_string_pretty(contents).unwrap()).unwrap();
     }
-    esmc_esm::load(&folder.path().join("root.esm"), options)
+    esmc_esm::load(&folder.path().join("root.esm"), options).inspect(verify)
+}
+
+fn verify(model: &Model) {
+    model.verify("reading").unwrap_or_else(|invalid| panic!("{invalid}"));
 }
 
 #[track_caller]
@@ -135,7 +139,7 @@ pub fn load(root: &Value, others: &[(&str, Value)]) -> Model {
 }
 
 pub fn load_text(text: &str) -> Result<Model, Report> {
-    esmc_esm::load_str("text.esm", text, Path::new("."), &Options::default())
+    esmc_esm::load_str("text.esm", text, Path::new("."), &Options::default()).inspect(verify)
 }
 
 /// The codes of the errors, in the order of the report.
@@ -167,9 +171,10 @@ pub fn shape<'a>(model: &'a Model, name: &str) -> Vec<&'a str> {
 /// The initial state and its rate of change, from the interpreter.
 #[track_caller]
 pub fn start(model: &Model) -> (Vec<f64>, Vec<f64>) {
-    let tape = crate::support::lower(model).unwrap_or_else(|report| panic!("{report}"));
+    let tape = lower(model).unwrap_or_else(|report| panic!("{report}"));
     let mut instance = esmc_interp::instance(esmc_tape::passes::faults(&tape)).unwrap();
-    let (mut u, mut du) = (vec![0.0; instance.state_count()], vec![0.0; instance.state_count()]);
+    let mut u = vec![0.0; instance.state_count()];
+    let mut du = vec![0.0; instance.state_count()];
     instance.initial_state(&mut u).unwrap();
     instance.rhs(0.0, &u, &mut du).unwrap();
     (u, du)
@@ -190,7 +195,7 @@ pub fn assert_same_bits(a: &[f64], b: &[f64]) {
 /// The codes of the errors of a document that loads, and that cannot be lowered.
 #[track_caller]
 pub fn late_refusal(root: &Value, others: &[(&str, Value)]) -> Vec<&'static str> {
-    let report = crate::support::lower(&load(root, others)).map(drop).expect_err("a refusal");
+    let report = lower(&load(root, others)).map(drop).expect_err("a refusal");
     report.diagnostics.iter().map(|finding| finding.code()).collect()
 }
 

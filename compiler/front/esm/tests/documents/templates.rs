@@ -101,3 +101,12 @@ fn a_template_that_reads_one_number_applies_to_each_cell_of_a_field() {
     assert_eq!(rates(&load(&picking("(+ b a)"), &[])), [1.0, 102.0, 204.0, 308.0]);
     assert_eq!(refusal(&picking("(const :value [0 1])"), &[]), ["array_shape_mismatch"; 2]);
 }
+
+#[test]
+fn a_reference_must_bind_every_parameter_whatever_else_it_says() {
+    let templates = "{double {params [k] body (* 2 k)}}";
+    for reference in ["(apply_expression_template :name double)", "(apply_expression_template :name double :attrs {})"]
+    {
+        assert_eq!(refusal(&defining(reference, templates), &[]), ["apply_expression_template_bindings_mismatch"]);
+    }
+}

@@ -1,14 +1,14 @@
 //! The `lifting` of a coupling: how a model of scalars meets a field.
 //!
-//! Lifting cell by cell is the default, and `lift` does it wherever a field reaches a scalar. Each other kind promises
-//! that something stays one number. That can be judged only after `lift`, so the promises are kept until then.
+//! Lifting cell by cell is the default, and `shapes` does it wherever a field reaches a scalar. Each other kind promises
+//! that something stays one number. That can be judged only once shapes are settled, so the promises are kept until then.
 
-use super::Edge;
-use crate::flatten::Flattener;
-use crate::flatten::lift::Known;
+use crate::findings::Findings;
+use crate::flatten::draft::{Axis, Drafts, KnownAxes, Store};
 use crate::json::Json;
+use crate::schema::CouplingType;
 use crate::version::Version;
-use esmc_model::{ExprId, Node, VarId};
+use esmc_model::{ExprId, Faq, Node, Op, Range, Symbol, VarId};
 use esmc_source::{Diagnostic, Span};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -20,78 +20,89 @@ pub enum Lifting {
     Mean,
 }
 
+/// The format's words. `integral` has no meaning that esmc could give it.
+const SPELLINGS: [(&str, Option<Lifting>); 4] = [
+    ("pointwise", Some(Lifting::Pointwise)),
+    ("broadcast", Some(Lifting::Broadcast)),
+    ("mean", Some(Lifting::Mean)),
+    ("integral", None),
+];
+
 /// An expression that the `lifting` of a coupling takes for one number.
 pub struct Scalar {
-    value: ExprId,
+    pub value: ExprId,
     /// The variable to name if it is not.
-    variable: VarId,
-    coupling: Span,
+    pub variable: VarId,
+    pub coupling: Span,
 }
 
 impl Lifting {
-    pub fn read(entry: &Json) -> Option<Lifting> {
+    pub fn read(entry: &Json, coupling: CouplingType) -> Option<Lifting> {
         let Some(field) = entry.get("lifting") else { return Some(Lifting::Pointwise) };
-        let is_composition = entry.string_at("type").as_deref() == Some("operator_compose");
-        let message = match field.keyword(&["pointwise", "broadcast", "mean", "integral"])? {
-            "pointwise" => return Some(Lifting::Pointwise),
-            "broadcast" => return Some(Lifting::Broadcast),
-            "integral" => "the `integral` lifting needs a measure of the cells, and the format defines none",
-            _ if entry.version() >= Version::GENERAL_IC => {
+        let message = match field.choice(&SPELLINGS)? {
+            None => "the `integral` lifting needs a measure of the cells, and the format defines none",
+            Some(Lifting::Mean) if entry.version() >= Version::GENERAL_IC => {
                 "format 2.5.0 reserves the `mean` lifting, and does not define it"
             }
-            _ if is_composition => "the `mean` lifting has no meaning for an `operator_compose`",
-            _ => return Some(Lifting::Mean),
+            Some(Lifting::Mean) if coupling == CouplingType::OperatorCompose => {
+                "the `mean` lifting has no meaning for an `operator_compose`"
+            }
+            Some(lifting) => return Some(lifting),
         };
         let finding = Diagnostic::unsupported("unsupported_construct", message).at(field.span());
         entry.findings().fail(finding.advise("write the reduction as a `faq`, in the `transform` of a `variable_map`"))
     }
-}
 
-impl Flattener<'_, '_> {
-    /// What a map or a connector gives to `to`, of the `value` that it computes from `from`.
-    pub(super) fn lifted(
-        &mut self,
-        edge: &Edge,
-        value: ExprId,
-        [from, to]: [VarId; 2],
-        scalars: &mut Vec<Scalar>,
-    ) -> ExprId {
-        let coupling = edge.json.span();
-        // A connector's term for a field may read that field. It is then its source that is the one number.
-        let reads_field = edge.kind == "couple" && !self.is_scalar(to);
-        let value = if edge.lifting == Lifting::Mean && !reads_field { self.mean(value, coupling) } else { value };
-        if edge.lifting != Lifting::Pointwise {
-            let value = if reads_field { self.add(Node::Var(from), coupling) } else { value };
-            scalars.push(Scalar { value, variable: from, coupling });
+    /// What a map or a connector hands on of the value that it computes, which may have to stay one number.
+    pub fn apply(self, mut given: Scalar, store: &mut Store, drafts: &Drafts, scalars: &mut Vec<Scalar>) -> ExprId {
+        if self == Lifting::Mean {
+            given.value = mean(given.value, given.coupling, store, drafts);
+        }
+        let value = given.value;
+        if self != Lifting::Pointwise {
+            scalars.push(given);
         }
         value
     }
+}
 
-    /// An `operator_compose` that broadcasts must leave the scalar states of its systems as they are.
-    pub(super) fn hold_scalars(&mut self, edge: &Edge, scalars: &mut Vec<Scalar>) -> Option<()> {
-        if edge.lifting == Lifting::Pointwise {
-            return Some(());
-        }
-        let (systems, coupling) = (self.systems(edge)?, edge.json.span());
-        let drafts =
-            self.drafts.iter().filter(|draft| systems.iter().any(|&system| self.is_within(draft.system, system)));
-        let targets = drafts.filter_map(|draft| draft.target);
-        let states = targets.filter(|target| target.is_tendency && self.is_scalar(target.variable));
-        for variable in states.map(|target| target.variable).collect::<Vec<_>>() {
-            scalars.push(Scalar { value: self.add(Node::Var(variable), coupling), variable, coupling });
-        }
-        Some(())
+impl Scalar {
+    /// The promise that a variable stays one number.
+    pub fn variable(variable: VarId, coupling: Span, store: &mut Store) -> Scalar {
+        Scalar { value: store.graph.variable(variable, coupling), variable, coupling }
     }
+}
 
-    /// Refuses each coupling whose `lifting` did not come true.
-    pub(in crate::flatten) fn check_scalars(&self, scalars: &[Scalar]) {
-        let mut known = Known::default();
-        for scalar in scalars.iter().filter(|scalar| !self.axes_of(scalar.value, &mut known).is_empty()) {
-            let name = &self.model.variables[scalar.variable].name;
-            let message = format!("this `lifting` is for one number, and here `{name}` comes to a field");
-            let finding = Diagnostic::unsupported("lifting_ignored", message).at(scalar.coupling);
-            self.findings
-                .add(finding.advise("leave `lifting` out to compute cell by cell, or reduce the field with a `faq`"));
-        }
+/// The mean of a field over its cells.
+fn mean(field: ExprId, span: Span, store: &mut Store, drafts: &Drafts) -> ExprId {
+    let axes = KnownAxes::default().finder(store, drafts).of(field);
+    if axes.is_empty() {
+        return field;
+    }
+    let graph = &mut store.graph;
+    let range = |axis: &Axis| match *axis {
+        Axis::Named(set) => Range::Set(set, Vec::new()),
+        Axis::Sized(size) => Range::Dense { start: 1, step: 1, stop: size as i64 },
+    };
+    let indices: Vec<Symbol> = (0..axes.len()).map(|axis| graph.private_symbol(&format!("_m{axis:02}"))).collect();
+    let subscripts = indices.iter().map(|&index| graph.add(Node::Loop(index), span)).collect();
+    let ranges: Vec<_> = indices.into_iter().zip(axes.iter().map(range)).collect();
+    let cell = graph.add(Node::Index(field, subscripts), span);
+    let one = graph.number(1.0, span);
+    let mut sum = |body| graph.add(Node::Faq(Box::new(Faq::over(ranges.clone(), Vec::new(), body))), span);
+    let total = sum(cell);
+    let count = sum(one);
+    graph.apply(Op::Div, [total, count], span)
+}
+
+/// Refuses each coupling whose `lifting` did not come true.
+pub fn check_scalars(scalars: &[Scalar], store: &Store, drafts: &Drafts, findings: &Findings) {
+    let mut known = KnownAxes::default();
+    let mut axes = known.finder(store, drafts);
+    for scalar in scalars.iter().filter(|scalar| !axes.of(scalar.value).is_empty()) {
+        let name = &store.variables[scalar.variable].name;
+        let message = format!("this `lifting` is for one number, and here `{name}` comes to a field");
+        let finding = Diagnostic::unsupported("lifting_ignored", message).at(scalar.coupling);
+        findings.add(finding.advise("leave `lifting` out to compute cell by cell, or reduce the field with a `faq`"));
     }
 }

@@ -1,72 +1,78 @@
 //! The couplings of a mounted file. A mount takes one component and none of them, so none may act on that component.
 
-use super::Edge;
-use crate::compose::{Assembly, Part};
-use crate::flatten::Flattener;
+use super::edge::Edge;
+use crate::compose::{Assembly, Instance, Part};
 use crate::json::{Json, Text};
+use crate::schema::CouplingType;
 use esmc_source::Diagnostic;
 use rustc_hash::FxHashSet;
 
-impl Flattener<'_, '_> {
-    /// Refuses each coupling that would be lost, unless one of the root's `edges` takes its place.
-    pub(super) fn check_mounted_couplings(&self, edges: &[Edge]) {
-        let assembly = self.assembly;
-        let mut restated = FxHashSet::default();
-        for edge in edges {
-            let names = changed_names(&edge.json).into_iter().map(|name| edge.bound(name).to_string());
-            restated.extend(names.map(|name| (edge.kind.to_owned(), name)));
-        }
-        // The edges of an import stand in its place, and a mounted file's import is known only by what it binds.
-        for entry in self.root().list("coupling").iter().filter(|entry| entry.has("bind")) {
-            restated.extend(changed_names(entry).iter().map(|name| ("coupling_import".to_owned(), name.to_string())));
-        }
-        // The first component of each instance is the one that was mounted. The others are its subsystems.
-        let mut seen = FxHashSet::from_iter([Assembly::ROOT]);
-        for part in assembly.parts.as_slice().iter().filter(|part| seen.insert(part.instance)) {
-            self.check_couplings_above(part, &restated);
-        }
-    }
+/// That a coupling of some type changes the variable or the system of some name.
+#[derive(PartialEq, Eq, Hash)]
+struct Change {
+    coupling: CouplingType,
+    name: Text,
+}
 
-    /// Looks at the file of a mounted component, and at each file that only passed the mount on.
-    fn check_couplings_above(&self, part: &Part, restated: &FxHashSet<(String, String)>) {
-        let outer = part.component.parent.map_or(Assembly::ROOT, |parent| self.assembly.parts[parent].instance);
-        let depth = self.assembly.outwards(part.instance).count() - self.assembly.outwards(outer).count();
-        for instance in self.assembly.outwards(part.instance).take(depth) {
-            for entry in instance.document.list("coupling") {
-                let kind = entry.string_at("type").unwrap_or_default();
-                let is_lost = |name: &Text| match name.strip_prefix(&instance.taken) {
-                    Some(rest) if rest.is_empty() || rest.starts_with('.') => {
-                        !restated.contains(&(kind.clone(), format!("{}{rest}", part.component.name)))
-                    }
-                    // A callback has no target, and may change anything.
-                    _ => kind == "callback" && !restated.contains(&(kind.clone(), name.to_string())),
-                };
-                let Some(name) = changed_names(&entry).into_iter().find(is_lost) else { continue };
-                let message = format!("a mount leaves the couplings of its file behind, and so this one for `{name}`");
-                let finding = Diagnostic::unsupported("mounted_coupling_ignored", message).at(entry.span());
-                let advice = format!(
-                    "write it in the root document too, where `{}` is `{}`",
-                    instance.taken, part.component.name
-                );
-                self.findings.add(finding.advise(advice));
-            }
+/// Refuses each coupling that would be lost, unless one of the root's `edges` takes its place.
+pub fn check(assembly: &Assembly, edges: &[Edge]) {
+    let mut restated = FxHashSet::default();
+    for edge in edges {
+        restated
+            .extend(changes(&edge.json).into_iter().map(|change| Change { name: edge.bound(change.name), ..change }));
+    }
+    // The edges of an import stand in its place, and a mounted file's import is known only by what it binds.
+    for entry in assembly.root().list("coupling").iter().filter(|entry| entry.has("bind")) {
+        restated.extend(changes(entry));
+    }
+    // The first component of each instance is the one that was mounted. The others are its subsystems.
+    let mut seen = FxHashSet::from_iter([Assembly::ROOT]);
+    for part in assembly.parts.as_slice().iter().filter(|part| seen.insert(part.instance)) {
+        for instance in files_of(part, assembly) {
+            check_file(instance, &part.component.name, &restated);
         }
     }
 }
 
-/// The variables and the systems whose equations or values an entry changes, or the name of its callback.
-fn changed_names(entry: &Json) -> Vec<Text> {
-    let field_of_each = |list: Vec<Json>, key| list.iter().filter_map(|item| item.get(key)).collect::<Vec<_>>();
-    let names = match entry.string_at("type").as_deref() {
-        Some("variable_map") => entry.get("to").into_iter().collect(),
-        Some("couple") => {
-            field_of_each(entry.get("connector").map(|all| all.list("equations")).unwrap_or_default(), "to")
+/// The file of a mounted component, and each file that only passed the mount on.
+fn files_of<'a>(part: &Part, assembly: &'a Assembly) -> impl Iterator<Item = &'a Instance> {
+    let outer = part.component.parent.map_or(Assembly::ROOT, |parent| assembly.parts[parent].instance);
+    let depth = assembly.outwards(part.instance).count() - assembly.outwards(outer).count();
+    assembly.outwards(part.instance).take(depth)
+}
+
+/// Looks at the couplings of a file whose component is `mounted` in the root document.
+fn check_file(instance: &Instance, mounted: &str, restated: &FxHashSet<Change>) {
+    let is_lost = |change: &Change| match change.name.strip_prefix(&instance.taken) {
+        Some(rest) if rest.is_empty() || rest.starts_with('.') => {
+            !restated.contains(&Change { coupling: change.coupling, name: format!("{mounted}{rest}").into() })
         }
-        Some("event") => field_of_each([entry.list("affects"), entry.list("affect_neg")].concat(), "lhs"),
-        Some("callback") => entry.get("callback_id").into_iter().collect(),
-        Some("operator_compose") => entry.list("systems"),
-        Some("coupling_import") => entry.map("bind").into_iter().map(|role| role.value).collect(),
-        _ => Vec::new(),
+        // A callback has no target, and may change anything.
+        _ => change.coupling == CouplingType::Callback && !restated.contains(change),
     };
-    names.iter().filter_map(|name| name.as_text().cloned()).collect()
+    for entry in instance.document.list("coupling") {
+        let Some(Change { name, .. }) = changes(&entry).into_iter().find(is_lost) else { continue };
+        let message = format!("a mount leaves the couplings of its file behind, and so this one for `{name}`");
+        let advice = format!("write it in the root document too, where `{}` is `{mounted}`", instance.taken);
+        entry
+            .findings()
+            .add(Diagnostic::unsupported("mounted_coupling_ignored", message).at(entry.span()).advise(advice));
+    }
+}
+
+/// The variables and the systems whose equations or values an entry changes, or the name of its callback.
+fn changes(entry: &Json) -> Vec<Change> {
+    let Some(coupling) = CouplingType::of(entry) else { return Vec::new() };
+    let field_of_each = |list: Vec<Json>, key| list.iter().filter_map(|item| item.get(key)).collect();
+    let fields: Vec<Json> = match coupling {
+        CouplingType::OperatorCompose => entry.list("systems"),
+        CouplingType::Couple => {
+            field_of_each(entry.get("connector").map(|connector| connector.list("equations")).unwrap_or_default(), "to")
+        }
+        CouplingType::VariableMap => entry.get("to").into_iter().collect(),
+        CouplingType::Event => field_of_each([entry.list("affects"), entry.list("affect_neg")].concat(), "lhs"),
+        CouplingType::Callback => entry.get("callback_id").into_iter().collect(),
+        CouplingType::Import => entry.map("bind").into_iter().map(|role| role.value).collect(),
+    };
+    fields.iter().filter_map(|field| Some(Change { coupling, name: field.as_text()?.clone() })).collect()
 }

@@ -4,30 +4,29 @@
 //! `sin(latitude * 0.01745)` is left as its author converted it. But `sin(2 * latitude)` would be left too, and would
 //! be wrong: where that rule surely misses what is meant, the document is refused.
 
-use super::Conversions;
-use super::claims::Site;
-use super::declarations::Declared;
+use super::declarations::DeclaredUnits;
 use super::explain;
-use super::judge::located;
 use super::rules::Inference;
 use crate::findings::deep;
-use crate::flatten::Flattener;
-use crate::flatten::marker::{Marker, unmarked};
+use crate::flatten::draft::{Claim, Drafts, Expr, Store};
 use esmc_model::units::Unit;
-use esmc_model::{ExprId, Kind, Model, Node, Op, Reduce};
+use esmc_model::{ExprId, Node, Op, Reduce, VariableKind};
 use esmc_source::Diagnostic;
 use rustc_hash::FxHashMap;
 use std::f64::consts::PI;
 
 const CODE: &str = "unit_angle_ambiguous";
 
-pub fn conversions(model: &Model, declared: &Declared) -> Conversions {
-    let mut inference = Inference::converting(model, declared);
+/// What turns the operand of a circular function into radians, for each function where that is not 1.
+pub type Conversions = FxHashMap<ExprId, f64>;
+
+pub fn conversions(store: &Store, declared: &DeclaredUnits) -> Conversions {
+    let mut inference = Inference::converting(store, declared);
     let conversion = |id: ExprId| {
-        let Node::Apply(Op::Sin | Op::Cos | Op::Tan, operands) = &model.exprs[id] else { return None };
+        let Node::Apply(Op::Sin | Op::Cos | Op::Tan, operands) = store.graph.node(id)? else { return None };
         Some((id, to_radians(&inference.unit(operands[0])?)?))
     };
-    (0..model.exprs.len()).map(ExprId::new).filter_map(conversion).collect()
+    store.graph.ids().filter_map(conversion).collect()
 }
 
 /// The factor to radians, for a plane angle in any other unit.
@@ -36,27 +35,28 @@ fn to_radians(unit: &Unit) -> Option<f64> {
 }
 
 /// Finds the circular functions whose operand would not be in radians after all.
-pub struct Doubts<'a, 'f, 'o> {
-    flattener: &'a Flattener<'f, 'o>,
+pub struct Doubts<'a> {
+    store: &'a Store,
+    drafts: &'a Drafts,
     conversions: &'a Conversions,
     in_degrees: FxHashMap<ExprId, bool>,
 }
 
-impl<'a, 'f, 'o> Doubts<'a, 'f, 'o> {
-    pub fn new(flattener: &'a Flattener<'f, 'o>, conversions: &'a Conversions) -> Self {
-        Doubts { flattener, conversions, in_degrees: FxHashMap::default() }
+impl<'a> Doubts<'a> {
+    pub fn new(store: &'a Store, drafts: &'a Drafts, conversions: &'a Conversions) -> Self {
+        Doubts { store, drafts, conversions, in_degrees: FxHashMap::default() }
     }
 
-    /// The faults of the circular functions that `inference` has met since the last site.
-    pub fn faults(&mut self, inference: &mut Inference, site: &Site) -> Vec<Diagnostic> {
+    /// The faults of the circular functions that `inference` has met since the last claim.
+    pub fn faults(&mut self, inference: &mut Inference, claim: &Claim) -> Vec<Diagnostic> {
         let functions = std::mem::take(&mut inference.circular);
-        functions.into_iter().filter_map(|id| Some(located(self.fault(inference, id)?, site))).collect()
+        functions.into_iter().filter_map(|id| Some(explain::located(self.fault(inference, id)?, claim.span))).collect()
     }
 
     fn fault(&mut self, inference: &mut Inference, id: ExprId) -> Option<Diagnostic> {
-        let exprs = &self.flattener.model.exprs;
-        let Node::Apply(op, operands) = &exprs[id] else { return None };
-        let refuse = |problem: &str| Diagnostic::invalid(CODE, format!("`{}` {problem}", op.name())).at(exprs.span(id));
+        let graph = &self.store.graph;
+        let Node::Apply(op, operands) = graph.node(id)? else { return None };
+        let refuse = |problem: &str| Diagnostic::invalid(CODE, format!("`{}` {problem}", op.name())).at(graph.span(id));
         let applied = self.conversions.get(&id).copied();
         let Some(unit) = inference.unit(operands[0]) else {
             let advice = format!(
@@ -96,8 +96,11 @@ impl<'a, 'f, 'o> Doubts<'a, 'f, 'o> {
 
     /// The expressions whose unit a node surely has.
     fn carriers(&self, inference: &mut Inference, id: ExprId) -> Vec<ExprId> {
-        let exprs = &self.flattener.model.exprs;
-        match &exprs[id] {
+        let node = match self.store.graph.expr(id) {
+            Expr::Plain(node) => node,
+            Expr::Marked(_, inner) => return vec![*inner],
+        };
+        match node {
             Node::Apply(Op::Add | Op::Sub | Op::Neg | Op::Abs | Op::Min | Op::Max | Op::Floor | Op::Ceil, operands)
             | Node::Concat(operands, _) => operands.clone(),
             Node::Apply(Op::IfElse, operands) => operands[1..].to_vec(),
@@ -116,24 +119,23 @@ impl<'a, 'f, 'o> Doubts<'a, 'f, 'o> {
             Node::MakeArray(regions) => regions.iter().map(|region| region.value).collect(),
             Node::Faq(faq) if matches!(faq.reduce, Reduce::Sum | Reduce::Max | Reduce::Min) => vec![faq.body],
             Node::Var(variable) => {
-                let definitions = self.flattener.definitions(self.flattener.current(*variable));
-                let drafts = definitions.into_iter().map(|position| &self.flattener.drafts[position]);
-                let values = drafts.filter(|draft| draft.target.is_some_and(|target| !target.is_tendency));
+                let definitions = self.drafts.definitions(self.store.variables.current(*variable));
+                let values = definitions.map(|draft| &self.drafts[draft]).filter(|draft| !draft.is_tendency());
                 values.filter_map(|draft| draft.rhs).collect()
             }
-            _ => Marker::of(id, exprs).map(|(_, inner)| inner).into_iter().collect(),
+            _ => Vec::new(),
         }
     }
 }
 
 /// Whether a product has a factor of π/180, or a divisor of 180/π, that is declared a pure number.
 fn holds_conversion(inference: &mut Inference, id: ExprId) -> bool {
-    let exprs = &inference.model.exprs;
-    let mut is =
+    let graph = &inference.store.graph;
+    let mut is_near =
         |id: ExprId, wanted: f64| pure_constant(inference, id).is_some_and(|value| (value / wanted - 1.0).abs() < 1e-3);
-    match &exprs[unmarked(id, exprs)] {
-        Node::Apply(Op::Mul, factors) => factors.iter().any(|&factor| is(factor, PI / 180.0)),
-        Node::Apply(Op::Div, operands) => is(operands[1], 180.0 / PI),
+    match &graph[id] {
+        Node::Apply(Op::Mul, factors) => factors.iter().any(|&factor| is_near(factor, PI / 180.0)),
+        Node::Apply(Op::Div, operands) => is_near(operands[1], 180.0 / PI),
         _ => false,
     }
 }
@@ -141,10 +143,10 @@ fn holds_conversion(inference: &mut Inference, id: ExprId) -> bool {
 /// The value of a constant, or the default of a scalar parameter, whose unit is 1.
 fn pure_constant(inference: &mut Inference, id: ExprId) -> Option<f64> {
     inference.unit(id).filter(|unit| unit.agrees_with(&Unit::one()))?;
-    let model = inference.model;
-    let Node::Var(variable) = model.exprs[unmarked(id, &model.exprs)] else { return inference.value(id) };
-    let variable = &model.variables[variable];
-    let default = variable.default.as_ref().filter(|_| variable.kind == Kind::Parameter)?;
+    let store = inference.store;
+    let Node::Var(variable) = store.graph[id] else { return inference.value(id) };
+    let variable = &store.variables[variable];
+    let default = variable.default.as_ref().filter(|_| variable.kind == VariableKind::Parameter)?;
     if let [value] = default.values[..] { Some(value) } else { None }
 }
 

@@ -1,8 +1,9 @@
 //! The wording of faults about units: both units, where each comes from, and the factor between them.
 
-use crate::flatten::marker::unmarked;
+use crate::findings::is_inside;
+use crate::flatten::draft::Store;
 use esmc_model::units::{Unit, Unreadable};
-use esmc_model::{ExprId, Model, Node};
+use esmc_model::{ExprId, Node, Variable};
 use esmc_source::{Diagnostic, Span};
 
 pub const INCONSISTENCY: &str = "unit_inconsistency";
@@ -14,27 +15,31 @@ pub struct Quantity {
     pub unit: Unit,
 }
 
-pub fn is_inside(inner: Span, outer: Span) -> bool {
-    inner.file == outer.file && outer.start <= inner.start && inner.end <= outer.end
-}
-
 /// A fault at `span` that points at each quantity, or at its declaration if it is a variable.
-pub fn mismatch(model: &Model, code: &'static str, message: String, span: Span, parts: &[&Quantity]) -> Diagnostic {
+pub fn mismatch(store: &Store, code: &'static str, message: String, span: Span, parts: &[&Quantity]) -> Diagnostic {
     let mut fault = Diagnostic::invalid(code, message).at(span);
     for Quantity { expr, unit } in parts {
         // Equal expressions are one node, which knows only the first place where it is written.
-        let written = model.exprs.span(*expr);
-        match &model.exprs[unmarked(*expr, &model.exprs)] {
-            Node::Var(variable) => {
-                let variable = &model.variables[*variable];
-                fault = fault.label(variable.span, format!("`{}` is in `{unit}`", variable.name));
-            }
+        let written = store.graph.span(*expr);
+        match &store.graph[*expr] {
+            Node::Var(variable) => fault = declaration(fault, &store.variables[*variable], unit),
             Node::Time => fault = fault.note(format!("time is counted in `{unit}`")),
             _ if is_inside(written, span) && written != span => fault = fault.label(written, format!("in `{unit}`")),
             _ => {}
         }
     }
     fault
+}
+
+/// Points also at the declaration of a variable, and gives its unit.
+pub fn declaration(fault: Diagnostic, variable: &Variable, unit: &Unit) -> Diagnostic {
+    fault.label(variable.span, format!("`{}` is in `{unit}`", variable.name))
+}
+
+/// Points also at the claim, if the fault lies in a template that the claim uses.
+pub fn located(fault: Diagnostic, claim: Span) -> Diagnostic {
+    let is_written_there = fault.labels().first().is_some_and(|label| is_inside(label.span, claim));
+    if is_written_there { fault } else { fault.label(claim, "used here") }
 }
 
 /// Says what turns a value in `given` into one in `wanted`, and how a document writes that.
@@ -98,17 +103,8 @@ pub fn unreadable(text: &str, why: &Unreadable, span: Span) -> Diagnostic {
 pub fn literal_warning(fault: &Diagnostic) -> Diagnostic {
     let message = format!("a bare number stands for one with units: {}", fault.message());
     let warning = Diagnostic::warning("units_dimensionless_literal_mismatch", message);
-    with_labels(warning, fault)
+    let warning = fault.labels().iter().fold(warning, |warning, label| warning.label(label.span, &label.text));
+    warning
         .advise(r#"give the number its units, as in `{"op": "const", "args": [], "value": 273.15, "units": "K"}`"#)
         .note("a later version of the format will take a bare number other than 0 to be dimensionless")
-}
-
-pub fn as_warning(fault: &Diagnostic) -> Diagnostic {
-    let labelled = with_labels(Diagnostic::warning(fault.code(), fault.message()), fault);
-    let noted = fault.notes().iter().fold(labelled, Diagnostic::note);
-    fault.help().iter().fold(noted, Diagnostic::advise)
-}
-
-fn with_labels(finding: Diagnostic, from: &Diagnostic) -> Diagnostic {
-    from.labels().iter().fold(finding, |finding, label| finding.label(label.span, &label.text))
 }

@@ -1,10 +1,10 @@
 //! Tests each claim about units.
 
-use super::claims::{Claim, Merger, Site};
-use super::clock::{self, Clock, State, Tendency};
+use super::clock::{Clock, Setting};
 use super::explain::{self, COUPLING, INCONSISTENCY, Quantity};
-use super::rules::{Angles, Inference};
-use crate::flatten::marker::unmarked;
+use super::rules::{Angles, Inference, Literals};
+use super::tendencies::{self, State, Tendency};
+use crate::flatten::draft::{Claim, Merger, Relation};
 use esmc_model::units::{Base, Unit};
 use esmc_model::{ExprId, Node, Op, VarId};
 use esmc_source::{Diagnostic, Span};
@@ -12,6 +12,12 @@ use rustc_hash::FxHashSet;
 
 /// How far a conversion factor that is written as a bare number may be from the exact one: 0.447 for 0.44704.
 const ROUNDING: f64 = 2e-3;
+
+/// A variable times a bare number.
+struct Scaled {
+    factor: f64,
+    variable: Quantity,
+}
 
 pub struct Judge<'a> {
     pub inference: Inference<'a>,
@@ -23,43 +29,43 @@ impl<'a> Judge<'a> {
         Judge { inference, clock }
     }
 
-    /// The faults inside a site's expressions that no earlier site has met, and then that of its claim.
-    pub fn faults(&mut self, site: &Site) -> Vec<Diagnostic> {
-        for expr in site.claim.exprs() {
+    /// The faults inside a claim's expressions that no earlier claim has met, and then its own.
+    pub fn faults(&mut self, claim: &Claim) -> Vec<Diagnostic> {
+        for expr in claim.relation.exprs() {
             self.inference.unit(expr);
         }
-        let own = self.judge(&site.claim, site.span);
+        let own = self.judge(&claim.relation, claim.span);
         let inner = std::mem::take(&mut self.inference.faults);
-        inner.into_iter().map(|fault| located(fault, site)).chain(own).collect()
+        inner.into_iter().map(|fault| explain::located(fault, claim.span)).chain(own).collect()
     }
 
-    fn judge(&mut self, claim: &Claim, span: Span) -> Option<Diagnostic> {
-        let tendencies = clock::tendencies(&mut self.inference, claim);
+    fn judge(&mut self, relation: &Relation, span: Span) -> Option<Diagnostic> {
+        let tendencies = tendencies::of(&mut self.inference, relation);
         if !tendencies.is_empty() {
             return tendencies.iter().find_map(|tendency| self.tendency(tendency, span));
         }
-        match *claim {
-            Claim::Equation { lhs, rhs } => {
+        match *relation {
+            Relation::Equation { lhs, rhs } => {
                 let say = |given: &Unit, wanted: &Unit| {
                     format!("the left side is in `{wanted}`, and the right side in `{given}`")
                 };
                 self.equal(lhs, rhs, INCONSISTENCY, span, say)
                     .or_else(|| self.conversion(lhs, rhs, INCONSISTENCY, span))
             }
-            Claim::Sets { target, value } => self.equal(target, value, INCONSISTENCY, span, |given, wanted| {
+            Relation::Sets { target, value } => self.equal(target, value, INCONSISTENCY, span, |given, wanted| {
                 format!("a variable in `{wanted}` is set to a value in `{given}`")
             }),
-            Claim::Bounds { target, value } => self.equal(target, value, INCONSISTENCY, span, |given, wanted| {
+            Relation::Bounds { target, value } => self.equal(target, value, INCONSISTENCY, span, |given, wanted| {
                 format!("a variable in `{wanted}` is bounded by one in `{given}`")
             }),
-            Claim::Feeds { target, value } => self
+            Relation::Feeds { target, value } => self
                 .zero_point(target, value, span)
                 .or_else(|| self.equal(target, value, COUPLING, span, fed))
                 .or_else(|| self.conversion(target, value, COUPLING, span)),
-            Claim::Scales(factor) => self.pure_factor(factor, span),
-            Claim::Merges(merger) => self.merger(merger, span),
-            Claim::Reaction { ref changed, .. } => self.alike(changed, span),
-            Claim::Sound(_) => None,
+            Relation::Scales(factor) => self.pure_factor(factor, span),
+            Relation::Merges(merger) => self.merger(merger, span),
+            Relation::Reaction { ref changed, .. } => self.alike(changed, span),
+            Relation::Sound(_) => None,
         }
     }
 
@@ -76,40 +82,42 @@ impl<'a> Judge<'a> {
             return None;
         }
         let message = say(&given.unit, &wanted.unit);
-        let fault = explain::mismatch(self.inference.model, code, message, span, &[&wanted, &given]);
+        let fault = explain::mismatch(self.inference.store, code, message, span, &[&wanted, &given]);
         Some(explain::mend(fault, &given.unit, &wanted.unit))
     }
 
     /// A tendency is in its state's unit per unit of time, and all use the same unit of time.
     fn tendency(&mut self, tendency: &Tendency, span: Span) -> Option<Diagnostic> {
         let Tendency { state, of, rate } = tendency;
-        let time = self.clock.set.as_ref().map_or_else(Unit::second, |(unit, _)| unit.clone());
+        let time = self.clock.setting.as_ref().map_or_else(Unit::second, |setting| setting.unit.clone());
         let ratio = of.over(rate)?;
+        let has_pure_literals = self.inference.literals == Literals::Pure;
         let is_sound = match state {
             // The format's later rule for bare numbers compares dimensions alone, and leaves reactions out.
-            State::Species(_) if self.inference.has_pure_literals => true,
-            _ if self.inference.has_pure_literals => ratio.measure().has_only(Base::TIME),
+            State::Species(_) if has_pure_literals => true,
+            _ if has_pure_literals => ratio.measure().has_only(Base::TIME),
             // A model may be written in dimensionless time, and noise goes with the root of time.
             _ => ratio.agrees_with(&time) || ratio.agrees_with(&Unit::one()) || is_root_of(&ratio, &time),
         };
         if is_sound {
             return None;
         }
-        let model = self.inference.model;
+        let store = self.inference.store;
         let wanted = of.over(&time)?;
         let mut fault = match *state {
-            State::Differentiated(state, other) => {
+            State::Differentiated { operand, value } => {
                 let parts =
-                    [&Quantity { expr: state, unit: of.clone() }, &Quantity { expr: other, unit: rate.clone() }];
+                    [&Quantity { expr: operand, unit: of.clone() }, &Quantity { expr: value, unit: rate.clone() }];
                 let message = format!("the derivative is in `{wanted}`, and is given a value in `{rate}`");
-                explain::mismatch(model, INCONSISTENCY, message, span, &parts)
+                explain::mismatch(store, INCONSISTENCY, message, span, &parts)
             }
             State::Species(species) => {
                 let message = format!("the rate times the substrates is in `{rate}`, and must be in `{wanted}`");
                 self.declaration(Diagnostic::invalid(INCONSISTENCY, message).at(span), species, of)
             }
         };
-        if let Some((_, setter)) = self.clock.set.as_ref().filter(|_| tendency.implied().is_some()) {
+        if let Some(Setting { span: setter, .. }) = self.clock.setting.as_ref().filter(|_| tendency.implied().is_some())
+        {
             fault = fault.label(*setter, format!("this counts time in `{time}`"));
         }
         Some(explain::mend(fault, rate, &wanted))
@@ -127,7 +135,7 @@ impl<'a> Judge<'a> {
 
     /// A variable times a bare number, given to one of the same dimension at another scale, is being converted.
     fn conversion(&mut self, target: ExprId, value: ExprId, code: &'static str, span: Span) -> Option<Diagnostic> {
-        let (factor, given) = self.scaled_variable(value)?;
+        let Scaled { factor, variable: given } = self.scaled_variable(value)?;
         let wanted = self.inference.quantity(target)?;
         let exact = given.unit.factor_to(&wanted.unit).filter(|_| !given.unit.agrees_with(&wanted.unit))?;
         if could_convert(factor, exact, &given.unit) {
@@ -136,45 +144,45 @@ impl<'a> Judge<'a> {
         let [factor, exact] = [factor, exact].map(explain::number);
         let message =
             format!("`{}` becomes `{}` by a factor of {exact}, and this has {factor}", given.unit, wanted.unit);
-        let fault = explain::mismatch(self.inference.model, code, message, span, &[&wanted, &given]);
+        let fault = explain::mismatch(self.inference.store, code, message, span, &[&wanted, &given]);
         Some(fault.advise("if the number is more than a conversion, write it as a `const` with `units`"))
     }
 
     /// The number and the variable of which `id` is the product or the quotient.
-    fn scaled_variable(&mut self, id: ExprId) -> Option<(f64, Quantity)> {
-        let exprs = &self.inference.model.exprs;
-        let Node::Apply(op, operands) = &exprs[id] else { return None };
-        let (factor, variable) =
-            match (op, operands.iter().map(|&operand| &exprs[operand]).collect::<Vec<_>>().as_slice()) {
-                (Op::Mul, [Node::Number(number), Node::Var(_)]) => (number.0, operands[1]),
-                (Op::Mul, [Node::Var(_), Node::Number(number)]) => (number.0, operands[0]),
-                (Op::Div, [Node::Var(_), Node::Number(number)]) => (1.0 / number.0, operands[0]),
-                _ => return None,
-            };
-        Some((factor, self.inference.quantity(variable)?))
+    fn scaled_variable(&mut self, id: ExprId) -> Option<Scaled> {
+        let graph = &self.inference.store.graph;
+        let Node::Apply(op, operands) = graph.node(id)? else { return None };
+        let [first, second] = operands[..] else { return None };
+        let (factor, variable) = match (op, graph.node(first)?, graph.node(second)?) {
+            (Op::Mul, Node::Number(number), Node::Var(_)) => (number.0, second),
+            (Op::Mul, Node::Var(_), Node::Number(number)) => (number.0, first),
+            (Op::Div, Node::Var(_), Node::Number(number)) => (1.0 / number.0, first),
+            _ => return None,
+        };
+        Some(Scaled { factor, variable: self.inference.quantity(variable)? })
     }
 
     /// Temperature scales differ in their zero too, which only a sum can mend.
     fn zero_point(&mut self, target: ExprId, value: ExprId, span: Span) -> Option<Diagnostic> {
         let wanted = self.inference.quantity(target)?;
-        let given = self.inference.quantity(value).or_else(|| Some(self.scaled_variable(value)?.1))?;
+        let given = self.inference.quantity(value).or_else(|| Some(self.scaled_variable(value)?.variable))?;
         let offset = given.unit.offset_to(&wanted.unit);
         if offset == 0.0 || self.has_sum(value) {
             return None;
         }
         let message = fed(&given.unit, &wanted.unit);
-        let fault = explain::mismatch(self.inference.model, COUPLING, message, span, &[&wanted, &given]);
+        let fault = explain::mismatch(self.inference.store, COUPLING, message, span, &[&wanted, &given]);
         let fault = fault.note(explain::difference(&given.unit, &wanted.unit, offset));
         Some(fault.advise("write that as the coupling's expression; if both are differences, declare both in `K`"))
     }
 
     /// Whether anything is added on the way from the variables to the value of `root`.
     fn has_sum(&self, root: ExprId) -> bool {
-        let exprs = &self.inference.model.exprs;
+        let graph = &self.inference.store.graph;
         let mut pending = vec![root];
         let mut seen = FxHashSet::default();
         while let Some(id) = pending.pop() {
-            match &exprs[unmarked(id, exprs)] {
+            match &graph[id] {
                 _ if !seen.insert(id) => {}
                 Node::Apply(Op::Add | Op::Sub, _) => return true,
                 Node::Index(array, _) => pending.push(*array),
@@ -189,7 +197,7 @@ impl<'a> Judge<'a> {
         let one = Unit::one();
         let given = self.inference.quantity(factor).filter(|given| !Angles::MeetNumbers.agree(&given.unit, &one))?;
         let message = format!("a tendency is multiplied by a value in `{}`, which is not a pure number", given.unit);
-        let fault = explain::mismatch(self.inference.model, COUPLING, message, span, &[&given]);
+        let fault = explain::mismatch(self.inference.store, COUPLING, message, span, &[&given]);
         Some(explain::mend(fault, &given.unit, &one))
     }
 
@@ -217,8 +225,7 @@ impl<'a> Judge<'a> {
     }
 
     fn declaration(&self, fault: Diagnostic, variable: VarId, unit: &Unit) -> Diagnostic {
-        let variable = &self.inference.model.variables[variable];
-        fault.label(variable.span, format!("`{}` is in `{unit}`", variable.name))
+        explain::declaration(fault, &self.inference.store.variables[variable], unit)
     }
 }
 
@@ -238,10 +245,4 @@ fn could_convert(factor: f64, exact: f64, given: &Unit) -> bool {
     let decades = libm::log10(factor.abs());
     let may_hold_more = given.is_dimensionless() && (decades - decades.round()).abs() > 1e-9;
     factor == 0.0 || may_hold_more || [1.0, 2.0, 3.0, 4.0].into_iter().any(|n| is_near(n) || is_near(1.0 / n))
-}
-
-/// Points also at the site, if the fault lies in a template that the site uses.
-pub fn located(fault: Diagnostic, site: &Site) -> Diagnostic {
-    let is_inside = fault.labels().first().is_some_and(|label| explain::is_inside(label.span, site.span));
-    if is_inside { fault } else { fault.label(site.span, "used here") }
 }

@@ -4,31 +4,38 @@
 //! product with one has none either, since the number may be a conversion.
 
 use super::clock::Clock;
-use super::declarations::Declared;
+use super::declarations::DeclaredUnits;
 use super::explain::{self, INCONSISTENCY, Quantity};
 use crate::findings::deep;
-use crate::flatten::marker::Marker;
+use crate::flatten::draft::{Expr, Marker, Store};
 use esmc_model::units::{Exponent, Unit, exponent_near};
-use esmc_model::{ExprId, Faq, Function, Model, Node, Op, Reduce, Table, TableId, VarId};
+use esmc_model::{ExprId, Faq, Function, Node, Op, Reduce, Table, TableId, VarId};
 use esmc_source::Diagnostic;
 use rustc_hash::FxHashMap;
 
 /// The units of the nodes that have been asked for, and the faults that were met inside them.
 pub struct Inference<'a> {
-    pub model: &'a Model,
+    pub store: &'a Store,
     pub variables: &'a Table<VarId, Option<Unit>>,
-    pub declared: &'a Declared,
+    pub declared: &'a DeclaredUnits,
     /// The unit of the independent variable where it is read.
     time: Option<Unit>,
     /// The unit of time in a derivative.
     per: Option<Unit>,
-    /// Whether a number other than 0 is dimensionless, as a later version of the format will have it.
-    pub has_pure_literals: bool,
+    pub literals: Literals,
     units: FxHashMap<ExprId, Option<Unit>>,
     values: FxHashMap<ExprId, Option<f64>>,
     pub faults: Vec<Diagnostic>,
     /// The circular functions that have been met.
     pub circular: Vec<ExprId>,
+}
+
+/// The unit of a bare number.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Literals {
+    Undetermined,
+    /// Any but 0 is dimensionless, as a later version of the format will have it.
+    Pure,
 }
 
 /// Whether an angle counts as a pure number beside one.
@@ -46,14 +53,14 @@ impl Angles {
 
 impl<'a> Inference<'a> {
     /// With no unit for time, so that whatever reads it has none.
-    pub fn timeless(model: &'a Model, declared: &'a Declared) -> Self {
+    pub fn timeless(store: &'a Store, declared: &'a DeclaredUnits) -> Self {
         Inference {
-            model,
+            store,
             variables: &declared.expected,
             declared,
             time: None,
             per: None,
-            has_pure_literals: false,
+            literals: Literals::Undetermined,
             units: FxHashMap::default(),
             values: FxHashMap::default(),
             faults: Vec::new(),
@@ -62,19 +69,19 @@ impl<'a> Inference<'a> {
     }
 
     /// With time in the unit of a clock.
-    pub fn checking(model: &'a Model, declared: &'a Declared, clock: &Clock, has_pure_literals: bool) -> Self {
+    pub fn checking(store: &'a Store, declared: &'a DeclaredUnits, clock: &Clock, literals: Literals) -> Self {
         Inference {
             time: clock.reading(),
             per: clock.unit().cloned(),
-            has_pure_literals,
-            ..Inference::timeless(model, declared)
+            literals,
+            ..Inference::timeless(store, declared)
         }
     }
 
     /// As the format converts angles: after couplings, and with time in seconds.
-    pub fn converting(model: &'a Model, declared: &'a Declared) -> Self {
+    pub fn converting(store: &'a Store, declared: &'a DeclaredUnits) -> Self {
         let time = Some(Unit::second());
-        Inference { variables: &declared.delivered, per: time.clone(), time, ..Inference::timeless(model, declared) }
+        Inference { variables: &declared.delivered, per: time.clone(), time, ..Inference::timeless(store, declared) }
     }
 
     pub fn with_pure_time(self) -> Self {
@@ -99,12 +106,22 @@ impl<'a> Inference<'a> {
     }
 
     fn derive(&mut self, id: ExprId) -> Option<Unit> {
-        let exprs = &self.model.exprs;
+        let expr = self.store.graph.expr(id);
         // An operand that has no part in the unit, such as a subscript or a filter, must still be sound within.
-        exprs[id].for_each_operand(|operand| drop(self.unit(operand)));
-        match &exprs[id] {
-            Node::Number(number) => (self.has_pure_literals && number.0 != 0.0).then(Unit::one),
-            Node::Const(_) => self.has_pure_literals.then(Unit::one),
+        expr.for_each_operand(|operand| drop(self.unit(operand)));
+        match *expr {
+            Expr::Plain(ref node) => self.derive_node(id, node),
+            Expr::Marked(Marker::Units(_), _) => self.declared.constants.get(&id).cloned(),
+            Expr::Marked(Marker::Like(pattern), body) => self.defined(id, body, pattern),
+            Expr::Marked(Marker::Argument | Marker::Start, inner) => self.unit(inner),
+        }
+    }
+
+    fn derive_node(&mut self, id: ExprId, node: &Node) -> Option<Unit> {
+        let has_pure_literals = self.literals == Literals::Pure;
+        match node {
+            Node::Number(number) => (has_pure_literals && number.0 != 0.0).then(Unit::one),
+            Node::Const(_) => has_pure_literals.then(Unit::one),
             Node::Time => self.time.clone(),
             Node::Var(variable) => self.variables[*variable].clone(),
             Node::Derivative(inner) => self.unit(*inner)?.over(self.per.as_ref()?),
@@ -120,11 +137,7 @@ impl<'a> Inference<'a> {
             Node::Faq(faq) => self.reduction(faq),
             Node::Call(function, operands) => self.call(id, *function, operands),
             Node::Lookup(table, inputs, _) => self.lookup(id, *table, inputs),
-            _ => match Marker::of(id, exprs)? {
-                (Marker::Units(_), _) => self.declared.constants.get(&id).cloned(),
-                (Marker::Like(pattern), body) => self.defined(id, body, pattern),
-                (_, inner) => self.unit(inner),
-            },
+            _ => None,
         }
     }
 
@@ -216,18 +229,21 @@ impl<'a> Inference<'a> {
     }
 
     fn fold(&mut self, id: ExprId) -> Option<f64> {
-        let exprs = &self.model.exprs;
-        match &exprs[id] {
+        let node = match self.store.graph.expr(id) {
+            Expr::Plain(node) => node,
+            Expr::Marked(Marker::Units(_), _) if !self.declared.constants.get(&id)?.agrees_with(&Unit::one()) => {
+                return None;
+            }
+            Expr::Marked(_, inner) => return self.value(*inner),
+        };
+        match node {
             Node::Number(number) => Some(number.0),
             Node::Apply(Op::Neg, operands) => Some(-self.value(operands[0])?),
             Node::Apply(Op::Sub, operands) => Some(self.value(operands[0])? - self.value(operands[1])?),
             Node::Apply(Op::Div, operands) => Some(self.value(operands[0])? / self.value(operands[1])?),
             Node::Apply(Op::Add, operands) => operands.iter().map(|&operand| self.value(operand)).sum(),
             Node::Apply(Op::Mul, operands) => operands.iter().map(|&operand| self.value(operand)).product(),
-            _ => match Marker::of(id, exprs)? {
-                (Marker::Units(_), _) if !self.declared.constants.get(&id)?.agrees_with(&Unit::one()) => None,
-                (_, inner) => self.value(inner),
-            },
+            _ => None,
         }
     }
 
@@ -261,7 +277,7 @@ impl<'a> Inference<'a> {
 
     /// The units of a table's axes are free text, so only one that can be read is held against its input.
     fn lookup(&mut self, id: ExprId, table: TableId, inputs: &[ExprId]) -> Option<Unit> {
-        let table = &self.model.tables[table];
+        let table = &self.store.tables[table];
         for (units, &input) in table.axis_units.iter().zip(inputs) {
             if let Some(wanted) = units.as_ref().and_then(|units| Unit::parse(units).ok()) {
                 self.require(id, &table.name, input, &wanted);
@@ -282,13 +298,13 @@ impl<'a> Inference<'a> {
         let Some(declared) = self.unit(pattern) else { return self.unit(body) };
         if let Some(found) = self.unit(body).filter(|found| !Angles::MeetNumbers.agree(found, &declared)) {
             let message = format!("this definition must give `{declared}`, and its body gives `{found}`");
-            let fault = Diagnostic::invalid("definition_unit_mismatch", message).at(self.model.exprs.span(id));
+            let fault = Diagnostic::invalid("definition_unit_mismatch", message).at(self.store.graph.span(id));
             self.faults.push(explain::mend(fault, &found, &declared));
         }
         Some(declared)
     }
 
     fn fault(&self, id: ExprId, message: String, operands: &[&Quantity]) -> Diagnostic {
-        explain::mismatch(self.model, INCONSISTENCY, message, self.model.exprs.span(id), operands)
+        explain::mismatch(self.store, INCONSISTENCY, message, self.store.graph.span(id), operands)
     }
 }
