@@ -11,6 +11,7 @@ pub struct DataSource {
     pub layout: DataLayout,
     /// Where its files are: the `url_template`, and then its mirrors in the order in which to try them. The
     /// substitutions of mounts are made and a relative path is resolved, while `{date:..}` and `{var}` remain.
+    /// One that cannot be resolved is left out, so there may be none.
     pub locations: Vec<String>,
     /// The reader that it asks for, such as `netcdf`.
     pub format: Option<String>,

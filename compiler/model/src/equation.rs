@@ -23,11 +23,6 @@ impl Equation {
     pub fn new(lhs: ExprId, rhs: ExprId, component: ComponentId, span: Span) -> Self {
         Self { lhs, rhs, component, attribution: None, span }
     }
-
-    /// Who wrote which part of the right side, unless `component` wrote all of it.
-    pub fn attribution(&self) -> Option<AttributionId> {
-        self.attribution
-    }
 }
 
 /// Who wrote a part of a right side.

@@ -93,8 +93,6 @@ pub enum Trigger {
     },
     /// When the expression crosses zero. Updates only.
     Crossing(ExprId, Direction),
-    /// When the data source of this name advances. Updates only.
-    Data(String),
     /// When the data source advances to its next record. Updates only.
     Record(DataSourceId),
     /// When the mesh changes. Updates only.

@@ -40,16 +40,6 @@ impl Exprs {
         id
     }
 
-    /// A graph with the same symbols and no nodes.
-    pub fn emptied(&self) -> Self {
-        Self {
-            names: self.names.clone(),
-            symbols: self.symbols.clone(),
-            private_symbols: self.private_symbols.clone(),
-            ..Self::default()
-        }
-    }
-
     /// The first place where the expression is written.
     pub fn span(&self, id: ExprId) -> Span {
         self.nodes[id].span

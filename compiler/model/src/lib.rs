@@ -49,4 +49,4 @@ pub use table::Table;
 pub use terms::Term;
 pub use variable::{Variable, VariableKind, VariableKind as Kind};
 pub use verify::Invalid;
-pub use walk::{HoldsIds, Id, IdMut, Ids};
+pub use walk::{HoldsIds, Id, IdMut};

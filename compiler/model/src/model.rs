@@ -104,12 +104,9 @@ impl Model {
     }
 
     /// The name of the data source whose records fire an update, if those of any do.
-    pub fn source_name<'a>(&'a self, update: &'a Update) -> Option<&'a str> {
-        match &update.trigger {
-            Trigger::Data(name) => Some(name),
-            Trigger::Record(source) => Some(&self.data_sources[*source].name),
-            _ => None,
-        }
+    pub fn source_name(&self, update: &Update) -> Option<&str> {
+        let Trigger::Record(source) = update.trigger else { return None };
+        Some(&self.data_sources[source].name)
     }
 
     /// Rewrites an expression from the bottom up, once for each shared node and without recursion. `rule` sees a node

@@ -34,7 +34,7 @@ pub(crate) enum Makeup {
 impl Part {
     /// The whole right side of an equation, if couplings have put it together.
     pub fn whole(equation: &Equation) -> Option<Part> {
-        Some(Part { value: equation.rhs, attribution: equation.attribution()? })
+        Some(Part { value: equation.rhs, attribution: equation.attribution? })
     }
 
     /// `None` if the node is not what its attribution says, which the verifier rules out.

@@ -229,7 +229,7 @@ fields! {
     Trigger {
         Trigger::Condition(condition) | Trigger::Crossing(condition, _) => [condition],
         Trigger::Record(source) => [source],
-        Trigger::Schedule { .. } | Trigger::Data(_) | Trigger::Remesh | Trigger::Wiener => [],
+        Trigger::Schedule { .. } | Trigger::Remesh | Trigger::Wiener => [],
     }
     UpdateValue {
         UpdateValue::Expression(value) => [value],
@@ -248,31 +248,3 @@ fields! {
         Reference::File(_) => [],
     }
 }
-
-/// What is done with each id.
-pub trait Ids {
-    /// With that of an expression.
-    fn expr(&mut self, id: &mut ExprId);
-    /// With that of a variable.
-    fn variable(&mut self, id: &mut VarId);
-    /// With that of an index set.
-    fn set(&mut self, id: &mut SetId);
-}
-
-macro_rules! visit_ids {
-    ($($type:ty),*) => {$(
-        impl $type {
-            /// Gives each id to `ids`.
-            pub fn visit_ids(&mut self, ids: &mut impl Ids) {
-                self.for_each_id_mut(&mut |id| match id {
-                    IdMut::Expr(id) => ids.expr(id),
-                    IdMut::Variable(id) => ids.variable(id),
-                    IdMut::Set(id) => ids.set(id),
-                    _ => {}
-                });
-            }
-        }
-    )*};
-}
-
-visit_ids!(Node, SetKind, Update, Event, Test, Model);

@@ -111,7 +111,7 @@ impl Exposer<'_> {
                 let direction = if is_flag && direction == Direction::Any { Direction::Up } else { direction };
                 crossing(vec![self.root_function(expr)], direction, is_flag)
             }
-            Trigger::Data(_) | Trigger::Record(_) | Trigger::Remesh | Trigger::Wiener => return None,
+            Trigger::Record(_) | Trigger::Remesh | Trigger::Wiener => return None,
         })
     }
 

@@ -26,7 +26,7 @@ fn affects_on_observed(model: &Model) -> Vec<Diagnostic> {
 /// Only the host knows when data or the mesh change, so compiled code cannot compute a value then.
 fn unseen_triggers(model: &Model) -> Vec<Diagnostic> {
     let is_unseen = |update: &Update| {
-        matches!(update.trigger, Trigger::Data(_) | Trigger::Record(_) | Trigger::Remesh)
+        matches!(update.trigger, Trigger::Record(_) | Trigger::Remesh)
             && matches!(update.value, UpdateValue::Expression(_))
     };
     let refusal = |(name, update): (&str, &Update)| {

@@ -102,7 +102,10 @@ impl<'a> Describer<'a> {
             UpdateValue::Expression(value) => when.gap("").variable(parameter).text(" := ").expr(*value),
             UpdateValue::File(file) => {
                 let read = when.gap(format!("read {}", text::escaped(&file.variable)));
-                with_facts(read, &[("converted by", &file.unit_conversion)])
+                with_facts(
+                    read,
+                    &[("codes", &file.codes), ("select", &file.select), ("converted by", &file.unit_conversion)],
+                )
             }
             UpdateValue::Handler(handler) => when.gap(format!("set by the host's handler {}", text::escaped(handler))),
             UpdateValue::Noise => when.gap("drawn again"),
@@ -114,7 +117,6 @@ impl<'a> Describer<'a> {
             Trigger::Condition(condition) => Pieces::starting("when ").expr(*condition),
             Trigger::Crossing(value, direction) => self.crossing(Pieces::starting("when "), *value, *direction),
             Trigger::Schedule { times, interval, offset } => Pieces::starting(schedule(times, *interval, *offset)),
-            Trigger::Data(name) => Pieces::starting(format!("at each record of {}", text::name(name))),
             Trigger::Record(source) => {
                 let source = &self.model.data_sources[*source];
                 let when = if source.timing.is_static() { "once, from" } else { "at each record of" };

@@ -1,7 +1,7 @@
 //! Rules 7 to 10.
 
 use super::rule::{Check, require};
-use crate::{Model, Variable};
+use crate::{Model, Trigger, UpdateValue, Variable};
 use rustc_hash::FxHashSet;
 
 pub(super) fn names(model: &Model) -> Check {
@@ -56,8 +56,15 @@ pub(super) fn tables(model: &Model) -> Check {
 
 pub(super) fn data_sources(model: &Model) -> Check {
     for source in model.data_sources.as_slice() {
-        require!(!source.locations.is_empty(), "the data source `{}` has no location", source.name);
         require!(source.timing.records_per_file != Some(0), "the files of `{}` have no records", source.name);
+    }
+    for variable in model.variables.as_slice() {
+        for update in &variable.updates {
+            let UpdateValue::File(file) = &update.value else { continue };
+            let is_static =
+                matches!(update.trigger, Trigger::Record(source) if model.data_sources[source].timing.is_static());
+            require!(file.is_static == is_static, "`{}` and its source disagree on being static", variable.name);
+        }
     }
     Ok(())
 }

@@ -16,7 +16,7 @@
 //!    declared ones, and no two have one name.
 //! 8. A bound is a number or a variable and not both, and the lower is not above the upper.
 //! 9. A function table has one or two axes whose knots ascend strictly, and one or more outputs shaped as the axes.
-//! 10. A data source has a location, and its files have records.
+//! 10. The files of a data source have records. What is read from it is static exactly if it is.
 //!
 //! Equations
 //! 11. An attribution mirrors the top of its right side, so that the terms add up to it. Only its leaves are shared.
