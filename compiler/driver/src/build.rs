@@ -17,7 +17,7 @@ pub fn build(lowered: &Lowered, folder: &Path, options: &BuildOptions) -> Result
     refuse_events_that_no_host_can_fire(lowered)?;
 
     let log = &mut Log::default();
-    let request = Request { stepper: Some(esmc_switches::Driver::Host), ..lowered.library_request(options)? };
+    let request = Request { stepper: Some(esmc_switches::Caller::Host), ..lowered.library_request(options)? };
     let Adapted { tape, decomposition, .. } = passes::adapt(&lowered.tape, &request, log)?;
     let tape = passes::complete(tape, &request, log)?;
     let route = if options.mlir { Route::ThroughMlir } else { Route::Direct };

@@ -12,7 +12,7 @@ pub struct Request {
     /// Which sizes the host chooses.
     pub sizing: Sizing,
     /// Who will step through time, and so needs the calls that find switches.
-    pub stepper: Option<esmc_switches::Driver>,
+    pub stepper: Option<esmc_switches::Caller>,
     /// The derivative calls to add.
     pub derivatives: Wanted,
     /// Whether the last bits may change.

@@ -5,7 +5,7 @@ use crate::random_tapes::agree;
 use esmc_driver::{Log, Request, passes};
 use esmc_plan::{Call, Event, Trigger};
 use esmc_runtime::{Buffer, BufferMut};
-use esmc_switches::Driver;
+use esmc_switches::Caller;
 use esmc_tape::{Tape, Variable, passes::faults};
 use esmc_testsuite::{Feature, random_tape, seeds};
 
@@ -28,7 +28,7 @@ fn watched(seed: u64) -> Tape {
             tape.interface.events.push(event);
         }
     }
-    let request = Request { stepper: Some(Driver::Own), ..Request::default() };
+    let request = Request { stepper: Some(Caller::Own), ..Request::default() };
     passes::adapt(&tape, &request, &mut Log::default()).unwrap_or_else(|error| panic!("seed {seed}: {error}")).tape
 }
 

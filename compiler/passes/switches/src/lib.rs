@@ -41,6 +41,3 @@ pub fn add_entries(tape: &mut Tape, caller: Caller) -> Layout {
     *tape = shared.into_inner();
     layout
 }
-
-/// The old name of [`Caller`].
-pub type Driver = Caller;

@@ -28,7 +28,7 @@ pub enum Time {
 
 impl Program {
     pub fn new(lowered: &Lowered, time: Time, execution: Execution) -> Result<Self, Error> {
-        let stepper = (time == Time::Advances).then_some(esmc_switches::Driver::Own);
+        let stepper = (time == Time::Advances).then_some(esmc_switches::Caller::Own);
         let adapted = passes::adapt(&lowered.tape, &Request { stepper, ..Request::default() }, &mut Log::default())?;
         Ok(Program {
             model: lowered.model().expect("a program is made from a document").clone(),

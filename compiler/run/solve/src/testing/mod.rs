@@ -79,14 +79,13 @@ struct Sources {
 pub fn test(document: &Document, options: &TestOptions) -> Result<Vec<Verdict>, Error> {
     options.integration.check()?;
     esmc_runtime::check_threads(options.execution.threads)?;
-    let loaded = document.model();
-    let mut names: HashSet<String> = loaded.tests.iter().map(|test| name(loaded, test)).collect();
-    names.retain(|name| name.contains(&options.filter));
-
-    // A test that brings templates is known by its position in the whole document, of which a part may have been loaded.
-    let document = &if document.options().model.is_some() { document.reread(None, None)? } else { document.clone() };
     let whole = document.model();
-    let is_chosen = |&test: &usize| names.contains(&name(whole, &whole.tests[test]));
+    // Where one component was loaded, the tests of the others keep their positions, and say why they cannot run.
+    let is_left_out = |test: &Test| {
+        document.options().model.is_some() && test.problems.iter().any(|problem| problem.code() == "undefined_system")
+    };
+    let is_chosen =
+        |&test: &usize| !is_left_out(&whole.tests[test]) && name(whole, &whole.tests[test]).contains(&options.filter);
     let chosen: Vec<_> = (0..whole.tests.len()).filter(is_chosen).collect();
     let share_code = |&a: &usize, &b: &usize| {
         let [a, b] = [&whole.tests[a], &whole.tests[b]];
