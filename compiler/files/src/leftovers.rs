@@ -1,10 +1,8 @@
 //! A list of what would outlive the process if it ended now: temporary files and folders, and running tools.
 
 use rustix::process::{Pid, Signal, kill_process_group};
-use std::ffi::OsStr;
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output, Stdio};
+use std::process::{Command, Output};
 use std::sync::{Mutex, MutexGuard, PoisonError, RwLock};
 use std::time::Duration;
 use std::{fs, io, mem, thread};
@@ -61,7 +59,7 @@ fn remove(path: &Path) -> io::Result<()> {
 }
 
 /// A file or a folder that is removed when this is dropped, or by [`abandon`].
-pub(crate) struct Temporary(PathBuf);
+pub struct Temporary(PathBuf);
 
 impl Temporary {
     /// `make` creates it and gives its path. There is no moment at which it exists and is not listed.
@@ -85,38 +83,15 @@ impl Drop for Temporary {
     }
 }
 
-/// A new folder under `TMPDIR`, which is removed when this is dropped, or by [`abandon`].
-pub struct Scratch(Temporary);
+/// Runs a command that starts a process group of its own, which is listed meanwhile.
+pub fn run_listed(command: &mut Command) -> io::Result<Output> {
+    let mut list = leftovers();
+    let child = command.spawn()?;
+    let group = Pid::from_child(&child);
+    list.groups.push(group);
+    drop(list);
 
-impl Scratch {
-    /// Makes the folder.
-    pub fn new() -> io::Result<Self> {
-        Temporary::new(|| Ok(tempfile::Builder::new().prefix("esmc").tempdir()?.keep())).map(Scratch)
-    }
-
-    /// Its absolute path.
-    pub fn path(&self) -> &Path {
-        self.0.path()
-    }
-
-    /// A tool that works in this folder, and keeps its own temporary files here too.
-    pub fn command(&self, program: &OsStr) -> Command {
-        let mut command = Command::new(program);
-        command.current_dir(self.path()).env("TMPDIR", self.path());
-        command
-    }
-
-    /// Runs a tool to its end. It has a process group of its own, so that [`abandon`] reaches what it starts too.
-    pub fn run(command: &mut Command) -> io::Result<Output> {
-        command.process_group(0).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let mut list = leftovers();
-        let child = command.spawn()?;
-        let group = Pid::from_child(&child);
-        list.groups.push(group);
-        drop(list);
-
-        let output = child.wait_with_output();
-        leftovers().groups.retain(|&listed| listed != group);
-        output
-    }
+    let output = child.wait_with_output();
+    leftovers().groups.retain(|&listed| listed != group);
+    output
 }

@@ -2,8 +2,13 @@
 //!
 //! This crate handles no signal itself. A program that does calls [`abandon`] before it exits.
 
+mod aside;
 mod leftovers;
+mod paths;
 mod replacement;
+mod scratch;
 
-pub use leftovers::{Scratch, abandon, uninterrupted};
-pub use replacement::{Contents, Replacement, identity, is_stream};
+pub use leftovers::{abandon, uninterrupted};
+pub use paths::{identity, is_stream};
+pub use replacement::{Contents, Replacement};
+pub use scratch::Scratch;

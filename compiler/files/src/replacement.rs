@@ -2,11 +2,12 @@
 //!
 //! The earlier file is not touched until then, and a reader that has it open or locked keeps it afterwards.
 
+use crate::aside::{Aside, give_name};
 use crate::leftovers::Temporary;
-use rustix::fs::{Access, AtFlags, CWD, FallocateFlags, Mode, OFlags};
+use crate::paths::{folder_of, follow_links, is_stream};
+use rustix::fs::{Access, FallocateFlags};
 use std::fs::{self, File, Metadata, OpenOptions, Permissions};
 use std::io::{self, ErrorKind, Seek};
-use std::os::fd::AsRawFd;
 use std::os::unix::fs::{FileTypeExt, MetadataExt, PermissionsExt, fchown};
 use std::path::{Path, PathBuf};
 
@@ -47,21 +48,12 @@ impl Replacement {
         if is_stream(path) {
             return Replacement::for_stream(path, contents);
         }
-        let earlier = match fs::metadata(path) {
-            Ok(found) if found.is_dir() => return Err(ErrorKind::IsADirectory.into()),
-            Ok(found) => Some(found),
-            Err(why) if why.kind() == ErrorKind::NotFound => None,
-            Err(why) => return Err(why),
-        };
-        if earlier.is_some() {
-            // A rename asks only the folder, and would replace a file that its owner has protected.
-            rustix::fs::access(path, Access::WRITE_OK)?;
-        }
+        let earlier = replaceable(path)?;
         let has_earlier = earlier.as_ref().is_some_and(|earlier| earlier.len() > 0);
         let target = follow_links(path);
         let mode = if contents == Contents::Program { 0o777 } else { 0o666 };
-        match create_in(folder_of(&target), mode) {
-            Ok((file, name)) => {
+        match Aside::create(folder_of(&target), mode) {
+            Ok(Aside { file, name }) => {
                 if let Some(earlier) = &earlier {
                     inherit(&file, earlier);
                 }
@@ -143,82 +135,23 @@ impl Replacement {
     }
 }
 
-/// Whether a path leads to what is written where it is: a FIFO, a device, or an open descriptor such as `/dev/stdout`.
-pub fn is_stream(path: &Path) -> bool {
-    let Ok(found) = fs::metadata(path) else { return false };
-    !found.is_dir() && (!found.is_file() || is_descriptor(&follow_links(path)))
-}
-
-/// A path that is the same for all the ways to name one file, whether or not that exists.
-pub fn identity(path: &Path) -> PathBuf {
-    let target = follow_links(path);
-    match (folder_of(&target).canonicalize(), target.file_name()) {
-        (Ok(folder), Some(name)) => folder.join(name),
-        _ => std::path::absolute(&target).unwrap_or(target),
-    }
-}
-
-/// The end of a chain of symbolic links, which need not exist.
-fn follow_links(path: &Path) -> PathBuf {
-    /// Where Linux gives up too.
-    const MOST_LINKS: usize = 40;
-    let mut path = path.to_owned();
-    for _link in 0..MOST_LINKS {
-        match fs::read_link(&path) {
-            Ok(next) if !is_descriptor(&path) => path = folder_of(&path).join(next),
-            _ => break,
+/// The file that is at a path, if there is one and it may be replaced.
+fn replaceable(path: &Path) -> io::Result<Option<Metadata>> {
+    match fs::metadata(path) {
+        Ok(found) if found.is_dir() => Err(ErrorKind::IsADirectory.into()),
+        Ok(found) => {
+            // A rename asks only the folder, and would replace a file that its owner has protected.
+            rustix::fs::access(path, Access::WRITE_OK)?;
+            Ok(Some(found))
         }
+        Err(why) if why.kind() == ErrorKind::NotFound => Ok(None),
+        Err(why) => Err(why),
     }
-    path
-}
-
-fn is_descriptor(path: &Path) -> bool {
-    folder_of(path).canonicalize().is_ok_and(|folder| folder.starts_with("/proc"))
-}
-
-fn folder_of(path: &Path) -> &Path {
-    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
 /// The folder is not ours to change, or the file is mounted there by itself, as into a container.
 fn forbids_new_entries(why: &io::Error) -> bool {
     matches!(why.kind(), ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem | ErrorKind::ResourceBusy)
-}
-
-/// A new file in a folder. Without a name, not even SIGKILL leaves it behind; but NFS, for one, has no such files.
-fn create_in(folder: &Path, mode: u32) -> io::Result<(File, Option<Temporary>)> {
-    let flags = OFlags::TMPFILE | OFlags::RDWR | OFlags::CLOEXEC;
-    let unnamed = rustix::fs::open(folder, flags, Mode::from_raw_mode(mode)).map(File::from);
-    match unnamed {
-        Ok(file) if descriptor_path(&file).exists() => Ok((file, None)),
-        _ => create_named(folder, mode).map(|(file, name)| (file, Some(name))),
-    }
-}
-
-fn create_named(folder: &Path, mode: u32) -> io::Result<(File, Temporary)> {
-    let mut created = None;
-    let name = Temporary::new(|| {
-        let (file, path) = hidden().permissions(Permissions::from_mode(mode)).tempfile_in(folder)?.keep()?;
-        created = Some(file);
-        Ok(path)
-    })?;
-    Ok((created.expect("it was made with its name"), name))
-}
-
-/// A link cannot replace a file, so the new one gets a name of its own first.
-fn give_name(file: &File, folder: &Path) -> io::Result<Temporary> {
-    let link = |name: &Path| Ok(rustix::fs::linkat(CWD, descriptor_path(file), CWD, name, AtFlags::SYMLINK_FOLLOW)?);
-    Temporary::new(|| Ok(hidden().make_in(folder, link)?.into_temp_path().keep()?))
-}
-
-fn hidden() -> tempfile::Builder<'static, 'static> {
-    let mut builder = tempfile::Builder::new();
-    builder.prefix(".esmc");
-    builder
-}
-
-fn descriptor_path(file: &File) -> PathBuf {
-    format!("/proc/self/fd/{}", file.as_raw_fd()).into()
 }
 
 /// Takes over the owner, the group and the permissions, as far as the user and the file system allow.
@@ -246,6 +179,7 @@ fn copy_all(from: &mut File, to: &mut File) -> io::Result<u64> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::paths::identity;
     use std::io::{Read, Write};
     use std::os::unix::fs::symlink;
 
@@ -301,8 +235,8 @@ mod tests {
     fn a_file_system_without_unnamed_files_is_left_clean_too() {
         let folder = tempfile::tempdir().unwrap();
         let start = || {
-            let (file, name) = create_named(folder.path(), 0o666).unwrap();
-            let route = Route::Rename { target: folder.path().join("out"), name: Some(name) };
+            let Aside { file, name } = Aside::create_named(folder.path(), 0o666).unwrap();
+            let route = Route::Rename { target: folder.path().join("out"), name };
             Replacement { file, route, has_earlier: false, is_prepared: false }
         };
         drop(start());
