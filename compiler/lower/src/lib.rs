@@ -8,7 +8,7 @@
 //!
 //! | module | job | changes |
 //! |---|---|---|
-//! | `analysis` | what the model settles by itself: roles, equations, groups of recurrences, the order of loops | nothing |
+//! | `analysis` | what the model settles by itself: roles, groups of recurrences, the order of loops | nothing |
 //! | `shape` | the axes of expressions and variables, and how operands line up | a cache |
 //! | `build` | expressions and statements, from operands that are already lowered | the tape |
 //! | `demand` | the recursion from a cell to the variables that it reads, and on to their equations | all of these |
@@ -32,7 +32,7 @@ pub use build::members::Evaluator;
 
 use analysis::System;
 use demand::Lowerer;
-use esmc_model::{Array, Model};
+use esmc_model::Model;
 use esmc_source::Report;
 use esmc_tape::Tape;
 
@@ -50,9 +50,4 @@ pub fn lower(model: &Model, evaluate: Evaluator) -> Result<Tape, Report> {
     let mut lowerer = Lowerer::new(&system, evaluate);
     let outcome = calls::lower_calls(&system, &mut lowerer);
     lowerer.finish(outcome)
-}
-
-/// The numbers of an array in the order of the tape. A document nests them the other way round.
-pub fn first_index_fastest(array: &Array) -> Vec<f64> {
-    array.first_index_fastest()
 }

@@ -25,7 +25,7 @@ impl fmt::Display for DecodeError {
         let cause = match self.cause {
             Cause::NotUtf8 => "is not valid UTF-8 text",
             Cause::NotUtf16 => "is not valid UTF-16 text",
-            Cause::Nul => "has a NUL character, as in UTF-32 or in UTF-16 without a byte-order mark",
+            Cause::Nul => "has a NUL character, as in UTF-32, or UTF-16 without a byte-order mark",
         };
         write!(f, "line {line} {cause}; save the file as UTF-8")
     }
@@ -95,7 +95,7 @@ mod tests {
         for bytes in [utf16(unmarked()), utf32(unmarked()), utf32(MARKED), utf16("1")].concat() {
             assert_eq!(
                 decode(&bytes).unwrap_err().to_string(),
-                "line 1 has a NUL character, as in UTF-32 or in UTF-16 without a byte-order mark; save the file as UTF-8"
+                "line 1 has a NUL character, as in UTF-32, or UTF-16 without a byte-order mark; save the file as UTF-8"
             );
         }
     }

@@ -84,7 +84,6 @@ pub struct Circuit {
     /// The node behind each value that the file numbers.
     pub(crate) values: Vec<NodeId>,
     pub(crate) outputs: Vec<NodeId>,
-    pub(crate) layers: usize,
     /// The intent of each node that has one, if intents are known. A file does not keep them.
     pub(crate) intents: Option<FxHashMap<NodeId, Intent>>,
 }
@@ -118,11 +117,6 @@ impl Circuit {
     /// The operations, as the file counts them.
     pub fn operation_count(&self) -> usize {
         self.values.len() - self.input_count()
-    }
-
-    /// The layers in the file.
-    pub fn layer_count(&self) -> usize {
-        self.layers
     }
 
     /// Declares every value that has an intent. One that names a later value cannot hold, and is left out.

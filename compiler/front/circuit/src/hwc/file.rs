@@ -75,10 +75,9 @@ fn decode_body(reader: &mut Reader, version: u32) -> Result<Circuit, DecodeError
         groups: Vec::new(),
         values: (0..inputs).map(NodeId).collect(),
         outputs: Vec::new(),
-        layers,
         intents: None,
     };
-    layer::decode_all(reader, &mut circuit, slots)?;
+    layer::decode_all(reader, &mut circuit, layers, slots)?;
 
     if circuit.values.len() != values {
         let made = circuit.values.len();

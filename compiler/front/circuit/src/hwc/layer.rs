@@ -10,9 +10,9 @@ use rustc_hash::FxHashMap;
 
 type Decoded<T = ()> = Result<T, DecodeError>;
 
-pub fn decode_all(reader: &mut Reader, circuit: &mut Circuit, slot_count: usize) -> Decoded {
+pub fn decode_all(reader: &mut Reader, circuit: &mut Circuit, count: usize, slot_count: usize) -> Decoded {
     let mut layers = Layers { reader, circuit, slot_count, slots: FxHashMap::default(), rows: Vec::new(), number: 0 };
-    while layers.number < layers.circuit.layers {
+    while layers.number < count {
         layers.decode()?;
         layers.number += 1;
     }

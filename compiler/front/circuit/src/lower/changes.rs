@@ -107,7 +107,10 @@ impl Linearisation<'_, '_> {
     /// product, so there the corner takes the slope of the open side.
     fn of_gated(&mut self, value: NodeId, gate: NodeId) -> Expr {
         let circuit = self.values.circuit;
-        let is_bare = |node| matches!(circuit.node(node), Node::Sum { bias: 0.0, terms } if matches!(terms[..], [Term { weight: 1.0, .. }]));
+        let is_bare = |node| match circuit.node(node) {
+            Node::Sum { bias: 0.0, terms } => matches!(terms[..], [Term { weight: 1.0, .. }]),
+            _ => false,
+        };
         let is_product = circuit.intents.is_none() && is_bare(value) && is_bare(gate);
         let op = if is_product { CompareOp::Ge } else { CompareOp::Gt };
         let is_open = self.lanes.test(self.values.of(gate), op, 0.0);
