@@ -8,8 +8,8 @@ use std::path::PathBuf;
 pub struct Options {
     /// Values for metaparameters, which replace their defaults.
     pub metaparameters: Vec<(String, i64)>,
-    /// Keeps only this component and what it needs: the top-level component that it is or is part of, and those that it
-    /// reads or that couplings feed it from, and so on. It is named in full, or by an end of its name that no other has.
+    /// Keeps only this component's top-level one, and each that it reads or that a coupling feeds it from, directly or
+    /// through others. A component is named in full, or by an end of its name that no other has.
     pub model: Option<String>,
     /// Keeps only the terms that these components, or their subsystems, contribute to each tendency. Every state
     /// remains, so that the parts of a split model share one layout.

@@ -62,8 +62,9 @@ fn origin(root: &Json) -> Option<Json> {
 
 fn read_solver(json: &Json, origin: Option<&Json>) -> Option<Solver> {
     json.fields(&["stiffness", "abstol", "reltol", "splitting", "external", "time_span"])?;
-    let later = [("external", "solver_external_version_too_old"), ("time_span", "solver_time_span_version_too_old")];
-    for (key, code) in later {
+    for (key, code) in
+        [("external", "solver_external_version_too_old"), ("time_span", "solver_time_span_version_too_old")]
+    {
         if let Some(span) = json.key(key) {
             dialect::since(json, Version::new(1, 3), code, &format!("`{key}`"), span);
         }
@@ -92,7 +93,7 @@ fn read_time_span(json: &Json, origin: Option<&Json>) -> Option<[f64; 2]> {
         }
         Some(Instant::read(&bound)?.seconds_since(origin.map_or(Some(Instant::EPOCH), Instant::read)?))
     };
-    let (start, end) = seconds("start").zip(seconds("end"))?;
+    let [Some(start), Some(end)] = ["start", "end"].map(seconds) else { return None };
     json.check(start < end, "solver_time_span_invalid", "`end` must be after `start`")?;
     Some([start, end])
 }

@@ -1,12 +1,11 @@
 //! A place in a parsed file. Asking it for a value of the wrong type records an error that points at it.
 
+mod arrays;
 mod canonical;
 mod parse;
 
 use crate::findings::Findings;
-use crate::limits::MAX_RANK;
 use crate::version::Version;
-use esmc_model::Array;
 use esmc_source::{Diagnostic, FileId, Span};
 use parse::{Token, parse};
 use rustc_hash::FxHashSet;
@@ -314,40 +313,6 @@ impl Json {
     /// An optional boolean field.
     pub fn flag_at(&self, key: &str) -> Option<bool> {
         self.get(key)?.flag()
-    }
-
-    /// A number or an array. Unlike in [`Json::array`], `true` on its own is no number.
-    pub fn numbers(&self) -> Option<Array> {
-        if self.is_array() { self.array() } else { self.number().map(Array::scalar) }
-    }
-
-    /// A number, or arrays of numbers nested to one depth and one length on each level.
-    pub fn array(&self) -> Option<Array> {
-        let mut shape = Vec::new();
-        let mut level = Some(self.clone());
-        while let Some(array) = level.filter(Json::is_array) {
-            if shape.len() == MAX_RANK {
-                let message = format!("this array has more than {MAX_RANK} axes");
-                return self.findings().fail(Diagnostic::unsupported("limit_exceeded", message).at(self.span()));
-            }
-            shape.push(array.children().count());
-            level = array.children().next().map(|token| self.at(token));
-        }
-        let mut values = Vec::new();
-        self.gather(&shape, &mut values)?;
-        Some(Array { shape, values })
-    }
-
-    fn gather(&self, shape: &[usize], values: &mut Vec<f64>) -> Option<()> {
-        let Some((&length, inner)) = shape.split_first() else {
-            values.push(if let Value::Flag(flag) = self.value() { f64::from(*flag) } else { self.number()? });
-            return Some(());
-        };
-        if !self.is_array() || self.children().count() != length {
-            return self
-                .fail("ragged_array", format!("expected an array of length {length}, like the first of its level"));
-        }
-        self.children().try_for_each(|token| self.at(token).gather(inner, values))
     }
 }
 

@@ -13,46 +13,57 @@ impl Terms {
         size.0 as usize
     }
 
-    /// The value of an integer expression over metaparameters, in exact arithmetic.
+    /// The value of an integer expression at `site`, in exact arithmetic. `lookup` gives each metaparameter's.
     pub fn fold(&self, id: TermId, site: Span, lookup: &dyn Fn(&str) -> Option<i64>) -> Option<i64> {
-        self.fold_shared(id, site, lookup, &mut FxHashMap::default())
+        Folding { terms: self, site, lookup, done: FxHashMap::default() }.value(id)
     }
+}
 
-    fn fold_shared(
-        &self,
-        id: TermId,
-        site: Span,
-        lookup: &dyn Fn(&str) -> Option<i64>,
-        done: &mut FxHashMap<TermId, i64>,
-    ) -> Option<i64> {
-        let fail = |code, message: &str| self.findings.fail(Diagnostic::invalid(code, message).at(self.span(id, site)));
-        let mistyped = |message: &str| fail("metaparameter_type_error", message);
-        let Operation { op, args, .. } = match &*self.slots[id].term {
-            Term::Number(number) => return whole(number.0).or_else(|| mistyped("expected an integer")),
-            Term::Name(name) => {
-                return lookup(name)
-                    .or_else(|| fail("metaparameter_unbound", &format!("`{name}` is not a metaparameter")));
-            }
-            Term::Op(operation) if matches!(&*operation.op, "+" | "-" | "*" | "/") => operation,
-            _ => return mistyped("expected an integer, a metaparameter, or `+`, `-`, `*` or `/` over those"),
-        };
-        if let Some(&value) = done.get(&id) {
+struct Folding<'a> {
+    terms: &'a Terms,
+    site: Span,
+    lookup: &'a dyn Fn(&str) -> Option<i64>,
+    done: FxHashMap<TermId, i64>,
+}
+
+impl Folding<'_> {
+    fn value(&mut self, id: TermId) -> Option<i64> {
+        if let Some(&value) = self.done.get(&id) {
             return Some(value);
         }
-        let values: Option<Vec<i64>> =
-            args.iter().map(|&arg| deep(|| self.fold_shared(arg, site, lookup, done))).collect();
-        let value = match (&**op, &values?[..]) {
-            (_, []) => return mistyped("this operator needs an operand"),
+        let value = match &*self.terms.get(id) {
+            Term::Number(number) => whole(number.0).or_else(|| self.mistyped(id, "expected an integer")),
+            Term::Name(name) => (self.lookup)(name)
+                .or_else(|| self.refuse(id, "metaparameter_unbound", &format!("`{name}` is not a metaparameter"))),
+            Term::Op(Operation { op, args, .. }) if matches!(&**op, "+" | "-" | "*" | "/") => {
+                let operands: Option<Vec<i64>> = args.iter().map(|&arg| deep(|| self.value(arg))).collect();
+                self.arithmetic(id, op, &operands?)
+            }
+            _ => self.mistyped(id, "expected an integer, a metaparameter, or `+`, `-`, `*` or `/` over those"),
+        }?;
+        self.done.insert(id, value);
+        Some(value)
+    }
+
+    fn arithmetic(&self, id: TermId, op: &str, operands: &[i64]) -> Option<i64> {
+        let value = match (op, operands) {
+            (_, []) => return self.mistyped(id, "this operator needs an operand"),
             ("-", [only]) => only.checked_neg(),
             ("/", [a, b]) if a.checked_rem(*b) == Some(0) => Some(a / b),
-            ("/", [a, b]) => return mistyped(&format!("{a} / {b} is not a whole number")),
-            ("/", _) => return mistyped("`/` takes two operands"),
+            ("/", [a, b]) => return self.mistyped(id, &format!("{a} / {b} is not a whole number")),
+            ("/", _) => return self.mistyped(id, "`/` takes two operands"),
             ("+", [first, rest @ ..]) => rest.iter().try_fold(*first, |a, b| a.checked_add(*b)),
             ("-", [first, rest @ ..]) => rest.iter().try_fold(*first, |a, b| a.checked_sub(*b)),
             (_, [first, rest @ ..]) => rest.iter().try_fold(*first, |a, b| a.checked_mul(*b)),
         };
-        let value = value.or_else(|| mistyped("this overflows a 64-bit integer"))?;
-        done.insert(id, value);
-        Some(value)
+        value.or_else(|| self.mistyped(id, "this overflows a 64-bit integer"))
+    }
+
+    fn mistyped(&self, id: TermId, message: &str) -> Option<i64> {
+        self.refuse(id, "metaparameter_type_error", message)
+    }
+
+    fn refuse(&self, id: TermId, code: &'static str, message: &str) -> Option<i64> {
+        self.terms.findings.fail(Diagnostic::invalid(code, message).at(self.terms.span(id, self.site)))
     }
 }

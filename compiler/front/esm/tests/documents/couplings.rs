@@ -41,7 +41,8 @@ fn a_composition_that_merges_too_little_is_reported() {
     let some = own(&["(D w) = 1", "(D Chem.B) = 1"]);
     assert_eq!(refusal(&coupled(own(&["(D w) = 1"]), COMPOSE), &[]), ["operator_compose_no_merge"]);
     let partial = load(&coupled(some.clone(), COMPOSE), &[]);
-    assert_eq!((warnings(&partial), rates(&partial)), (vec!["operator_compose_partial_merge"], vec![-6.0, 7.0, 1.0]));
+    assert_eq!(warnings(&partial), ["operator_compose_partial_merge"]);
+    assert_eq!(rates(&partial), [-6.0, 7.0, 1.0]);
     assert_eq!(
         refusal(&coupled(some, &COMPOSE.replace('}', " require_match true}")), &[]),
         ["operator_compose_require_match_unmatched"]
@@ -91,7 +92,8 @@ fn a_map_replaces_a_parameter() {
 fn a_field_lifts_the_box_that_it_feeds_unless_it_is_averaged() {
     let met = json!({"Met": model("", "T[x]=[1,2,6]", &[])});
     let lifted = load(&coupled(met.clone(), &map("param_to_var")), &[]);
-    assert_eq!((shape(&lifted, "Chem.B"), rates(&lifted)), (vec!["x"], vec![-3.0, -6.0, -18.0, 3.0, 6.0, 18.0]));
+    assert_eq!(shape(&lifted, "Chem.B"), ["x"]);
+    assert_eq!(rates(&lifted), [-3.0, -6.0, -18.0, 3.0, 6.0, 18.0]);
     assert_eq!(rates(&load(&coupled(met, &map("param_to_var lifting mean")), &[])), [-9.0, 9.0]);
 }
 
@@ -131,10 +133,8 @@ fn a_coupling_library_is_bound_to_components_by_role() {
     };
     let model = load(&binding("Air Met Box Chem"), &library);
     assert_eq!(rates(&model), [-42.0, 42.0]);
-    assert_eq!(
-        (Some(model.events[0].affects[0].target), model.show(model.events[0].affects[0].value)),
-        (model.variable_named("Chem.A"), "Met.T".into())
-    );
+    assert_eq!(Some(model.events[0].affects[0].target), model.variable_named("Chem.A"));
+    assert_eq!(model.show(model.events[0].affects[0].value), "Met.T".into());
     for (bind, code) in [
         ("Air Met", "coupling_import_role_unbound"),
         ("Air Met Box Chem Sea Met", "coupling_import_unknown_role"),
@@ -149,7 +149,8 @@ fn a_coupling_library_is_bound_to_components_by_role() {
 fn a_callback_is_left_to_a_host_unless_its_variable_is_read() {
     let callback = "{type callback callback_id host config {callback_variables [{name flux}]}}";
     let called = load(&coupled(json!({}), callback), &[]);
-    assert_eq!((warnings(&called), run_refusal(&called)), (vec!["callback_ignored"], vec!["callback_ignored"]));
+    assert_eq!(warnings(&called), ["callback_ignored"]);
+    assert_eq!(run_refusal(&called), ["callback_ignored"]);
     assert_eq!(
         refusal(&coupled(json!({"M": model("y", "", &["y = flux"])}), callback), &[]),
         ["callback_unregistered"]

@@ -31,7 +31,8 @@ fn the_order_of_keys_decides_nothing() {
     let b = model("p=2 q=1", "", &["(D q) = p", "(D p) = 3"]);
     let one = load(&document("1.3.0", json!({"models": {"A": a, "B": a}})), &[]);
     let other = load(&document("1.3.0", json!({"models": {"B": b, "A": b}})), &[]);
-    assert_eq!((equations(&one), start(&one)), (equations(&other), start(&other)));
+    assert_eq!(equations(&one), equations(&other));
+    assert_eq!(start(&one), start(&other));
 }
 
 #[test]

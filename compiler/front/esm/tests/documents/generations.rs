@@ -99,7 +99,10 @@ fn bounds_are_carried_and_change_no_number() {
         |version, bounds| in_model(at_version(version, rate_is("(* k u)")), json!({"variables": {"u": x(bounds)}}));
     assert_pair(&rate_is("(* k u)"), &bounded("2.1.0", "{lb 0.5 ub k}"));
     let u = interface(&bounded("2.1.0", "{lb 0.5 ub k}")).states.remove(0).variable;
-    assert_eq!((u.lower, u.lower_name, u.upper, u.upper_name), (Some(0.5), None, None, Some("M.k".into())));
+    assert_eq!(u.lower, Some(0.5));
+    assert_eq!(u.lower_name, None);
+    assert_eq!(u.upper, None);
+    assert_eq!(u.upper_name, Some("M.k".into()));
     assert_eq!(refusal(&bounded("2.0.0", "{lb 0}"), &[]), ["variable_bounds_version_too_old"]);
     assert_eq!(refusal(&bounded("2.1.0", "{lb 1 ub 0}"), &[]), ["variable_bounds_inverted"]);
     assert_eq!(refusal(&bounded("2.1.0", "{lb u}"), &[]), ["variable_bound_circular"]);
@@ -111,7 +114,8 @@ fn from_2_2_a_field_lifts_every_state_of_the_component() {
     let contents =
         json!({"models": models, "coupling": x("[{type variable_map from Met.T to Box.k transform param_to_var}]")});
     let at = |version| rates(&load(&document(version, with(contents.clone(), sets(&[("x", json!(2))]))), &[]));
-    assert_eq!((at("1.3.0"), at("2.2.0")), (vec![9.0, 1.0, 2.0], vec![9.0, 9.0, 1.0, 2.0]));
+    assert_eq!(at("1.3.0"), [9.0, 1.0, 2.0]);
+    assert_eq!(at("2.2.0"), [9.0, 9.0, 1.0, 2.0]);
 }
 
 #[test]
@@ -119,10 +123,8 @@ fn each_deprecated_spelling_warns_once_and_means_what_it_did() {
     let old = rate_is("(+ (pow u k) (pow k u) (neg u) (neg k))");
     assert_pair(&old, &at_version("2.3.0", rate_is("(+ (^ u k) (^ k u) (- u) (- k))")));
     assert_pair(&old, &at_version("2.3.0", old.clone()));
-    assert_eq!(
-        (warnings(&load(&old, &[])), warnings(&load(&at_version("2.3.0", old.clone()), &[]))),
-        (vec![], vec!["deprecated_op"; 2])
-    );
+    assert_eq!(warnings(&load(&old, &[])), vec![]);
+    assert_eq!(warnings(&load(&at_version("2.3.0", old.clone()), &[])), ["deprecated_op"; 2]);
 
     let templates = x("{twice {params [v] body (* 2 v)} slope {params [f] match (D f :wrt x) body (* k f)}}");
     let old = in_model(

@@ -116,5 +116,6 @@ fn a_mount_a_coupling_and_a_test_may_each_choose_the_grid() {
     let plain = load(&tested, &files);
     assert!(plain.tests[0].own_model && equations(&plain) == ["D(M.u) = partial?(M.u)"]);
     let own = load_with(&tested, &files, &Options { test: Some(0), ..Options::default() });
-    assert_eq!((rates(&own), own.tests[0].assertions.len()), (vec![3.0; 3], 1));
+    assert_eq!(rates(&own), [3.0; 3]);
+    assert_eq!(own.tests[0].assertions.len(), 1);
 }

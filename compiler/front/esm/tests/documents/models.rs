@@ -158,7 +158,8 @@ fn the_solver_block_counts_timestamps_from_the_origin() {
     let run = json!({"domain": {"temporal": {"start": "2020-02-28T00:00:00Z"}},
         "solver": {"stiffness": "high", "time_span": {"start": 60, "end": "2020-03-01T00:00:00Z"}}});
     let solver = load(&with(single(model("", "", &[])), run), &[]).solver;
-    assert_eq!((solver.stiffness, solver.time_span), (Some(Stiffness::High), Some([60.0, 172_800.0])));
+    assert_eq!(solver.stiffness, Some(Stiffness::High));
+    assert_eq!(solver.time_span, Some([60.0, 172_800.0]));
 }
 
 #[test]
@@ -172,10 +173,8 @@ fn a_test_inherits_each_tolerance_and_names_cells_and_subsystems() {
     let model = load(&testing("j"), &[]);
     let test = &model.tests[0];
     assert_eq!(Some(test.parameters[0].variable), model.variable_named("M.A.j"));
-    assert_eq!(
-        (&test.assertions[0].cell[..], test.assertions[0].tolerance),
-        (&[2][..], Tolerance { abs: 0.5, rel: 0.0 })
-    );
+    assert_eq!(&test.assertions[0].cell[..], &[2][..]);
+    assert_eq!(test.assertions[0].tolerance, Tolerance { abs: 0.5, rel: 0.0 });
     assert_eq!(test.assertions[1].tolerance, Tolerance { abs: 0.5, rel: 0.25 });
     assert_eq!(load(&testing("k"), &[]).tests[0].problems[0].code(), "override_key_ambiguous");
     assert_eq!(refusal(&testing("q"), &[]), ["unknown_override_key"]);

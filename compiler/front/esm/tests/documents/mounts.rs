@@ -24,8 +24,10 @@ fn one_file_is_mounted_twice_at_two_sizes() {
         )
     };
     let model = load(&with(edges(json!({"lev": "depth"})), json!({"enums": {"soil": {"clay": 0}}})), &[column()]);
-    assert_eq!((shape(&model, "M.Air.T"), shape(&model, "M.Soil.T")), (vec!["lev"], vec!["depth"]));
-    assert_eq!((rates(&model), model.files.len()), (vec![10.0, 20.0, 40.0], 2));
+    assert_eq!(shape(&model, "M.Air.T"), ["lev"]);
+    assert_eq!(shape(&model, "M.Soil.T"), ["depth"]);
+    assert_eq!(rates(&model), [10.0, 20.0, 40.0]);
+    assert_eq!(model.files.len(), 2);
     assert_eq!(refusal(&edges(json!({})), &[column()]), ["subsystem_index_set_conflict"]);
     assert_eq!(refusal(&edges(json!({"level": "depth"})), &[column()]), ["subsystem_index_set_rename_unknown_name"]);
 }
@@ -68,10 +70,8 @@ fn a_mounted_file_keeps_its_precision_and_its_version_and_loses_its_tests() {
     );
     let root = single(json!({"ref": "leaf.esm"}));
     let model = load(&root, &[("leaf.esm", leaf.clone())]);
-    assert_eq!(
-        (model.precision, model.variables.as_slice()[0].precision),
-        (Precision::Float64, Some(Precision::Float32))
-    );
+    assert_eq!(model.precision, Precision::Float64);
+    assert_eq!(model.variables.as_slice()[0].precision, Some(Precision::Float32));
     assert!(model.tests.is_empty());
     let old = with(at_version("1.0.0", leaf), json!({"solver": {"reltol": 1e-3}}));
     assert_eq!(refusal(&root, &[("leaf.esm", old)]), ["solver_version_too_old"]);

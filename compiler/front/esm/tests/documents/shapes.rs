@@ -41,7 +41,8 @@ fn a_short_faq_is_a_rate_only_in_format_1_0_and_then_cannot_be_run() {
     let short = over_cells(model("u[cells]=1", "", &["(D u) = (aggregate :output_idx [i] :ranges {i [2 3]} :expr i)"]));
     assert_eq!(late_refusal(&short, &[]), ["array_shape_mismatch"]);
     let early = load(&at_version("1.0.0", short), &[]);
-    assert_eq!((rates(&early), run_refusal(&early)), (vec![2.0, 3.0, 0.0], vec!["array_shape_mismatch"]));
+    assert_eq!(rates(&early), [2.0, 3.0, 0.0]);
+    assert_eq!(run_refusal(&early), ["array_shape_mismatch"]);
 }
 
 #[test]
@@ -59,7 +60,8 @@ fn an_undeclared_subscript_is_summed_over_only_where_it_can_be_no_slip() {
         ("(faq :output_idx [i] :ranges {i {from rows}} :expr (* (index A i k) (index v k)))", [7.0, 16.0]),
     ] {
         let model = load(&with_rate(rate), &[]);
-        assert_eq!((rates(&model), warnings(&model)), (expected.to_vec(), vec![]), "{rate}");
+        assert_eq!(rates(&model), expected.to_vec(), "{rate}");
+        assert!(model.warnings.is_empty(), "{rate}");
     }
     for rate in [
         "(faq :output_idx [i] :ranges {i {from rows}} :expr (* (index u i) (index w j)))",

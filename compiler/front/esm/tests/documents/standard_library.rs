@@ -78,7 +78,8 @@ fn an_interpolation_is_the_same_model_in_both_generations() {
     let flat = |version, rhs: String| load(&evaluating(version, &rhs, QUERIES, ""), &[]);
     let old = flat("1.3.0", format!("(fn {TABLE} {AXIS} (index q i) :name interp.linear)"));
     let new = flat("2.5.0", format!("(linear {TABLE} {AXIS} (index q i) 4)"));
-    assert_eq!((equations(&old), old.exprs.len()), (equations(&new), new.exprs.len()));
+    assert_eq!(equations(&old), equations(&new));
+    assert_eq!(old.exprs.len(), new.exprs.len());
 }
 
 #[test]

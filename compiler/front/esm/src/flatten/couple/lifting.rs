@@ -1,7 +1,8 @@
 //! The `lifting` of a coupling: how a model of scalars meets a field.
 //!
-//! Lifting cell by cell is the default, and `shapes` does it wherever a field reaches a scalar. Each other kind promises
-//! that something stays one number. That can be judged only once shapes are settled, so the promises are kept until then.
+//! Lifting cell by cell is the default, and `shapes` does it wherever a field reaches a scalar. Each other kind
+//! promises that something stays one number. That can be judged only once the shapes are settled, so the promises are
+//! kept until then.
 
 use crate::findings::Findings;
 use crate::flatten::draft::{Axis, Drafts, KnownAxes, Store};

@@ -38,7 +38,8 @@ impl VariableMap<'_, '_> {
         let target = edge.endpoint(&edge.json, "to", self.resolver.names);
         let bare = source.map(|source| self.store.graph.variable(source, span));
         let value = self.read_transform(bare, target)?;
-        let (source, target) = source.zip(target)?;
+        let source = source?;
+        let target = target?;
         self.check_reads_source(value, source)?;
         let component = self.store.variables[target].component;
         let lhs = self.store.graph.variable(target, span);

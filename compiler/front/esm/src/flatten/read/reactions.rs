@@ -71,7 +71,8 @@ impl Mechanism<'_> {
         let products = self.read_side(json, "products");
         let scope = Scope::of(self.component).at(Place::Rate);
         let rate = json.need("rate").and_then(|rate| resolver.reader(store, scope).expression(&rate));
-        let (substrates, products) = substrates.zip(products)?;
+        let substrates = substrates?;
+        let products = products?;
         let is_null = substrates.is_empty() && products.is_empty();
         json.check(!is_null, "null_reaction", "this reaction has no substrate and no product")?;
         Some(Reaction {

@@ -64,8 +64,7 @@ impl Resolution<'_> {
     }
 
     fn bounds(&self, id: TermId, scope: Scope) -> Option<[i64; 2]> {
-        let [first, last] = self.pair(id)?.map(|bound| self.integer(bound, scope));
-        let (first, last) = first.zip(last)?;
+        let [Some(first), Some(last)] = self.pair(id)?.map(|bound| self.integer(bound, scope)) else { return None };
         if last < first - 1 {
             let message = format!("this region runs from {first} to {last}");
             let finding = self.finding(id, "makearray_region_inverted", message);

@@ -98,8 +98,7 @@ impl<'r, 'a> Reader<'r, 'a> {
 
     pub fn equation(&mut self, json: &Json) -> Option<Sides> {
         json.fields(&["lhs", "rhs", "_comment"])?;
-        let [left, right] = ["lhs", "rhs"].map(|key| self.rewrite(&json.need(key)?));
-        let (left, right) = left.zip(right)?;
+        let [Some(left), Some(right)] = ["lhs", "rhs"].map(|key| self.rewrite(&json.need(key)?)) else { return None };
 
         let has_ic = |side: Rewritten| self.resolver.terms.contains(side.term).initial;
         if has_ic(right) {

@@ -77,7 +77,8 @@ impl<'a> Judge<'a> {
         span: Span,
         say: impl Fn(&Unit, &Unit) -> String,
     ) -> Option<Diagnostic> {
-        let (wanted, given) = self.inference.quantity(target).zip(self.inference.quantity(value))?;
+        let wanted = self.inference.quantity(target)?;
+        let given = self.inference.quantity(value)?;
         if Angles::MeetNumbers.agree(&wanted.unit, &given.unit) {
             return None;
         }
@@ -203,7 +204,8 @@ impl<'a> Judge<'a> {
 
     fn merger(&self, Merger { absorbed, survivor, factor }: Merger, span: Span) -> Option<Diagnostic> {
         let variables = self.inference.variables;
-        let (given, wanted) = variables[absorbed].as_ref().zip(variables[survivor].as_ref())?;
+        let given = variables[absorbed].as_ref()?;
+        let wanted = variables[survivor].as_ref()?;
         let offset = given.offset_to(wanted);
         let is_read = self.inference.declared.read_unscaled.contains(&absorbed);
         let is_sound = match given.factor_to(wanted) {

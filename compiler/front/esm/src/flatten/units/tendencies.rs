@@ -62,7 +62,8 @@ pub fn of(inference: &mut Inference, relation: &Relation) -> Vec<Tendency> {
 
 fn of_side(inference: &mut Inference, side: ExprId, value: ExprId) -> Option<Tendency> {
     let operand = differentiated(side, &inference.store.graph)?;
-    let (of, rate) = inference.unit(operand).zip(inference.unit(value))?;
+    let of = inference.unit(operand)?;
+    let rate = inference.unit(value)?;
     Some(Tendency { state: State::Differentiated { operand, value }, of, rate })
 }
 
