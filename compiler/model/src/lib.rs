@@ -47,6 +47,6 @@ pub use settings::{AxisOrder, Coordinate, Domain, Solver, Stiffness};
 pub use spelling::advice_for_operator;
 pub use table::Table;
 pub use terms::Term;
-pub use variable::{Variable, VariableKind, VariableKind as Kind};
+pub use variable::{Variable, VariableKind};
 pub use verify::Invalid;
 pub use walk::{HoldsIds, Id, IdMut};

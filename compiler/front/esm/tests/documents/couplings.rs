@@ -134,7 +134,7 @@ fn a_coupling_library_is_bound_to_components_by_role() {
     let model = load(&binding("Air Met Box Chem"), &library);
     assert_eq!(rates(&model), [-42.0, 42.0]);
     assert_eq!(Some(model.events[0].affects[0].target), model.variable_named("Chem.A"));
-    assert_eq!(model.show(model.events[0].affects[0].value), "Met.T".into());
+    assert_eq!(model.show(model.events[0].affects[0].value), "Met.T");
     for (bind, code) in [
         ("Air Met", "coupling_import_role_unbound"),
         ("Air Met Box Chem Sea Met", "coupling_import_unknown_role"),

@@ -123,7 +123,7 @@ fn each_deprecated_spelling_warns_once_and_means_what_it_did() {
     let old = rate_is("(+ (pow u k) (pow k u) (neg u) (neg k))");
     assert_pair(&old, &at_version("2.3.0", rate_is("(+ (^ u k) (^ k u) (- u) (- k))")));
     assert_pair(&old, &at_version("2.3.0", old.clone()));
-    assert_eq!(warnings(&load(&old, &[])), vec![]);
+    assert!(warnings(&load(&old, &[])).is_empty());
     assert_eq!(warnings(&load(&at_version("2.3.0", old.clone()), &[])), ["deprecated_op"; 2]);
 
     let templates = x("{twice {params [v] body (* 2 v)} slope {params [f] match (D f :wrt x) body (* k f)}}");

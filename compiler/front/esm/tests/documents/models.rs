@@ -1,7 +1,7 @@
 //! One file: declarations, expressions, reactions, tables, events and tests.
 
 use crate::support::*;
-use esmc_model::{Kind, Stiffness, Tolerance, When};
+use esmc_model::{Stiffness, Tolerance, VariableKind, When};
 use serde_json::{Value, json};
 
 #[test]
@@ -107,7 +107,7 @@ fn reactions_follow_mass_action() {
     let system = reactions("A=2 B=3 C=0 M=10 Z=1", "k=0.5", &["2A B M -> 0.25C B : k", "-> A : 7"]);
     let model = load(&chemistry(with(system, json!({"species": {"M": {"constant": true}}}))), &[]);
     assert_eq!(rates(&model), [-113.0, 0.0, 15.0, 0.0]);
-    assert_eq!(model.variables[model.variable_named("R.M").unwrap()].kind, Kind::Parameter);
+    assert_eq!(model.variables[model.variable_named("R.M").unwrap()].kind, VariableKind::Parameter);
     assert_eq!(
         refusal(&chemistry(reactions("A=1", "", &["A -> B : 1", "-> : 1", "A -> : j"])), &[]),
         ["undefined_species", "null_reaction", "undefined_parameter"]
