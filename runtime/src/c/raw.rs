@@ -161,7 +161,6 @@ impl Raw {
 /// The arguments or the results of one call. It lies on the stack, so that a call allocates nothing.
 #[repr(C)]
 pub(super) struct RawList {
-    /// Those beyond `len` are empty.
     items: [Raw; MOST_BUFFERS],
     len: usize,
 }
@@ -213,8 +212,11 @@ impl RawList {
     /// They are readable, and nothing writes to them meanwhile.
     #[inline]
     pub unsafe fn read<R>(&self, work: impl FnOnce(&[Buffer]) -> R) -> R {
-        // SAFETY: the caller's promise.
-        let buffers = self.items.map(|raw| unsafe { raw.shared() });
+        let mut buffers = [Buffer::F64(&[]); MOST_BUFFERS];
+        for (buffer, raw) in buffers.iter_mut().zip(self.as_slice()) {
+            // SAFETY: the caller's promise.
+            *buffer = unsafe { raw.shared() };
+        }
         work(&buffers[..self.len])
     }
 
@@ -224,8 +226,11 @@ impl RawList {
     /// They are writable and apart from each other, and nothing else uses them meanwhile.
     #[inline]
     pub unsafe fn write<R>(&self, work: impl FnOnce(&mut [BufferMut]) -> R) -> R {
-        // SAFETY: the caller's promise.
-        let mut buffers = self.items.map(|raw| unsafe { raw.exclusive() });
+        let mut buffers: [_; MOST_BUFFERS] = std::array::from_fn(|_| BufferMut::F64(&mut []));
+        for (buffer, raw) in buffers.iter_mut().zip(self.as_slice()) {
+            // SAFETY: the caller's promise.
+            *buffer = unsafe { raw.exclusive() };
+        }
         work(&mut buffers[..self.len])
     }
 }
