@@ -38,8 +38,3 @@ pub use jacobian::Pattern;
 pub use memory::zeros;
 pub use names::Names;
 pub use native::Code;
-
-/// Whether a variable's shape depends on any size.
-pub fn is_sized(variable: &esmc_plan::Variable) -> bool {
-    variable.is_sized()
-}
