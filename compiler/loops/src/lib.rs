@@ -1,7 +1,7 @@
 //! The scheduler: from a tape to fused, vectorised loops.
 //!
-//! Every decision about speed is made here, once, and none changes a result. [`hoist`] is a pass from tape to tape that
-//! moves work to an earlier cadence. [`schedule`] then takes these steps, in order:
+//! Every decision about speed is made here, once, and none changes a result. [`hoist()`] is a pass from tape to tape
+//! that moves work to an earlier cadence. [`schedule`] then takes these steps, in order:
 //!
 //! | module | decides |
 //! |---|---|
@@ -59,7 +59,7 @@ pub struct TooLarge {
 /// Turns a tape into loops.
 ///
 /// The tape must have been through [`faults`](esmc_tape::passes::faults), [`expand`](esmc_tape::passes::expand) and
-/// [`hoist`]: loops have no faults and no `exp`, and a routine cannot read a buffer of the host.
+/// [`hoist()`]: loops have no faults and no `exp`, and a routine cannot read a buffer of the host.
 pub fn schedule(mut tape: Tape, options: &Options) -> Result<Schedule, TooLarge> {
     let sections = sections::divide(&mut tape);
     let schedule = assemble::assemble(tape, &sections, options);

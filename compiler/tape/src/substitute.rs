@@ -43,8 +43,8 @@ impl Tape {
         self.substitute_some(exprs, (0..=level).map(|k| (k == level).then_some(image)).collect())
     }
 
-    /// Some expressions where the index at `level` is known to lie in `range`. The builder then decides every edge, wrap
-    /// and region that it can.
+    /// Some expressions where the index at `level` is known to lie in `range`. The builder then decides every edge,
+    /// wrap and region that it can.
     pub fn narrow(&mut self, exprs: &[Expr], level: usize, range: Range) -> Narrowed {
         let index = self.make(Node::Index { level: level as u8, range, size: None });
         Narrowed { index, exprs: self.substitute_one(exprs, level, index) }

@@ -68,7 +68,8 @@ impl Tape {
     pub fn needed_by(&self, roots: impl IntoIterator<Item = Value>) -> Vec<bool> {
         let mut needed = vec![false; self.statements.len()];
         let mut seen = vec![false; self.nodes.len()];
-        let (mut values, mut exprs): (Vec<Value>, Vec<Expr>) = (roots.into_iter().collect(), Vec::new());
+        let mut values: Vec<Value> = roots.into_iter().collect();
+        let mut exprs: Vec<Expr> = Vec::new();
         while let Some(value) = values.pop() {
             if std::mem::replace(&mut needed[value.index()], true) {
                 continue;

@@ -124,7 +124,8 @@ impl<'a> Cut<'a> {
         new
     }
 
-    /// An operand of a fold whose loops start at `level`. Only what does not change with them can come from another part.
+    /// An operand of a fold whose loops start at `level`. Only what does not change with them can come from another
+    /// part.
     fn within_fold(&mut self, expr: Expr, level: u8, part: usize, inner: &mut FxHashMap<Expr, Expr>) -> Expr {
         if self.tape.facts(expr).levels >> level == 0 {
             // A load here would name every axis, and the fold may have reused some.

@@ -1,8 +1,8 @@
 //! `min` and `max` of floats, in as few operations as what is known of the operands allows.
 //!
 //! The result is NaN if either operand is, and -0 is less than +0. The one instruction that x86 has, `b < a ? b : a`,
-//! gives `a` for a NaN and for a tie. So the operands are put in the order in which that is right, and only what remains
-//! costs more: nothing for `max(x, 1e-9)`, a select for `max(abs(x), abs(y))`.
+//! gives `a` for a NaN and for a tie. So the operands are put in the order in which that is right, and only what
+//! remains costs more: nothing for `max(x, 1e-9)`, a select for `max(abs(x), abs(y))`.
 
 use super::Lowering;
 use crate::ir::{Binary, Compare, Op, Reg, Unary};

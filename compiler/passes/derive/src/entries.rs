@@ -31,8 +31,8 @@ impl Wanted {
 
 /// Adds derivative calls to a model.
 ///
-/// The tape must have been through [`faults`](esmc_tape::passes::faults), whose status the new calls share, and not yet through
-/// [`expand`](esmc_tape::passes::expand).
+/// The tape must have been through [`faults`](esmc_tape::passes::faults), whose status the new calls share, and not yet
+/// through [`expand`](esmc_tape::passes::expand).
 ///
 /// A rule without a derivative refuses the model if it depends on the state or the time. If it depends on inputs
 /// only, these are listed in [`Interface::underived`](esmc_tape::Interface::underived) instead.

@@ -120,8 +120,8 @@ impl Forward<'_> {
         self.values.insert(value, Stored { value: tangent, hazards });
     }
 
-    /// The hazards of the prior cells are those of the result, which is not known yet. So the body is derived as if they
-    /// were not steep, and again if it turns out that they are.
+    /// The hazards of the prior cells are those of the result, which is not known yet. So the body is derived as if
+    /// they were not steep, and again if it turns out that they are.
     fn sweep_body(&mut self, sweep: Value, body: Expr) -> Tangent {
         let body = unswept(self.tape, sweep, body);
         // In this body a read of the sweep is a prior cell, and elsewhere it is not.

@@ -1,7 +1,7 @@
 //! Whether a condition holds at an instant, where the instant is the few floats around a stop.
 //!
-//! `t > 5` is false at 5 and true at the next float, and `t / 10 == 0.7` may be true at no float at all. Both are due at
-//! their stop: a condition is evaluated at the window's end, with each equality true if its sides pass each other.
+//! `t > 5` is false at 5 and true at the next float, and `t / 10 == 0.7` may be true at no float at all. Both are due
+//! at their stop: a condition is evaluated at the window's end, with each equality true if its sides pass each other.
 
 use crate::enclose::{Encloser, End, Follows};
 use crate::number::{Number, Test};

@@ -32,9 +32,9 @@ use std::cell::RefCell;
 
 /// Adds the calls that a caller needs to a model's tape. A tape without a right-hand side gets none.
 ///
-/// The tape must have been through [`faults`](esmc_tape::passes::faults): a value that is steady may still fault with the time, so its
-/// faults must be parted from it before it is reused. The fault pass must also run afterwards, to give the new calls
-/// their statuses.
+/// The tape must have been through [`faults`](esmc_tape::passes::faults): a value that is steady may still fault with
+/// the time, so its faults must be parted from it before it is reused. The fault pass must also run afterwards, to give
+/// the new calls their statuses.
 pub fn add_entries(tape: &mut Tape, caller: Caller) -> Layout {
     let shared = RefCell::new(std::mem::take(tape));
     let layout = calls::add(number::Builder(&shared), caller);

@@ -1,6 +1,7 @@
 //! Finds the signals and the switches that some values depend on.
 //!
-//! The walk goes through what follows the state. Where it meets something that follows the time alone, that is a signal.
+//! The walk goes through what follows the state. Where it meets something that follows the time alone, that is a
+//! signal.
 
 use crate::enclose::{Encloser, Enclosure, Follows};
 use crate::layout::Site;
@@ -138,8 +139,8 @@ fn has_own_switch(encloser: &Encloser, body: Expr) -> bool {
         .any(|expr| !matches!(tape[expr], Node::Prior(..) | Node::Select(..) | Node::Binary(Add | Sub | Mul | Div, ..)))
 }
 
-/// A site with a cell for each cell of the statement that it differs in. Within a reduction, the greatest of each result
-/// stands for all terms, so that a site is never larger than its statement.
+/// A site with a cell for each cell of the statement that it differs in. Within a reduction, the greatest of each
+/// result stands for all terms, so that a site is never larger than its statement.
 fn found<'t>(encloser: &mut Encloser<'t>, place: &Place, mut results: Vec<Number<'t>>) -> Found<'t> {
     let builder = encloser.builder;
     let levels =

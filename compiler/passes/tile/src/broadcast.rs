@@ -1,8 +1,8 @@
 //! Gives the cut axis to a value that lacks it, where the value cannot be computed inside its reader.
 //!
-//! A scan up the column at the last `x` reads `h[39, k]`, at no distance from anything. It is a statement of its own, as
-//! is a slice that can fault. Repeated for every `x`, it is needed only where its reader uses it, and there `h[39, k]`
-//! is at a fixed distance like any other read.
+//! A scan up the column at the last `x` reads `h[39, k]`, at no distance from anything. It is a statement of its own,
+//! as is a slice that can fault. Repeated for every `x`, it is needed only where its reader uses it, and there
+//! `h[39, k]` is at a fixed distance like any other read.
 
 use crate::ties::{Tie, Ties};
 use esmc_tape::{Extent, Node, Tape, Value};

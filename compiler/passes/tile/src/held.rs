@@ -1,4 +1,5 @@
-//! The cells that a tile holds of each value: those that are needed, and a few more where that lets values share a loop.
+//! The cells that a tile holds of each value: those that are needed, and a few more where that lets values share a
+//! loop.
 //!
 //! A flux in `x` needs one more column than the tile has, and a flux in `y` one more row. With both, the two are one
 //! loop nest, as they are in the whole domain. The further cells are never used. They are added only where every read

@@ -82,7 +82,8 @@ impl<'a> Localiser<'a> {
         Some(tape.select(inside, cell, zero))
     }
 
-    /// Whether a value lacks the reader's axis in one direction, or is read across a seam where its cells do not repeat.
+    /// Whether a value lacks the reader's axis in one direction, or is read across a seam where its cells do not
+    /// repeat.
     fn hides_distance(&self, tape: &Tape, value: Value, subs: &[Expr], direction: usize) -> bool {
         let Some(own_axis) = axis_along(self.cuts, direction) else { return false };
         match self.domain.ties(value)[direction] {

@@ -43,8 +43,8 @@ struct Stretch<T> {
     answer: T,
 }
 
-/// Cuts spans of the index at `level` into stretches on which `decide` has one answer, by halving a range for as long as
-/// it has none. `decide` gets the expression and the index, both narrowed.
+/// Cuts spans of the index at `level` into stretches on which `decide` has one answer, by halving a range for as long
+/// as it has none. `decide` gets the expression and the index, both narrowed.
 fn stretches<T: PartialEq>(
     tape: &mut Tape,
     expr: Expr,

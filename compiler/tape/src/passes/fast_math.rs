@@ -18,8 +18,8 @@ const PARTIALS: i64 = 32;
 
 /// Allows contraction, reciprocals and reordered folds, which change the last bits.
 ///
-/// The tape must have been through [`faults`](super::faults), and not yet through [`expand`](super::expand), whose
-/// arithmetic is accurate only as it is written.
+/// The tape must have been through [`faults`](super::faults()), and not yet through [`expand`](super::expand()),
+/// whose arithmetic is accurate only as it is written.
 pub fn relax(tape: &Tape) -> Tape {
     let mut pass = Relax { copier: Copier::new(tape), rule: Rule::new(0) };
     for value in tape.live_values() {

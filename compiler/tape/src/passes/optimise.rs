@@ -7,7 +7,7 @@ use crate::Tape;
 
 /// Numbers statements, folds constants across them, drops what nothing needs, and puts repeated scalar rules in lanes.
 ///
-/// The tape should have been through [`faults`](super::faults): a statement that still has a fault is never merged,
+/// The tape should have been through [`faults`](super::faults()): a statement that still has a fault is never merged,
 /// and keeps every rule out of lanes.
 pub fn optimise(tape: &Tape) -> Tape {
     let simplified = simplify(tape);

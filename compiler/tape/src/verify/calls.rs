@@ -91,7 +91,7 @@ impl Tape {
     fn check_reach(&self, roots: Vec<Value>, ports: &[Port]) -> Check {
         require!(roots.iter().all(|value| value.index() < self.statements.len()), "a value is not defined");
         for (statement, is_needed) in self.statements.iter().zip(self.needed_by(roots)) {
-            if let (Def::Argument(port, _), true) = (&statement.def, is_needed) {
+            if is_needed && let Def::Argument(port, _) = &statement.def {
                 require!(
                     ports.contains(port),
                     "it reads `{}`, which it is not given",
