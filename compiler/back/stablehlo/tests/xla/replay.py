@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[4] / "examples" / "jax"))
+sys.path.insert(0, str(Path(__file__).resolve().parents[5] / "examples" / "jax"))
 
 from esmc_jax import Model
 
