@@ -106,11 +106,6 @@ impl Circuit {
         esmc_circuit::sample(self.domain(), count, &mut fastrand::Rng::with_seed(seed))
     }
 
-    #[doc(hidden)]
-    pub fn graph(&self) -> &esmc_circuit::Circuit {
-        &self.0.graph
-    }
-
     /// The rules that a record of inputs must keep.
     pub(crate) fn domain(&self) -> &Arc<Domain> {
         self.0.graph.domain()
