@@ -1,5 +1,6 @@
 //! An engine with the checks in front of it, so that every backend refuses a wrong request in the same words.
 
+use crate::lanes::{Inputs, Threads};
 use crate::native::{HostLoop, Native};
 use crate::{Buffer, BufferMut, Engine, Error, Wanted, check};
 use esmc_plan::{Call, Input, Interface, Port};
@@ -69,6 +70,12 @@ impl<E: Engine> Checked<E> {
         self.engine.call(entry, arguments, results)
     }
 
+    /// Runs an entry that cannot fault, on buffers that were made for it. The checks in front are left out, so a wrong
+    /// buffer is a panic, or an error from an engine that runs native code.
+    pub fn run_fitted(&mut self, entry: usize, arguments: &[Buffer], results: &mut [BufferMut]) -> Result<(), Error> {
+        self.engine.call(entry, arguments, results).map(drop)
+    }
+
     /// Runs an entry, and makes an error of its fault.
     pub fn call(&mut self, entry: usize, arguments: &[Buffer], results: &mut [BufferMut]) -> Result<(), Error> {
         let status = self.run(entry, arguments, results)?;
@@ -82,6 +89,11 @@ impl<E: Engine> Checked<E> {
 }
 
 impl Checked<Native> {
+    /// See [`Native::lend`].
+    pub fn lend<R>(&mut self, work: impl FnOnce(&dyn Inputs, &mut dyn Threads) -> R) -> R {
+        self.engine.lend(work)
+    }
+
     /// # Safety
     /// As for [`Native::set_parallel_for`].
     pub unsafe fn set_parallel_for(&mut self, tasks: usize, host: HostLoop) -> Result<(), Error> {

@@ -10,6 +10,7 @@ const METHODS: &[(&str, Method)] = &[
     ("bdf", Method::Bdf),
     ("esdirk34", Method::Esdirk34),
     ("tr-bdf2", Method::TrBdf2),
+    ("rosenbrock", Method::Rosenbrock),
 ];
 
 /// How to integrate.

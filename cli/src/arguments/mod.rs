@@ -138,6 +138,9 @@ pub struct Generating {
     /// Add the exact derivatives
     #[arg(long)]
     derivatives: bool,
+    /// Add a stiff integrator; emit and report then show that
+    #[arg(long)]
+    integrator: bool,
     /// Allow contraction, reciprocals and reordered sums, which change the last bits
     #[arg(long)]
     fast_math: bool,
@@ -152,6 +155,7 @@ impl Generating {
         options.target = self.target.clone();
         options.derivatives = self.derivatives;
         options.fast_math = self.fast_math;
+        options.integrator = self.integrator;
         self.sizing.apply(&mut options);
         options
     }

@@ -5,6 +5,7 @@ mod commands;
 mod derivatives;
 mod forms;
 mod hosts;
+mod integrator;
 mod library;
 mod messages;
 mod outputs;

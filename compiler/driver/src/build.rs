@@ -2,7 +2,9 @@
 
 use crate::lowered::Source;
 use crate::machines::{Route, machines, variants};
-use crate::{Adapted, BuildOptions, Error, LoadOptions, Log, Lowered, Request, passes, sizing};
+use crate::{
+    Adapted, BuildOptions, Error, IntegratorTape, Keeping, LoadOptions, Log, Lowered, Request, passes, sizing,
+};
 use esmc_link::{Api, File, Library, Linkage, Name, Toolchain};
 use esmc_plan::Interface;
 use esmc_source::Diagnostic;
@@ -18,17 +20,27 @@ pub fn build(lowered: &Lowered, folder: &Path, options: &BuildOptions) -> Result
 
     let log = &mut Log::default();
     let request = Request { stepper: Some(esmc_switches::Caller::Host), ..lowered.library_request(options)? };
+    let integrator = options.integrator.then(|| crate::integrator(lowered, &request, |_| (), log)).transpose()?;
     let Adapted { tape, decomposition, .. } = passes::adapt(&lowered.tape, &request, log)?;
     let tape = passes::complete(tape, &request, log)?;
     let route = if options.mlir { Route::ThroughMlir } else { Route::Direct };
+    let compiled = |IntegratorTape { tape, lanes, request }| {
+        let variants = variants(&tape, &machines, &request, route, "esmc_stiff")?;
+        Ok::<_, Error>(esmc_link::Integrator { interface: tape.interface, lanes, variants })
+    };
     let mut library = Library {
         name,
-        interface: &tape.interface,
-        variants: variants(&tape, &machines, &request, route)?,
+        interface: &Keeping::undo(tape.interface.clone(), &lowered.tape.interface),
+        variants: variants(&tape, &machines, &request, route, "esmc")?,
+        integrator: integrator.map(compiled).transpose()?,
         api: api(lowered, &tape.interface),
         provenance: provenance(lowered, options),
     };
     request.sizing.add_functions(&mut library.api, &decomposition, &tape.interface);
+    if options.integrator {
+        library.api.integrator();
+        library.provenance.insert("integrator".into(), true.into());
+    }
     sizing::describe(&decomposition, &mut library.provenance);
 
     let toolchain = Toolchain {

@@ -35,7 +35,11 @@ pub fn compile(tape: &Tape, backend: Backend, request: &Request) -> Result<Execu
 
 /// The same from [`passes::adapt`] on, for a caller that compiles one tape with and without derivatives.
 pub fn compile_adapted(tape: Tape, backend: Backend, request: &Request) -> Result<Executable, Error> {
-    let tape = passes::complete(tape, request, &mut Log::default())?;
+    compile_completed(passes::complete(tape, request, &mut Log::default())?, backend, request)
+}
+
+/// The same from [`passes::complete`] on.
+pub fn compile_completed(tape: Tape, backend: Backend, request: &Request) -> Result<Executable, Error> {
     let interface = Arc::new(tape.interface.clone());
     let code = match backend {
         Backend::Interp => Runnable::Interpreted(Arc::new(tape)),
@@ -73,9 +77,10 @@ fn jit(tape: &Tape, interface: Arc<Interface>, request: &Request) -> Result<Arc<
 fn shared_object(tape: &Tape, request: &Request, route: Route) -> Result<libloading::Library, Error> {
     let mut api = Api::new();
     api.bridge();
-    let variants = variants(tape, &[Machine::new(None, None)?], request, route)?;
+    let variants = variants(tape, &[Machine::new(None, None)?], request, route, "esmc")?;
     let name = Name::suggested_by("model");
-    let library = Library { name, interface: &tape.interface, variants, api, provenance: Default::default() };
+    let library =
+        Library { name, interface: &tape.interface, variants, integrator: None, api, provenance: Default::default() };
     let file = library.link(&Toolchain::host())?;
     let unusable = |why: String| {
         let finding = Diagnostic::invalid("load", format!("cannot load a temporary library: {why}"));

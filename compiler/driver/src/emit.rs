@@ -3,6 +3,7 @@
 use crate::error::bug;
 use crate::lowered::Source;
 use crate::machines::most_demanding;
+use crate::shown::shown;
 use crate::{BuildOptions, Error, Log, Lowered, mlir, passes};
 use esmc_derive::Wanted;
 use esmc_source::{Diagnostic, Report};
@@ -36,16 +37,15 @@ pub fn emit(lowered: &Lowered, form: Form, options: &BuildOptions) -> Result<Str
         // A module has the two products, and none of the other derivatives.
         request.derivatives = Wanted { products: request.derivatives.products, ..Wanted::default() };
     }
-    let tape = || {
-        let log = &mut Log::default();
-        passes::complete(passes::adapt(&lowered.tape, &request, log)?.tape, &request, log)
-    };
-    let loops = |target| Ok::<_, Error>(passes::schedule(&tape()?, target, &request, &mut Log::default())?.program);
+    if form == Form::Model {
+        return equations(lowered);
+    }
+    let tape = shown(lowered, options, &mut request, &mut Log::default())?;
+    let loops = |target| Ok::<_, Error>(passes::schedule(&tape, target, &request, &mut Log::default())?.program);
     match form {
-        Form::Model => equations(lowered),
-        Form::Tape => Ok(tape()?.to_string()),
+        Form::Model | Form::Tape => Ok(tape.to_string()),
         Form::Stablehlo => {
-            esmc_stablehlo::emit(&tape()?).map_err(|findings| Report::new(&Default::default(), findings).into())
+            esmc_stablehlo::emit(&tape).map_err(|findings| Report::new(&Default::default(), findings).into())
         }
         Form::Clif => esmc_jit::clif_text(&loops(esmc_jit::target())?).map_err(bug),
         Form::Loops => Ok(loops(most_demanding(options)?.target())?.to_string()),

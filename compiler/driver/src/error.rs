@@ -92,6 +92,11 @@ pub(crate) fn underivable(refusals: Vec<Refusal>) -> Error {
     Report { diagnostics: refusals.into_iter().map(finding).collect(), ..Report::default() }.into()
 }
 
+pub(crate) fn without_integrator(refusal: esmc_stiff::Refusal) -> Error {
+    let finding = Diagnostic::unsupported("integrator", format!("there can be no integrator: {}", refusal.message));
+    if refusal.place.is_empty() { finding } else { finding.note(format!("the rule is at {}", refusal.place)) }.into()
+}
+
 pub(crate) fn too_large(why: esmc_loops::TooLarge) -> Error {
     Diagnostic::unsupported("limit", why.to_string()).into()
 }

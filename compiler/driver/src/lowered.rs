@@ -1,6 +1,6 @@
 //! A frontend's tape, with what it was made from.
 
-use crate::{BuildOptions, CircuitFile, Document, Error, Log, Request, Sizing, passes};
+use crate::{BuildOptions, CircuitFile, Document, Error, Keeping, Log, Request, Sizing, passes};
 use esmc_circuit::Calls;
 use esmc_derive::Wanted;
 use esmc_model::Model;
@@ -86,6 +86,7 @@ impl Lowered {
         let derives = options.derivatives && matches!(self.source, Source::Document { .. });
         Ok(Request {
             sizing: Sizing::new(options, &self.tape.interface)?,
+            keeping: if options.integrator { Keeping::Shared } else { Keeping::All },
             derivatives: if derives { Wanted::ALL } else { Wanted::default() },
             fast_math: options.fast_math,
             ..Request::default()

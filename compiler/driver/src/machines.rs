@@ -31,12 +31,18 @@ pub fn most_demanding(options: &BuildOptions) -> Result<Machine, Error> {
     Ok(machines(options)?.swap_remove(0))
 }
 
-/// Schedules and compiles a completed tape for each machine.
-pub fn variants(tape: &Tape, machines: &[Machine], request: &Request, route: Route) -> Result<Vec<Variant>, Error> {
+/// Schedules and compiles a completed tape for each machine. Its functions' names start with `symbols`.
+pub fn variants(
+    tape: &Tape,
+    machines: &[Machine],
+    request: &Request,
+    route: Route,
+    symbols: &str,
+) -> Result<Vec<Variant>, Error> {
     let mut variants = Vec::new();
     for (number, machine) in machines.iter().enumerate() {
         let program = passes::schedule(tape, machine.target(), request, &mut Log::default())?.program;
-        let prefix = format!("esmc_cpu{number}_");
+        let prefix = format!("{symbols}_cpu{number}_");
         let objects = match route {
             Route::Direct => machine.objects(&program, &prefix)?,
             Route::ThroughMlir => mlir::objects(machine, &program, &prefix)?,

@@ -100,6 +100,8 @@ pub struct BuildOptions {
     pub fast_math: bool,
     /// Adds the functions for exact derivatives.
     pub derivatives: bool,
+    /// Adds a stiff integrator, `NAME_integrate`. With [`BuildOptions::cells`], each cell has a lane and steps of its own.
+    pub integrator: bool,
     /// Where to write a Make rule that lists the documents that the library depends on.
     pub depfile: Option<PathBuf>,
     /// The C compiler that links. By default `cc`, or for another target its GNU cross compiler.

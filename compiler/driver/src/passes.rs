@@ -1,9 +1,10 @@
 //! The list of passes. Every tape on its way to any backend goes through these functions, in this order.
 
-use crate::error::{too_large, underivable};
+use crate::error::{too_large, underivable, without_integrator};
 use crate::{Adapted, Error, Log, Request, Sizing};
 use esmc_loops::{Schedule, Target};
 use esmc_model::Model;
+use esmc_plan::lanes::Lanes;
 use esmc_tape::{Tape, passes};
 use esmc_tile::Resized;
 
@@ -19,11 +20,12 @@ pub fn lower(model: &mut Model, log: &mut Log) -> Result<Tape, Error> {
 
 /// Fits a frontend's tape to whoever will call it, and makes its faults explicit.
 pub fn adapt(tape: &Tape, request: &Request, log: &mut Log) -> Result<Adapted, Error> {
-    let resized = match &request.sizing {
+    let mut resized = match &request.sizing {
         Sizing::Whole => Resized { tape: tape.clone(), windows: Default::default(), decomposition: Default::default() },
         Sizing::Tiles { cuts, halo } => log.resize("tile", || esmc_tile::cut_into_tiles(tape, cuts, *halo))?,
         Sizing::Cells { sets, inputs } => log.resize("cells", || esmc_tile::repeat_over_cells(tape, sets, inputs))?,
     };
+    request.keeping.apply(&mut resized.tape.interface);
     let mut tape = log.pass("faults", || passes::faults_in_windows(&resized.tape, &resized.windows))?;
     let mut switches = Default::default();
     if let Some(stepper) = request.stepper {
@@ -32,6 +34,12 @@ pub fn adapt(tape: &Tape, request: &Request, log: &mut Log) -> Result<Adapted, E
         tape = log.pass("faults", || passes::faults(&tape))?;
     }
     Ok(Adapted { tape, decomposition: resized.decomposition, switches })
+}
+
+/// From the adapted tape of one cell to that of its stiff integrator.
+pub fn stiff(one_cell: &Tape, request: &esmc_stiff::Request, log: &mut Log) -> Result<(Tape, Lanes), Error> {
+    let (tape, lanes) = log.time("stiff", || esmc_stiff::integrator(one_cell, request)).map_err(without_integrator)?;
+    Ok((log.verified("stiff", tape)?, lanes))
 }
 
 /// Adds the derivatives, and gives the tape that every backend starts from.

@@ -1,15 +1,15 @@
 //! What the compiler made of a model, and how long that took.
 
 use crate::machines::most_demanding;
+use crate::shown::shown;
 use crate::{BuildOptions, Error, Lowered, passes};
 
 /// The scheduler's account of each rule and of memory, and then the time of each pass.
 pub fn report(lowered: &Lowered, options: &BuildOptions) -> Result<String, Error> {
-    let request = lowered.library_request(options)?;
+    let mut request = lowered.library_request(options)?;
     let machine = most_demanding(options)?;
     let mut log = lowered.log.clone();
-    let adapted = passes::adapt(&lowered.tape, &request, &mut log)?;
-    let tape = passes::complete(adapted.tape, &request, &mut log)?;
+    let tape = shown(lowered, options, &mut request, &mut log)?;
     let schedule = passes::schedule(&tape, machine.target(), &request, &mut log)?;
     log.time("llvm", || machine.objects(&schedule.program, "esmc_"))?;
 

@@ -15,7 +15,7 @@ mod text;
 mod toolchain;
 
 pub use api::{Api, Cut, Halo, Width};
-pub use library::{Library, Variant};
+pub use library::{Integrator, Library, Variant};
 pub use name::Name;
 pub use output::{File, install};
 pub use text::packages::{CMAKE_MODULE, depfile};

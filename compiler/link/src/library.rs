@@ -1,6 +1,7 @@
 //! What the compiler hands over to be linked.
 
 use crate::{Api, Name};
+use esmc_plan::lanes::Lanes;
 use esmc_plan::{Interface, Plan};
 
 /// Everything that goes into one library.
@@ -11,10 +12,30 @@ pub struct Library<'a> {
     pub interface: &'a Interface,
     /// The kernels for each kind of CPU, the most demanding first.
     pub variants: Vec<Variant>,
+    /// Its stiff integrator, if it has one.
+    pub integrator: Option<Integrator>,
     /// What it exports.
     pub api: Api,
     /// What the manifest says about the sources and the options, beside what follows from the fields above.
     pub provenance: serde_json::Map<String, serde_json::Value>,
+}
+
+/// A stiff integrator, which is a program of its own.
+pub struct Integrator {
+    /// The declarations of its tape.
+    pub interface: Interface,
+    /// How the runtime drives it.
+    pub lanes: Lanes,
+    /// Its kernels, for the same CPUs as the model's.
+    pub variants: Vec<Variant>,
+}
+
+impl Library<'_> {
+    /// The object files of all kernels.
+    pub(crate) fn objects(&self) -> impl Iterator<Item = &Vec<u8>> {
+        let of_integrator = self.integrator.iter().flat_map(|integrator| &integrator.variants);
+        self.variants.iter().chain(of_integrator).flat_map(|variant| &variant.objects)
+    }
 }
 
 /// A model compiled for one kind of CPU.

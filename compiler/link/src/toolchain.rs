@@ -123,7 +123,7 @@ impl Workshop {
             self.write(&blob.file_name(), &blob.bytes)?;
         }
         let mut inputs = vec![self.write("entry.c", shim.text.as_bytes())?];
-        for (number, object) in library.variants.iter().flat_map(|variant| &variant.objects).enumerate() {
+        for (number, object) in library.objects().enumerate() {
             inputs.push(self.write(&format!("kernels{number}.o"), object)?);
         }
         Ok(inputs)

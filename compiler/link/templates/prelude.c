@@ -4,7 +4,13 @@
 typedef void (*esmc_kernel)(void *const *bases, void *scratch, int64_t begin, int64_t end);
 struct esmc_bytes { const unsigned char *start; size_t length; };
 struct esmc_variant { const char *features; struct esmc_bytes plan; const esmc_kernel *functions; size_t count; };
-struct esmc_library { struct esmc_bytes interface; const struct esmc_variant *variants; size_t count; };
+struct esmc_library {
+    struct esmc_bytes interface;
+    const struct esmc_variant *variants;
+    size_t count;
+    const struct esmc_stiff *integrator;
+};
+struct esmc_stiff { struct esmc_library program; struct esmc_bytes lanes; };
 struct esmc_offset { const char *name; ptrdiff_t offset; };
 
 NAME_instance *esmc_create(const struct esmc_library *library) __asm__("esmc_create.@VERSION@");

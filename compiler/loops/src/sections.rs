@@ -77,6 +77,7 @@ fn early_values(tape: &Tape) -> FxHashSet<Value> {
 
 /// A copy lies where the host wants it and nothing reads it. Fusion takes the copying out again.
 fn copy_results(tape: &mut Tape) {
+    let read: FxHashSet<Value> = tape.live_values().into_iter().flat_map(|value| tape.operands_of(value)).collect();
     let mut entries = std::mem::take(&mut tape.entries);
     let mut observed = std::mem::take(&mut tape.observed);
     let of_calls = entries
@@ -87,7 +88,11 @@ fn copy_results(tape: &mut Tape) {
         let rule = tape[*value].rule;
         let shape = tape[*value].shape.clone();
         let def = tape[*value].def.clone();
-        let is_costly_to_copy = matches!(def, Def::Pack(_) | Def::Scatter { .. });
+        let is_costly_to_copy = match def {
+            Def::Pack(_) | Def::Scatter { .. } => true,
+            Def::Sweep { .. } => !read.contains(value),
+            _ => false,
+        };
         let axes = tape.axes(&shape);
         let def = if is_costly_to_copy { def } else { Def::Map(tape.read(*value, &axes)) };
         *value = tape.define(rule, &shape, def);

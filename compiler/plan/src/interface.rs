@@ -158,7 +158,8 @@ pub enum Cadence {
 pub struct InputDecl {
     /// Its name and shape.
     pub variable: Variable,
-    /// `Const` for a parameter, `Segment` for a forcing.
+    /// `Const` for a parameter, `Segment` for a forcing. Within the compiler, `Continuous` for one of which nothing is
+    /// to be kept.
     pub cadence: Cadence,
     /// One value for all cells, or one for each. Without any, a call that needs the input faults until it is set.
     /// It is empty where the tape itself supplies the values.

@@ -71,7 +71,11 @@ impl Kernel {
             Advance::Blocks { unit, least } => (unit, least),
             Advance::Rows { .. } => (1, 1),
         };
-        (len / unit + i64::from(len % unit >= least)).max(len.min(1))
+        // A call on a few lanes takes so little time that a division would show.
+        if len <= unit {
+            return len.min(1);
+        }
+        (len / unit + i64::from(len % unit >= least)).max(1)
     }
 
     /// The rows that a run computes ahead of its first, to fill the rolling buffers.

@@ -9,6 +9,7 @@ mod event;
 mod functions;
 mod interface;
 mod kernel;
+pub mod lanes;
 mod plan;
 mod poly;
 mod routine;

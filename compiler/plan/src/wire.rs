@@ -4,6 +4,7 @@
 //! Numbers are little-endian, and a list opens with its length.
 
 use crate::circuit::{CellRule, Domain, Variant};
+use crate::lanes::{Buffers, Invocation, Lanes, Trial};
 use crate::*;
 
 /// A value that can be written as bytes and read back.
@@ -154,6 +155,10 @@ macro_rules! structures {
 }
 
 structures! {
+    Lanes { width, order, own, shared, has_own_stops, buffers, prepare, attempts, trial }
+    Trial { calls, state, error, bow, skew, solve, side, gamma }
+    Buffers { own, staged, constants, tolerances, segment, state, next_state, control, next_control }
+    Invocation { entry, arguments, results }
     Poly { constant, terms }
     Extent { max, size }
     Interface { name, sizes, inputs, ports, states, observed, entries, faults, events, underived, feeds }

@@ -4,6 +4,7 @@ use super::catalogue::Catalogue;
 use super::raw::{MOST_BUFFERS, c_string};
 use super::status::Status;
 use crate::circuit::Runner;
+use crate::lanes::Integrator;
 use crate::native::Native;
 use crate::stops::Stops;
 use crate::{Code, Error, Events, Instance};
@@ -23,6 +24,7 @@ pub(super) struct Handle {
     pub stops: Stops,
     /// For a circuit, from its first call on.
     pub circuit: Option<Runner>,
+    pub integrator: Option<Integrator>,
 }
 
 impl Handle {
@@ -35,15 +37,25 @@ impl Handle {
             events: Events::new(&instance)?,
             stops: Stops::new(&instance),
             circuit: None,
+            integrator: None,
             instance,
         })
+    }
+
+    /// The integrator, with as many cells as the instance has. A library that has no cells is one.
+    pub fn integrator(&mut self) -> Result<&mut Integrator, Error> {
+        let integrator = self.integrator.as_mut().ok_or_else(|| Error::Bug("the library has no integrator".into()))?;
+        integrator.set_cells(self.instance.sizes().first().map_or(1, |&cells| cells as usize))?;
+        Ok(integrator)
     }
 
     /// As [`Instance::set_sizes`], keeping the host's view of the variables up to date.
     pub fn set_sizes(&mut self, sizes: &[i64]) -> Result<(), Error> {
         let outcome = self.instance.set_sizes(sizes);
         self.catalogue.measure(self.instance.interface(), self.instance.sizes());
-        outcome
+        // A count that changes and changes back leaves no record of the earlier cells.
+        let recounted = if self.integrator.is_some() { self.integrator().map(drop) } else { Ok(()) };
+        outcome.and(recounted)
     }
 }
 

@@ -4,8 +4,9 @@
 
 use super::cpu;
 use super::handle::Handle;
-use crate::Code;
+use crate::lanes::Integrator;
 use crate::native::FloatMode;
+use crate::{Code, Instance};
 use esmc_plan::{Interface, KernelFn, Plan, Wire};
 use std::ffi::{CStr, c_char};
 use std::panic::catch_unwind;
@@ -18,6 +19,14 @@ struct Library {
     /// The most demanding first.
     variants: *const Variant,
     variant_count: usize,
+    integrator: Option<&'static Stiff>,
+}
+
+/// A library's integrator, which is a program of its own for the same CPUs.
+#[repr(C)]
+struct Stiff {
+    program: Library,
+    lanes: Bytes,
 }
 
 /// The model as compiled for one kind of CPU.
@@ -63,6 +72,16 @@ impl Library {
     }
 
     fn open(&self) -> Option<Handle> {
+        let mut handle = Handle::new(self.code()?).ok()?;
+        if let Some(stiff) = self.integrator {
+            let code = stiff.program.code()?;
+            let new_instance = Box::new(move || Instance::native(code.clone()));
+            handle.integrator = Some(Integrator::new(stiff.lanes.decode()?, new_instance).ok()?);
+        }
+        Some(handle)
+    }
+
+    fn code(&self) -> Option<Arc<Code>> {
         let variant = self.choose().ok()?;
         let interface: Interface = self.interface.decode()?;
         let plan: Plan = variant.plan.decode()?;
@@ -71,7 +90,7 @@ impl Library {
             let functions = std::slice::from_raw_parts(variant.functions, variant.function_count);
             Code::new(Arc::new(interface), plan, functions.to_vec(), Box::new(()))
         };
-        Handle::new(code).ok()
+        Some(code)
     }
 }
 

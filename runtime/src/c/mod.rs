@@ -11,6 +11,7 @@ mod cpu;
 mod derivatives;
 mod events;
 mod handle;
+mod integrator;
 mod library;
 mod loaded;
 mod raw;

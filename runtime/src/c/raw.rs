@@ -4,8 +4,8 @@ use crate::{Buffer, BufferMut, Error};
 use esmc_plan::{Interface, Port, Type};
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
 
-/// The most arguments, and the most results, of one entry.
-pub(super) const MOST_BUFFERS: usize = 8;
+/// The most arguments, and the most results, of one entry. None has more than the integrator's.
+pub(super) const MOST_BUFFERS: usize = esmc_plan::lanes::MOST_ARGUMENTS;
 
 pub(super) fn c_string(text: &str) -> CString {
     CString::new(text.replace('\0', "\u{FFFD}")).unwrap_or_default()

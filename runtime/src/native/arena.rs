@@ -18,6 +18,8 @@ pub(crate) struct Arena {
 
 // SAFETY: an arena is the only owner of its block.
 unsafe impl Send for Arena {}
+// SAFETY: a shared arena gives only addresses, and whoever uses one answers for that.
+unsafe impl Sync for Arena {}
 
 impl Arena {
     /// At least `bytes` of zeros.

@@ -6,6 +6,7 @@ use super::machine::Machine;
 use super::observe::Agenda;
 use super::pool::Pool;
 use super::team::{Crew, HostLoop};
+use crate::lanes::{Inputs, Threads};
 use crate::{Buffer, BufferMut, Engine, Error, Wanted, check};
 use esmc_plan::{Cadence, Input, NO_FAULT};
 use std::sync::Arc;
@@ -35,6 +36,11 @@ impl Native {
     pub unsafe fn set_parallel_for(&mut self, tasks: usize, host: HostLoop) -> Result<(), Error> {
         check::threads(tasks)?;
         self.machine.set_crew(&self.code, Crew::Host(host), tasks)
+    }
+
+    /// Lends the inputs and the threads to an integrator, which has code of its own.
+    pub fn lend<R>(&mut self, work: impl FnOnce(&dyn Inputs, &mut dyn Threads) -> R) -> R {
+        self.machine.lend(&self.code, work)
     }
 
     /// Runs the sections that are out of date.

@@ -35,6 +35,14 @@ impl Kept {
         true
     }
 
+    /// The cells of an input, if it has been given any.
+    pub fn values(&self, code: &Code, sizes: &[i64], input: Input) -> Option<&[f64]> {
+        let place = code.plan.inputs.get(input.index())?;
+        let len = code.interface.inputs[input.index()].variable.count(sizes);
+        // SAFETY: the places are within the arena, and nothing writes to it while it is borrowed.
+        unsafe { ((*self.span::<i64>(place.provided, 1))[0] == 1).then(|| &*self.span(place.values.at(sizes), len)) }
+    }
+
     /// Lays the arena out for new sizes, keeping the inputs whose shapes are fixed. It moves only if it must.
     pub fn resize(&mut self, code: &Code, old: &[i64], new: &[i64]) -> Result<(), Error> {
         let inputs = || (0..code.interface.inputs.len()).map(Input::new);
@@ -67,10 +75,14 @@ impl Kept {
     }
 
     fn cells<T: Plain>(&mut self, offset: i64, len: usize) -> &mut [T] {
+        // SAFETY: the span lies within the arena, which is initialised, and any bits are a `T`.
+        unsafe { &mut *self.span(offset, len) }
+    }
+
+    fn span<T: Plain>(&self, offset: i64, len: usize) -> *mut [T] {
         let start = self.0.at(offset).cast::<T>();
         assert!(offset >= 0 && start.is_aligned() && self.0.holds(offset + (len * size_of::<T>()) as i64));
-        // SAFETY: the range lies within the arena, which is initialised, and any bits are a `T`.
-        unsafe { std::slice::from_raw_parts_mut(start, len) }
+        std::ptr::slice_from_raw_parts_mut(start, len)
     }
 }
 

@@ -4,6 +4,7 @@ use super::arena::Arena;
 use super::code::Code;
 use super::kept::Kept;
 use super::team::{Crew, Frame, Team};
+use crate::lanes::{Inputs, Threads};
 use crate::{Buffer, BufferMut, Error, routine};
 use esmc_plan::{Extent, Input, KEPT, PORTS, Place, Port, SLAB, Step, cell_count};
 
@@ -20,6 +21,18 @@ pub(super) struct Machine {
 // SAFETY: the bases point into the machine's own memories, or are used only within the call that binds them. A host's
 // parallel-for may be called from any thread that may use the instance.
 unsafe impl Send for Machine {}
+
+struct KeptInputs<'a> {
+    kept: &'a Kept,
+    code: &'a Code,
+    sizes: &'a [i64],
+}
+
+impl Inputs for KeptInputs<'_> {
+    fn values(&self, input: Input) -> Option<&[f64]> {
+        self.kept.values(self.code, self.sizes, input)
+    }
+}
 
 impl Machine {
     /// With every size at 0, and one thread.
@@ -57,6 +70,12 @@ impl Machine {
     /// Returns whether any bit has changed.
     pub fn set_input(&mut self, code: &Code, input: Input, values: &[f64]) -> bool {
         self.kept.set_input(code, &self.sizes, input, values)
+    }
+
+    /// Lends the inputs and the threads.
+    pub fn lend<R>(&mut self, code: &Code, work: impl FnOnce(&dyn Inputs, &mut dyn Threads) -> R) -> R {
+        let Machine { kept, sizes, team, .. } = self;
+        work(&KeptInputs { kept, code, sizes }, team)
     }
 
     /// Whether it has exactly this many threads, and none is the host's.

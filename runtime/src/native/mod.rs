@@ -13,4 +13,5 @@ mod team;
 pub use code::Code;
 pub(crate) use engine::Native;
 pub(crate) use float_mode::FloatMode;
+pub use team::OwnThreads;
 pub(crate) use team::{HostLoop, ParallelForFn};

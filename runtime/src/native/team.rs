@@ -6,7 +6,8 @@
 use super::arena::Arena;
 use super::float_mode::FloatMode;
 use super::pool::{Pool, Task};
-use crate::Error;
+use crate::lanes::Threads;
+use crate::{Error, check};
 use esmc_plan::{Kernel, KernelFn, WORK_PER_NANOSECOND};
 use std::ffi::{c_int, c_void};
 use std::ops::Range;
@@ -126,18 +127,51 @@ impl Team {
         }
         job.grain = grain(kernel, units, work);
         cursors.iter().enumerate().for_each(|(share, cursor)| cursor.0.store(job.start(share), Relaxed));
-        self.crew.share(&job, Duration::from_nanos((work / WORK_PER_NANOSECOND) as u64));
+        self.crew.share(threads, Duration::from_nanos((work / WORK_PER_NANOSECOND) as u64), &|thread| job.join(thread));
+    }
+}
+
+impl Threads for Team {
+    fn count(&self) -> usize {
+        self.cursors.len()
+    }
+
+    fn run(&mut self, threads: usize, task: Task) {
+        let in_standard_mode = |thread| {
+            let _mode = FloatMode::STANDARD.enter();
+            task(thread);
+        };
+        match threads.min(self.count()) {
+            0 | 1 => in_standard_mode(0),
+            // Such work is always long enough to wake a thread for.
+            threads => self.crew.share(threads, Duration::MAX, &in_standard_mode),
+        }
+    }
+}
+
+/// Threads for an integrator that has no library around it.
+pub struct OwnThreads(Team);
+
+impl OwnThreads {
+    /// Starts all but one of them.
+    pub fn new(threads: usize) -> Result<Self, Error> {
+        check::threads(threads)?;
+        Team::new(Crew::Own(Pool::new(threads)?), threads, 0).map(OwnThreads)
+    }
+
+    /// What an integrator takes.
+    pub fn lend(&mut self) -> &mut dyn Threads {
+        &mut self.0
     }
 }
 
 impl Crew {
     /// Finishes a job, which would take about `work` on one thread.
-    fn share(&mut self, job: &Job, work: Duration) {
-        let threads = job.cursors.len();
+    fn share(&mut self, threads: usize, work: Duration, join: Task) {
         // A panic must neither strand the caller nor unwind into a host's loop.
         let failed = AtomicBool::new(false);
         let mut task: Task = &|thread| {
-            if catch_unwind(AssertUnwindSafe(|| job.join(thread))).is_err() {
+            if catch_unwind(AssertUnwindSafe(|| join(thread))).is_err() {
                 failed.store(true, Relaxed);
             }
         };

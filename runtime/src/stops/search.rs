@@ -87,18 +87,24 @@ impl Stops {
         }
     }
 
-    /// Bounds the signals over a window.
-    pub fn survey<E: Engine>(&mut self, instance: &mut Instance<E>, window: [f64; 2]) -> Result<(), Error> {
+    /// Makes room for a survey, so that none allocates.
+    pub(crate) fn reserve<E: Engine>(&mut self, instance: &Instance<E>) -> Result<(), Error> {
         let Some(entry) = self.entry else { return Ok(()) };
         let len = instance.port_len(instance.interface().entries[entry].results[0]);
         let Survey { marks, jumps, bends, sizes, values } = &mut self.survey;
-        let mut results = [marks, jumps, bends, sizes, values];
-        for result in &mut results {
+        for result in [marks, jumps, bends, sizes, values] {
             resize(result, len)?;
         }
-        // Room for these is made now, so that no later call allocates.
         resize(&mut self.constant, len)?;
-        resize(&mut self.measured, len)?;
+        resize(&mut self.measured, len)
+    }
+
+    /// Bounds the signals over a window.
+    pub fn survey<E: Engine>(&mut self, instance: &mut Instance<E>, window: [f64; 2]) -> Result<(), Error> {
+        let Some(entry) = self.entry else { return Ok(()) };
+        self.reserve(instance)?;
+        let Survey { marks, jumps, bends, sizes, values } = &mut self.survey;
+        let results = [marks, jumps, bends, sizes, values];
         instance.call_despite_faults(entry, &[Buffer::F64(&window)], &mut results.map(|result| BufferMut::F64(result)))
     }
 

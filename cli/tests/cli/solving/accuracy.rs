@@ -3,7 +3,7 @@
 use super::*;
 use std::f64::consts::PI;
 
-const METHODS: [&str; 4] = ["auto", "bdf", "esdirk34", "tr-bdf2"];
+const METHODS: [&str; 5] = ["auto", "bdf", "esdirk34", "tr-bdf2", "rosenbrock"];
 
 #[track_caller]
 fn assert_relative(actual: f64, expected: f64, tolerance: f64) {
@@ -159,7 +159,8 @@ fn a_switch_that_chatters_is_named_and_one_that_is_merely_busy_is_not() {
 fn a_binary32_state_is_stored_in_binary32() {
     let creeping = single(document("c=1", "", "(D c) = 1e-9"));
     let decaying = single(document("c=0.1", "", "(D c) = (- c)"));
-    for method in METHODS {
+    creeping.esmc("run case.esm --span 1 --method rosenbrock").expect(1, &["`M.c` is binary32"]);
+    for method in METHODS.into_iter().filter(|&method| method != "rosenbrock") {
         assert_eq!(creeping.rows(&format!("--times 10 --method {method}"))[0], [10.0, 1.0]);
         for row in decaying.rows(&format!("--span 2 --points 9 --method {method}")) {
             assert_eq!(row[1], f64::from(row[1] as f32));

@@ -107,7 +107,9 @@ fn any_forcing_with_a_known_integral_is_integrated_to_within_a_hundred_tolerance
 fn a_daily_emission_is_whole_over_any_span_and_with_any_method() {
     let hour = "(- (/ t 3600) (* 24 (floor (/ t 86400))))";
     let case = Case::new(&integral_of(&format!("(/ (< (abs (- {hour} 8)) 1) 7200)"), json!(0)));
-    for (days, method) in [(20.0, "auto"), (30.0, "bdf"), (31.0, "esdirk34"), (90.0, "tr-bdf2"), (365.0, "auto")] {
+    for (days, method) in
+        [(20.0, "auto"), (30.0, "bdf"), (31.0, "esdirk34"), (90.0, "tr-bdf2"), (60.0, "rosenbrock"), (365.0, "auto")]
+    {
         assert_near(&case.rows(&format!("--times {} --method {method}", days * DAY))[0][1..], &[days], 1e-9);
     }
 }

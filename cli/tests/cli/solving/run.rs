@@ -66,7 +66,7 @@ fn the_solver_block_gives_defaults_that_flags_replace() {
 #[test]
 fn each_implicit_method_solves_a_stiff_mechanism() {
     let case = Case::new(&robertson());
-    for method in ["auto", "bdf", "esdirk34", "tr-bdf2"] {
+    for method in ["auto", "bdf", "esdirk34", "tr-bdf2", "rosenbrock"] {
         let done =
             case.esmc(&format!("run case.esm --times 40 --abstol 1e-12 --method {method}")).expect(0, &["Jacobian"]);
         let [_, a, b, _] = rows(&done.out)[0][..] else { panic!("{}", done.out) };

@@ -8,6 +8,7 @@ mod common;
 mod derivatives;
 mod events;
 mod exports;
+mod integrator;
 mod model;
 mod prototype;
 mod tiles;

@@ -2,9 +2,10 @@
 
 use super::banner::VERSION;
 use super::header::declarations;
-use crate::Library;
 use crate::api::{Blob, Function};
 use crate::escape::c_string;
+use crate::{Library, Variant};
+use esmc_plan::Interface;
 
 /// The C file, and the files of bytes that it includes.
 pub struct Shim {
@@ -35,23 +36,40 @@ fn definition(function: &Function) -> String {
 /// Defines `esmc_library`, and adds the blobs that it points to.
 fn tables(library: &Library, blobs: &mut Vec<Blob>) -> String {
     let mut text = String::new();
+    let mut stiff = "NULL";
+    if let Some(integrator) = &library.integrator {
+        let fields = program("esmc_stiff", &integrator.interface, &integrator.variants, &mut text, blobs);
+        let lanes = Blob::new("esmc_lanes".into(), &integrator.lanes);
+        text +=
+            &format!("static const struct esmc_stiff esmc_stiff = {{{{{fields}, NULL}}, {}}};\n", lanes.initialiser());
+        blobs.push(lanes);
+        stiff = "&esmc_stiff";
+    }
+    let fields = program("esmc", library.interface, &library.variants, &mut text, blobs);
+    text + &format!("static const struct esmc_library esmc_library = {{{fields}, {stiff}}};\n")
+}
+
+/// Defines the table of one program's variants, and gives the first fields of its `struct esmc_library`.
+fn program(
+    prefix: &str,
+    interface: &Interface,
+    variants: &[Variant],
+    text: &mut String,
+    blobs: &mut Vec<Blob>,
+) -> String {
     let mut rows = String::new();
-    for (number, variant) in library.variants.iter().enumerate() {
+    for (number, variant) in variants.iter().enumerate() {
         let table = &variant.table;
         let features = c_string(&variant.features.join(" "));
-        let plan = Blob::new(format!("esmc_plan{number}"), &variant.plan);
-        text += &format!("extern const esmc_kernel {table}[];\n");
+        let plan = Blob::new(format!("{prefix}_plan{number}"), &variant.plan);
+        *text += &format!("extern const esmc_kernel {table}[];\n");
         rows += &format!("{{{features}, {}, {table}, {}}},\n", plan.initialiser(), variant.functions);
         blobs.push(plan);
     }
-    text += &format!("static const struct esmc_variant esmc_variants[] = {{\n{rows}}};\n");
+    *text += &format!("static const struct esmc_variant {prefix}_variants[] = {{\n{rows}}};\n");
 
-    let interface = Blob::new("esmc_interface".into(), library.interface);
-    text += &format!(
-        "static const struct esmc_library esmc_library = {{{}, esmc_variants, {}}};\n",
-        interface.initialiser(),
-        library.variants.len()
-    );
+    let interface = Blob::new(format!("{prefix}_interface"), interface);
+    let fields = format!("{}, {prefix}_variants, {}", interface.initialiser(), variants.len());
     blobs.push(interface);
-    text
+    fields
 }

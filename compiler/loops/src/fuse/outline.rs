@@ -48,6 +48,8 @@ struct Cut<'a> {
     local: FxHashMap<(Expr, usize), Expr>,
     /// The temporary for each expression that crosses into a later part.
     handed: FxHashMap<Expr, Value>,
+    /// The expressions that the stage itself stores within the part that computes them, so that they need no temporary.
+    stored: FxHashMap<Expr, Value>,
     /// The stores of all parts: the stage's own, and those to temporaries.
     writes: Vec<(Moment, Write)>,
 }
@@ -81,7 +83,13 @@ impl<'a> Cut<'a> {
             }
             ends.push(tick(1));
         }
+        let axes = tape.axes(&stage.shape);
+        let is_stored_at_once = |(write, end): &(&Write, &Moment)| {
+            write.subs == axes && moments.get(&write.body).is_some_and(|moment| moment.part == end.part)
+        };
+        let stored = writes.iter().zip(&ends).filter(is_stored_at_once).map(|(write, _)| (write.body, write.value));
         Cut {
+            stored: stored.collect(),
             tape,
             stage,
             moments,
@@ -144,6 +152,9 @@ impl<'a> Cut<'a> {
     fn handed_over(&mut self, expr: Expr, moment: Moment) -> Expr {
         let axes = self.tape.axes(&self.stage.shape);
         let ty = self.tape.ty(expr);
+        if let Some(&value) = self.stored.get(&expr) {
+            return self.tape.read(value, &axes);
+        }
         if !self.handed.contains_key(&expr) {
             let body = self.within(expr, moment.part);
             let body = self.tape.convert(if ty == Type::Bool { Type::F64 } else { ty }, body);

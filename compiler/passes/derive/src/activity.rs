@@ -88,6 +88,14 @@ impl Activity {
         varies
     }
 
+    /// Overrules what is known of some expressions, for a caller whose sources are expressions and not values.
+    pub fn declare(&mut self, tape: &Tape, exprs: &[Expr], vary: bool) {
+        self.exprs.resize(tape.expr_count(), None);
+        for expr in exprs {
+            self.exprs[expr.index()] = Some(vary);
+        }
+    }
+
     /// Everything through which a source changes one of the outputs.
     pub fn path(&mut self, tape: &Tape, outputs: &[Value]) -> Path {
         let mut wanted = vec![false; self.values.len()];

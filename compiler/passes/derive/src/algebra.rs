@@ -6,13 +6,21 @@ use rustc_hash::FxHashSet;
 /// The most operations that are repeated rather than stored.
 const CHEAP: usize = 2;
 
-pub(crate) trait Algebra {
+/// Shorthands for arithmetic and conditions on a tape.
+pub trait Algebra {
+    /// `a + b`.
     fn add(&mut self, a: Expr, b: Expr) -> Expr;
+    /// `a - b`.
     fn sub(&mut self, a: Expr, b: Expr) -> Expr;
+    /// `a * b`.
     fn mul(&mut self, a: Expr, b: Expr) -> Expr;
+    /// `a / b`.
     fn div(&mut self, a: Expr, b: Expr) -> Expr;
+    /// `-a`.
     fn neg(&mut self, a: Expr) -> Expr;
+    /// The opposite condition.
     fn not(&mut self, a: Expr) -> Expr;
+    /// Either condition holds.
     fn or(&mut self, a: Expr, b: Expr) -> Expr;
     /// A literal of the type of `like`.
     fn like(&mut self, like: Expr, x: f64) -> Expr;
@@ -22,11 +30,15 @@ pub(crate) trait Algebra {
     fn mask(&mut self, condition: Expr, a: Expr) -> Expr;
     /// The condition that `start <= a < end`.
     fn between(&mut self, a: Expr, start: Expr, end: Expr) -> Expr;
+    /// Every condition holds.
     fn all(&mut self, conditions: &[Expr]) -> Expr;
+    /// The terms added from the left, if there are any.
     fn sum(&mut self, terms: &[Expr]) -> Option<Expr>;
     /// The operands of a tree of `and`.
     fn conjuncts(&self, condition: Expr) -> Vec<Expr>;
+    /// Whether it is the literal `true`.
     fn is_true(&self, condition: Expr) -> bool;
+    /// Whether it is a literal 0.
     fn is_zero(&self, a: Expr) -> bool;
     /// Whether computing it again costs no more than storing it and reading it back.
     fn is_cheap(&self, a: Expr) -> bool;

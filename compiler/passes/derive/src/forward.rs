@@ -35,6 +35,32 @@ pub(crate) fn forward(
     Ok(outputs.iter().map(|output| pass.values.get(output).map(|tangent| tangent.value)).collect())
 }
 
+/// Forward mode within expressions, from one leaf at a time.
+pub(crate) struct Seeded<'a>(Forward<'a>);
+
+impl<'a> Seeded<'a> {
+    pub fn new(tape: &'a mut Tape) -> Self {
+        let activity = Activity::new(tape, []);
+        Seeded(Forward { tape, activity, values: FxHashMap::default(), exprs: FxHashMap::default(), sweep: None })
+    }
+
+    /// `cone` is a leaf and then all that changes with it, each after its operands. `found` gets each one whose
+    /// derivative is not 0, that derivative, and whether it is steep.
+    pub fn tangents(&mut self, cone: &[Expr], mut found: impl FnMut(Expr, Expr, bool)) {
+        let pass = &mut self.0;
+        let seed = Tangent { expr: pass.tape.like(cone[0], 1.0), hazards: Hazards::default() };
+        pass.exprs.insert(cone[0], Some(seed));
+        pass.activity.declare(pass.tape, cone, true);
+        for &expr in cone {
+            if let Some(tangent) = pass.expr(expr) {
+                found(expr, tangent.expr, tangent.hazards.steep);
+            }
+        }
+        pass.activity.declare(pass.tape, cone, false);
+        pass.exprs.clear();
+    }
+}
+
 /// The tangent of a value.
 #[derive(Clone, Copy)]
 struct Stored {

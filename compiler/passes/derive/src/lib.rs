@@ -26,6 +26,7 @@ mod invert;
 mod jacobian;
 mod links;
 mod nest;
+mod partials;
 mod pieces;
 mod refusal;
 mod reverse;
@@ -37,5 +38,8 @@ mod sweeps;
 mod transpose;
 
 pub use adjoint::adjoints;
+pub use algebra::Algebra;
 pub use entries::{Wanted, add_entries};
+pub use partials::{Partial, partials};
 pub use refusal::Refusal;
+pub use sweeps::unswept;

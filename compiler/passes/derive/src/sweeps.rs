@@ -12,7 +12,7 @@ pub(crate) fn is_earlier(tape: &mut Tape, sweep: Value, subs: &[Expr], cell: &[E
 }
 
 /// The body of a sweep as any later statement would compute it: from the finished sweep, not from its prior cells.
-pub(crate) fn unswept(tape: &mut Tape, sweep: Value, body: Expr) -> Expr {
+pub fn unswept(tape: &mut Tape, sweep: Value, body: Expr) -> Expr {
     let cell = tape.axes(&tape[sweep].shape.clone());
     Unsweep { tape, sweep, cell: cell.clone(), known: FxHashMap::default() }.expr(body, cell.len())
 }

@@ -82,18 +82,33 @@ pub fn cut_into_tiles(whole: &Tape, cuts: &[Cut], halo: Option<i64>) -> Result<R
 ///
 /// The tape must come from lowering: one that has sizes, events or fault sites is refused.
 pub fn repeat_over_cells(whole: &Tape, sets: &[String], per_cell: &[Input]) -> Result<Resized, Diagnostic> {
+    let OneCell { tape, is_per_cell, left_out } = one_cell(whole, sets, per_cell)?;
+    let mut tape = repeat::repeat(&tape, &is_per_cell)?;
+    tape.blank_dead_statements();
+    let decomposition = Decomposition { left_out, ..Decomposition::default() };
+    Ok(Resized { tape, windows: Windows::default(), decomposition })
+}
+
+/// What [`repeat_over_cells`] repeats.
+#[derive(Clone, Debug)]
+pub struct OneCell {
+    /// The box or the column. It has no sizes, and its statements still carry their faults.
+    pub tape: Tape,
+    /// For each of its inputs, whether each cell has its own.
+    pub is_per_cell: Vec<bool>,
+    left_out: Vec<LeftOut>,
+}
+
+/// The first half of [`repeat_over_cells`].
+pub fn one_cell(whole: &Tape, sets: &[String], per_cell: &[Input]) -> Result<OneCell, Diagnostic> {
     check_resizable(whole)?;
-    let mut one_cell = whole.clone();
+    let mut tape = whole.clone();
     let mut is_per_cell = vec![sets.is_empty() && per_cell.is_empty(); whole.interface.inputs.len()];
     for input in per_cell {
         is_per_cell[input.index()] = true;
     }
-    let left_out =
-        if sets.is_empty() { Vec::new() } else { reduce_to_one_cell(&mut one_cell, sets, &mut is_per_cell)? };
-    let mut tape = repeat::repeat(&one_cell, &is_per_cell)?;
-    tape.blank_dead_statements();
-    let decomposition = Decomposition { left_out, ..Decomposition::default() };
-    Ok(Resized { tape, windows: Windows::default(), decomposition })
+    let left_out = if sets.is_empty() { Vec::new() } else { reduce_to_one_cell(&mut tape, sets, &mut is_per_cell)? };
+    Ok(OneCell { tape, is_per_cell, left_out })
 }
 
 /// Makes a gridded model a box or a column: a tile of one cell with no halo, whose variables lose the cut axes. The

@@ -13,8 +13,8 @@
 use crate::{refusal, sized};
 use esmc_source::Diagnostic;
 use esmc_tape::{
-    BinaryOp, CompareOp, Def, Expr, Extent, Fold, FoldOp, Interface, MAX_EXTENT, NO_CAUSE, Node, Shape, Statement,
-    Tape, Value, Variable, View,
+    BinaryOp, Def, Expr, Extent, Fold, FoldOp, Interface, MAX_EXTENT, NO_CAUSE, Node, Shape, Statement, Tape, Value,
+    Variable, View,
 };
 use rustc_hash::FxHashMap;
 
@@ -181,7 +181,7 @@ impl Repeater<'_> {
         let strides = View::dense(0.into(), &shape[1..]).strides;
         let terms: Vec<_> = axes[1..].iter().zip(strides).map(|(&axis, stride)| (axis, stride.constant())).collect();
         let position = self.tape.affine(&terms, 0);
-        Def::Map(choose(&mut self.tape, position, 0, &parts))
+        Def::Map(self.tape.choose(position, 0, &parts))
     }
 
     /// A scatter with one more loop, outermost, over the cells.
@@ -211,18 +211,4 @@ impl Repeater<'_> {
         let none = tape.int(NO_CAUSE);
         tape.binary(BinaryOp::Min, least, none)
     }
-}
-
-/// The part at `position`, where the first of `parts` is at `first`.
-fn choose(tape: &mut Tape, position: Expr, first: i64, parts: &[Expr]) -> Expr {
-    let (low, high) = parts.split_at(parts.len() / 2);
-    if low.is_empty() {
-        return high[0];
-    }
-    let middle = first + low.len() as i64;
-    let low = choose(tape, position, first, low);
-    let high = choose(tape, position, middle, high);
-    let middle = tape.int(middle);
-    let is_low = tape.compare(CompareOp::Lt, position, middle);
-    tape.select(is_low, low, high)
 }

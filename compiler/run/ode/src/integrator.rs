@@ -38,6 +38,8 @@ pub struct Integrator {
     stepper: Box<dyn Stepper>,
     /// For an implicit method, once it has asked for the pattern.
     newton: Option<Newton>,
+    /// Whether the stepper is one that the system has compiled, for its present inputs.
+    is_compiled: bool,
     /// Whether the stepper must start again.
     is_cold: bool,
     /// The length that the tolerances ask for.
@@ -70,7 +72,8 @@ struct Proposal {
 
 fn stepper(method: Method, size: usize) -> Box<dyn Stepper> {
     match method {
-        Method::Auto | Method::Tsit45 => Box::new(RungeKutta::new(tableau::TSIT45, size)),
+        // A Rosenbrock method takes this one's place before the first attempt, when the system is at hand.
+        Method::Auto | Method::Tsit45 | Method::Rosenbrock => Box::new(RungeKutta::new(tableau::TSIT45, size)),
         Method::Esdirk34 => Box::new(RungeKutta::new(tableau::ESDIRK34, size)),
         Method::TrBdf2 => Box::new(RungeKutta::new(tableau::TR_BDF2, size)),
         Method::Bdf => Box::new(Bdf::new(size)),
@@ -92,6 +95,7 @@ impl Integrator {
             state: u.to_vec(),
             stepper: stepper(setup.method, u.len()),
             newton: None,
+            is_compiled: false,
             stiffness: StiffnessWatch::default(),
             is_cold: true,
             wanted: FIRST_STEP * setup.duration(),
@@ -148,6 +152,7 @@ impl Integrator {
     /// Asks for the pattern of the Jacobian again, when it is next needed.
     pub fn forget_pattern(&mut self) {
         self.newton = None;
+        self.is_compiled = false;
     }
 
     /// Moves to the end of the proposed step.

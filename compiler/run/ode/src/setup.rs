@@ -17,12 +17,19 @@ pub enum Method {
     Esdirk34,
     /// The trapezoidal rule followed by backward differences, of order 2.
     TrBdf2,
+    /// The Rosenbrock method Rodas4, whose attempts are compiled with the model.
+    Rosenbrock,
 }
 
 impl Method {
-    /// Whether it needs the Jacobian from its first step.
+    /// Whether it is implicit from its first step.
     pub fn is_implicit(self) -> bool {
         !matches!(self, Method::Auto | Method::Tsit45)
+    }
+
+    /// Whether it asks the system for its Jacobian from its first step.
+    pub fn needs_jacobian(self) -> bool {
+        self.is_implicit() && self != Method::Rosenbrock
     }
 }
 

@@ -39,6 +39,9 @@ pub trait Stepper {
     /// Hears that the end of the step just kept is `u`, once it is rounded and has landed on any edge.
     fn correct(&mut self, u: &[f64], landing: Option<&Landing>);
 
+    /// For a method that solves without Newton's, takes out of a vector what would decay within the last attempt.
+    fn damp(&self, _vector: &mut [f64]) {}
+
     /// For an explicit method, the last attempt's length times an estimate of the Jacobian's largest eigenvalue.
     fn stiffness(&self, _allowance: &Allowance, _trial: &Trial) -> f64 {
         0.0

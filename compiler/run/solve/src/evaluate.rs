@@ -103,11 +103,11 @@ pub fn evaluate(lowered: &Lowered, points: &[Point], options: &EvalOptions) -> R
     request.derivatives.jacobian = options.jacobian;
     let code = esmc_driver::compile(&needed.tape, options.execution.backend, &request)?;
     let mut instance = options.execution.start(&code)?;
-    let initial_values = settings.apply(&mut instance)?;
+    settings.apply(&mut instance)?;
 
     let mut evaluations = Vec::new();
     for (point, blocks) in points.iter().zip(given) {
-        let u = initial_state(model, &mut instance, point.t, &[initial_values.clone(), blocks].concat())?;
+        let u = initial_state(model, &mut instance, point.t, &[settings.initial_values(), blocks].concat())?;
         evaluations.push(evaluate_at(&mut instance, point.t, &u, options.jacobian)?);
     }
     Ok(evaluations)

@@ -4,6 +4,7 @@ use crate::Execution;
 use esmc_driver::{Error, Executable, Log, Lowered, Request, passes};
 use esmc_model::{Model, Stiffness};
 use esmc_ode::Method;
+use esmc_plan::lanes::Lanes;
 use esmc_plan::{Cadence, Input, Interface};
 use esmc_tape::{Def, Tape, Value};
 use std::sync::{Arc, OnceLock};
@@ -17,6 +18,7 @@ pub struct Program {
     pub execution: Execution,
     plain: OnceLock<Result<Executable, Error>>,
     with_jacobian: OnceLock<Result<Executable, Error>>,
+    rosenbrock: OnceLock<Result<(Executable, Lanes), Error>>,
 }
 
 /// Whether the time will advance, which takes the calls that find switches.
@@ -37,6 +39,7 @@ impl Program {
             execution,
             plain: OnceLock::new(),
             with_jacobian: OnceLock::new(),
+            rosenbrock: OnceLock::new(),
         })
     }
 
@@ -59,6 +62,24 @@ impl Program {
         };
         let slot = if jacobian { &self.with_jacobian } else { &self.plain };
         slot.get_or_init(compile).as_ref().map_err(Error::clone)
+    }
+
+    /// The code that tries the steps of the Rosenbrock method, and how to call it.
+    pub fn rosenbrock(&self) -> Result<&(Executable, Lanes), Error> {
+        let compile = || {
+            let request = Request { fast_math: self.execution.fast_math, ..Request::default() };
+            let made = esmc_driver::trials(&self.model, &self.tape, &request)?;
+            Ok((esmc_driver::compile_completed(made.tape, self.execution.backend, &made.request)?, made.lanes))
+        };
+        self.rosenbrock.get_or_init(compile).as_ref().map_err(Error::clone)
+    }
+
+    /// Compiles all that a method needs from its first step.
+    pub fn compile_for(&self, method: Method) -> Result<(), Error> {
+        if method == Method::Rosenbrock {
+            self.rosenbrock()?;
+        }
+        self.code(method.needs_jacobian()).map(drop)
     }
 
     /// Whether the code with the Jacobian is there already.

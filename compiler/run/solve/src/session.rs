@@ -3,19 +3,18 @@
 use crate::evaluate::pattern_of;
 use crate::probe::extents;
 use crate::program::Program;
-use crate::start::Blocks;
 use esmc_driver::Error;
 use esmc_ode::Pattern;
 use esmc_plan::Event;
 use esmc_runtime::Instance;
+use esmc_runtime::lanes::Trials;
 
-/// Gives a new instance its inputs, and returns the initial values that replace the document's.
-pub type Prepare<'a> = &'a dyn Fn(&mut Instance) -> Result<Blocks, Error>;
+/// Gives a new instance its inputs.
+pub type Prepare<'a> = &'a dyn Fn(&mut Instance) -> Result<(), Error>;
 
 /// One instance of a program.
 pub struct Session<'p> {
     pub instance: Instance,
-    pub given: Blocks,
     program: &'p Program,
     prepare: Prepare<'p>,
     has_jacobian: bool,
@@ -27,8 +26,8 @@ impl<'p> Session<'p> {
     pub fn new(program: &'p Program, prepare: Prepare<'p>, jacobian: bool) -> Result<Self, Error> {
         let has_jacobian = jacobian || program.has_compiled_jacobian();
         let mut instance = program.execution.start(program.code(has_jacobian)?)?;
-        let given = prepare(&mut instance)?;
-        Ok(Session { instance, given, program, prepare, has_jacobian, no_jacobian: None })
+        prepare(&mut instance)?;
+        Ok(Session { instance, program, prepare, has_jacobian, no_jacobian: None })
     }
 
     pub fn program(&self) -> &'p Program {
@@ -53,19 +52,37 @@ impl<'p> Session<'p> {
         Ok(Pattern { row_start: pattern.row_start, columns: pattern.columns })
     }
 
-    /// A new session that has the Jacobian, and the values that events have given to the parameters of this one.
+    /// A new session that has the Jacobian and the present inputs.
     fn with_jacobian(&mut self, t: f64, u: &[f64]) -> Result<Self, Error> {
         let mut next = Session::new(self.program, self.prepare, true)?;
+        self.copy_updates(t, u, &mut next.instance)?;
+        Ok(next)
+    }
+
+    /// What tries Rosenbrock steps at the present inputs, for a simulation that has come to `t` and `u`.
+    pub fn trials(&mut self, t: f64, u: &[f64]) -> Option<Trials> {
+        let mut make = || {
+            let (code, lanes) = self.program.rosenbrock()?;
+            let mut instance = code.instance()?;
+            (self.prepare)(&mut instance)?;
+            self.copy_updates(t, u, &mut instance)?;
+            Ok(Trials::new(instance, lanes.clone())?)
+        };
+        make().map_err(|error| self.no_jacobian = Some(error)).ok()
+    }
+
+    /// Gives another instance the values that events have given to the parameters of this one.
+    fn copy_updates(&mut self, t: f64, u: &[f64], other: &mut Instance) -> Result<(), Error> {
         let interface = self.instance.interface().clone();
         for (parameter, reader) in updated(&interface.events) {
             let reader = self.instance.find_observed(reader)?;
             let mut values = vec![0.0; self.instance.count(&interface.observed[reader])];
             // One that cannot be read has not been set, and stays so.
             if self.instance.observe_at(t, u, reader, &mut values).is_ok() {
-                next.instance.set_input(parameter, &values)?;
+                other.set_input(parameter, &values)?;
             }
         }
-        Ok(next)
+        Ok(())
     }
 
     pub fn jacobian(&mut self, t: f64, u: &[f64], values: &mut [f64]) -> bool {

@@ -97,11 +97,16 @@ impl Settings {
         Ok(())
     }
 
-    /// Sets the inputs of an instance, and gives the initial values.
-    pub fn apply(&self, instance: &mut Instance) -> Result<Blocks, Error> {
+    /// Sets the inputs of an instance.
+    pub fn apply(&self, instance: &mut Instance) -> Result<(), Error> {
         for (&input, cells) in &self.inputs {
             instance.set_input_at(input, cells)?;
         }
-        Ok(self.states.clone().into_iter().collect())
+        Ok(())
+    }
+
+    /// The initial values that replace the document's.
+    pub fn initial_values(&self) -> Blocks {
+        self.states.clone().into_iter().collect()
     }
 }

@@ -3,6 +3,21 @@
 use crate::{BinaryOp, CompareOp, Expr, Node, Tape, Type, UnaryOp, scalar};
 
 impl Tape {
+    /// The one of some parts that lies at `position`, where the first is at `first`. There is at least one, and a
+    /// position beyond either end gives the part there.
+    pub fn choose(&mut self, position: Expr, first: i64, parts: &[Expr]) -> Expr {
+        let (low, high) = parts.split_at(parts.len() / 2);
+        if low.is_empty() {
+            return high[0];
+        }
+        let middle = first + low.len() as i64;
+        let low = self.choose(position, first, low);
+        let high = self.choose(position, middle, high);
+        let middle = self.int(middle);
+        let is_low = self.compare(CompareOp::Lt, position, middle);
+        self.select(is_low, low, high)
+    }
+
     /// Both conditions hold.
     pub fn and(&mut self, a: Expr, b: Expr) -> Expr {
         self.binary(BinaryOp::And, a, b)

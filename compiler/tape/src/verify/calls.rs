@@ -2,7 +2,7 @@
 
 use super::{Check, require};
 use crate::passes::span;
-use crate::{Cadence, Def, Entry, MAX_EXTENT, Output, Poly, Port, Signature, Tape, Type, Value, cells};
+use crate::{Def, Entry, MAX_EXTENT, Output, Poly, Port, Signature, Tape, Type, Value, cells};
 
 /// The longest port in which overlaps are sought.
 const MAX_PAINTED: i64 = 1 << 16;
@@ -24,7 +24,6 @@ impl Tape {
         interface.states.iter().try_for_each(|state| self.check_poly(&state.offset))?;
         for input in &interface.inputs {
             let name = &input.variable.name;
-            require!(input.cadence != Cadence::Continuous, "the input `{name}` is continuous");
             let fits = |len: usize| len <= 1 || cells(&input.variable.shape).fixed() == Some(len as i64);
             require!(
                 input.default.as_ref().is_none_or(|values| fits(values.len())),

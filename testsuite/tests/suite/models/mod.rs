@@ -8,6 +8,7 @@ mod filters;
 mod functions;
 mod geometry;
 mod groups;
+mod integrator;
 mod joins;
 mod notation;
 mod reductions;

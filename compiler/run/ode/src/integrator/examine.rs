@@ -82,8 +82,9 @@ impl Integrator {
     }
 
     fn miss(&self, mut difference: Vec<f64>, length: f64) -> Miss {
-        if let Some(newton) = &self.newton {
-            newton.damp(&mut difference);
+        match &self.newton {
+            Some(newton) => newton.damp(&mut difference),
+            None => self.stepper.damp(&mut difference),
         }
         let allowance = &self.context.allowance;
         Miss { size: length * allowance.norm(&difference), element: allowance.worst(&difference) }

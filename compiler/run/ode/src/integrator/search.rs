@@ -5,6 +5,7 @@ use crate::landing::{Landing, land};
 use crate::newton::Newton;
 use crate::noise::{Attempt, Meter};
 use crate::rates::{Clock, Rates};
+use crate::rosenbrock::Rosenbrock;
 use crate::stepper::ideal_factor;
 use crate::trial::Setback;
 use crate::{Bounds, Failure, Method, System};
@@ -49,8 +50,13 @@ impl Integrator {
 
     /// Makes ever shorter attempts until one passes.
     fn search(&mut self, system: &mut dyn System, bounds: Bounds) -> Result<(), Failure> {
-        if self.setup.method.is_implicit() && self.newton.is_none() {
+        if self.setup.method.needs_jacobian() && self.newton.is_none() {
             self.prepare_newton(system)?;
+        }
+        if self.setup.method == Method::Rosenbrock && !self.is_compiled {
+            let compiled = system.compiled(self.time(), &self.state).ok_or(Failure::NoJacobian)?;
+            self.stepper = Box::new(Rosenbrock::new(compiled, self.state.len()));
+            self.is_compiled = true;
         }
         if self.is_cold {
             self.warm_up(system)?;
@@ -110,7 +116,10 @@ impl Integrator {
             return error;
         }
         let failing = fails.then(|| self.limiting_element());
-        let damp = |change: &mut [f64]| self.newton.iter().for_each(|newton| newton.damp(change));
+        let damp = |change: &mut [f64]| match &self.newton {
+            Some(newton) => newton.damp(change),
+            None => self.stepper.damp(change),
+        };
         let attempt = Attempt { start: &self.state, trial: &self.trial, damp: &damp };
         self.noise.measure(&mut Rates { system, context: &mut self.context }, &self.setup.rounding, &attempt, failing);
         self.norm_of_error()

@@ -98,7 +98,7 @@ pub fn solver(document: &Document, lowered: &Lowered, options: &SolveOptions) ->
     let program = Program::new(&lowered, Time::Advances, options.execution)?;
     let columns = selection.columns(program.interface())?;
     let method = program.method(integration.method);
-    program.code(method.is_implicit())?;
+    program.compile_for(method)?;
 
     let settings = Settings::new(program.interface());
     let prepared = Prepared { program, selection, columns, span, times: options.times.clone(), integration, method };
@@ -124,9 +124,9 @@ impl Solver {
     pub fn run(&self, sink: &mut dyn Sink) -> Result<Summary, Error> {
         let Prepared { program, selection, columns, span, times, method, .. } = &*self.prepared;
         let prepare = |instance: &mut Instance| self.settings.apply(instance);
-        let mut session = Session::new(program, &prepare, method.is_implicit())?;
+        let mut session = Session::new(program, &prepare, method.needs_jacobian())?;
         require_data(program, &session.instance)?;
-        let u = initial_state(program.model(), &mut session.instance, span[0], &session.given)?;
+        let u = initial_state(program.model(), &mut session.instance, span[0], &self.settings.initial_values())?;
         let layout = layout::describe(program.model(), &mut session.instance, span[0], &u, selection, columns)?;
         let course = self.prepared.course(&mut session.instance)?;
 

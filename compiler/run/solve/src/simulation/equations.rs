@@ -1,8 +1,9 @@
 //! A running model, as the integrator sees it.
 
 use crate::session::Session;
-use esmc_ode::{Pattern, System};
+use esmc_ode::{Attempted, Compiled, Pattern, System};
 use esmc_plan::Call;
+use esmc_runtime::lanes::{Trials, Tried};
 use esmc_runtime::stops::{Concern, Stops};
 use esmc_runtime::{Buffer, BufferMut, Error};
 
@@ -60,5 +61,23 @@ impl System for Equations<'_, '_> {
 
     fn may_switch(&mut self, times: [f64; 2], low: &[f64], high: &[f64]) -> bool {
         self.try_may_switch(times, low, high).unwrap_or(true)
+    }
+
+    fn compiled(&mut self, t: f64, u: &[f64]) -> Option<Box<dyn Compiled>> {
+        Some(Box::new(Rosenbrock(self.session.trials(t, u)?)))
+    }
+}
+
+struct Rosenbrock(Trials);
+
+impl Compiled for Rosenbrock {
+    fn attempt(&mut self, start: f64, length: f64, window: [f64; 2], u: &[f64], attempted: Attempted) -> bool {
+        let Attempted { state, error, bow, skew } = attempted;
+        self.0.attempt(start, length, window, u, Tried { state, error, bow, skew }).is_ok()
+    }
+
+    fn damp(&mut self, vector: &mut [f64]) {
+        // A vector that stays as it is only makes the caller more careful.
+        let _ = self.0.damp(vector);
     }
 }

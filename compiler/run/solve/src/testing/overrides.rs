@@ -14,22 +14,30 @@ use esmc_source::Diagnostic;
 /// The format's default tolerance.
 const AGREEMENT: Tolerance = Tolerance { abs: 0.0, rel: 1e-6 };
 
-/// Sets the parameters, and returns the initial values of states.
-pub fn apply(model: &Model, test: &Test, instance: &mut Instance) -> Result<Blocks, Error> {
+fn refusal(model: &Model, one: &Override, why: impl ToString) -> Error {
+    model.report([Diagnostic::invalid("override", why.to_string()).at(one.span)]).into()
+}
+
+pub fn set_parameters(model: &Model, test: &Test, instance: &mut Instance) -> Result<(), Error> {
     let interface = instance.interface().clone();
     let mut inputs = Blocks::new();
-    let mut states = Blocks::new();
-    let at = |one: &Override, why: String| model.report([Diagnostic::invalid("override", why).at(one.span)]);
     for one in whole_first(&test.parameters) {
         let name = &model.variables[one.variable].name;
         let Some(input) = interface.inputs.iter().position(|input| input.variable.name == *name) else {
-            return Err(at(one, format!("`{name}` is no parameter: an equation or a coupling defines it")).into());
+            return Err(refusal(model, one, format!("`{name}` is no parameter: an equation or a coupling defines it")));
         };
         let declared = &interface.inputs[input];
         let default = || Ok(declared.default.clone().unwrap_or_else(|| vec![f64::NAN]));
-        merge(&mut inputs, input, &declared.variable, one, default).map_err(|why| at(one, why.to_string()))?;
+        merge(&mut inputs, input, &declared.variable, one, default).map_err(|why| refusal(model, one, why))?;
     }
     inputs.iter().try_for_each(|(input, values)| instance.set_input_at(esmc_plan::Input::new(*input), values))?;
+    Ok(())
+}
+
+/// The initial values of states, for an instance that has its parameters.
+pub fn initial_values(model: &Model, test: &Test, instance: &mut Instance) -> Result<Blocks, Error> {
+    let interface = instance.interface().clone();
+    let mut states = Blocks::new();
     for one in whole_first(&test.initial_conditions) {
         let name = &model.variables[one.variable].name;
         let Some(state) = interface.states.iter().position(|state| state.variable.name == *name) else { continue };
@@ -37,7 +45,7 @@ pub fn apply(model: &Model, test: &Test, instance: &mut Instance) -> Result<Bloc
         let default =
             || Ok(partial_initial_state(instance, test.time_span[0], &wholes)?[instance.state_range(state)].to_vec());
         merge(&mut states, state, &interface.states[state].variable, one, default)
-            .map_err(|why| at(one, why.to_string()))?;
+            .map_err(|why| refusal(model, one, why))?;
     }
     Ok(states)
 }
@@ -47,7 +55,7 @@ pub fn check_observed(model: &Model, test: &Test, instance: &mut Instance, u: &[
     let interface = instance.interface().clone();
     for one in &test.initial_conditions {
         let name = &model.variables[one.variable].name;
-        let at = |why: String| model.report([Diagnostic::invalid("override", why).at(one.span)]);
+        let at = |why: String| refusal(model, one, why);
         let probe = Probe::find(&interface, name).map_err(|why| at(why.to_string()))?;
         if let Probe::Observed(_) = probe {
             let actual = read(instance, test.time_span[0], u, &[probe])?.remove(0)?;
@@ -55,9 +63,7 @@ pub fn check_observed(model: &Model, test: &Test, instance: &mut Instance, u: &[
             merge(&mut given, 0, probe.variable(&interface), one, || Ok(actual.clone()))
                 .map_err(|why| at(why.to_string()))?;
             if let Some((actual, given)) = actual.iter().zip(&given[0].1).find(|(a, b)| !holds(AGREEMENT, **a, **b)) {
-                return Err(
-                    at(format!("`{name}` cannot start at {given:?}, since its equation gives {actual:?}")).into()
-                );
+                return Err(at(format!("`{name}` cannot start at {given:?}, since its equation gives {actual:?}")));
             }
         }
     }

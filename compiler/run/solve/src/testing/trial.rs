@@ -46,14 +46,13 @@ pub fn run(program: &Program, test: &Test, sources: &[Sources], integration: Int
     if !problems.diagnostics.is_empty() {
         return Err(problems.into());
     }
-    let prepare = |instance: &mut Instance| overrides::apply(model, test, instance);
+    let prepare = |instance: &mut Instance| overrides::set_parameters(model, test, instance);
     let mut session = Session::new(program, &prepare, false)?;
+    let given = overrides::initial_values(model, test, &mut session.instance)?;
     if last > start {
-        require_initial(model, &session.instance, &session.given, |_| {
-            "list it in the test's `initial_conditions`".into()
-        })?;
+        require_initial(model, &session.instance, &given, |_| "list it in the test's `initial_conditions`".into())?;
     }
-    let u = partial_initial_state(&mut session.instance, start, &session.given)?;
+    let u = partial_initial_state(&mut session.instance, start, &given)?;
     overrides::check_observed(model, test, &mut session.instance, &u)?;
     let check = |(assertion, sources)| Check::new(program, &mut session.instance, test, &u, assertion, sources);
     let mut checks = test.assertions.iter().zip(sources).map(check).collect::<Result<Vec<_>, _>>()?;

@@ -1,0 +1,113 @@
+//! From a model to the tape of its stiff integrator.
+
+use crate::{Error, Log, Lowered, Request, Sizing, passes};
+use esmc_model::{Model, Precision, Variable};
+use esmc_plan::lanes::Lanes;
+use esmc_source::Diagnostic;
+use esmc_stiff::Purpose;
+use esmc_switches::Caller;
+use esmc_tape::Tape;
+use std::collections::HashSet;
+
+/// The lanes of an integrator of cells: one vector of the widest CPUs, and a cache line.
+const WIDTH: usize = 8;
+/// Cells with at most this many unknowns get twice the lanes. Their attempts are so short that what the runtime does
+/// between two would show, and their buffers still fit the first cache.
+const FEW_UNKNOWNS: usize = 32;
+/// A division is worth a branch in a factoring that follows tables, where few entries need one.
+const BRANCH_COST: i64 = 8;
+
+/// An integrator, ready for any backend.
+pub struct IntegratorTape {
+    /// Its tape, which has been through [`passes::complete`].
+    pub tape: Tape,
+    /// How the runtime drives it.
+    pub lanes: Lanes,
+    /// What the remaining passes are asked for.
+    pub request: Request,
+}
+
+/// The integrator of a model, or of its cells if `request` has those. `adjust` lets a test change the choices that no
+/// result may depend on.
+pub fn integrator(
+    lowered: &Lowered,
+    request: &Request,
+    adjust: impl FnOnce(&mut esmc_stiff::Request),
+    log: &mut Log,
+) -> Result<IntegratorTape, Error> {
+    let model = lowered.model().ok_or_else(|| unsupported("a circuit has no state to integrate"))?;
+    refuse_events(model, &lowered.tape)?;
+    refuse_binary32(model)?;
+    let (one_cell, is_own, width) = match &request.sizing {
+        Sizing::Whole => (lowered.tape.clone(), vec![false; lowered.tape.interface.inputs.len()], 1),
+        Sizing::Cells { sets, inputs } => {
+            let cell = log.time("cells", || esmc_tile::one_cell(&lowered.tape, sets, inputs))?;
+            let unknowns: usize = cell.tape.interface.states.iter().map(|state| state.variable.count(&[])).sum();
+            (cell.tape, cell.is_per_cell, if unknowns <= FEW_UNKNOWNS { 2 * WIDTH } else { WIDTH })
+        }
+        Sizing::Tiles { .. } => {
+            let finding = unsupported("the cells of a tile depend on their neighbours, so it has no integrator");
+            return Err(finding.advise("integrate the chemistry alone, with `--only` and `--cells`").into());
+        }
+    };
+    let is_amount = amounts(model, &one_cell);
+    let mut stiff = esmc_stiff::Request { is_own, is_amount, width, ..for_one_lane(Purpose::Cells, &one_cell) };
+    adjust(&mut stiff);
+
+    let mut request = Request { sizing: Sizing::Whole, derivatives: Default::default(), ..request.clone() };
+    request.stepper = Some(Caller::Host);
+    request.tuning.branch_cost = request.tuning.branch_cost.min(BRANCH_COST);
+    let adapted = passes::adapt(&one_cell, &request, log)?;
+    let (tape, lanes) = passes::stiff(&adapted.tape, &stiff, log)?;
+    Ok(IntegratorTape { tape: passes::complete(tape, &request, log)?, lanes, request })
+}
+
+/// Single attempts at the steps of a whole model, from its adapted tape, for a caller that judges them.
+pub fn trials(model: &Model, adapted: &Tape, request: &Request) -> Result<IntegratorTape, Error> {
+    refuse_binary32(model)?;
+    let log = &mut Log::default();
+    let mut request = request.clone();
+    request.tuning.branch_cost = request.tuning.branch_cost.min(BRANCH_COST);
+    let (tape, lanes) = passes::stiff(adapted, &for_one_lane(Purpose::Trials, adapted), log)?;
+    Ok(IntegratorTape { tape: passes::complete(tape, &request, log)?, lanes, request })
+}
+
+fn for_one_lane(purpose: Purpose, tape: &Tape) -> esmc_stiff::Request {
+    esmc_stiff::Request {
+        purpose,
+        is_own: vec![false; tape.interface.inputs.len()],
+        is_amount: vec![false; tape.interface.states.len()],
+        width: 1,
+        inline_limit: esmc_stiff::INLINE_LIMIT,
+        unroll_limit: esmc_stiff::UNROLL_LIMIT,
+    }
+}
+
+fn unsupported(message: impl Into<String>) -> Diagnostic {
+    Diagnostic::unsupported("integrator", message)
+}
+
+/// Also refuses whatever else would make a run wrong, such as a callback.
+fn refuse_events(model: &Model, tape: &Tape) -> Result<(), Error> {
+    let mut findings: Vec<Diagnostic> = model.findings_of(&model.run_obstacles).collect();
+    for event in &tape.interface.events {
+        let finding = unsupported(format!("the integrator cannot fire the event or update `{}`", event.name));
+        findings.push(finding.advise("build without `--integrator` and let the host fire it, or use `esmc run`"));
+    }
+    if findings.is_empty() { Ok(()) } else { Err(model.report(findings).into()) }
+}
+
+fn refuse_binary32(model: &Model) -> Result<(), Error> {
+    let is_single = |variable: &&Variable| variable.precision.unwrap_or(model.precision) == Precision::Float32;
+    let Some(single) = model.variables.as_slice().iter().find(is_single) else { return Ok(()) };
+    let message = format!("the Rosenbrock integrator computes in binary64, and `{}` is binary32", single.name);
+    Err(model.report([unsupported(message).at(single.span)]).into())
+}
+
+/// For each state, whether it is a species of a reaction or is declared not to be negative.
+fn amounts(model: &Model, tape: &Tape) -> Vec<bool> {
+    let participants = model.reactions.iter().flat_map(|reaction| reaction.substrates.iter().chain(&reaction.products));
+    let species: HashSet<&str> = participants.map(|one| &*model.variables[one.species].name).collect();
+    let states = tape.interface.states.iter().map(|state| &state.variable);
+    states.map(|state| species.contains(&*state.name) || state.lower.is_some_and(|lower| lower >= 0.0)).collect()
+}

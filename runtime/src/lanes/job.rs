@@ -1,0 +1,77 @@
+//! One call of the integrator, as its threads share it.
+
+use super::record::{Shared, SharedRecord};
+use esmc_plan::lanes::{Invocation, Lanes};
+use esmc_plan::{Input, Interface};
+use std::ops::Range;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
+/// Where a call finds its inputs.
+pub trait Inputs: Sync {
+    /// The values of an input, if it has been given any. Those of one that each cell has for itself have the cell as
+    /// their fastest index.
+    fn values(&self, input: Input) -> Option<&[f64]>;
+}
+
+/// A thread claims at most this many vectors of cells at a time.
+const MOST_CLAIMED: usize = 8;
+/// It claims fewer once each thread has less than this many such claims left, so that all end together.
+const CLAIMS_AHEAD: usize = 4;
+
+pub struct Job<'a> {
+    pub lanes: &'a Lanes,
+    /// The declarations of one cell.
+    pub interface: &'a Interface,
+    pub attempt: &'a [Invocation],
+    pub span: [f64; 2],
+    pub most_attempts: u32,
+    pub inputs: &'a dyn Inputs,
+    /// The state of all cells, with the cell as the fastest index.
+    pub state: &'a [Shared],
+    pub records: &'a [SharedRecord],
+    pub threads: usize,
+    /// The first cell that no thread has claimed.
+    pub unclaimed: AtomicUsize,
+}
+
+impl Job<'_> {
+    pub fn cells(&self) -> usize {
+        self.records.len()
+    }
+
+    /// The next cells for a thread. None are left if it is empty.
+    pub fn claim(&self) -> Range<usize> {
+        let width = self.lanes.width;
+        let end = |start: usize| {
+            let vectors = (self.cells() - start) / (width * self.threads * CLAIMS_AHEAD);
+            self.cells().min(start + width * vectors.clamp(1, MOST_CLAIMED))
+        };
+        let start = self.unclaimed.fetch_update(Relaxed, Relaxed, |start| Some(end(start))).unwrap_or(self.cells());
+        start..end(start)
+    }
+
+    /// The elements of one of the cells' own inputs.
+    pub fn own(&self, input: Input) -> Own<'_> {
+        let declared = &self.interface.inputs[input.index()];
+        let elements = declared.variable.count(&[]);
+        match (self.inputs.values(input), declared.default.as_deref().unwrap_or_default()) {
+            (Some(values), _) => Own { values, elements, element_step: self.cells(), cell_step: 1 },
+            (None, values) => Own { values, elements, element_step: usize::from(values.len() > 1), cell_step: 0 },
+        }
+    }
+}
+
+/// An input of all cells: the host's values, or else a default that they share.
+pub struct Own<'a> {
+    values: &'a [f64],
+    pub elements: usize,
+    element_step: usize,
+    cell_step: usize,
+}
+
+impl Own<'_> {
+    pub fn get(&self, element: usize, cell: usize) -> f64 {
+        self.values[element * self.element_step + cell * self.cell_step]
+    }
+}

@@ -1,0 +1,18 @@
+//! Integrates independent cells, one in each lane of a compiled attempt at a Rosenbrock step.
+//!
+//! Each thread has a [`Worker`](worker::Worker), with an instance of the integrator's tape and a few lanes' worth of
+//! buffers. It repeats the attempt, and gives a lane the next cell when its own is done. Nothing else is kept for a
+//! cell but its record.
+
+mod buffers;
+mod integrator;
+mod job;
+mod record;
+mod segments;
+mod trials;
+mod worker;
+
+pub use integrator::{Integrator, Threads};
+pub use job::Inputs;
+pub use record::{Outcome, Record};
+pub use trials::{Trials, Tried};

@@ -1,0 +1,224 @@
+//! One thread's lanes: it repeats the attempt, and gives a lane the next cell when its own is done.
+
+use super::buffers::Buffers;
+use super::job::Job;
+use super::record::{Outcome, Record};
+use super::segments::{Segments, Stretch};
+use crate::{Error, Instance};
+use esmc_plan::lanes::{Control, INACCURATE, Lanes, NOT_FINITE, Segment};
+use std::ops::Range;
+
+/// A cell that remembers no step starts with this part of the span. A few rejections cost less than the many steps
+/// in which a cautious start would grow.
+const FIRST_STEP: f64 = 0.125;
+/// After this many rejections in a row the step has shrunk by some sixty powers of ten, and the cell is given up.
+const MOST_REJECTIONS: f64 = 60.0;
+
+pub struct Worker {
+    pub instance: Instance,
+    pub buffers: Buffers,
+    segments: Segments,
+    /// The cell in each lane.
+    tenants: Vec<Option<Tenant>>,
+    /// For each lane, the round at which its cell has used up its attempts.
+    last_rounds: Vec<u64>,
+    /// The cells that this thread has claimed, and not yet staged.
+    claimed: Range<usize>,
+    /// The cells whose constants are staged, and that have no lane yet.
+    waiting: Range<usize>,
+    /// The cell that has the first lane of the staged constants.
+    first_staged: usize,
+    /// How many attempts the present call has made.
+    rounds: u64,
+}
+
+#[derive(Clone, Copy)]
+struct Tenant {
+    cell: usize,
+    /// The worker's rounds before this cell's first.
+    came_at: u64,
+    stretch: Stretch,
+}
+
+impl Worker {
+    pub fn new(instance: Instance, lanes: &Lanes) -> Result<Self, Error> {
+        assert!(lanes.width <= u64::BITS as usize, "a lane is one bit of a mask");
+        Ok(Worker {
+            buffers: Buffers::new(&instance, lanes)?,
+            segments: Segments::new(&instance, lanes)?,
+            tenants: vec![None; lanes.width],
+            last_rounds: vec![0; lanes.width],
+            claimed: 0..0,
+            waiting: 0..0,
+            first_staged: 0,
+            rounds: 0,
+            instance,
+        })
+    }
+
+    /// Integrates cells until none is left to claim.
+    pub fn work(&mut self, job: &Job) -> Result<(), Error> {
+        self.segments.reset();
+        self.claimed = 0..0;
+        self.waiting = 0..0;
+        for lane in 0..job.lanes.width {
+            self.admit(job, lane)?;
+        }
+        let ports = &job.lanes.buffers;
+        // A lane without a cell goes on with what it last had, and nobody looks at the result.
+        while self.tenants.iter().any(Option::is_some) {
+            for call in job.attempt {
+                self.buffers.invoke(&mut self.instance, call)?;
+            }
+            self.buffers.swap(ports.state, ports.next_state);
+            self.buffers.swap(ports.control, ports.next_control);
+            self.rounds += 1;
+            self.review(job)?;
+        }
+        Ok(())
+    }
+
+    /// Looks at each lane after an attempt. Most just go on, which one pass over a few rows shows.
+    fn review(&mut self, job: &Job) -> Result<(), Error> {
+        let Lanes { width, buffers: ports, .. } = job.lanes;
+        let control = |row: Control| &self.buffers[ports.control][row as usize * width..][..*width];
+        let [elapsed, steps, rejections] = [Control::Elapsed, Control::Step, Control::Rejections].map(control);
+        let lengths = &self.buffers[ports.segment][Segment::Length as usize * width..][..*width];
+        let last_rounds = &self.last_rounds[..*width];
+        let mut doubtful = 0_u64;
+        for lane in 0..*width {
+            let goes_on = (elapsed[lane] < lengths[lane])
+                & (elapsed[lane] + steps[lane] > elapsed[lane])
+                & (rejections[lane] < MOST_REJECTIONS)
+                & (self.rounds < last_rounds[lane]);
+            doubtful |= u64::from(!goes_on) << lane;
+        }
+        while doubtful != 0 {
+            self.attend(job, doubtful.trailing_zeros() as usize)?;
+            doubtful &= doubtful - 1;
+        }
+        Ok(())
+    }
+
+    /// Moves on a lane that has reached the end of its segment, or that cannot go on.
+    fn attend(&mut self, job: &Job, lane: usize) -> Result<(), Error> {
+        let Some(tenant) = self.tenants[lane] else { return Ok(()) };
+        let control = |row: Control| self.buffers[job.lanes.buffers.control][row as usize * job.lanes.width + lane];
+        let has_arrived = control(Control::Elapsed) >= tenant.stretch.end - tenant.stretch.start;
+        let outcome = if has_arrived && tenant.stretch.end >= job.span[1] {
+            Outcome::Done
+        } else if self.rounds >= self.last_rounds[lane] {
+            Outcome::TooManySteps
+        } else if has_arrived {
+            let stretch = self.segments.next(&mut self.instance, job, tenant.cell, Some(&tenant.stretch))?;
+            self.start_segment(job, lane, Tenant { stretch, ..tenant });
+            return Ok(());
+        } else {
+            match control(Control::Cause) {
+                INACCURATE => Outcome::Stalled,
+                NOT_FINITE => Outcome::NotFinite,
+                _ => Outcome::Fault,
+            }
+        };
+        self.release(job, lane, tenant, outcome);
+        self.admit(job, lane)
+    }
+
+    /// Writes a cell's record, and its state if it is done.
+    fn release(&self, job: &Job, lane: usize, tenant: Tenant, mut outcome: Outcome) {
+        let Lanes { width, order, buffers: ports, .. } = job.lanes;
+        let state = &self.buffers[ports.state];
+        let state = (0..order.len()).map(|row| state[row * width + lane]);
+        if outcome == Outcome::Done && !state.clone().all(f64::is_finite) {
+            outcome = Outcome::NotFinite;
+        }
+        if outcome == Outcome::Done {
+            for (&element, value) in order.iter().zip(state) {
+                job.state[element * job.cells() + tenant.cell].set(value);
+            }
+        }
+        let control = |row: Control| self.buffers[ports.control][row as usize * width + lane];
+        job.records[tenant.cell].set(Record {
+            outcome,
+            attempts: (self.rounds - tenant.came_at) as u32,
+            next_step: if outcome == Outcome::Done { control(Control::Step) } else { 0.0 },
+            reached: tenant.stretch.start + control(Control::Elapsed),
+            status: control(Control::Cause) as i64,
+        });
+    }
+
+    /// Gives a lane the next cell, if there is one.
+    fn admit(&mut self, job: &Job, lane: usize) -> Result<(), Error> {
+        self.tenants[lane] = None;
+        if self.waiting.is_empty() {
+            self.stage(job)?;
+        }
+        let Some(cell) = self.waiting.next() else { return Ok(()) };
+        let Lanes { width, order, buffers: ports, .. } = job.lanes;
+
+        let staged_lane = cell - self.first_staged;
+        let [constants, staged] = self.buffers.pair([ports.constants, ports.staged]);
+        let mut row = 0;
+        while row < constants.len() {
+            constants[row + lane] = staged[row + staged_lane];
+            row += width;
+        }
+        let state = &mut self.buffers[ports.state];
+        for (row, &element) in order.iter().enumerate() {
+            state[row * width + lane] = job.state[element * job.cells() + cell].get();
+        }
+
+        let remembered = job.records[cell].next_step.get();
+        let step = if remembered > 0.0 { remembered } else { FIRST_STEP * (job.span[1] - job.span[0]) };
+        self.set_control(job, lane, Control::Step, step.max(f64::MIN_POSITIVE));
+        self.set_control(job, lane, Control::Rejections, 0.0);
+        self.set_control(job, lane, Control::Cause, INACCURATE);
+        self.last_rounds[lane] = self.rounds + u64::from(job.most_attempts);
+        let stretch = self.segments.next(&mut self.instance, job, cell, None)?;
+        self.start_segment(job, lane, Tenant { cell, came_at: self.rounds, stretch });
+        Ok(())
+    }
+
+    /// Computes the constants of the next cells, a lane for each.
+    fn stage(&mut self, job: &Job) -> Result<(), Error> {
+        let width = job.lanes.width;
+        if self.claimed.is_empty() {
+            self.claimed = job.claim();
+        }
+        self.first_staged = self.claimed.start;
+        self.waiting = self.claimed.start..self.claimed.end.min(self.claimed.start + width);
+        self.claimed.start = self.waiting.end;
+        let Some(prepare) = job.lanes.prepare.as_ref().filter(|_| !self.waiting.is_empty()) else { return Ok(()) };
+
+        let mut rows = self.buffers[job.lanes.buffers.own].chunks_exact_mut(width);
+        for &input in &job.lanes.own {
+            let own = job.own(input);
+            for (element, row) in (0..own.elements).zip(&mut rows) {
+                for (cell, value) in self.waiting.clone().zip(row) {
+                    *value = own.get(element, cell);
+                }
+            }
+        }
+        self.buffers.invoke(&mut self.instance, prepare)
+    }
+
+    fn start_segment(&mut self, job: &Job, lane: usize, tenant: Tenant) {
+        let Stretch { start, end, earliest, latest, .. } = tenant.stretch;
+        let segment = &mut self.buffers[job.lanes.buffers.segment];
+        let rows = [
+            (Segment::Start, start),
+            (Segment::Length, end - start),
+            (Segment::Earliest, earliest),
+            (Segment::Latest, latest),
+        ];
+        for (row, value) in rows {
+            segment[row as usize * job.lanes.width + lane] = value;
+        }
+        self.set_control(job, lane, Control::Elapsed, 0.0);
+        self.tenants[lane] = Some(tenant);
+    }
+
+    fn set_control(&mut self, job: &Job, lane: usize, row: Control, value: f64) {
+        self.buffers[job.lanes.buffers.control][row as usize * job.lanes.width + lane] = value;
+    }
+}
