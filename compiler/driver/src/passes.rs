@@ -26,6 +26,7 @@ pub fn adapt(tape: &Tape, request: &Request, log: &mut Log) -> Result<Adapted, E
         Sizing::Cells { sets, inputs } => log.resize("cells", || esmc_tile::repeat_over_cells(tape, sets, inputs))?,
     };
     request.keeping.apply(&mut resized.tape.interface);
+    let whole = tape;
     let mut tape = log.pass("faults", || passes::faults_in_windows(&resized.tape, &resized.windows))?;
     let mut switches = Default::default();
     if let Some(stepper) = request.stepper {
@@ -33,6 +34,7 @@ pub fn adapt(tape: &Tape, request: &Request, log: &mut Log) -> Result<Adapted, E
         // The new calls too must fault on an input that was never set.
         tape = log.pass("faults", || passes::faults(&tape))?;
     }
+    let tape = derive_cells(whole, tape, request, log)?;
     Ok(Adapted { tape, decomposition: resized.decomposition, switches })
 }
 
@@ -44,11 +46,27 @@ pub fn stiff(one_cell: &Tape, request: &esmc_stiff::Request, log: &mut Log) -> R
 
 /// Adds the derivatives, and gives the tape that every backend starts from.
 pub fn complete(mut tape: Tape, request: &Request, log: &mut Log) -> Result<Tape, Error> {
-    if request.derivatives != Default::default() {
+    if request.derivatives != Default::default() && !matches!(request.sizing, Sizing::Cells { .. }) {
         log.time("derive", || esmc_derive::add_entries(&mut tape, request.derivatives)).map_err(underivable)?;
         tape = log.verified("derive", tape)?;
     }
     log.pass("optimise", || passes::optimise(&tape))
+}
+
+/// Gives an adapted tape over cells the derivatives that a library of one cell has. Any other gets them in [`complete`].
+fn derive_cells(whole: &Tape, adapted: Tape, request: &Request, log: &mut Log) -> Result<Tape, Error> {
+    let Sizing::Cells { sets, inputs } = &request.sizing else { return Ok(adapted) };
+    if request.derivatives == Default::default() {
+        return Ok(adapted);
+    }
+    let tape = log.time("derive", || {
+        let one = esmc_tile::one_cell(whole, sets, inputs)?;
+        let alone = Request { sizing: Sizing::Whole, ..request.clone() };
+        let mut derived = adapt(&one.tape, &alone, &mut Log::default())?.tape;
+        esmc_derive::add_entries(&mut derived, request.derivatives).map_err(underivable)?;
+        Ok::<_, Error>(esmc_tile::repeat_derivatives(adapted, &derived, &one.is_per_cell)?)
+    })?;
+    log.verified("derive", tape)
 }
 
 /// From that tape to loops for one machine. Only `fast-math` changes a result.

@@ -36,9 +36,6 @@ impl Sizing {
         match (&options.tiles, &options.cells) {
             (None, None) => Ok(Sizing::Whole),
             (Some(_), Some(_)) => Err(invalid("a library has tiles or cells, not both")),
-            _ if options.derivatives => {
-                Err(Diagnostic::unsupported("tile", "a library of tiles or cells has no derivatives").into())
-            }
             (Some(tiles), None) => Ok(Sizing::Tiles { cuts: cuts(tiles)?, halo: tiles.halo.map(i64::from) }),
             (None, Some(cells)) => Ok(Sizing::Cells { sets: cells.sets.clone(), inputs: per_cell(cells, interface)? }),
         }

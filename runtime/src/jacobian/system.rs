@@ -43,6 +43,8 @@ pub(super) struct System {
 /// The results of one pass of [`Call::JacobianTables`].
 struct Tables {
     pass: usize,
+    /// Whether each cell has places of its own.
+    are_places_per_cell: bool,
     counts: Vec<i64>,
     deciding: Vec<i64>,
     bands: Vec<i64>,
@@ -54,8 +56,9 @@ impl System {
         let Dimensions { rows, columns, pass_len } = dimensions;
         // The first pass tells how many others there are.
         let first = Tables::read(engine, 0)?;
-        let intermediates = first.counts[0] as usize;
-        let pass_count = first.counts[1] as usize;
+        let (intermediates, pass_counts) = first.counts.split_at(first.cells());
+        let intermediates = intermediates.iter().fold(0usize, |sum, &count| sum.saturating_add(count as usize));
+        let pass_count = pass_counts.iter().max().map_or(0, |&count| count as usize);
         let deciding = first.deciding.iter().map(|&flag| flag != 0).collect();
         let terms = pass_len.saturating_mul(pass_count);
         check_numbered(terms)?;
@@ -128,26 +131,47 @@ fn check_numbered(count: usize) -> Result<(), Error> {
 impl Tables {
     fn read(engine: &mut Checked<impl Engine>, pass: usize) -> Result<Tables, Error> {
         let entry = engine.find_derivative(Call::JacobianTables)?;
-        let table = |result: usize| filled(engine.port_len(engine.interface().entries[entry].results[result]), 0);
-        let mut tables = Tables { pass, counts: table(0)?, deciding: table(1)?, bands: table(2)?, places: table(3)? };
+        let ports = &engine.interface().entries[entry].results;
+        let table = |result: usize| filled(engine.port_len(ports[result]), 0);
+        let are_places_per_cell = engine.interface().ports[ports[3].index()].len.fixed().is_none();
+        let mut tables = Tables {
+            pass,
+            are_places_per_cell,
+            counts: table(0)?,
+            deciding: table(1)?,
+            bands: table(2)?,
+            places: table(3)?,
+        };
         let results = [&mut tables.counts, &mut tables.deciding, &mut tables.bands, &mut tables.places];
         engine.call(entry, &[Buffer::Int(&[pass as i64])], &mut results.map(|table| BufferMut::Int(table)))?;
         Ok(tables)
     }
 
+    /// The number of independent cells, each of which has two counts. A model that is not repeated is one cell.
+    fn cells(&self) -> usize {
+        self.counts.len() / 2
+    }
+
     /// Visits each term that is present, with its row. [`Band`] gives the arithmetic.
     fn for_each_term(&self, pass_len: usize, visit: &mut dyn FnMut(usize, Edge)) {
+        let cells = self.cells() as i64;
+        let place =
+            |at: i64, cell: i64| self.places[if self.are_places_per_cell { at * cells + cell } else { at } as usize];
         let bands = self.bands.as_chunks::<BAND_FIELDS>().0.iter().map(|&fields| Band::from_fields(fields));
         for band in bands.filter(|band| self.pass == 0 || band.continues != 0) {
             for r in 0..band.height {
                 for m in 0..band.width {
-                    let column = self.places[(band.columns + r + m * band.height) as usize];
-                    if column == ABSENT {
-                        continue;
+                    let first_term =
+                        (self.pass * pass_len) as i64 + (band.first + r * band.down + m * band.across) * cells;
+                    for cell in 0..cells {
+                        let column = place(band.columns + r + m * band.height, cell);
+                        if column == ABSENT {
+                            continue;
+                        }
+                        let column = (band.column_offset + column) * cells + cell;
+                        let row = (band.row_offset + place(band.rows + r, cell)) * cells + cell;
+                        visit(row as usize, Edge { column: column as u32, term: (first_term + cell) as u32 });
                     }
-                    let row = band.row_offset + self.places[(band.rows + r) as usize];
-                    let term = (self.pass * pass_len) as i64 + band.first + r * band.down + m * band.across;
-                    visit(row as usize, Edge { column: (band.column_offset + column) as u32, term: term as u32 });
                 }
             }
         }

@@ -1,6 +1,7 @@
 //! The owned cells of any tile have the bits of the whole domain.
 
 use crate::backends::Native;
+use crate::derivatives::{Point, UNTOUCHED, assert_near, is_narrow, library, on_some_backend};
 use crate::{parse, resized};
 use esmc_driver::{Adapted, Sizing};
 use esmc_runtime::Instance;
@@ -8,6 +9,7 @@ use esmc_tape::{Input, Tape, Variable, passes::faults};
 use esmc_testsuite::{Feature, random_model, random_tape, seeds};
 use esmc_tile::{Cut, Decomposition, MeasuredCut};
 use fastrand::Rng;
+use std::collections::BTreeMap;
 
 /// A tile of a model, beside the whole of it.
 struct Pair {
@@ -91,6 +93,112 @@ impl Pair {
         }
     }
 
+    /// Boxes that cover the domain once, with up to three along each cut.
+    fn partition(&self, rng: &mut Rng) -> Vec<Vec<[i64; 2]>> {
+        let mut tiles = vec![Vec::new()];
+        for &MeasuredCut { len, .. } in &self.decomposition.cuts {
+            let mut ends = vec![0, rng.i64(0..len), rng.i64(0..len), len];
+            ends.sort();
+            ends.dedup();
+            let along = |tile: &Vec<_>, ends: &[i64]| [&tile[..], &[[ends[0], ends[1] - ends[0]]]].concat();
+            tiles = tiles.iter().flat_map(|tile| ends.windows(2).map(move |ends| along(tile, ends))).collect();
+        }
+        tiles
+    }
+
+    /// For each place of the tile's `dp`, that of the whole if it has one.
+    fn gradient_places(&self) -> Vec<Option<usize>> {
+        let mut places = Vec::new();
+        for input in &self.whole.interface().inputs {
+            let Ok(own) = self.tile.gradient_range(&input.variable.name) else { continue };
+            assert_eq!(own.start, places.len());
+            let block = self.whole.gradient_range(&input.variable.name).ok();
+            let place = |(at, _): (Option<usize>, bool)| Some(block.as_ref()?.start + at?);
+            places.extend(self.cells(&input.variable, true).into_iter().map(place));
+        }
+        places.push(Some(self.whole.gradient_count() - 1));
+        places
+    }
+
+    /// Assembles the derivatives of the whole from the tiles of a random partition, as a host would. Whatever a call
+    /// must not read holds NaN. Returns whether the whole has no fault.
+    fn check_derivatives(&mut self, sets_all_inputs: bool, tolerance: f64, rng: &mut Rng) -> bool {
+        let interface = self.whole.interface().clone();
+        let mut inputs = Vec::new();
+        for (at, input) in
+            interface.inputs.iter().enumerate().filter(|(_, one)| sets_all_inputs || one.default.is_none())
+        {
+            let values: Vec<f64> = (0..self.whole.count(&input.variable)).map(|_| 0.2 + 2.0 * rng.f64()).collect();
+            self.whole.set_input_at(Input::new(at), &values).unwrap();
+            inputs.push((at, values));
+        }
+        let point = Point::random(&self.whole, rng);
+        let Some(expected) = point.derivatives(&mut self.whole) else { return false };
+
+        let held = |places: &[Option<usize>], whole: &[f64]| -> Vec<f64> {
+            places.iter().map(|at| at.map_or(f64::NAN, |at| whole[at])).collect()
+        };
+        let [mut jv, mut wj, mut jp, mut wp] =
+            [&point.u, &point.u, &point.u, &point.dp].map(|like| vec![0.0; like.len()]);
+        let mut jacobian: BTreeMap<_, _> = expected.jacobian.keys().map(|&place| (place, 0.0)).collect();
+        let mut is_taken = vec![false; point.u.len()];
+        for boxes in self.partition(rng) {
+            self.tile.set_sizes(boxes.as_flattened()).unwrap();
+            self.boxes = boxes;
+            for (at, values) in &inputs {
+                let places: Vec<_> =
+                    self.cells(&interface.inputs[*at].variable, true).iter().map(|cell| cell.0).collect();
+                self.tile.set_input_at(Input::new(*at), &held(&places, values)).unwrap();
+            }
+            let (columns, is_owned): (Vec<Option<usize>>, Vec<bool>) = self.state_cells().into_iter().unzip();
+            // A face or an uncut state that several tiles own is a row of the first.
+            let mut rows = vec![None; columns.len()];
+            let mut w = vec![f64::NAN; columns.len()];
+            for (local, at) in columns.iter().enumerate() {
+                let Some(at) = at.filter(|_| is_owned[local]) else { continue };
+                let is_first = !std::mem::replace(&mut is_taken[at], true);
+                rows[local] = is_first.then_some(at);
+                w[local] = if is_first { point.w[at] } else { 0.0 };
+            }
+            let gradient = self.gradient_places();
+            let local =
+                Point { u: held(&columns, &point.u), v: held(&columns, &point.v), w, dp: held(&gradient, &point.dp) };
+            let found = local.derivatives(&mut self.tile).expect("only the tile has a fault");
+
+            for (local, row) in rows.iter().enumerate() {
+                assert!(is_owned[local] || found.jv[local] == UNTOUCHED && found.jp[local] == UNTOUCHED);
+                if let Some(row) = *row {
+                    jv[row] = found.jv[local];
+                    jp[row] = found.jp[local];
+                }
+            }
+            for (sums, places, parts) in [(&mut wj, &columns, &found.wj), (&mut wp, &gradient, &found.wp)] {
+                for (place, &part) in places.iter().zip(parts) {
+                    match *place {
+                        Some(at) => sums[at] += part,
+                        None => assert_eq!(part, 0.0, "beyond the domain of {:?}", self.boxes),
+                    }
+                }
+            }
+            for ((row, column), value) in found.jacobian {
+                assert!(is_owned[row] && columns[row].is_some(), "row {row} of {:?} has entries", self.boxes);
+                let column = columns[column].expect("a cell beyond the domain has no column");
+                if let Some(row) = rows[row] {
+                    *jacobian.entry((row, column)).or_default() += value;
+                }
+            }
+        }
+
+        let entries: Vec<f64> =
+            jacobian.keys().map(|place| expected.jacobian.get(place).copied().unwrap_or(0.0)).collect();
+        assert_near("J", &jacobian.into_values().collect::<Vec<_>>(), &entries, tolerance);
+        assert_near("jv", &jv, &expected.jv, tolerance);
+        assert_near("jp", &jp, &expected.jp, tolerance);
+        assert_near("wj", &wj, &expected.wj, tolerance);
+        assert_near("wp", &wp, &expected.wp, tolerance);
+        true
+    }
+
     fn compare_calls(&mut self, cells: &[(Option<usize>, bool)], u: &[f64], local: &[f64]) {
         let mut expected = vec![0.0; u.len()];
         let mut found = vec![UNTOUCHED; local.len()];
@@ -127,21 +235,43 @@ impl Pair {
     }
 }
 
-const UNTOUCHED: f64 = -777.0;
-
 /// Compares a few tiles of a tape, on the JIT for one seed in three, and gives its decomposition.
 fn compare(tape: &Tape, cuts: &[Cut], halo: Option<i64>, seed: u64) -> Result<Decomposition, String> {
     let Adapted { tape: tiled, decomposition, .. } = resized(tape, Sizing::Tiles { cuts: cuts.to_vec(), halo })?;
-    let tile =
-        if seed.is_multiple_of(3) { Native::Jit.instance(&tiled, seed) } else { esmc_interp::instance(tiled).unwrap() };
+    let tile = on_some_backend(tiled, seed);
     let mut pair = Pair { whole: esmc_interp::instance(faults(tape)).unwrap(), tile, decomposition, boxes: Vec::new() };
     let mut rng = Rng::with_seed(seed);
     (0..3).for_each(|_| pair.check(&mut rng));
     Ok(pair.decomposition)
 }
 
-/// Cuts some directions of a generated tape, whose index sets are called `dDIRECTION_LENGTH`.
+/// Compares the derivatives of two partitions of a tape with those of the whole. Returns whether there were any.
+fn compare_derivatives(tape: &Tape, cuts: &[Cut], halo: Option<i64>, seed: u64) -> bool {
+    let Some(whole) = library(tape, Sizing::Whole) else { return false };
+    let Some(tiled) = library(tape, Sizing::Tiles { cuts: cuts.to_vec(), halo }) else { return false };
+    let mut pair = Pair {
+        whole: esmc_interp::instance(whole.tape).unwrap(),
+        tile: on_some_backend(tiled.tape, seed),
+        decomposition: tiled.decomposition,
+        boxes: Vec::new(),
+    };
+    let tolerance = if is_narrow(tape) { 1e-4 } else { 1e-9 };
+    let mut rng = Rng::with_seed(seed);
+    [false, true].map(|sets_all_inputs| pair.check_derivatives(sets_all_inputs, tolerance, &mut rng)).contains(&true)
+}
+
 fn cut_at_random(tape: &Tape, seed: u64) -> bool {
+    let (cuts, halo) = random_cuts(tape, seed);
+    !cuts.is_empty() && compare(tape, &cuts, halo, seed).inspect_err(|why| println!("refused: {why}")).is_ok()
+}
+
+fn differentiate_at_random(tape: &Tape, seed: u64) -> bool {
+    let (cuts, halo) = random_cuts(tape, seed);
+    !cuts.is_empty() && compare_derivatives(tape, &cuts, halo, seed)
+}
+
+/// Cuts and a halo for a generated tape, whose index sets are called `dDIRECTION_LENGTH`.
+fn random_cuts(tape: &Tape, seed: u64) -> (Vec<Cut>, Option<i64>) {
     let mut rng = Rng::with_seed(seed);
     let interface = &tape.interface;
     let variables = interface.states.iter().map(|x| &x.variable).chain(interface.inputs.iter().map(|x| &x.variable));
@@ -157,7 +287,7 @@ fn cut_at_random(tape: &Tape, seed: u64) -> bool {
     // A halo as wide as the domain lets through whatever has a bounded reach.
     let halo = (cuts.len() == 1 && rng.bool()).then_some(200);
     println!("seed {seed}: {cuts:?} {halo:?}");
-    !cuts.is_empty() && compare(tape, &cuts, halo, seed).inspect_err(|why| println!("refused: {why}")).is_ok()
+    (cuts, halo)
 }
 
 #[test]
@@ -172,6 +302,48 @@ fn a_random_tape_is_refused_or_has_the_same_bits_in_tiles() {
 fn a_random_model_is_refused_or_has_the_same_bits_in_tiles() {
     let accepted = seeds(40).filter(|&seed| cut_at_random(&crate::lowered(&random_model(seed)), seed)).count();
     assert!(accepted >= seeds(40).count() / 8, "only {accepted} models were cut");
+}
+
+#[test]
+fn the_derivatives_of_a_random_tape_add_up_over_its_tiles() {
+    let features: Vec<_> =
+        Feature::ALL.iter().copied().filter(|f| ![Feature::Sizes, Feature::Views].contains(f)).collect();
+    let compared = seeds(60).filter(|&seed| differentiate_at_random(&random_tape(seed, &features), seed)).count();
+    assert!(compared >= seeds(60).count() / 10, "only {compared} tapes were compared");
+}
+
+#[test]
+fn the_derivatives_of_a_random_model_add_up_over_its_tiles() {
+    let compared =
+        seeds(30).filter(|&seed| differentiate_at_random(&crate::lowered(&random_model(seed)), seed)).count();
+    assert!(compared >= seeds(30).count() / 10, "only {compared} models were compared");
+}
+
+#[test]
+fn the_derivatives_of_staggered_states_add_up_over_their_tiles() {
+    let tape = parse(
+        "port t f64[1]  port u f64[15]  port du f64[15]  state h[5] axes [x] at 0  state f[6] axes [faces] at 5
+        state g[4] axes [inner] at 11  parameter depth[5] axes [x] default [1, 2, 3, 4, 5]  parameter k default [2]
+        def t = argument t  def h[5] = argument u  def f[6] = argument u at 5  def g[4] = argument u at 11
+        def depth[5] = input depth  def k = input k
+        def dh[5] = map sin(f[i0 + 1] * f[i0]) * depth[i0 - 1] + exp(g[i0] * g[i0 - 1])
+        def df[6] = map k * t * sqrt(1.0 + h[i0] * h[i0 - 1])  def dg[4] = map k * h[i0 + 1] / h[i0] * g[i0] * depth[i0 + 1]
+        entry rhs(t, u) -> (du) hot write dh to du write df to du at 5 write dg to du at 11",
+    );
+    let cuts = [Cut { sets: ["x", "faces", "inner"].map(String::from).to_vec(), periodic: false }];
+    assert!((0..4).all(|seed| compare_derivatives(&tape, &cuts, None, seed)));
+}
+
+#[test]
+fn a_triangular_sum_along_an_uncut_axis_takes_one_pass() {
+    let tape = parse(
+        "port t f64[1]  port u f64[400]  port du f64[400]  state h[4, 100] axes [x, z] at 0  def h[4, 100] = argument u
+        def rate[4, 100] = map fold add(i2 in 0..i1: h[i0, i2] * h[i0 - 1, i1])
+        entry rhs(t, u) -> (du) hot write rate to du",
+    );
+    let tiled = library(&tape, Sizing::Tiles { cuts: along_x(false).to_vec(), halo: None }).unwrap().tape;
+    assert!(!tiled.to_string().contains("argument pass"), "{tiled}");
+    assert!(compare_derivatives(&tape, &along_x(false), None, 1));
 }
 
 /// A model of one state on 40 by 6 cells, whose rate is `rate`.
@@ -268,6 +440,8 @@ fn halos_are_as_narrow_as_the_rules_allow() {
             let [halo] = &decomposition.halos[..] else { panic!("{statements}: {decomposition:?}") };
             let found: Vec<_> = halo.widths.iter().flatten().map(|width| [width.below, width.above]).collect();
             assert_eq!((&*halo.variable, found), ("h", vec![widths]), "{statements}");
+            println!("{statements}");
+            assert!(compare_derivatives(&model(&statements), &along_x(periodic), None, seed));
         }
     }
 }

@@ -50,6 +50,11 @@ impl Loop {
         levels(tape, &[self.start, self.end])
     }
 
+    /// Whether a size occurs in its bounds.
+    pub fn uses_size(self, tape: &Tape) -> bool {
+        tape.postorder(&[self.start, self.end]).into_iter().any(|expr| matches!(tape[expr], Node::Size(_)))
+    }
+
     /// Whether its bounds come from an array.
     pub fn reads(self, tape: &Tape) -> bool {
         tape.facts(self.start).reads || tape.facts(self.end).reads

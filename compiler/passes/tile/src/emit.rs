@@ -63,6 +63,31 @@ impl<'a> Emitter<'a> {
         demand.roots.iter().map(|root| done[root].value).collect()
     }
 
+    /// The owned cells of a root, with 0 in those that lie beyond the domain. The last tile owns such cells of a set
+    /// that is shorter than its direction, and they would otherwise depend on the halo.
+    pub fn within_domain(&mut self, root: &CutValue, value: Value) -> Value {
+        let whole = self.tape[root.value].shape.clone();
+        let shape = self.tape[value].shape.clone();
+        let local = self.tape.axes(&shape);
+        let always = self.tape.bool(true);
+        let mut inside = always;
+        for (axis, cut) in root.cuts.iter().enumerate() {
+            let direction = cut.map(|direction| &self.domain.directions[direction]);
+            if let Some(direction) = direction.filter(|direction| whole[axis].max < direction.len) {
+                let global = global_index(self.tape, direction, whole[axis], Range::at(0), local[axis]);
+                let is_inside = self.tape.in_range(global, whole[axis]);
+                inside = self.tape.and(inside, is_inside);
+            }
+        }
+        if inside == always {
+            return value;
+        }
+        let cell = self.tape.read(value, &local);
+        let zero = self.tape.literal(self.tape[value].ty, 0.0);
+        let body = self.tape.select(inside, cell, zero);
+        self.tape.define(self.tape[value].rule, &shape, Def::Map(body))
+    }
+
     fn part(&mut self, part: &Part, held: &Held, done: &Done) -> Value {
         let original = part.of.value;
         let whole = self.tape[original].shape.clone();

@@ -24,10 +24,12 @@
 //! | `held`, `emit` | define each value over the cells that are needed |
 //! | `restrict` | runs those steps for the calls and the observed values |
 //! | `repeat` | gives every state a leading axis of cells |
+//! | `derivatives` | repeats the derivative calls of one cell in the same way |
 
 mod broadcast;
 mod decomposition;
 mod demand;
+mod derivatives;
 mod domain;
 mod emit;
 mod halos;
@@ -42,6 +44,7 @@ mod spans;
 mod ties;
 
 pub use decomposition::{Cut, Decomposition, Halo, LeftOut, MeasuredCut, Width};
+pub use derivatives::repeat_derivatives;
 
 use domain::{Domain, Unit};
 use esmc_source::Diagnostic;

@@ -21,9 +21,8 @@ use rustc_hash::FxHashMap;
 /// The tape over cells. The statements of one cell stay, and those that the cells share are still in use.
 pub fn repeat(one_cell: &Tape, is_per_cell: &[bool]) -> Result<Tape, Diagnostic> {
     let mut tape = one_cell.clone();
-    let cells = Extent { max: MAX_EXTENT, size: Some((tape.size("cells", MAX_EXTENT), 0)) };
-    let mut repeater =
-        Repeater { tape, one_cell: &one_cell.interface, is_per_cell, cells, repeated: FxHashMap::default() };
+    tape.size("cells", MAX_EXTENT);
+    let mut repeater = Repeater::new(tape, &one_cell.interface, is_per_cell);
     for value in one_cell.live_values() {
         repeater.statement(value)?;
     }
@@ -33,17 +32,27 @@ pub fn repeat(one_cell: &Tape, is_per_cell: &[bool]) -> Result<Tape, Diagnostic>
     Ok(repeater.tape)
 }
 
-struct Repeater<'a> {
-    tape: Tape,
+/// The axis of cells. Their number is the tape's only size.
+pub fn cell_axis() -> Extent {
+    Extent { max: MAX_EXTENT, size: Some((esmc_tape::Size::new(0), 0)) }
+}
+
+/// Appends the statements over cells to a tape that has those of one cell.
+pub struct Repeater<'a> {
+    pub tape: Tape,
     one_cell: &'a Interface,
     /// For each input, whether each cell has its own.
     is_per_cell: &'a [bool],
     cells: Extent,
     /// What the values that differ among the cells have become.
-    repeated: FxHashMap<Value, Value>,
+    pub repeated: FxHashMap<Value, Value>,
 }
 
-impl Repeater<'_> {
+impl<'a> Repeater<'a> {
+    pub fn new(tape: Tape, one_cell: &'a Interface, is_per_cell: &'a [bool]) -> Self {
+        Repeater { tape, one_cell, is_per_cell, cells: cell_axis(), repeated: FxHashMap::default() }
+    }
+
     /// A call writes every cell, even where all cells have the same result.
     fn repeat_calls(&mut self) {
         let mut entries = std::mem::take(&mut self.tape.entries);
@@ -99,12 +108,12 @@ impl Repeater<'_> {
         }
     }
 
-    fn shape(&self, value: Value) -> Shape {
+    pub fn shape(&self, value: Value) -> Shape {
         [self.cells].into_iter().chain(self.tape[value].shape.iter().copied()).collect()
     }
 
     /// The cell is the fastest index, so every element of one cell's view becomes a run of them.
-    fn view(&self, view: &View) -> View {
+    pub fn view(&self, view: &View) -> View {
         let strides = view.strides.iter().map(|stride| stride.clone() * self.cells.poly());
         View {
             offset: view.offset.clone() * self.cells.poly(),
@@ -113,7 +122,7 @@ impl Repeater<'_> {
     }
 
     /// A value with an axis of cells, whether or not it differs among them.
-    fn spread(&mut self, value: Value) -> Value {
+    pub fn spread(&mut self, value: Value) -> Value {
         self.repeated.get(&value).copied().unwrap_or_else(|| {
             let shape = self.shape(value);
             let axes = self.tape.axes(&shape);
@@ -123,7 +132,7 @@ impl Repeater<'_> {
     }
 
     /// Repeats a statement, if it differs among the cells.
-    fn statement(&mut self, old: Value) -> Result<(), Diagnostic> {
+    pub fn statement(&mut self, old: Value) -> Result<(), Diagnostic> {
         let Statement { rule, def, fault, .. } = self.tape[old].clone();
         let shape = self.shape(old);
         let axes = self.tape.axes(&shape);

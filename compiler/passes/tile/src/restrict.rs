@@ -8,7 +8,7 @@ use crate::need::{CutValue, Demand};
 use crate::{halos, refusal};
 use esmc_source::Diagnostic;
 use esmc_tape::passes::Windows;
-use esmc_tape::{CompareOp, Def, Output, State, Tape, Value, Variable, View};
+use esmc_tape::{Call, CompareOp, Def, Output, State, Tape, Value, Variable, View};
 
 /// What [`restrict`] gives beside the tape.
 pub struct Restricted {
@@ -67,7 +67,9 @@ fn demand_of_call(tape: &mut Tape, domain: &Domain, entry: usize) -> Result<Dema
 
 /// Makes a call write the owned cells of each block, and leave its halo alone.
 fn restrict_call(emitter: &mut Emitter, entry: usize, demand: &Demand) {
+    let is_rhs = emitter.tape.interface.entries[entry].call == Call::Rhs;
     for (at, value) in emitter.emit(demand).into_iter().enumerate() {
+        let value = if is_rhs { emitter.within_domain(&demand.roots[at], value) } else { value };
         let state = &emitter.tape.interface.states[at];
         let mut view = View::dense(state.offset.clone(), &state.variable.shape);
         for (stride, held) in view.strides.iter().zip(&emitter.arrays[&VariableId::State(at)]) {

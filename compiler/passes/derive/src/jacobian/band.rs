@@ -182,10 +182,14 @@ impl Band {
         let mut loops = Vec::new();
         let mut images = Vec::new();
         let mut inside = tape.bool(true);
+        // The loops whose bounds follow a size. Their greatest width says nothing of their actual one.
+        let mut sized = 0;
         for (level, &one) in self.loops.iter().enumerate() {
+            let is_sized = one.uses_size(tape) || one.levels(tape) & sized != 0;
+            sized |= u64::from(is_sized) << level;
             let exact = one.extent(tape);
             let width = one.width(tape);
-            let is_triangle = !one.reads(tape) && tape.interface.sizes.is_empty() && width <= esmc_tape::MAX_EXTENT;
+            let is_triangle = !one.reads(tape) && !is_sized && width <= esmc_tape::MAX_EXTENT;
             let extent = exact.or((width <= MAX_PADDED || is_triangle).then(|| Extent::fixed(width)))?;
             let new = Loop::over(tape, level, extent);
             let bounds = tape.substitute_all(&[one.start, one.end], &images);
