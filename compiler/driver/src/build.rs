@@ -63,7 +63,8 @@ pub fn tile_notes(lowered: &Lowered, options: &BuildOptions) -> Result<Vec<Strin
     if options.tiles.is_none() && options.cells.is_none() {
         return Ok(Vec::new());
     }
-    let adapted = passes::adapt(&lowered.tape, &lowered.library_request(options)?, &mut Log::default())?;
+    let request = Request { sizing: lowered.library_request(options)?.sizing, ..Request::default() };
+    let adapted = passes::adapt(&lowered.tape, &request, &mut Log::default())?;
     Ok(sizing::notes(&adapted.decomposition))
 }
 

@@ -4,6 +4,7 @@
 //! [`compile`], [`build`], [`emit`] and [`report`] all go through `passes`, which is the only list of them.
 
 mod build;
+mod cell_derivatives;
 mod circuit;
 mod compile;
 mod document;

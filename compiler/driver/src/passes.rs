@@ -1,5 +1,6 @@
 //! The list of passes. Every tape on its way to any backend goes through these functions, in this order.
 
+use crate::cell_derivatives::derive_cells;
 use crate::error::{too_large, underivable, without_integrator};
 use crate::{Adapted, Error, Log, Request, Sizing};
 use esmc_loops::{Schedule, Target};
@@ -19,14 +20,13 @@ pub fn lower(model: &mut Model, log: &mut Log) -> Result<Tape, Error> {
 }
 
 /// Fits a frontend's tape to whoever will call it, and makes its faults explicit.
-pub fn adapt(tape: &Tape, request: &Request, log: &mut Log) -> Result<Adapted, Error> {
+pub fn adapt(from: &Tape, request: &Request, log: &mut Log) -> Result<Adapted, Error> {
     let mut resized = match &request.sizing {
-        Sizing::Whole => Resized { tape: tape.clone(), windows: Default::default(), decomposition: Default::default() },
-        Sizing::Tiles { cuts, halo } => log.resize("tile", || esmc_tile::cut_into_tiles(tape, cuts, *halo))?,
-        Sizing::Cells { sets, inputs } => log.resize("cells", || esmc_tile::repeat_over_cells(tape, sets, inputs))?,
+        Sizing::Whole => Resized { tape: from.clone(), windows: Default::default(), decomposition: Default::default() },
+        Sizing::Tiles { cuts, halo } => log.resize("tile", || esmc_tile::cut_into_tiles(from, cuts, *halo))?,
+        Sizing::Cells { sets, inputs } => log.resize("cells", || esmc_tile::repeat_over_cells(from, sets, inputs))?,
     };
     request.keeping.apply(&mut resized.tape.interface);
-    let whole = tape;
     let mut tape = log.pass("faults", || passes::faults_in_windows(&resized.tape, &resized.windows))?;
     let mut switches = Default::default();
     if let Some(stepper) = request.stepper {
@@ -34,7 +34,7 @@ pub fn adapt(tape: &Tape, request: &Request, log: &mut Log) -> Result<Adapted, E
         // The new calls too must fault on an input that was never set.
         tape = log.pass("faults", || passes::faults(&tape))?;
     }
-    let tape = derive_cells(whole, tape, request, log)?;
+    let tape = derive_cells(from, tape, adapt, request, log)?;
     Ok(Adapted { tape, decomposition: resized.decomposition, switches })
 }
 
@@ -51,22 +51,6 @@ pub fn complete(mut tape: Tape, request: &Request, log: &mut Log) -> Result<Tape
         tape = log.verified("derive", tape)?;
     }
     log.pass("optimise", || passes::optimise(&tape))
-}
-
-/// Gives an adapted tape over cells the derivatives that a library of one cell has. Any other gets them in [`complete`].
-fn derive_cells(whole: &Tape, adapted: Tape, request: &Request, log: &mut Log) -> Result<Tape, Error> {
-    let Sizing::Cells { sets, inputs } = &request.sizing else { return Ok(adapted) };
-    if request.derivatives == Default::default() {
-        return Ok(adapted);
-    }
-    let tape = log.time("derive", || {
-        let one = esmc_tile::one_cell(whole, sets, inputs)?;
-        let alone = Request { sizing: Sizing::Whole, ..request.clone() };
-        let mut derived = adapt(&one.tape, &alone, &mut Log::default())?.tape;
-        esmc_derive::add_entries(&mut derived, request.derivatives).map_err(underivable)?;
-        Ok::<_, Error>(esmc_tile::repeat_derivatives(adapted, &derived, &one.is_per_cell)?)
-    })?;
-    log.verified("derive", tape)
 }
 
 /// From that tape to loops for one machine. Only `fast-math` changes a result.

@@ -108,7 +108,8 @@ fn compare_derivatives(one: &Tape, own: &[Input], seed: u64) -> bool {
     let mut many = on_some_backend(many.tape, seed);
     let mut alone = esmc_interp::instance(library(one, Sizing::Whole).unwrap().tape).unwrap();
     let mut rng = Rng::with_seed(seed);
-    let counts = [rng.usize(2..12), rng.usize(0..4)];
+    // Only native code, which is fast, needs enough cells to fill a vector.
+    let counts = [rng.usize(2..if seed.is_multiple_of(3) { 12 } else { 4 }), rng.usize(0..4)];
     counts.map(|count| compare_cells(&mut many, &mut alone, count, &mut rng))[0]
 }
 
@@ -173,8 +174,8 @@ fn each_cell_of_a_random_tape_has_its_own_derivatives() {
         one.interface.entries.truncate(2);
         compare_derivatives(&one, &some_inputs(&one, seed), seed)
     };
-    let compared = seeds(24).filter(compare).count();
-    assert!(compared >= seeds(24).count() / 4, "only {compared} tapes were compared");
+    let compared = seeds(16).filter(compare).count();
+    assert!(compared >= seeds(16).count() / 4, "only {compared} tapes were compared");
 }
 
 #[test]

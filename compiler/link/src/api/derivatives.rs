@@ -8,7 +8,7 @@ impl Api {
         self.products(interface);
         if interface.entry(Call::JacobianTerms).is_some() {
             self.gradient_layout();
-            self.jacobian();
+            self.jacobian(interface);
         }
     }
 
@@ -50,11 +50,13 @@ impl Api {
         );
     }
 
-    fn jacobian(&mut self) {
-        self.forward(
-            "The entries of J's pattern; 0 on failure. If an input changes the pattern, call this again.",
-            "size_t NAME_jacobian_nonzeros(NAME_instance *instance)",
-        );
+    fn jacobian(&mut self, interface: &Interface) {
+        let about = if interface.sizes.is_empty() {
+            "The entries of J's pattern; 0 on failure. If an input changes the pattern, call this again."
+        } else {
+            "The entries of J's pattern; 0 on failure. If an input or a new size changes the pattern, call this again."
+        };
+        self.forward(about, "size_t NAME_jacobian_nonzeros(NAME_instance *instance)");
         self.forward(
             "J's compressed rows, from 0: a start for each row and one more, and a column for each entry.",
             "int NAME_jacobian_pattern(NAME_instance *instance, int64_t *row_start, int64_t *columns)",
