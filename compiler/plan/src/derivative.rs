@@ -5,6 +5,10 @@
 //! place add up, and the runtime eliminates the intermediates by the chain rule.
 //!
 //! Where the number of terms depends on inputs, they come in several *passes* of a fixed capacity.
+//!
+//! A model that is repeated over cells gives the bands of one cell. Its terms, its counts of intermediates and of
+//! passes, and its rows and columns each come once for every cell, with the cell fastest. So do its places if their
+//! length depends on the number of cells; otherwise the cells share them.
 
 /// The column of a term that is no part of the Jacobian.
 pub const ABSENT: i64 = i64::MIN;
