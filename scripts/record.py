@@ -55,7 +55,12 @@ def view_of(esmc: Path, file: Path, view: str) -> str:
     form = [options.pop(0)] if command == "emit" else []
     with tempfile.TemporaryDirectory() as work:
         done = subprocess.run(
-            [esmc, command, *form, file, *options], cwd=work, capture_output=True, encoding="utf-8", errors="replace"
+            [esmc, command, *form, file, *options],
+            cwd=work,
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            check=False,
         )
         built = [path.read_text() for name in BUILT_TEXT if (path := Path(work, "out", name)).exists()]
     return "\n".join([f"status {done.returncode}", done.stdout, done.stderr, *built])

@@ -91,8 +91,8 @@ unsafe extern "C" fn esmc_next_steps(handle: Option<&mut Handle>, steps: *mut f6
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn esmc_set_next_steps(handle: Option<&mut Handle>, steps: *const f64) -> Status {
-    // SAFETY: the header asks for one for each cell.
     with_integrator(handle, |integrator| {
+        // SAFETY: the header asks for one for each cell.
         integrator.set_next_steps(unsafe { &*buffer("steps", steps, integrator.cells())? })
     })
 }

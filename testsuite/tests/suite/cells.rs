@@ -38,8 +38,11 @@ fn each_cell_of_a_random_tape_is_independent() {
         many.set_sizes(&[count as i64]).unwrap();
         let mut numbers = |count: usize| (0..count).map(|_| rng.f64() * 3.0 - 0.5).collect::<Vec<f64>>();
         let interface = many.interface().clone();
-        let set =
-            interface.inputs.iter().enumerate().filter(|(at, input)| input.default.is_none() || (at + count) % 2 == 0);
+        let set = interface
+            .inputs
+            .iter()
+            .enumerate()
+            .filter(|(at, input)| input.default.is_none() || (at + count).is_multiple_of(2));
         let set: Vec<_> = set.map(|(at, input)| (Input::new(at), numbers(many.count(&input.variable)))).collect();
         set.iter().for_each(|(input, values)| many.set_input_at(*input, values).unwrap());
         let u = numbers(many.state_count());
