@@ -196,7 +196,8 @@ fn a_cells_own_input_decides_its_pattern_and_a_shared_table_sums_its_gradient() 
     let one = parse(
         "port t f64[1]  port u f64[50]  port du f64[50]  state x[50] at 0  parameter n default [1]
         parameter table[7] default [1]  def x[50] = argument u  def n = input n  def table[7] = input table
-        def rate[50] = map x[int(n)] * table[int(x[i0])] + table[int(x[0])] * fold add(i1 in 0..int(n * 15.0): x[i1] * x[i0])
+        def rate[50] = map x[int(n)] * table[int(x[i0])]
+            + table[int(x[0])] * fold add(i1 in 0..int(n * 15.0): x[i1] * x[i0])
         entry rhs(t, u) -> (du) hot write rate to du",
     );
     assert!((0..2).all(|seed| compare_derivatives(&one, &[Input::new(0)], seed)));

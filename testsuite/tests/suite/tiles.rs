@@ -327,7 +327,8 @@ fn the_derivatives_of_staggered_states_add_up_over_their_tiles() {
         def t = argument t  def h[5] = argument u  def f[6] = argument u at 5  def g[4] = argument u at 11
         def depth[5] = input depth  def k = input k
         def dh[5] = map sin(f[i0 + 1] * f[i0]) * depth[i0 - 1] + exp(g[i0] * g[i0 - 1])
-        def df[6] = map k * t * sqrt(1.0 + h[i0] * h[i0 - 1])  def dg[4] = map k * h[i0 + 1] / h[i0] * g[i0] * depth[i0 + 1]
+        def df[6] = map k * t * sqrt(1.0 + h[i0] * h[i0 - 1])
+        def dg[4] = map k * h[i0 + 1] / h[i0] * g[i0] * depth[i0 + 1]
         entry rhs(t, u) -> (du) hot write dh to du write df to du at 5 write dg to du at 11",
     );
     let cuts = [Cut { sets: ["x", "faces", "inner"].map(String::from).to_vec(), periodic: false }];
