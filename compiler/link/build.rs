@@ -20,7 +20,8 @@ fn variable(name: &str) -> String {
 fn main() {
     let root = Path::new(&variable("CARGO_MANIFEST_DIR")).ancestors().nth(2).expect("a workspace").to_owned();
     for source in SOURCES {
-        println!("cargo::rerun-if-changed={}", root.join(source).display());
+        // Relative, so that a target folder which two checkouts share does not keep the other's runtime.
+        println!("cargo::rerun-if-changed=../../{source}");
     }
     let target = variable("TARGET");
     let archive = compile(&root, &target);
