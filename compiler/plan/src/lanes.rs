@@ -17,6 +17,8 @@ pub struct Lanes {
     pub width: usize,
     /// For each row of a state, the element of a cell's flat state that it holds. It is the order of elimination.
     pub order: Vec<usize>,
+    /// For each row, whether it is an amount, which must not end below 0.
+    pub is_amount: Vec<bool>,
     /// The inputs that are read and that each cell has for itself. Their elements are the rows of [`Buffers::own`].
     pub own: Vec<Input>,
     /// The other inputs that are read. They are set as any tape's are.
@@ -108,6 +110,8 @@ pub enum Segment {
     Earliest,
     /// The latest, which is before any switch at the end.
     Latest,
+    /// 1 if no step may leave an amount negative, and 0 if only the segment's last may not.
+    Strict,
 }
 
 /// The rows that an attempt changes, beside the state.
@@ -125,7 +129,7 @@ pub enum Control {
 
 impl Segment {
     /// The number of rows.
-    pub const ROWS: usize = 4;
+    pub const ROWS: usize = 5;
 }
 
 impl Control {

@@ -155,7 +155,7 @@ macro_rules! structures {
 }
 
 structures! {
-    Lanes { width, order, own, shared, has_own_stops, buffers, prepare, attempts, trial }
+    Lanes { width, order, is_amount, own, shared, has_own_stops, buffers, prepare, attempts, trial }
     Trial { calls, state, error, bow, skew, solve, side, gamma }
     Buffers { own, staged, constants, tolerances, segment, state, next_state, control, next_control }
     Invocation { entry, arguments, results }

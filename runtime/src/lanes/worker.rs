@@ -38,6 +38,9 @@ struct Tenant {
     /// The worker's rounds before this cell's first.
     came_at: u64,
     stretch: Stretch,
+    /// Whether no step may leave an amount negative. A fast species often swings just below 0 and back, and to prevent
+    /// that takes many steps. So a cell is strict only on a second try, after a first that ended badly.
+    is_strict: bool,
 }
 
 impl Worker {
@@ -120,8 +123,27 @@ impl Worker {
                 _ => Outcome::Fault,
             }
         };
+        if !tenant.is_strict && self.calls_for_second_try(job, lane, tenant.cell, outcome) {
+            return self.start_cell(job, lane, tenant.cell, tenant.came_at, true);
+        }
         self.release(job, lane, tenant, outcome);
         self.admit(job, lane)
+    }
+
+    /// Whether a cell has ended with an amount that went negative, or has failed as one may make it.
+    fn calls_for_second_try(&self, job: &Job, lane: usize, cell: usize, outcome: Outcome) -> bool {
+        let Lanes { width, order, is_amount, buffers: ports, .. } = job.lanes;
+        let state = &self.buffers[ports.state];
+        let abstol = &self.buffers[ports.tolerances][order.len()..];
+        let has_gone_negative = |row: usize| {
+            let reached = state[row * width + lane] + abstol[row];
+            reached < 0.0 && is_amount[row] && reached < job.state[order[row] * job.cells() + cell].get()
+        };
+        match outcome {
+            Outcome::Done => (0..order.len()).any(has_gone_negative),
+            Outcome::TooManySteps => false,
+            _ => is_amount.contains(&true),
+        }
     }
 
     /// Writes a cell's record, and its state if it is done.
@@ -154,7 +176,7 @@ impl Worker {
             self.stage(job)?;
         }
         let Some(cell) = self.waiting.next() else { return Ok(()) };
-        let Lanes { width, order, buffers: ports, .. } = job.lanes;
+        let Lanes { width, buffers: ports, .. } = job.lanes;
 
         let staged_lane = cell - self.first_staged;
         let [constants, staged] = self.buffers.pair([ports.constants, ports.staged]);
@@ -163,6 +185,13 @@ impl Worker {
             constants[row + lane] = staged[row + staged_lane];
             row += width;
         }
+        self.last_rounds[lane] = self.rounds + u64::from(job.most_attempts);
+        self.start_cell(job, lane, cell, self.rounds, false)
+    }
+
+    /// Puts a lane, which has a cell's constants, at the start of the span.
+    fn start_cell(&mut self, job: &Job, lane: usize, cell: usize, came_at: u64, is_strict: bool) -> Result<(), Error> {
+        let Lanes { width, order, buffers: ports, .. } = job.lanes;
         let state = &mut self.buffers[ports.state];
         for (row, &element) in order.iter().enumerate() {
             state[row * width + lane] = job.state[element * job.cells() + cell].get();
@@ -173,9 +202,8 @@ impl Worker {
         self.set_control(job, lane, Control::Step, step.max(f64::MIN_POSITIVE));
         self.set_control(job, lane, Control::Rejections, 0.0);
         self.set_control(job, lane, Control::Cause, INACCURATE);
-        self.last_rounds[lane] = self.rounds + u64::from(job.most_attempts);
         let stretch = self.segments.next(&mut self.instance, job, cell, None)?;
-        self.start_segment(job, lane, Tenant { cell, came_at: self.rounds, stretch });
+        self.start_segment(job, lane, Tenant { cell, came_at, stretch, is_strict });
         Ok(())
     }
 
@@ -210,6 +238,7 @@ impl Worker {
             (Segment::Length, end - start),
             (Segment::Earliest, earliest),
             (Segment::Latest, latest),
+            (Segment::Strict, f64::from(tenant.is_strict)),
         ];
         for (row, value) in rows {
             segment[row as usize * job.lanes.width + lane] = value;

@@ -85,7 +85,8 @@ impl Step {
         ending: &Ending,
         error_order: f64,
     ) -> Verdict {
-        let square = mean_square(writer, layout, system, start, ending);
+        let is_guarded = self.is_guarded(writer);
+        let square = mean_square(writer, layout, system, start, ending, is_guarded);
         let tape = &mut *writer.tape;
         let is_faultless = tape.test(ending.fault, CompareOp::Ge, FAULTLESS);
         let is_finite = tape.test(square, CompareOp::Lt, f64::INFINITY);
@@ -120,6 +121,14 @@ impl Step {
         Verdict { state, control }
     }
 
+    /// Whether this step may not leave an amount negative.
+    fn is_guarded(&self, writer: &mut Writer) -> Expr {
+        let one = writer.tape.float(1.0);
+        let guarded = writer.tape.select(self.is_last, one, self.segment[Segment::Strict as usize]);
+        let guarded = writer.once(guarded);
+        writer.tape.test(guarded, CompareOp::Gt, 0.0)
+    }
+
     fn after_success(&self, tape: &mut Tape, growth: Expr) -> Expr {
         // A step that follows a rejection does not grow.
         let was_rejected = tape.test(self.rejections, CompareOp::Gt, 0.0);
@@ -150,6 +159,7 @@ fn mean_square(
     system: &System,
     start: &Evaluation,
     ending: &Ending,
+    is_guarded: Expr,
 ) -> Expr {
     let [reltol, abstol] = [0, 1].map(|column| {
         let column = writer.tape.int(column);
@@ -169,7 +179,8 @@ fn mean_square(
     let is_negative = Vector::zip(amounts, |[before, rate, after, abstol, is_amount]| {
         let floor = floor(tape, before, rate, abstol);
         let is_below = tape.compare(CompareOp::Lt, after, floor);
-        tape.and(is_amount, is_below)
+        let is_held = tape.and(is_amount, is_guarded);
+        tape.and(is_held, is_below)
     });
     let is_frozen = ending.staleness.hides_error(tape, &ending.error, &allowed);
     let parts = [&ending.error, &allowed, &is_negative, &is_frozen];

@@ -94,6 +94,7 @@ pub fn integrator(one_cell: &Tape, request: &Request) -> Result<(Tape, Lanes), R
     let lanes = Lanes {
         width: request.width,
         order: system.factors.order,
+        is_amount: system.is_amount,
         shared: inputs_read(&tape).filter(|input| !request.is_own[input.index()]).collect(),
         has_own_stops: signal_inputs.iter().any(|input| request.is_own[input.index()]),
         own: system.own,

@@ -80,9 +80,28 @@ fn a_species_that_is_used_up_does_not_go_below_its_tolerance() {
     cells.set("k", &constants);
     let start = [1.0, 0.0, 0.0].map(|amount| vec![amount; constants.len()]).concat();
     let u = cells.after([0.0, 1.0], &start[..cells.interface.states.len() * constants.len()]);
-    for (a, b) in u.iter().zip(&u[constants.len()..]).take(constants.len()) {
-        assert!(*a >= -1e-12 && (a + b - 1.0).abs() < 1e-14, "{a} and {b}");
+    for ((a, b), k) in u.iter().zip(&u[constants.len()..]).zip(&constants) {
+        // The stages round terms that are up to `k` times the amounts.
+        assert!(*a >= -1e-12 && (a + b - 1.0).abs() < f64::EPSILON * (10.0 + k), "{a} and {b}");
     }
+}
+
+#[test]
+fn a_species_that_swings_below_zero_as_its_loss_fades_does_not_stay_there() {
+    let mut document = robertson();
+    let reactions = &mut document.json["reaction_systems"]["R"]["reactions"];
+    reactions[0]["rate"] = serde_json::json!({"op": "*", "args": ["k", "B"]});
+    reactions[0]["products"] = serde_json::Value::Null;
+    reactions[1]["substrates"] = serde_json::json!([{"species": "B", "stoichiometry": 1}]);
+    reactions[1]["products"] = serde_json::json!([{"species": "C", "stoichiometry": 1}]);
+    reactions[1]["rate"] = 30.into();
+    reactions.as_array_mut().unwrap().truncate(2);
+
+    let constants: Vec<f64> = (0..200).map(|power| 10.0 * 1.05_f64.powi(power)).collect();
+    let mut cells = Cells::of(&document, constants.len(), USUAL).within(0.9, 1e-12);
+    cells.set("k", &constants);
+    let u = cells.after([0.0, 1.0], &[1.0, 1.0, 0.0].map(|amount| vec![amount; constants.len()]).concat());
+    assert!(u.iter().all(|&amount| amount >= -1e-12), "{u:?}");
 }
 
 #[test]
