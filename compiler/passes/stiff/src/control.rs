@@ -22,6 +22,8 @@ const DOUBTED_REJECTIONS: f64 = 2.0;
 const RETREAT: f64 = 0.1;
 /// What a flaw that the estimate does not show adds to the mean square. It about halves the step.
 const PENALTY: f64 = 30.0;
+/// So small that no cell has unknowns enough for it to add up to a half.
+const UNPAIRED: f64 = 1e-6;
 
 /// The step that each lane tries.
 pub struct Step {
@@ -210,13 +212,18 @@ fn mean_square(
 fn pole_penalty(writer: &mut Writer, layout: &mut dyn Layout, start: &Evaluation, ending: &Ending) -> Expr {
     let pivots = layout.pivots(writer);
     let tape = &mut *writer.tape;
-    let [zero, half, penalty] = [0.0, 0.5, PENALTY].map(|number| tape.float(number));
+    let [zero, half, unpaired, penalty] = [0.0, 0.5, UNPAIRED, PENALTY].map(|number| tape.float(number));
     let halves = Vector::zip([&pivots, &start.state, &ending.state], |[pivot, before, after]| {
         // What would grow if there were any of it does not count.
         let has_moved = tape.compare(CompareOp::Ne, before, after);
         let is_negative = tape.test(pivot, CompareOp::Lt, 0.0);
         let counts = tape.and(has_moved, is_negative);
-        tape.select(counts, half, zero)
+        // Two poles leave the determinant positive, so an unknown that has changed its sign can never be paired off.
+        let [was_below, is_below] = [before, after].map(|value| tape.test(value, CompareOp::Lt, 0.0));
+        let [weight_if_below, weight_if_not] =
+            [[half, unpaired], [unpaired, half]].map(|[a, b]| tape.select(was_below, a, b));
+        let weight = tape.select(is_below, weight_if_below, weight_if_not);
+        tape.select(counts, weight, zero)
     });
     let pairs = layout.sum(writer, &halves);
     let whole_pairs = writer.tape.unary(UnaryOp::Floor, pairs);

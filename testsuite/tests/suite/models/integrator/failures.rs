@@ -36,6 +36,16 @@ fn cells_that_fail_keep_their_state_and_say_why() {
 }
 
 #[test]
+fn no_number_of_unknowns_passes_through_infinity_together() {
+    for size in 1..=4 {
+        let document = Document::new(&format!("n {size}")).rate("x n", "(* x x)");
+        let mut cells = Cells::of(&document, 1, USUAL).within(1e-3, 1e-6);
+        assert!(cells.integrate([0.0, 10.0], &mut vec![1.0; size]).is_err());
+        assert_eq!(cells.outcomes(), [Outcome::Stalled], "{size}");
+    }
+}
+
+#[test]
 fn a_step_whose_matrix_is_singular_is_tried_again() {
     // With Rodas3, 1 / (γ h) is the rate's slope at the step 1.
     let mut cells = Cells::of(&Document::new("").rate("x", "(* 2 x)"), 1, USUAL).within(1e-4, 1e-9);
