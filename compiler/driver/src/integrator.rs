@@ -12,7 +12,7 @@ use std::collections::HashSet;
 /// The lanes of an integrator of cells: one vector of the widest CPUs, and a cache line.
 const WIDTH: usize = 8;
 /// Cells with at most this many unknowns get twice the lanes. Their attempts are so short that what the runtime does
-/// between two would show, and their buffers still fit the first cache.
+/// between two would show. A large cell is slower with more lanes.
 const FEW_UNKNOWNS: usize = 32;
 /// A division is worth a branch in a factoring that follows tables, where few entries need one.
 const BRANCH_COST: i64 = 8;
@@ -27,8 +27,8 @@ pub struct IntegratorTape {
     pub request: Request,
 }
 
-/// The integrator of a model, or of its cells if `request` has those. `adjust` lets a test change the choices that no
-/// result may depend on.
+/// The integrator of a model, or of its cells if `request` has those. `adjust` lets a test choose the width, which
+/// changes no bit, and the layout, which changes the rounding.
 pub fn integrator(
     lowered: &Lowered,
     request: &Request,
