@@ -9,8 +9,9 @@
 //! ```
 
 use crate::Sink;
-use esmc_data::{Csv, Image, NetCdf, Plot, Writer};
+use esmc_data::{Csv, NetCdf, Writer};
 use esmc_files::{Contents, Replacement};
+use esmc_plot::{Image, Plot};
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};

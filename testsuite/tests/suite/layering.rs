@@ -30,8 +30,9 @@ const LAYERS: &[(&str, &[&str])] = &[
     ("driver", &["esm", "lower", "circuit", "stiff", "switches", "tile", "stablehlo", "jit", "mlir", "link"]),
     ("ode", &[]),
     ("data", &[]),
+    ("plot", &["data"]),
     ("solve", &["driver", "ode", "data"]),
-    ("esmc", &["solve"]),
+    ("esmc", &["solve", "plot"]),
 ];
 
 /// For each package of the workspace, the others that its own code depends on. Tests may use any.

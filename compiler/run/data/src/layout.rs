@@ -58,7 +58,7 @@ pub struct Coordinate {
 
 impl Layout {
     /// The coordinate that gives the positions along an axis.
-    pub(crate) fn positions(&self, axis: &Axis) -> Option<&Coordinate> {
+    pub fn positions(&self, axis: &Axis) -> Option<&Coordinate> {
         let along = |found: &&Coordinate| found.variable.axes == std::slice::from_ref(axis);
         self.coordinates.iter().filter(along).find(|found| found.axis.is_some() || found.variable.name == axis.name)
     }

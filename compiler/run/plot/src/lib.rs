@@ -11,9 +11,9 @@ mod labels;
 mod scale;
 mod series;
 
-use crate::{Layout, VERSION, Writer};
 use canvas::{Canvas, Drawn, FONT};
 use data::{Data, Panel};
+use esmc_data::{Layout, VERSION, Writer};
 use labels::{LONGEST_LABEL, legible};
 use plotters::coord::Shift;
 use plotters::prelude::*;

@@ -1,6 +1,6 @@
 //! Chooses what each panel shows, and keeps the records that it needs.
 
-use crate::Layout;
+use esmc_data::Layout;
 
 /// The most panels in a plot.
 const PANELS: usize = 6;

@@ -1,11 +1,11 @@
 //! A panel that shows an array in colour, with a colour bar beside it.
 
-use super::canvas::{Canvas, Drawn};
-use super::data::Data;
-use super::frame::{Frame, Ruler};
-use super::labels::labelled;
-use super::scale::{Scale, Tick, short};
-use crate::Axis;
+use crate::canvas::{Canvas, Drawn};
+use crate::data::Data;
+use crate::frame::{Frame, Ruler};
+use crate::labels::labelled;
+use crate::scale::{Scale, Tick, short};
+use esmc_data::Axis;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 

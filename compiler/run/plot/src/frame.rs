@@ -1,7 +1,7 @@
 //! The rectangle in which a panel's data are drawn, with its two axes.
 
-use super::canvas::{Canvas, Drawn, INK};
-use super::scale::{Scale, Tick};
+use crate::canvas::{Canvas, Drawn, INK};
+use crate::scale::{Scale, Tick};
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 

@@ -1,10 +1,10 @@
 //! A panel of time series, with a legend beside it.
 
-use super::canvas::{Canvas, Drawn};
-use super::data::{Data, SERIES};
-use super::frame::{Frame, Ruler};
-use super::labels::{labelled, legible};
-use super::scale::{Scale, Tick};
+use crate::canvas::{Canvas, Drawn};
+use crate::data::{Data, SERIES};
+use crate::frame::{Frame, Ruler};
+use crate::labels::{labelled, legible};
+use crate::scale::{Scale, Tick};
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
@@ -94,7 +94,7 @@ fn line<B: DrawingBackend<ErrorType: 'static>>(canvas: &Canvas<B>, all: Vec<(i32
 fn legend<B: DrawingBackend<ErrorType: 'static>>(canvas: &Canvas<B>, frame: &Frame, names: &[&str]) -> Drawn {
     let zoom = canvas.zoom as i32;
     let font = canvas.font(15).pos(Pos::new(HPos::Left, VPos::Center));
-    let names = crate::names::distinct(names, usize::MAX, |name| legible(name, LONGEST_ENTRY));
+    let names = esmc_data::distinct(names, usize::MAX, |name| legible(name, LONGEST_ENTRY));
     for ((name, colour), row) in names.iter().zip(COLOURS).zip(0..) {
         let y = frame.top + (10 + 20 * row) * zoom;
         line(canvas, vec![(frame.right + 12 * zoom, y), (frame.right + 32 * zoom, y)], colour)?;
