@@ -2,7 +2,7 @@
 
 use crate::checked::Checked;
 use crate::names::list;
-use crate::native::{Code, Native};
+use crate::native::{Code, Native, Tiered, Tiers};
 use crate::{Buffer, BufferMut, Engine, Error, Names, Wanted, check, jacobian};
 use esmc_plan::{Call, Input, Interface, Port, Variable};
 use std::ops::Range;
@@ -29,6 +29,11 @@ impl Instance {
     /// A new instance of compiled code.
     pub fn native(code: Arc<Code>) -> Result<Self, Error> {
         Instance::new(code.interface().clone(), Box::new(Native::new(code)?))
+    }
+
+    /// A new instance of code that is compiled as it is needed, and that may be replaced between two calls.
+    pub fn tiered(tiers: Arc<dyn Tiers>) -> Result<Self, Error> {
+        Instance::new(tiers.layout().interface().clone(), Box::new(Tiered::new(tiers)?))
     }
 }
 

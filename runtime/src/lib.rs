@@ -6,8 +6,8 @@
 //! # Safety
 //!
 //! Compiled kernels trust every pointer, length and size that they get. Two promises admit them, and both are `unsafe`
-//! to make: [`Code::new`], that some functions belong to a plan, and [`Instance::loaded`], that a loaded library is
-//! one of ours. From there on nothing is trusted. The engine that calls kernels checks each request against the
+//! to make: [`Code::new`], that some functions belong to a plan, and [`Tiers`], that the code of several sections
+//! shares one layout. From there on nothing is trusted. The engine that calls kernels checks each request against the
 //! interface that they were compiled for, whoever sends it.
 
 pub mod c;
@@ -38,4 +38,4 @@ pub use instance::Instance;
 pub use jacobian::Pattern;
 pub use memory::zeros;
 pub use names::Names;
-pub use native::{Code, OwnThreads};
+pub use native::{Code, OwnThreads, Tier, Tiers};

@@ -2,11 +2,11 @@
 //!
 //! The model is `du[i] = k[i] * u[i]` over `n` cells, and its kernels trust their buffers as compiled ones do.
 
-use crate::c::through_the_bridge;
-use crate::native::Native;
-use crate::{Buffer, BufferMut, Code, Engine, Error, Events, Instance, MAX_THREADS, Moment, Wanted};
+use crate::native::{Native, Tiered};
+use crate::{Buffer, BufferMut, Code, Engine, Error, Events, Instance, MAX_THREADS, Moment, Tier, Tiers, Wanted};
 use esmc_plan::*;
 use std::sync::Arc;
+use std::time::Duration;
 
 const MOST_CELLS: i64 = 8;
 /// Where `k` lies in the kept arena, after the size and its own flag.
@@ -61,9 +61,25 @@ fn code(interface: Interface) -> Arc<Code> {
     unsafe { Code::new(Arc::new(interface), plan, vec![product::<{ PORTS + 2 }>, product::<SLAB>], Box::new(())) }
 }
 
-/// The code in this process, and as a loaded library.
+/// Gives the code of the whole model for any section, and new code whenever it is asked.
+struct Restless;
+
+// SAFETY: `code` always gives the same interface and plan.
+unsafe impl Tiers for Restless {
+    fn layout(&self) -> Arc<Code> {
+        code(interface())
+    }
+
+    fn code(&self, _: SectionId) -> Result<Tier, Error> {
+        Ok(Tier { code: code(interface()), is_last: false })
+    }
+
+    fn spent(&self, _: SectionId, _: Duration) {}
+}
+
+/// The code whole, and by sections.
 fn engines() -> [Box<dyn Engine>; 2] {
-    [Box::new(Native::new(code(interface())).unwrap()), Box::new(through_the_bridge(code(interface())))]
+    [Box::new(Native::new(code(interface())).unwrap()), Box::new(Tiered::new(Arc::new(Restless)).unwrap())]
 }
 
 #[track_caller]

@@ -10,8 +10,13 @@ use clap::{Args, value_parser};
 use esmc::{Backend, BuildOptions, Error, Execution, LoadOptions, Model, Precision, UnitErrors};
 use std::path::{Path, PathBuf};
 
-pub const BACKENDS: &[(&str, Backend)] =
-    &[("interp", Backend::Interp), ("jit", Backend::Jit), ("llvm", Backend::Llvm), ("mlir", Backend::Mlir)];
+pub const BACKENDS: &[(&str, Backend)] = &[
+    ("auto", Backend::Auto),
+    ("interp", Backend::Interp),
+    ("jit", Backend::Jit),
+    ("llvm", Backend::Llvm),
+    ("mlir", Backend::Mlir),
+];
 const PRECISIONS: &[(&str, Precision)] = &[("float32", Precision::Float32), ("float64", Precision::Float64)];
 const UNIT_ERRORS: &[(&str, UnitErrors)] = &[("error", UnitErrors::Refuse), ("warn", UnitErrors::Warn)];
 
@@ -104,8 +109,8 @@ fn metaparameter(text: &str) -> Result<(String, i64), String> {
 #[derive(Args)]
 #[command(next_help_heading = "Running")]
 pub struct Running {
-    /// What runs the model; all give the same bits
-    #[arg(long, default_value = "jit", value_parser = choice(BACKENDS))]
+    /// What runs the model; all give the same bits, and auto goes from jit to llvm when that pays
+    #[arg(long, default_value = "auto", value_parser = choice(BACKENDS))]
     pub backend: Backend,
     /// The most threads that one evaluation uses
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u16).range(1..=esmc::MAX_THREADS as i64))]

@@ -1,5 +1,6 @@
 //! Tests of the `esmc` program, and of its libraries with real compilers and build tools.
 
+mod cache;
 mod circuits;
 mod commands;
 mod derivatives;

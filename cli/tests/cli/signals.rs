@@ -75,7 +75,7 @@ fn a_signal_while_linking_leaves_no_folder_and_no_process() {
         "def is_gone(pid):
     return subprocess.run(['grep', '-qs', '^State:.[^Z]', f'/proc/{pid}/status']).returncode != 0
 os.environ |= {'TMPDIR': os.path.abspath('tmp'), 'PATH': os.getcwd() + ':' + os.environ['PATH']}
-for words in ['build m.esm -D N=7 -o out', 'run m.esm --span 1 --backend llvm', 'verify m.esm']:
+for words in ['build m.esm -D N=7 -o out', 'build m.esm -o new/folder']:
     command = start(words)
     wait_until(lambda: os.path.exists('pid'))
     assert stop(command, signal.SIGTERM) == -signal.SIGTERM

@@ -4,12 +4,14 @@
 //! [`compile`], [`build`], [`emit`] and [`report`] all go through `passes`, which is the only list of them.
 
 mod build;
+mod cache;
 mod cell_derivatives;
 mod circuit;
 mod compile;
 mod document;
 mod emit;
 mod error;
+mod in_process;
 mod integrator;
 mod log;
 mod lowered;
@@ -21,6 +23,7 @@ mod report;
 mod request;
 mod shown;
 mod sizing;
+mod tiers;
 
 pub use build::{build, tile_notes};
 pub use circuit::CircuitFile;

@@ -47,12 +47,14 @@ pub enum Precision {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Backend {
+    /// Cranelift at first, and LLVM for each part that runs for long enough to gain by it, or that is in the cache.
+    #[default]
+    Auto,
     /// The reference interpreter: plain and slow.
     Interp,
-    /// Cranelift, which compiles quickly and needs no other tool.
-    #[default]
+    /// Cranelift, which compiles quickly.
     Jit,
-    /// LLVM, through a temporary shared object: the fastest code. It needs a C compiler to link.
+    /// LLVM, which gives the fastest code and takes longer over it. The code is cached.
     Llvm,
     /// The same, with the loops taken through MLIR. It needs the cargo feature `mlir`.
     Mlir,
@@ -62,6 +64,7 @@ impl Backend {
     /// Its name on the command line and in messages.
     pub fn name(self) -> &'static str {
         match self {
+            Backend::Auto => "auto",
             Backend::Interp => "interp",
             Backend::Jit => "jit",
             Backend::Llvm => "llvm",

@@ -3,8 +3,9 @@
 use crate::cell_derivatives::derive_cells;
 use crate::error::{too_large, underivable, without_integrator};
 use crate::{Adapted, Error, Log, Request, Sizing};
-use esmc_loops::{Schedule, Target};
+use esmc_loops::{Piecewise, Schedule, Target};
 use esmc_model::Model;
+use esmc_plan::Plan;
 use esmc_plan::lanes::Lanes;
 use esmc_tape::{Tape, passes};
 use esmc_tile::Resized;
@@ -53,10 +54,21 @@ pub fn complete(mut tape: Tape, request: &Request, log: &mut Log) -> Result<Tape
     log.pass("optimise", || passes::optimise(&tape))
 }
 
-/// From that tape to loops for one machine. Only `fast-math` changes a result.
+/// From that tape to loops for one machine.
 pub fn schedule(tape: &Tape, target: Target, request: &Request, log: &mut Log) -> Result<Schedule, Error> {
+    let hoisted = for_loops(tape, request, log)?;
+    log.time("schedule", || esmc_loops::schedule(hoisted, &request.scheduling(target))).map_err(too_large)
+}
+
+/// The same as far as the layout of what is kept. The loops of each section can follow later, for any machine.
+pub fn schedule_piecewise(tape: &Tape, request: &Request, log: &mut Log) -> Result<(Piecewise, Plan), Error> {
+    let hoisted = for_loops(tape, request, log)?;
+    log.time("schedule", || Piecewise::new(hoisted, &request.scheduling(esmc_jit::target()))).map_err(too_large)
+}
+
+/// The tape that the scheduler takes. Only `fast-math` changes a result.
+fn for_loops(tape: &Tape, request: &Request, log: &mut Log) -> Result<Tape, Error> {
     let relaxed = request.fast_math.then(|| log.pass("fast-math", || passes::relax(tape))).transpose()?;
     let expanded = log.pass("expand", || passes::expand(relaxed.as_ref().unwrap_or(tape)))?;
-    let hoisted = log.pass("hoist", || esmc_loops::hoist(&expanded))?;
-    log.time("schedule", || esmc_loops::schedule(hoisted, &request.scheduling(target))).map_err(too_large)
+    log.pass("hoist", || esmc_loops::hoist(&expanded))
 }

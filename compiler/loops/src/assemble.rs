@@ -21,17 +21,11 @@ pub struct Schedule {
 
 /// Fuses and lowers each section. Those that keep their results come first, so that the others find them placed.
 pub fn assemble(tape: Tape, sections: &Sections, options: &Options) -> Schedule {
-    let mut this = Assembler {
-        tape,
-        options,
-        places: Places::default(),
-        kept: Arena::default(),
-        program: Program::default(),
-        report: Report::default(),
-    };
-    this.place_given();
-    this.program.plan.constant = this.section(&sections.constant, Results::Kept).steps;
-    this.program.plan.segment = this.section(&sections.segment, Results::Kept).steps;
+    let mut this = Assembler::new(tape, options);
+    let constant = this.arrange(&sections.constant, Results::Kept);
+    this.program.plan.constant = this.steps(&constant, &sections.constant);
+    let segment = this.arrange(&sections.segment, Results::Kept);
+    this.program.plan.segment = this.steps(&segment, &sections.segment);
     for (entry, section) in this.tape.entries.clone().iter().zip(&sections.entries) {
         let plan = this.call(entry, section);
         this.program.plan.entries.push(plan);
@@ -43,18 +37,19 @@ pub fn assemble(tape: Tape, sections: &Sections, options: &Options) -> Schedule 
 }
 
 /// A program in the making.
-struct Assembler<'a> {
-    tape: Tape,
-    options: &'a Options,
+#[derive(Clone)]
+pub struct Assembler {
+    pub tape: Tape,
+    pub options: Options,
     places: Places,
-    kept: Arena,
-    program: Program,
+    pub kept: Arena,
+    pub program: Program,
     report: Report,
 }
 
-/// The steps of a section.
-struct Steps {
-    steps: Vec<Step>,
+/// A section that is fused, and whose values have their places. None of that depends on the machine.
+pub struct Arranged {
+    fused: Fused,
     flow: Flow,
 }
 
@@ -95,7 +90,7 @@ impl Flow {
 
 /// Where the results of a section go, unless they are placed already.
 #[derive(Clone, Copy, PartialEq)]
-enum Results {
+pub enum Results {
     /// They outlast the call.
     Kept,
     /// They last until the section ends.
@@ -104,7 +99,21 @@ enum Results {
     Fleeting,
 }
 
-impl Assembler<'_> {
+impl Assembler {
+    /// Has placed what is given, and no section.
+    pub fn new(tape: Tape, options: &Options) -> Self {
+        let mut this = Assembler {
+            tape,
+            options: options.clone(),
+            places: Places::default(),
+            kept: Arena::default(),
+            program: Program::default(),
+            report: Report::default(),
+        };
+        this.place_given();
+        this
+    }
+
     /// Fills the kept arena with what has a fixed offset: sizes, flags and literal arrays; and then the inputs.
     fn place_given(&mut self) {
         let one = Poly::from(1);
@@ -150,30 +159,38 @@ impl Assembler<'_> {
         self.program.plan.inputs = offsets.into_iter().zip(flags).map(place).collect();
     }
 
-    fn call(&mut self, entry: &Entry, section: &Section) -> EntryPlan {
+    pub fn call(&mut self, entry: &Entry, section: &Section) -> EntryPlan {
         for output in &entry.outputs {
             let base = Base::Port(output.port);
             let element = storage::full_width(self.tape[output.value].ty);
             self.places.insert(output.value, Storage { base, element, view: output.view.clone(), window: None });
         }
-        let steps = self.section(section, Results::AtEnd).steps;
+        let arranged = self.arrange(section, Results::AtEnd);
+        let steps = self.steps(&arranged, section);
         EntryPlan { steps, status: entry.status.map(|status| self.places[&status].place()) }
     }
 
-    fn observe(&mut self, section: &Section) -> ObservePlan {
-        let Steps { steps, flow: Flow { needs, writers, .. } } = self.section(section, Results::Fleeting);
+    pub fn observe(&mut self, section: &Section) -> ObservePlan {
+        let arranged = self.arrange(section, Results::Fleeting);
+        let steps = self.steps(&arranged, section);
+        let Flow { needs, writers, .. } = arranged.flow;
         let fleeting = |value: Value| Fleeting { step: writers[&value], place: self.places[&value].place() };
         let values = self.tape.observed.iter();
         let values = values.map(|one| Observable { value: fleeting(one.value), status: one.status.map(fleeting) });
         ObservePlan { steps, needs, values: values.collect() }
     }
 
-    fn section(&mut self, section: &Section, results: Results) -> Steps {
-        let Fused { groups, dissolved } = fuse::fuse(&mut self.tape, section, &self.options.tuning);
-        let flow = Flow::of(&self.tape, &groups);
+    pub fn arrange(&mut self, section: &Section, results: Results) -> Arranged {
+        let fused = fuse::fuse(&mut self.tape, section, &self.options.tuning);
+        let flow = Flow::of(&self.tape, &fused.groups);
         self.place_values(&flow.lifetimes, &section.results, results);
-        self.report.begin_section(&self.tape, &section.occasion, &dissolved);
-        Steps { steps: groups.iter().map(|group| self.step(group, section)).collect(), flow }
+        Arranged { fused, flow }
+    }
+
+    /// Makes the functions of a section, and the steps that call them.
+    pub fn steps(&mut self, arranged: &Arranged, section: &Section) -> Vec<Step> {
+        self.report.begin_section(&self.tape, &section.occasion, &arranged.fused.dissolved);
+        arranged.fused.groups.iter().map(|group| self.step(group, section)).collect()
     }
 
     /// Places the values that pass between steps: in the slab, unless they are kept or go straight to the host.
@@ -220,12 +237,12 @@ impl Assembler<'_> {
                 result: array(value),
             };
         }
-        let layout = kernel::lay_out(&self.tape, group, section.hot, self.options, &mut self.places);
+        let layout = kernel::lay_out(&self.tape, group, section.hot, &self.options, &mut self.places);
         self.program.plan.scratch_bytes = storage::cover(&self.program.plan.scratch_bytes, &layout.scratch_bytes);
         let first = self.program.functions.len();
         for (member, &lanes) in group.members.iter().zip(&layout.lanes) {
             let job = lower::Job { member, lanes, frame: group.frame, layout: &layout, hot: section.hot };
-            let mut body = lower::lower(&mut self.tape, &self.places, self.options, &job);
+            let mut body = lower::lower(&mut self.tape, &self.places, &self.options, &job);
             let stem = section.occasion.name().replace(|c: char| !c.is_ascii_alphanumeric(), "_");
             body.name = format!("{stem}_{}", self.program.functions.len());
             self.program.functions.push(body);

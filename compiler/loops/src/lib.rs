@@ -10,6 +10,8 @@
 //! | `kernel`, `assemble` | the lanes of each nest, the size of a block, and where every value lies |
 //! | `split`, `lower` | which stretches get code of their own, and how each operation spans the lanes |
 //!
+//! [`Piecewise`] takes the same steps for one section at a time.
+//!
 //! | word | means |
 //! |---|---|
 //! | section | the statements that run together: at one cadence, in one call, or to observe |
@@ -24,9 +26,11 @@ mod fuse;
 mod hoist;
 pub mod ir;
 mod kernel;
+mod limit;
 mod lower;
 mod options;
 mod parallel;
+mod piecewise;
 mod print;
 mod reads;
 mod report;
@@ -39,22 +43,14 @@ mod verify;
 
 pub use assemble::Schedule;
 pub use hoist::hoist;
+pub use limit::TooLarge;
 pub use options::{Options, Tuning};
 pub use parallel::in_parallel;
+pub use piecewise::{Care, Piecewise};
 pub use report::Report;
 pub use target::Target;
 
 use esmc_tape::Tape;
-use std::fmt;
-
-/// The most bytes that an instance may need for what it keeps, for its slab, or for a thread's scratch.
-const MAX_BYTES: i64 = 256 << 30;
-
-/// A model needs more than 256 GiB in one of its memories.
-#[derive(Clone, Debug)]
-pub struct TooLarge {
-    bytes: i64,
-}
 
 /// Turns a tape into loops.
 ///
@@ -63,19 +59,6 @@ pub struct TooLarge {
 pub fn schedule(mut tape: Tape, options: &Options) -> Result<Schedule, TooLarge> {
     let sections = sections::divide(&mut tape);
     let schedule = assemble::assemble(tape, &sections, options);
-    let plan = &schedule.program.plan;
-    match [&plan.kept_bytes, &plan.slab_bytes, &plan.scratch_bytes].map(|bytes| bytes.constant()).into_iter().max() {
-        Some(bytes) if bytes > MAX_BYTES => Err(TooLarge { bytes }),
-        _ => Ok(schedule),
-    }
+    TooLarge::check(&schedule.program.plan)?;
+    Ok(schedule)
 }
-
-impl fmt::Display for TooLarge {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let needed = self.bytes >> 30;
-        let limit = MAX_BYTES >> 30;
-        write!(f, "the model's intermediate arrays need {needed} GiB, and the limit is {limit} GiB")
-    }
-}
-
-impl std::error::Error for TooLarge {}

@@ -7,6 +7,7 @@ use esmc_tape::{Cadence, Call, Def, Tape, Value};
 use rustc_hash::FxHashSet;
 
 /// When a section runs.
+#[derive(Clone)]
 pub enum Occasion {
     /// After a parameter or a size has changed.
     Const,
@@ -31,6 +32,7 @@ impl Occasion {
 }
 
 /// Statements that run together.
+#[derive(Clone)]
 pub struct Section {
     pub occasion: Occasion,
     /// What it computes, in order.

@@ -88,7 +88,7 @@ impl Storage {
 }
 
 /// Hands out the words of one memory. A slot that is given back serves the next request of its size.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Arena {
     top: Poly,
     free: FxHashMap<Poly, Vec<Poly>>,

@@ -13,6 +13,7 @@ pub mod lanes;
 mod plan;
 mod poly;
 mod routine;
+mod section;
 mod shape;
 pub mod switches;
 mod wire;
@@ -24,6 +25,7 @@ pub use kernel::*;
 pub use plan::*;
 pub use poly::Poly;
 pub use routine::{Routine, Surface};
+pub use section::SectionId;
 pub use shape::*;
 pub use wire::Wire;
 

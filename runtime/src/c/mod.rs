@@ -3,7 +3,6 @@
 //! They are private to the library. Each checks its pointers, returns a [`Status`], and lets no panic out. Rust code
 //! can name none of them.
 
-mod bridge;
 mod call;
 mod catalogue;
 mod circuit;
@@ -13,16 +12,11 @@ mod events;
 mod handle;
 mod integrator;
 mod library;
-mod loaded;
 mod raw;
 mod settings;
 mod status;
 mod variables;
 
-pub use bridge::Bridge;
 pub use catalogue::Role;
 
 pub use status::Status;
-
-#[cfg(test)]
-pub(crate) use loaded::through_the_bridge;

@@ -35,9 +35,8 @@ pub(super) fn buffer<T>(what: &str, start: *const T, len: usize) -> Result<*mut 
     Err(Error::Invalid(format!("`{what}` {problem}")))
 }
 
-/// A [`Type`] that a buffer can hold, with a layout on which two builds of the runtime agree.
+/// A [`Type`] that a buffer can hold.
 #[derive(Clone, Copy, PartialEq, Eq)]
-#[repr(u8)]
 enum Element {
     F64,
     F32,
@@ -56,7 +55,6 @@ impl Element {
 
 /// A buffer that is aligned and not null.
 #[derive(Clone, Copy)]
-#[repr(C)]
 pub(super) struct Raw {
     start: *mut u8,
     element: Element,
@@ -81,15 +79,6 @@ impl Raw {
     /// A buffer of C's `int`, which has the size and the alignment of a binary32. Only [`Raw::elements`] may read it.
     pub fn of_ints(what: &str, start: *const c_int, len: usize) -> Result<Raw, Error> {
         Raw::new(what, start.cast(), Type::F32, len)
-    }
-
-    pub fn of_argument(buffer: &Buffer) -> Raw {
-        Raw { start: buffer.as_ptr().cast_mut(), element: Element::of(buffer.ty()), len: buffer.len() }
-    }
-
-    pub fn of_result(buffer: &mut BufferMut) -> Raw {
-        let shared = Raw::of_argument(&buffer.shared());
-        Raw { start: buffer.as_mut_ptr(), ..shared }
     }
 
     /// The elements, which must be of type `T`.
@@ -159,24 +148,12 @@ impl Raw {
 }
 
 /// The arguments or the results of one call. It lies on the stack, so that a call allocates nothing.
-#[repr(C)]
 pub(super) struct RawList {
     items: [Raw; MOST_BUFFERS],
     len: usize,
 }
 
 impl RawList {
-    pub fn new(buffers: impl ExactSizeIterator<Item = Raw>) -> Result<RawList, Error> {
-        if buffers.len() > MOST_BUFFERS {
-            return Err(Error::Invalid(format!("a library's call has at most {MOST_BUFFERS} buffers of each kind")));
-        }
-        let mut list = RawList { items: [Raw::EMPTY; MOST_BUFFERS], len: buffers.len() };
-        for (item, buffer) in list.items.iter_mut().zip(buffers) {
-            *item = buffer;
-        }
-        Ok(list)
-    }
-
     /// The buffers of some ports, at the lengths that the ports have.
     ///
     /// # Safety

@@ -8,17 +8,17 @@ use super::pool::Pool;
 use super::team::{Crew, HostLoop};
 use crate::lanes::{Inputs, Threads};
 use crate::{Buffer, BufferMut, Engine, Error, Wanted, check};
-use esmc_plan::{Cadence, Input, NO_FAULT};
+use esmc_plan::{Cadence, Input};
 use std::sync::Arc;
 
 /// Runs compiled code. Once its sizes and threads are set, it allocates nothing.
 ///
 /// It repeats the checks of an [`Instance`](crate::Instance), so that what the kernels may touch is decided here alone.
 pub(crate) struct Native {
-    code: Arc<Code>,
-    machine: Machine,
+    pub(super) code: Arc<Code>,
+    pub(super) machine: Machine,
     /// The earliest section whose results are out of date.
-    stale: Cadence,
+    pub(super) stale: Cadence,
     agenda: Agenda,
 }
 
@@ -87,17 +87,8 @@ impl Engine for Native {
         check::call(&self.code.interface, self.machine.sizes(), entry, arguments, results)?;
         let _mode = FloatMode::STANDARD.enter();
         self.refresh();
-
-        let signature = &self.code.interface.entries[entry];
-        self.machine.bind_arguments(&signature.arguments, arguments);
-        self.machine.bind_results(&signature.results, results);
-        let plan = &self.code.plan.entries[entry];
-        // SAFETY: each port of the entry has just been bound to a buffer that passed the check, and the status is where
-        // the plan says once the steps have run.
-        unsafe {
-            self.machine.run(&self.code, &plan.steps);
-            Ok(plan.status.as_ref().map_or(NO_FAULT, |place| self.machine.status(place)))
-        }
+        // SAFETY: the request has passed the check.
+        Ok(unsafe { self.machine.call(&self.code, entry, arguments, results) })
     }
 
     fn observe(&mut self, arguments: &[Buffer], wanted: &mut [Wanted]) -> Result<(), Error> {

@@ -6,9 +6,11 @@ use super::kept::Kept;
 use super::team::{Crew, Frame, Team};
 use crate::lanes::{Inputs, Threads};
 use crate::{Buffer, BufferMut, Error, routine};
-use esmc_plan::{Extent, Input, KEPT, PORTS, Place, Port, SLAB, Step, cell_count};
+use esmc_plan::{Extent, Input, KEPT, NO_FAULT, PORTS, Place, Port, SLAB, Step, cell_count};
 
-/// Its memories always hold what the plan asks for at its sizes. Every method takes the code that it was made for.
+/// Its memories always hold what the plan asks for at its sizes. Every method takes the code that it was made for,
+/// or code with the same kept arena for which it has [reserved](Machine::reserve) memory since its sizes and threads
+/// were last set.
 pub(super) struct Machine {
     sizes: Vec<i64>,
     kept: Kept,
@@ -56,14 +58,24 @@ impl Machine {
     /// On failure the sizes stay as they were. The scratch and the slab may have grown, which does no harm, since
     /// nothing in them outlasts a call.
     pub fn resize(&mut self, code: &Code, sizes: &[i64]) -> Result<(), Error> {
-        self.team.reserve(code.plan.scratch_bytes.at(sizes))?;
-        if let Some(slab) = self.slab.grown(code.plan.slab_bytes.at(sizes))? {
-            self.slab = slab;
-            self.bind_memories();
-        }
+        self.grow(code.plan.scratch_bytes.at(sizes), code.plan.slab_bytes.at(sizes))?;
         self.kept.resize(code, &self.sizes, sizes)?;
         self.bind_memories();
         self.sizes.copy_from_slice(sizes);
+        Ok(())
+    }
+
+    /// Makes sure of the scratch and the slab that some code needs.
+    pub fn reserve(&mut self, code: &Code) -> Result<(), Error> {
+        self.grow(code.plan.scratch_bytes.at(&self.sizes), code.plan.slab_bytes.at(&self.sizes))
+    }
+
+    fn grow(&mut self, scratch_bytes: i64, slab_bytes: i64) -> Result<(), Error> {
+        self.team.reserve(scratch_bytes)?;
+        if let Some(slab) = self.slab.grown(slab_bytes)? {
+            self.slab = slab;
+            self.bind_memories();
+        }
         Ok(())
     }
 
@@ -99,9 +111,27 @@ impl Machine {
         }
     }
 
-    pub fn bind_results(&mut self, ports: &[Port], buffers: &mut [BufferMut]) {
+    fn bind_results(&mut self, ports: &[Port], buffers: &mut [BufferMut]) {
         for (port, buffer) in ports.iter().zip(buffers) {
             self.bases[PORTS + port.index()] = buffer.as_mut_ptr();
+        }
+    }
+
+    /// Runs an entry, and gives its status.
+    ///
+    /// # Safety
+    /// The buffers have the types and the lengths of the entry's ports.
+    #[inline]
+    pub unsafe fn call(&mut self, code: &Code, entry: usize, arguments: &[Buffer], results: &mut [BufferMut]) -> i64 {
+        let signature = &code.interface.entries[entry];
+        self.bind_arguments(&signature.arguments, arguments);
+        self.bind_results(&signature.results, results);
+        let plan = &code.plan.entries[entry];
+        // SAFETY: each port of the entry has just been bound, and the status is where the plan says once the steps
+        // have run.
+        unsafe {
+            self.run(code, &plan.steps);
+            plan.status.as_ref().map_or(NO_FAULT, |place| self.status(place))
         }
     }
 

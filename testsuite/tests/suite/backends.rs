@@ -44,7 +44,7 @@ impl Choices {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Native {
     Jit,
-    SharedObject,
+    Llvm,
     #[cfg(feature = "mlir")]
     Mlir,
 }
@@ -65,9 +65,9 @@ impl Native {
     pub fn compiled(self, tape: &Tape, options: Options) -> Instance {
         match self {
             Native::Jit => jit(tape, &options),
-            Native::SharedObject => shared_object(tape, options, esmc::Backend::Llvm),
+            Native::Llvm => by_the_driver(tape, options, esmc::Backend::Llvm),
             #[cfg(feature = "mlir")]
-            Native::Mlir => shared_object(tape, options, esmc::Backend::Mlir),
+            Native::Mlir => by_the_driver(tape, options, esmc::Backend::Mlir),
         }
     }
 }
@@ -97,7 +97,7 @@ fn jit(tape: &Tape, options: &Options) -> Instance {
     Instance::native(code).unwrap()
 }
 
-fn shared_object(tape: &Tape, options: Options, backend: esmc::Backend) -> Instance {
+fn by_the_driver(tape: &Tape, options: Options, backend: esmc::Backend) -> Instance {
     let code = esmc_driver::compile(tape, backend, &request(&options));
     code.and_then(|code| code.instance()).unwrap_or_else(|error| panic!("{error}"))
 }

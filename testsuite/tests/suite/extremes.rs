@@ -51,7 +51,7 @@ fn check(version: u8, [a, b]: [&[f64]; 2], cases: &[(String, Vec<f64>)]) {
     let tape = tape(version, a.len(), &definitions);
     let mut instances: Vec<Instance> = vec![esmc_interp::instance(faults(&tape)).unwrap()];
     instances.extend((0..3).map(|seed| Native::Jit.instance(&tape, seed)));
-    instances.push(Native::SharedObject.instance(&tape, 1));
+    instances.push(Native::Llvm.instance(&tape, 1));
     #[cfg(feature = "mlir")]
     instances.push(Native::Mlir.instance(&tape, 1));
     for (backend, instance) in instances.iter_mut().enumerate() {

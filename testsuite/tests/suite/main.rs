@@ -17,6 +17,7 @@ mod reroll;
 mod stencils;
 mod switches;
 mod text;
+mod tiers;
 mod tiles;
 mod verifier;
 

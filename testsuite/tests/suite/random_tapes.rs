@@ -36,8 +36,8 @@ fn the_jit_agrees_with_the_interpreter() {
 }
 
 #[test]
-fn the_shared_object_agrees_with_the_interpreter() {
-    agree(12, |seed| random_tape(seed, Feature::ALL), Native::SharedObject);
+fn llvm_agrees_with_the_interpreter() {
+    agree(12, |seed| random_tape(seed, Feature::ALL), Native::Llvm);
 }
 
 #[cfg(feature = "mlir")]
@@ -52,6 +52,6 @@ fn random_models_agree_on_the_jit() {
 }
 
 #[test]
-fn random_models_agree_in_a_shared_object() {
-    agree(5, |seed| crate::lowered(&random_model(seed)), Native::SharedObject);
+fn random_models_agree_on_llvm() {
+    agree(5, |seed| crate::lowered(&random_model(seed)), Native::Llvm);
 }

@@ -33,7 +33,7 @@ fn rate(instance: &mut Instance, [before_u, before_du]: [usize; 2]) -> Vec<u64> 
 
 fn agrees(tape: &Tape) {
     let expected = rate(&mut esmc_interp::instance(faults(tape)).unwrap(), [0, 0]);
-    for (backend, target) in [(Native::Jit, esmc_jit::target()), (Native::SharedObject, AVX512)] {
+    for (backend, target) in [(Native::Jit, esmc_jit::target()), (Native::Llvm, AVX512)] {
         let mut instance = backend.compiled(tape, Options::new(target));
         for before in 0..8 {
             instance.set_threads(1 + before % 3).unwrap();

@@ -17,6 +17,7 @@ use esmc_loops::ir::Program;
 
 pub use error::Error;
 pub use link::Code;
+pub use symbols::{Symbol, all as imports};
 
 /// What the scheduler needs to know of this backend.
 pub fn target() -> Target {

@@ -1,8 +1,10 @@
 //! The functions that compiled code calls.
 
 /// A function that compiled code may import.
-pub(crate) struct Symbol {
+pub struct Symbol {
+    /// Its name in C.
     pub name: &'static str,
+    /// Where it is in this process.
     pub address: *const u8,
 }
 
@@ -22,9 +24,10 @@ macro_rules! scalar_symbols {
     };
 }
 
-pub(crate) fn all() -> impl Iterator<Item = Symbol> {
+/// Every function that compiled code may import.
+pub fn all() -> impl Iterator<Item = Symbol> {
     let scalar_functions = esmc_plan::with_scalar_functions!(scalar_symbols);
-    // Cranelift itself calls these on a CPU that lacks the instructions.
+    // A code generator itself calls these on a CPU that lacks the instructions.
     let library_calls = [
         symbol!("fma", f64::mul_add, (a, b, c): f64),
         symbol!("fmaf", f32::mul_add, (a, b, c): f32),

@@ -8,6 +8,7 @@ use esmc_loops::ir::{Body, Program};
 use inkwell::context::Context;
 use inkwell::module::{Linkage, Module};
 use inkwell::passes::PassBuilderOptions;
+use inkwell::support::get_llvm_version;
 use inkwell::targets::{FileType, TargetMachine};
 use inkwell::values::FunctionValue;
 use inkwell::{AddressSpace, GlobalVisibility};
@@ -100,6 +101,22 @@ impl Machine {
         objects.into_iter().collect()
     }
 
+    /// Everything that shapes the result of [`Machine::objects`], as bytes: the version of LLVM, its settings and
+    /// passes, and the bitcode of each module. It takes a small part of the time that the objects do.
+    pub fn recipe(&self, program: &Program, prefix: &str) -> Result<Vec<u8>, Error> {
+        let parts: Vec<_> = partition(program)?.into_iter().enumerate().collect();
+        let recipes = in_parallel(&parts, |(number, part)| {
+            let context = Context::create();
+            let module = self.translated(&Direct, &context, part, prefix)?;
+            if *number == 0 {
+                add_table(&context, &module, program, prefix);
+            }
+            let settings = format!("{:?} {:?} {HOT_PASSES}\n", get_llvm_version(), self.settings(part.hot));
+            Ok([settings.as_bytes(), module.write_bitcode_to_memory().as_slice()].concat())
+        });
+        Ok(recipes.into_iter().collect::<Result<Vec<_>, Error>>()?.concat())
+    }
+
     /// The program as one module of LLVM IR, as the code generator gets it.
     pub fn llvm_text(&self, program: &Program) -> Result<String, Error> {
         let context = Context::create();
@@ -126,6 +143,24 @@ impl Machine {
         Ok(annotate(&text, program, if self.is_x86() { "#" } else { "//" }, |line| line.strip_suffix(':')))
     }
 
+    fn translated<'c>(
+        &self,
+        translation: &impl Translation,
+        context: &'c Context,
+        part: &Part,
+        prefix: &str,
+    ) -> Result<Module<'c>, Error> {
+        let module = translation.translate(context, &part.bodies, prefix)?;
+        for function in module.get_functions().filter(|function| function.count_basic_blocks() > 0) {
+            self.claim(function);
+            if function.get_linkage() == Linkage::External {
+                hide(function);
+            }
+        }
+        Ok(module)
+    }
+
+    /// A part as the code generator gets it.
     fn module<'c, T: Translation>(
         &self,
         translation: &T,
@@ -134,15 +169,9 @@ impl Machine {
         part: &Part,
         prefix: &str,
     ) -> Result<Module<'c>, Error> {
-        let module = translation.translate(context, &part.bodies, prefix)?;
+        let module = self.translated(translation, context, part, prefix)?;
         module.set_triple(&generator.get_triple());
         module.set_data_layout(&generator.get_target_data().get_data_layout());
-        for function in module.get_functions().filter(|function| function.count_basic_blocks() > 0) {
-            self.claim(function);
-            if function.get_linkage() == Linkage::External {
-                hide(function);
-            }
-        }
         if cfg!(debug_assertions) {
             module.verify()?;
         }

@@ -7,7 +7,7 @@ use std::fmt;
 /// Why the backend gave no code.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Error {
-    /// The target or the CPU that was asked for is not one that esmc compiles for.
+    /// The target or the CPU that was asked for is not one that esmc compiles for, or the system will not load code.
     Machine(String),
     /// A fault of the compiler.
     Bug(String),

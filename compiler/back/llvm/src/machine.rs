@@ -16,6 +16,17 @@ pub struct Machine {
     cpu: Cpu,
 }
 
+/// The choices of a code generator.
+#[derive(Debug)]
+pub(crate) struct Settings {
+    triple: String,
+    cpu: &'static str,
+    features: String,
+    effort: OptimizationLevel,
+    relocation: RelocMode,
+    model: CodeModel,
+}
+
 impl Machine {
     /// The machine with this target triple, by default the host's, and this CPU.
     ///
@@ -64,18 +75,25 @@ impl Machine {
         if self.is_x86() { "x86-64" } else { "generic" }
     }
 
+    /// All that a code generator is told, for hot functions or for the others.
+    pub(crate) fn settings(&self, hot: bool) -> Settings {
+        Settings {
+            triple: self.triple.to_string(),
+            cpu: self.baseline(),
+            features: self.cpu.level.llvm_features(),
+            effort: if hot { OptimizationLevel::Default } else { OptimizationLevel::None },
+            relocation: RelocMode::PIC,
+            model: CodeModel::Small,
+        }
+    }
+
     /// A code generator, for one thread.
     pub(crate) fn generator(&self, hot: bool) -> Result<TargetMachine, Error> {
-        static REGISTER: Once = Once::new();
-        REGISTER.call_once(|| {
-            Target::initialize_x86(&InitializationConfig::default());
-            Target::initialize_aarch64(&InitializationConfig::default());
-        });
-        let triple = TargetTriple::create(&self.triple.to_string());
-        let effort = if hot { OptimizationLevel::Default } else { OptimizationLevel::None };
-        let features = self.cpu.level.llvm_features();
+        register_targets();
+        let Settings { triple, cpu, features, effort, relocation, model } = self.settings(hot);
+        let triple = TargetTriple::create(&triple);
         Target::from_triple(&triple)?
-            .create_target_machine(&triple, self.baseline(), &features, effort, RelocMode::PIC, CodeModel::Small)
+            .create_target_machine(&triple, cpu, &features, effort, relocation, model)
             .ok_or_else(|| Error::Bug(format!("LLVM has no code generator for {}", self.triple)))
     }
 
@@ -101,6 +119,14 @@ impl Machine {
             function.add_attribute(AttributeLoc::Function, attribute);
         }
     }
+}
+
+pub(crate) fn register_targets() {
+    static REGISTER: Once = Once::new();
+    REGISTER.call_once(|| {
+        Target::initialize_x86(&InitializationConfig::default());
+        Target::initialize_aarch64(&InitializationConfig::default());
+    });
 }
 
 /// The triple in its full spelling, if it is Linux with glibc on one of the two architectures.

@@ -44,9 +44,4 @@ impl Api {
         );
         api
     }
-
-    /// Adds what the compiler needs in order to drive the library as a backend.
-    pub fn bridge(&mut self) {
-        self.forward("The runtime's own functions.", "const void *NAME_bridge(void)");
-    }
 }
