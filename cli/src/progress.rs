@@ -3,6 +3,7 @@
 //! A thread of its own draws it, so it moves on while the command is deep in one step. It shows only once nothing has
 //! been printed for a while, and it takes no more than a carriage return, which every terminal has.
 
+use esmc::output::Dates;
 use std::io::{self, IsTerminal, Write};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -13,7 +14,10 @@ const REDRAW: Duration = Duration::from_millis(100);
 /// The line shows after this many redraws without other output.
 const QUIET_REDRAWS: u32 = 4;
 const SPINNER: [char; 4] = ['|', '/', '-', '\\'];
-const BAR_WIDTH: usize = 20;
+/// The bar gives way to the words, down to its least width.
+const BAR_WIDTHS: std::ops::RangeInclusive<usize> = 5..=20;
+/// The time left is shown after a hundredth of the span, or else after this many seconds.
+const PATIENCE: f64 = 10.0;
 
 struct Line {
     phase: Option<Phase>,
@@ -27,8 +31,23 @@ struct Line {
 struct Phase {
     text: String,
     since: Instant,
-    /// For an integration, its start and its end.
-    span: Option<[f64; 2]>,
+    course: Option<Course>,
+}
+
+/// How an integration is getting on.
+struct Course {
+    span: [f64; 2],
+    dates: Option<Dates>,
+    /// The pace is measured from the older of these, which lies between a quarter and a half of the time so far. So it
+    /// forgets the compiling and the short steps at the start.
+    marks: [Mark; 2],
+}
+
+#[derive(Clone, Copy, Default)]
+struct Mark {
+    seconds: f64,
+    /// The part of the span that was done by then.
+    done: f64,
 }
 
 static LINE: Mutex<Line> = Mutex::new(Line { phase: None, shown: 0, printing: 0, quiet_redraws: 0 });
@@ -55,13 +74,14 @@ pub fn start() {
 
 /// Says what the command does from now on.
 pub fn phase(text: &str) {
-    line().phase = Some(Phase { text: esmc::messages::printable(text), since: Instant::now(), span: None });
+    line().phase = Some(Phase { text: esmc::messages::printable(text), since: Instant::now(), course: None });
 }
 
 /// Says that the command integrates from now on.
-pub fn integrating(span: [f64; 2]) {
+pub fn integrating(span: [f64; 2], dates: Option<Dates>) {
     reach(span[0]);
-    line().phase = Some(Phase { text: "integrating".into(), since: Instant::now(), span: Some(span) });
+    let course = Some(Course { span, dates, marks: Default::default() });
+    line().phase = Some(Phase { text: "integrating".into(), since: Instant::now(), course });
 }
 
 pub fn reach(t: f64) {
@@ -93,10 +113,17 @@ pub fn finish() {
 impl Line {
     fn redraw(&mut self) {
         self.quiet_redraws = if self.printing > 0 { 0 } else { self.quiet_redraws.saturating_add(1) };
-        let Some(phase) = self.phase.as_ref().filter(|_| self.quiet_redraws > QUIET_REDRAWS) else { return };
+        let Some(phase) = self.phase.as_mut().filter(|_| self.quiet_redraws > QUIET_REDRAWS) else { return };
         let spinner = SPINNER[self.quiet_redraws as usize % SPINNER.len()];
-        let text = fitted(&format!("{spinner} {}", phase.describe(phase.since.elapsed(), reached())));
-        let len = text.chars().count();
+        let seconds = phase.since.elapsed().as_secs_f64();
+        let room = room();
+        let mut text = format!("{spinner} {}  {}", clock(seconds), phase.text);
+        if let Some(course) = &mut phase.course {
+            text += &course.describe(seconds, reached(), room.saturating_sub(text.len()));
+        }
+        // Any character beyond ASCII may be two columns wide.
+        let text: String = text.chars().map(|c| if c.is_ascii() { c } else { '?' }).take(room).collect();
+        let len = text.len();
         let _ = io::stderr().write_all(format!("\r{text:width$}", width = self.shown).as_bytes());
         self.shown = len;
     }
@@ -110,34 +137,42 @@ impl Line {
     }
 }
 
-impl Phase {
-    fn describe(&self, elapsed: Duration, t: f64) -> String {
-        let seconds = elapsed.as_secs_f64();
-        let Some([start, end]) = self.span else { return format!("{}  {}", clock(seconds), self.text) };
+impl Course {
+    /// A bar, the model's date or time, and the time left: within `room` characters if it can be done.
+    fn describe(&mut self, seconds: f64, t: f64, room: usize) -> String {
+        let [start, end] = self.span;
         let done = if end > start { ((t - start) / (end - start)).clamp(0.0, 1.0) } else { 1.0 };
-        let bar = "#".repeat((done * BAR_WIDTH as f64) as usize);
-        let percent = (100.0 * done).floor();
-        let mut text = format!("{}  {} [{bar:BAR_WIDTH$}] {percent}%  t = {t:.4e}", clock(seconds), self.text);
-        // The first steps say little about the rest.
-        if percent >= 1.0 {
-            text += &format!("  {} left", clock(seconds * (1.0 - done) / done));
+        let when = self.dates.and_then(|dates| dates.text(t)).unwrap_or_else(|| format!("t = {t:.4e}"));
+        let left = self.seconds_left(Mark { seconds, done }).map(|left| format!("  {} left", clock(left)));
+        let words = format!("{}%  {when}{}", (100.0 * done).floor(), left.unwrap_or_default());
+        let width = room.saturating_sub(words.len() + " [] ".len()).clamp(*BAR_WIDTHS.start(), *BAR_WIDTHS.end());
+        format!(" [{:width$}] {words}", "#".repeat((done * width as f64) as usize))
+    }
+
+    fn seconds_left(&mut self, now: Mark) -> Option<f64> {
+        if now.seconds >= 2.0 * self.marks[1].seconds {
+            self.marks = [self.marks[1], now];
         }
-        text
+        // The first steps say little about the rest, and a step that has not ended says nothing.
+        let since = self.marks[0];
+        let is_known = now.done > since.done && (now.done >= 0.01 || now.seconds >= PATIENCE);
+        is_known.then(|| (1.0 - now.done) * (now.seconds - since.seconds) / (now.done - since.done))
     }
 }
 
-/// `m:ss` or `h:mm:ss`.
+/// `m:ss`, `h:mm:ss`, or whole days from four on.
 fn clock(seconds: f64) -> String {
     let seconds = seconds as u64;
     match seconds / 3600 {
         0 => format!("{}:{:02}", seconds / 60, seconds % 60),
-        hours => format!("{hours}:{:02}:{:02}", seconds / 60 % 60, seconds % 60),
+        hours @ ..96 => format!("{hours}:{:02}:{:02}", seconds / 60 % 60, seconds % 60),
+        hours @ ..24_000 => format!("{} days", hours / 24),
+        _ => "years".into(),
     }
 }
 
-/// A carriage return cannot take back a line that has wrapped. Any character beyond ASCII may be two columns wide.
-fn fitted(text: &str) -> String {
+/// The most characters of the line. A carriage return cannot take back one that has wrapped.
+fn room() -> usize {
     let columns = rustix::termios::tcgetwinsize(io::stderr()).map_or(0, |size| usize::from(size.ws_col));
-    let room = if columns == 0 { 80 } else { columns } - 1;
-    text.chars().map(|c| if c.is_ascii() { c } else { '?' }).take(room).collect()
+    (if columns == 0 { 80 } else { columns }) - 1
 }

@@ -1,6 +1,7 @@
 //! Groups of arguments that several commands share.
 
 pub mod integrating;
+pub mod plotting;
 pub mod settings;
 mod tiles;
 

@@ -11,6 +11,7 @@ mod library;
 mod messages;
 mod outputs;
 mod packaging;
+mod plots;
 mod signals;
 mod solving;
 mod tiles;

@@ -16,7 +16,8 @@ use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-pub use esmc_data::{Axis, Coordinate, Layout, Variable};
+pub use esmc_data::{Axis, Coordinate, Dates, Layout, Variable};
+pub use esmc_plot::PlotOptions;
 
 /// The form of an output file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,6 +44,7 @@ pub struct Output {
     destination: Destination,
     /// Present from the start of a run to its finish.
     open: Option<Open>,
+    plot: PlotOptions,
     left_out: usize,
     is_spared: bool,
 }
@@ -96,8 +98,13 @@ impl Output {
         Output::to(Destination::Stream(Some(Box::new(rows))))
     }
 
+    /// Chooses the level and the times that a plot shows. Other formats hold everything.
+    pub fn showing(self, plot: PlotOptions) -> Output {
+        Output { plot, ..self }
+    }
+
     fn to(destination: Destination) -> Output {
-        Output { destination, open: None, left_out: 0, is_spared: false }
+        Output { destination, open: None, plot: PlotOptions::default(), left_out: 0, is_spared: false }
     }
 
     /// Tries what writing a file will need, and leaves no trace. A FIFO is not tried, since its reader would notice.
@@ -139,7 +146,7 @@ impl Open {
 }
 
 impl Sink for Output {
-    fn start(&mut self, layout: &Layout, [start, _]: [f64; 2]) -> io::Result<()> {
+    fn start(&mut self, layout: &Layout, span @ [start, _]: [f64; 2]) -> io::Result<()> {
         self.is_spared = false;
         let (path, format, rows) = match &mut self.destination {
             Destination::File { path, format, rows } => (path, *format, rows),
@@ -154,15 +161,15 @@ impl Sink for Output {
         let new = Replacement::new(path, if format == Format::NetCdf { Contents::Revised } else { Contents::Data })?;
         let file = new.file().try_clone()?;
         let mut plot = |file, image| {
-            let plot = Plot::new(BufWriter::new(file), image, layout);
+            let plot = Plot::new(BufWriter::new(file), image, layout, span, &self.plot)?;
             self.left_out = plot.left_out();
-            Box::new(plot)
+            io::Result::Ok(Box::new(plot))
         };
         let writer: Box<dyn Writer + Send> = match format {
             Format::Csv => Box::new(Csv::new(rows(file)?, layout)?),
             Format::NetCdf => Box::new(NetCdf::new(file, layout)?),
-            Format::Svg => plot(file, Image::Svg),
-            Format::Png => plot(file, Image::Png),
+            Format::Svg => plot(file, Image::Svg)?,
+            Format::Png => plot(file, Image::Png)?,
         };
         let grows = matches!(format, Format::Csv | Format::NetCdf);
         self.open = Some(Open { writer, file: Some(new), grows, start, has_news: false });

@@ -1,9 +1,10 @@
 //! Where a run's trajectory goes, as the command line names it.
 
 use crate::appends::Appends;
+use crate::arguments::plotting::Plotting;
 use esmc::files::{identity, is_stream};
 use esmc::messages::Diagnostic;
-use esmc::output::{Format, Output};
+use esmc::output::{Format, Output, PlotOptions};
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -15,13 +16,16 @@ pub struct Destinations {
     outputs: Vec<Destination>,
     /// Draw the recorded variables in FILE.svg or FILE.png
     #[arg(long = "plot", value_name = "FILE", value_parser = picture)]
-    plots: Vec<Destination>,
+    plots: Vec<(PathBuf, Format)>,
+    #[command(flatten)]
+    plotting: Plotting,
 }
 
 #[derive(Clone)]
 pub enum Destination {
     StandardOutput,
     File(PathBuf, Format),
+    Plot(PathBuf, Format, PlotOptions),
 }
 
 fn table(text: &str) -> Result<Destination, String> {
@@ -34,9 +38,9 @@ fn table(text: &str) -> Result<Destination, String> {
     }
 }
 
-fn picture(text: &str) -> Result<Destination, String> {
+fn picture(text: &str) -> Result<(PathBuf, Format), String> {
     match Format::of(Path::new(text)) {
-        Some(format @ (Format::Svg | Format::Png)) => Ok(Destination::File(text.into(), format)),
+        Some(format @ (Format::Svg | Format::Png)) => Ok((text.into(), format)),
         _ => Err("the name must end in .svg or .png".into()),
     }
 }
@@ -45,7 +49,7 @@ impl Destination {
     fn path(&self) -> Option<&Path> {
         match self {
             Destination::StandardOutput => None,
-            Destination::File(path, _) => Some(path),
+            Destination::File(path, _) | Destination::Plot(path, ..) => Some(path),
         }
     }
 
@@ -65,6 +69,7 @@ impl Destination {
                 Output::csv_file_through(path, |file| Ok(Box::new(Appends::new(file)?)))
             }
             Destination::File(path, format) => Output::file(path, *format),
+            Destination::Plot(path, format, options) => Output::file(path, *format).showing(options.clone()),
         })
     }
 }
@@ -72,7 +77,9 @@ impl Destination {
 impl Destinations {
     /// The destinations. Before any work is done, it refuses what is bound to fail or would destroy one of `sources`.
     pub fn checked(&self, sources: &[PathBuf]) -> Result<Vec<Destination>, Diagnostic> {
-        let mut all = [&self.outputs[..], &self.plots].concat();
+        let plot =
+            |(path, format): &(PathBuf, Format)| Destination::Plot(path.clone(), *format, self.plotting.options());
+        let mut all: Vec<_> = self.outputs.iter().cloned().chain(self.plots.iter().map(plot)).collect();
         if all.is_empty() {
             all.push(Destination::StandardOutput);
         }

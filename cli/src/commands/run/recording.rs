@@ -5,7 +5,7 @@ use super::open::{Closed, Open};
 use crate::terminal::{self, Outcome, counted};
 use crate::{progress, signals};
 use esmc::messages::Diagnostic;
-use esmc::output::Layout;
+use esmc::output::{Dates, Layout};
 use esmc::{Error, Sink, Summary};
 use std::io;
 use std::process::ExitCode;
@@ -46,7 +46,7 @@ impl Sink for Recording {
     fn start(&mut self, layout: &Layout, span: [f64; 2]) -> io::Result<()> {
         progress::phase("opening the outputs");
         let open = Open::new(&self.destinations, layout, span)?;
-        progress::integrating(span);
+        progress::integrating(span, Dates::of(layout, span));
         close_on_signal(open.clone());
         self.open = Some(open);
         Ok(())

@@ -170,5 +170,9 @@ fn series_and_fields_are_drawn() {
 
     let case = Case::new(&example("brusselator.esm"));
     case.esmc("run case.esm -D N=8 --span 0.5 --vars u --plot a.svg").expect(0, &[]);
-    assert!(["Brusselator.u at t = 0.5", "east (m)", "north (m)"].iter().all(|part| case.read("a.svg").contains(part)));
+    assert!(
+        ["Brusselator.u", "t = 0.125", "t = 0.5", "east (m)", "north (m)"]
+            .iter()
+            .all(|part| case.read("a.svg").contains(part))
+    );
 }

@@ -39,25 +39,46 @@ impl Frame {
 
     /// Draws the border, the ticks and the names of both axes.
     pub fn draw<B: DrawingBackend<ErrorType: 'static>>(&self, canvas: &Canvas<B>, across: Ruler, up: Ruler) -> Drawn {
-        let area = &canvas.area;
+        self.draw_across(canvas, across)?;
+        self.draw_up(canvas, up)
+    }
+
+    /// Draws the border and the axis below it.
+    pub fn draw_across<B: DrawingBackend<ErrorType: 'static>>(&self, canvas: &Canvas<B>, across: Ruler) -> Drawn {
         let zoom = canvas.zoom as i32;
         let pen = INK.stroke_width(canvas.zoom);
-        let text = |size, horizontal, vertical| canvas.font(size).pos(Pos::new(horizontal, vertical));
         let corners = [(0.0, 0.0), (1.0, 0.0), (1.0, 1.0), (0.0, 1.0), (0.0, 0.0)].map(|(x, y)| self.pixel(x, y));
-        area.draw(&PathElement::new(corners, pen))?;
+        canvas.area.draw(&PathElement::new(corners, pen))?;
+        let font = canvas.font(15).pos(Pos::new(HPos::Center, VPos::Top));
         for Tick { place, label } in across.scale.ticks() {
             let (x, y) = self.pixel(place, 0.0);
-            area.draw(&PathElement::new([(x, y), (x, y + 5 * zoom)], pen))?;
-            area.draw_text(&label, &text(15, HPos::Center, VPos::Top), (x, y + 9 * zoom))?;
+            canvas.area.draw(&PathElement::new([(x, y), (x, y + 5 * zoom)], pen))?;
+            canvas.area.draw_text(&label, &font, (x, y + 9 * zoom))?;
         }
+        let below = (self.pixel(0.5, 0.0).0, self.bottom + 36 * zoom);
+        Ok(canvas.area.draw_text(across.name, &canvas.font(17).pos(centred()), below)?)
+    }
+
+    /// Draws the axis on the left, with its name at the edge of the panel.
+    pub fn draw_up<B: DrawingBackend<ErrorType: 'static>>(&self, canvas: &Canvas<B>, up: Ruler) -> Drawn {
+        let zoom = canvas.zoom as i32;
+        let font = canvas.font(15).pos(Pos::new(HPos::Right, VPos::Center));
         for Tick { place, label } in up.scale.ticks() {
             let (x, y) = self.pixel(0.0, place);
-            area.draw(&PathElement::new([(x, y), (x - 5 * zoom, y)], pen))?;
-            area.draw_text(&label, &text(15, HPos::Right, VPos::Center), (x - 8 * zoom, y))?;
+            canvas.area.draw(&PathElement::new([(x, y), (x - 5 * zoom, y)], INK.stroke_width(canvas.zoom)))?;
+            canvas.area.draw_text(&label, &font, (x - 8 * zoom, y))?;
         }
-        let (middle_x, middle_y) = self.pixel(0.5, 0.5);
-        let name = text(17, HPos::Center, VPos::Center);
-        area.draw_text(across.name, &name, (middle_x, self.bottom + 36 * zoom))?;
-        Ok(area.draw_text(up.name, &name.transform(FontTransform::Rotate270), (20 * zoom, middle_y))?)
+        let upright = canvas.font(17).pos(centred()).transform(FontTransform::Rotate270);
+        Ok(canvas.area.draw_text(up.name, &upright, (20 * zoom, self.pixel(0.0, 0.5).1))?)
     }
+
+    /// Writes a title of this size above it.
+    pub fn entitle<B: DrawingBackend<ErrorType: 'static>>(&self, canvas: &Canvas<B>, title: &str, size: u32) -> Drawn {
+        let above = (self.pixel(0.5, 1.0).0, self.top - 12 * canvas.zoom as i32);
+        Ok(canvas.area.draw_text(title, &canvas.font(size).pos(centred()), above)?)
+    }
+}
+
+fn centred() -> Pos {
+    Pos::new(HPos::Center, VPos::Center)
 }

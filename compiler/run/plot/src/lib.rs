@@ -1,35 +1,36 @@
 //! A plot of a trajectory, as SVG or PNG.
 //!
-//! Scalars with the same units share a panel of time series. An array of one axis is drawn over time, and one of more
-//! axes as it is at the last time.
+//! Scalars with the same units share a panel of time series. An array of one axis is drawn over time, and a level of one
+//! of more axes as maps at several times.
 
+mod calendar;
 mod canvas;
 mod data;
 mod field;
 mod frame;
 mod labels;
+mod maps;
+mod moments;
+mod options;
+mod page;
 mod scale;
 mod series;
+mod shading;
+mod view;
+
+pub use options::PlotOptions;
 
 use canvas::{Canvas, Drawn, FONT};
 use data::{Data, Panel};
 use esmc_data::{Layout, VERSION, Writer};
 use labels::{LONGEST_LABEL, legible};
+use page::{Page, Place, Size};
 use plotters::coord::Shift;
 use plotters::prelude::*;
 use std::io::{self, Write};
 
-const LONE_PANEL: Size = Size { width: 880, height: 480 };
-const SHARED_PANEL: Size = Size { width: 640, height: 400 };
 /// An image is drawn in whole pixels, this many times too large, and then shrunk, which smooths its lines.
 const OVERSAMPLING: u32 = 3;
-
-/// In pixels.
-#[derive(Clone, Copy)]
-struct Size {
-    width: u32,
-    height: u32,
-}
 
 /// A format of image.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,9 +49,9 @@ pub struct Plot<W> {
 }
 
 impl<W: Write> Plot<W> {
-    /// Plans the panels.
-    pub fn new(to: W, image: Image, layout: &Layout) -> Self {
-        Plot { to, image, data: Data::new(layout) }
+    /// Plans the panels for a run over a span. It fails if the options ask for what the run does not have.
+    pub fn new(to: W, image: Image, layout: &Layout, span: [f64; 2], options: &PlotOptions) -> io::Result<Self> {
+        Ok(Plot { to, image, data: Data::new(layout, span, options).map_err(io::Error::other)? })
     }
 
     /// How many variables have no room in the plot.
@@ -60,7 +61,7 @@ impl<W: Write> Plot<W> {
 
     fn svg(&mut self, title: &str) -> Drawn {
         let mut text = String::new();
-        let Size { width, height } = image_size(self.data.panels.len());
+        let Size { width, height } = Page::of(&self.data).size;
         let zoom = OVERSAMPLING;
         let area = SVGBackend::with_string(&mut text, (width * zoom, height * zoom)).into_drawing_area();
         draw(area, &self.data, title)?;
@@ -73,7 +74,7 @@ impl<W: Write> Plot<W> {
     }
 
     fn png(&mut self, title: &str) -> Drawn {
-        let Size { width, height } = image_size(self.data.panels.len());
+        let Size { width, height } = Page::of(&self.data).size;
         let zoom = OVERSAMPLING;
         let mut large = vec![0; (3 * width * height * zoom * zoom) as usize];
         let area = BitMapBackend::with_buffer(&mut large, (width * zoom, height * zoom)).into_drawing_area();
@@ -104,28 +105,19 @@ impl<W: Write> Writer for Plot<W> {
     }
 }
 
-/// The rows and the columns of panels.
-fn grid(panels: usize) -> (usize, usize) {
-    (panels.div_ceil(2).max(1), panels.clamp(1, 2))
-}
-
-/// The size of an image with this many panels.
-fn image_size(panels: usize) -> Size {
-    let (rows, columns) = grid(panels);
-    let panel = if panels > 1 { SHARED_PANEL } else { LONE_PANEL };
-    Size { width: panel.width * columns as u32, height: panel.height * rows as u32 }
-}
-
 fn draw<B: DrawingBackend<ErrorType: 'static>>(area: DrawingArea<B, Shift>, data: &Data, title: &str) -> Drawn {
     let zoom = OVERSAMPLING;
     let whole = Canvas { area, zoom };
     whole.area.fill(&WHITE)?;
-    let body = whole.area.margin(8 * zoom, 0, 0, 0).titled(title, whole.font(22))?;
+    whole.area.margin(8 * zoom, 0, 0, 0).titled(title, whole.font(22))?;
     if !data.times.is_empty() {
-        for (panel, area) in data.panels.iter().zip(body.split_evenly(grid(data.panels.len()))) {
+        for (panel, Place { left, top, size }) in data.panels.iter().zip(Page::of(data).places) {
+            let area = whole.area.clone().shrink((left * zoom, top * zoom), (size.width * zoom, size.height * zoom));
+            let canvas = &Canvas { area, zoom };
             match panel {
-                Panel::Series(members) => series::draw(&Canvas { area, zoom }, data, members)?,
-                Panel::Field(index) => field::draw(&Canvas { area, zoom }, data, *index)?,
+                Panel::Series(members) => series::draw(canvas, data, members)?,
+                Panel::Field(index) => field::draw(canvas, data, *index)?,
+                Panel::Maps(index) => maps::draw(canvas, data, *index)?,
             }
         }
     }

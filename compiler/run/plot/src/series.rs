@@ -29,7 +29,7 @@ const LONGEST_ENTRY: usize = 28;
 
 pub fn draw<B: DrawingBackend<ErrorType: 'static>>(canvas: &Canvas<B>, data: &Data, members: &[usize]) -> Drawn {
     let series: Vec<_> = members.iter().map(|&index| &data.values[index][..]).collect();
-    let x = Scale::linear(data.times.iter().copied());
+    let (x, time) = data.time_axis(Scale::linear(data.times.iter().copied()));
     let y = vertical(&series);
     let names = names(data, members);
     let longest = names.iter().map(|name| name.chars().count()).max().unwrap_or(0).min(LONGEST_ENTRY) as i32;
@@ -49,11 +49,7 @@ pub fn draw<B: DrawingBackend<ErrorType: 'static>>(canvas: &Canvas<B>, data: &Da
     }
     let name = if let [only] = names[..] { only } else { "" };
     let units = &data.layout.variables[members[0]].units;
-    frame.draw(
-        canvas,
-        Ruler { scale: &x, name: &labelled(&data.layout.time, "") },
-        Ruler { scale: &y, name: &labelled(name, units) },
-    )
+    frame.draw(canvas, Ruler { scale: &x, name: &time }, Ruler { scale: &y, name: &labelled(name, units) })
 }
 
 fn vertical(series: &[&[f64]]) -> Scale {
