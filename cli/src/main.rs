@@ -20,6 +20,7 @@ Examples:
   esmc eval model.esm                   print the rates at the initial state
   esmc test model.esm                   run the document's own tests
   esmc run model.esm --span 60          integrate, and print the trajectory
+  esmc import saprc99.def -o model.esm  convert a mechanism of KPP or MUSICA
   esmc build model.esm -o out           write out/libmodel.so and out/model.h
   cc host.c -Iout -Lout -lmodel         link a program against them
 
@@ -40,6 +41,7 @@ enum Command {
     Eval(eval::Eval),
     Test(test::Test),
     Run(run::Run),
+    Import(import::Import),
     Emit(emit::Emit),
     Report(report::Report),
     Verify(verify::Verify),
@@ -65,6 +67,7 @@ impl Command {
             Command::Eval(command) => command.run(),
             Command::Test(command) => command.run(),
             Command::Run(command) => command.run(),
+            Command::Import(command) => command.run(),
             Command::Emit(command) => command.run(),
             Command::Report(command) => command.run(),
             Command::Verify(command) => command.run(),

@@ -2,10 +2,12 @@
 
 use crate::appends::{Appends, Lines};
 use crate::{progress, signals};
+use esmc::files::identity;
 use esmc::messages::{Diagnostic, Report};
 use esmc::{Error, ErrorKind};
 use std::io::{self, IsTerminal, Write};
 use std::panic::{self, AssertUnwindSafe};
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 /// `EX_SOFTWARE`, so that no script takes a bug for a refusal.
@@ -70,6 +72,18 @@ pub fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Outcome {
         }
         _ => Ok(ExitCode::SUCCESS),
     }
+}
+
+/// Writes a result to a file that is none of its `sources`, or else prints it.
+pub fn deliver(text: &str, path: Option<&Path>, sources: &[PathBuf]) -> Outcome {
+    let Some(path) = path.filter(|path| *path != Path::new("-")) else {
+        return print(|out| out.write_all(text.as_bytes()));
+    };
+    let is_source = sources.iter().any(|source| identity(source) == identity(path));
+    let saved =
+        if is_source { Err(io::Error::other("it is an input")) } else { esmc::files::replace(path, text.as_bytes()) };
+    saved.map_err(|why| Diagnostic::invalid("output", format!("cannot write `{}`: {why}", path.display())))?;
+    Ok(ExitCode::SUCCESS)
 }
 
 /// `1 event`, `2 events`.

@@ -3,12 +3,8 @@
 use crate::arguments::{Generating, Reading, choice};
 use crate::terminal::{self, Outcome};
 use esmc::circuit::is_circuit;
-use esmc::files::identity;
-use esmc::messages::Diagnostic;
 use esmc::{Document, Error, Form, Model};
-use std::io;
-use std::path::{Path, PathBuf};
-use std::process::ExitCode;
+use std::path::PathBuf;
 
 const FORMS: &[(&str, Form)] = &[
     ("model", Form::Model),
@@ -54,12 +50,7 @@ impl Emit {
             self.emit_document(document)?
         };
         let text = format!("{}\n", text.trim_end());
-        let Some(path) = self.output.as_deref().filter(|path| *path != Path::new("-")) else {
-            return terminal::print(|out| out.write_all(text.as_bytes()));
-        };
-        save(path, &text, &sources)
-            .map_err(|why| Diagnostic::invalid("output", format!("cannot write `{}`: {why}", path.display())))?;
-        Ok(ExitCode::SUCCESS)
+        terminal::deliver(&text, self.output.as_deref(), &sources)
     }
 
     fn emit_document(&self, document: Document) -> Result<String, Error> {
@@ -77,11 +68,4 @@ impl Emit {
         }
         Ok(text)
     }
-}
-
-fn save(path: &Path, text: &str, sources: &[PathBuf]) -> io::Result<()> {
-    if sources.iter().any(|source| identity(source) == identity(path)) {
-        return Err(io::Error::other("it is an input"));
-    }
-    esmc::files::replace(path, text.as_bytes())
 }

@@ -14,7 +14,10 @@ pub struct Document(pub(crate) esmc_driver::Document);
 impl Document {
     /// Reads the document at `path`.
     pub fn load(path: impl AsRef<Path>, options: &LoadOptions) -> Result<Document, Error> {
-        esmc_driver::Document::load(path.as_ref(), options).map(Document)
+        let path = path.as_ref();
+        esmc_driver::Document::load(path, options)
+            .map(Document)
+            .map_err(|error| crate::import::needed_for(path).unwrap_or(error))
     }
 
     /// Reads a document from memory. Files that it names are relative to the working directory.

@@ -30,6 +30,7 @@
 //! | run a document's own tests | [`Model::test`] |
 //! | compare the backends, which all give the same bits | [`Model::verify`] |
 //! | see what the compiler made | [`Model::emit`], [`Model::report`] |
+//! | convert a mechanism of KPP or MUSICA | [`import`] |
 //! | run a circuit | [`circuit`] |
 //!
 //! Options are structs: start from `default()` and set fields.
@@ -39,6 +40,7 @@ mod compiled;
 mod derivatives;
 mod document;
 pub mod files;
+pub mod import;
 mod instance;
 pub mod messages;
 mod model;

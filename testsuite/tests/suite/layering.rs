@@ -13,6 +13,7 @@ const LAYERS: &[(&str, &[&str])] = &[
     ("runtime", &["plan", "math"]),
     ("model", &["source", "plan"]),
     ("esm", &["model"]),
+    ("mechanism", &["source"]),
     ("tape", &["plan", "math"]),
     ("lower", &["model", "tape"]),
     ("derive", &["tape"]),
@@ -32,7 +33,7 @@ const LAYERS: &[(&str, &[&str])] = &[
     ("data", &[]),
     ("plot", &["data"]),
     ("solve", &["driver", "ode", "data"]),
-    ("esmc", &["solve", "plot"]),
+    ("esmc", &["mechanism", "solve", "plot"]),
 ];
 
 /// For each package of the workspace, the others that its own code depends on. Tests may use any.
