@@ -58,11 +58,15 @@ impl Cache {
         Ok(home.filter(|_| megabytes > 0).map(cache))
     }
 
+    /// Whether anything is there under a name.
+    pub fn has(&self, name: u64) -> bool {
+        self.path(name).is_file()
+    }
+
     /// What was last written under a name, if it is whole.
     pub fn read(&self, name: u64) -> Option<Compiled> {
-        let path = self.path(name);
         // To open a FIFO would be to wait for ever.
-        let mut file = path.is_file().then(|| File::open(&path))?.ok()?;
+        let mut file = self.has(name).then(|| File::open(self.path(name)))?.ok()?;
         let found = file.metadata().ok()?;
         // It will be executed, so another user's is not to be trusted.
         if found.uid() != rustix::process::geteuid().as_raw() || found.len() > self.bound {

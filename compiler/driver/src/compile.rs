@@ -1,6 +1,6 @@
 //! Compiles a tape to run in this process.
 
-use crate::in_process::{Llvm, cranelift};
+use crate::in_process::{Llvm, Subject, cranelift};
 use crate::tiers::Tiering;
 use crate::{Backend, Error, Log, Request, passes};
 use esmc_llvm::Machine;
@@ -45,7 +45,11 @@ pub fn compile_completed(tape: Tape, backend: Backend, request: &Request) -> Res
         Backend::Llvm | Backend::Mlir => {
             let llvm = Llvm::new(&tape, &interface, request, Machine::new(None, None)?)?;
             let program = schedule(llvm.target())?;
-            let code = if backend == Backend::Llvm { llvm.code(None, program) } else { llvm.through_mlir(program) };
+            let code = if backend == Backend::Mlir {
+                llvm.through_mlir(&program)
+            } else {
+                llvm.recall(Subject::Whole, &program)?.map_or_else(|| llvm.compile(Subject::Whole, &program), Ok)
+            };
             Runnable::Native(code?, backend)
         }
     };
@@ -67,8 +71,8 @@ impl Executable {
         })
     }
 
-    /// Says that the entry at this position will run for longer than LLVM takes over it, which is about a second for
-    /// 15,000 operations. [`Backend::Auto`] then leaves Cranelift out. If the entry is never called, nothing is lost.
+    /// Says that the entry at this position will run for some tenths of a second or more. [`Backend::Auto`] then
+    /// leaves Cranelift out. If the entry is never called, nothing is lost.
     pub fn expect_heavy_use(&self, entry: usize) {
         if let Runnable::Tiered(tiering) = &self.code {
             tiering.expect_heavy_use(SectionId::Entry(entry));

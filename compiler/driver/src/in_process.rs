@@ -3,6 +3,7 @@
 //! A file of the cache is *named* after the tape, which is quick, so that a miss costs next to nothing. It is *used* only
 //! if its fingerprint is that of the very IR, machine and settings that LLVM would get now.
 
+use crate::account::Level;
 use crate::cache::{Cache, Compiled};
 use crate::error::bug;
 use crate::{Error, Request, mlir};
@@ -24,7 +25,14 @@ pub fn cranelift(interface: &Arc<Interface>, program: Program) -> Result<Arc<Cod
     Ok(unsafe { Code::new(interface.clone(), program.plan, code.functions().to_vec(), Box::new(code)) })
 }
 
-/// LLVM, for the programs of one tape on this CPU. A section of `None` stands for the whole tape.
+/// Which of a tape's programs some code is of.
+#[derive(Clone, Copy, Hash)]
+pub enum Subject {
+    Whole,
+    Section(SectionId, Level),
+}
+
+/// LLVM, for the programs of one tape on this CPU.
 pub struct Llvm {
     interface: Arc<Interface>,
     machine: Machine,
@@ -49,42 +57,35 @@ impl Llvm {
         self.machine.target()
     }
 
-    /// The code of a program: from the cache, or else compiled and left there.
-    pub fn code(&self, section: Option<SectionId>, program: Program) -> Result<Arc<Code>, Error> {
-        let Some(cache) = &self.cache else { return self.load(&self.machine.objects(&program, PREFIX)?, program) };
-        let fingerprint = self.fingerprint(&program)?;
-        if let Some(found) = self.candidate(section).filter(|found| found.fingerprint == fingerprint) {
-            return self.load(&found.objects, program);
+    /// Whether it is worth making a subject's loops, in order to [recall](Llvm::recall) it.
+    pub fn may_have(&self, subject: Subject) -> bool {
+        self.cache.as_ref().is_some_and(|cache| cache.has(self.name(subject)))
+    }
+
+    /// The code of a program, if the cache has it.
+    pub fn recall(&self, subject: Subject, program: &Program) -> Result<Option<Arc<Code>>, Error> {
+        let Some(found) = self.cache.as_ref().and_then(|cache| cache.read(self.name(subject))) else { return Ok(None) };
+        (found.fingerprint == self.fingerprint(program)?).then(|| self.load(&found.objects, program)).transpose()
+    }
+
+    /// Compiles a program, and leaves its code in the cache.
+    pub fn compile(&self, subject: Subject, program: &Program) -> Result<Arc<Code>, Error> {
+        let objects = self.machine.objects(program, PREFIX)?;
+        let code = self.load(&objects, program)?;
+        if let Some(cache) = &self.cache {
+            cache.write(self.name(subject), &Compiled { fingerprint: self.fingerprint(program)?, objects });
         }
-        let compiled = Compiled { fingerprint, objects: self.machine.objects(&program, PREFIX)? };
-        cache.write(self.name(section), &compiled);
-        self.load(&compiled.objects, program)
+        Ok(code)
     }
 
-    /// The code of a section from the cache, if it is there. `schedule` is called only where that is likely.
-    pub fn recall(
-        &self,
-        section: SectionId,
-        schedule: impl FnOnce() -> Result<Program, Error>,
-    ) -> Result<Option<Arc<Code>>, Error> {
-        let Some(found) = self.candidate(Some(section)) else { return Ok(None) };
-        let program = schedule()?;
-        (found.fingerprint == self.fingerprint(&program)?).then(|| self.load(&found.objects, program)).transpose()
+    /// Compiles a program by way of MLIR. That is not cached.
+    pub fn through_mlir(&self, program: &Program) -> Result<Arc<Code>, Error> {
+        self.load(&mlir::objects(&self.machine, program, PREFIX)?, program)
     }
 
-    /// The code of a program, by way of MLIR. It is not cached.
-    pub fn through_mlir(&self, program: Program) -> Result<Arc<Code>, Error> {
-        self.load(&mlir::objects(&self.machine, &program, PREFIX)?, program)
-    }
-
-    /// What the cache has that may be the code of a section.
-    fn candidate(&self, section: Option<SectionId>) -> Option<Compiled> {
-        self.cache.as_ref()?.read(self.name(section))
-    }
-
-    fn name(&self, section: Option<SectionId>) -> u64 {
+    fn name(&self, subject: Subject) -> u64 {
         let mut namer = self.namer.clone();
-        section.hash(&mut namer);
+        subject.hash(&mut namer);
         namer.finish()
     }
 
@@ -93,12 +94,12 @@ impl Llvm {
     }
 
     /// `objects` are those of `program`, or have its fingerprint.
-    fn load(&self, objects: &[Vec<u8>], program: Program) -> Result<Arc<Code>, Error> {
+    fn load(&self, objects: &[Vec<u8>], program: &Program) -> Result<Arc<Code>, Error> {
         let imports = esmc_jit::imports().map(|symbol| (symbol.name, symbol.address));
         // SAFETY: the objects were compiled from this program for this CPU, and the functions live as long as `loaded`.
         unsafe {
             let loaded = Loaded::new(objects, PREFIX, program.functions.len(), imports)?;
-            Ok(Code::new(self.interface.clone(), program.plan, loaded.functions().to_vec(), Box::new(loaded)))
+            Ok(Code::new(self.interface.clone(), program.plan.clone(), loaded.functions().to_vec(), Box::new(loaded)))
         }
     }
 }

@@ -3,6 +3,7 @@
 //! A [`Document`] is a flat model with the means to read it again. [`Lowered`] is its tape, or a circuit's. From there
 //! [`compile`], [`build`], [`emit`] and [`report`] all go through `passes`, which is the only list of them.
 
+mod account;
 mod build;
 mod cache;
 mod cell_derivatives;

@@ -1,12 +1,11 @@
-//! The backend `auto`: each section is compiled when it is first run, by Cranelift, and again by LLVM once that pays.
-//!
-//! It pays when the section has run for as long as LLVM will take over it. A run that ends just then has lost that much
-//! again, and a longer one gains. Time that a caller foresees counts as time that has been spent.
+//! The backend `auto`: each section is compiled when it is first run, and again whenever its [`Account`] says so.
 //!
 //! The call that finds it worth while does the compiling, on all cores, and other instances wait for it. To go on with
 //! the slow code meanwhile would take a core from the compiler, and would leave a thread in LLVM when the process ends.
 
-use crate::in_process::{Llvm, cranelift};
+use crate::account::{Account, Level};
+use crate::error::too_large;
+use crate::in_process::{Llvm, Subject, cranelift};
 use crate::{Backend, Error, ErrorKind, Log, Request, passes};
 use esmc_llvm::Machine;
 use esmc_loops::ir::Program;
@@ -17,38 +16,21 @@ use esmc_tape::Tape;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-/// What LLVM takes on one core: for any section, and for each instruction of its loops.
-const SECTION_PRICE: Duration = Duration::from_millis(10);
-const INSTRUCTION_PRICE: Duration = Duration::from_micros(70);
-
 pub struct Tiering {
     interface: Arc<Interface>,
     layout: Arc<Code>,
     piecewise: Piecewise,
     /// None on a machine that only Cranelift knows.
     llvm: Option<Llvm>,
-    sections: Vec<Mutex<Account>>,
+    sections: Vec<Mutex<Standing>>,
 }
 
-/// What is known of one section.
+/// How far one section has come.
 #[derive(Default)]
-struct Account {
-    /// Its code so far, and who compiled it.
-    best: Option<(Tier, Backend)>,
-    spent: Duration,
-    foreseen: Duration,
-    /// The time that LLVM is thought to need.
-    price: Duration,
-}
-
-impl Account {
-    fn can_afford_llvm(&self) -> bool {
-        self.spent.max(self.foreseen) > self.price
-    }
-
-    fn adopt(&mut self, code: Arc<Code>, backend: Backend, is_last: bool) -> Tier {
-        self.best.insert((Tier { code, is_last }, backend)).0.clone()
-    }
+struct Standing {
+    /// None until it is first run.
+    tier: Option<Tier>,
+    account: Account,
 }
 
 impl Tiering {
@@ -68,64 +50,76 @@ impl Tiering {
 
     /// Has LLVM compile a section when it is next asked for.
     pub fn expect_heavy_use(&self, section: SectionId) {
-        self.account(section).spent = Duration::MAX;
+        self.standing(section).account.expect_heavy_use();
     }
 
     /// Counts on each section running `factor` times as long from now on as it has so far.
     pub fn foresee(&self, factor: f64) {
-        for mut account in self.sections.iter().map(lock) {
-            let seconds = (account.spent.as_secs_f64() * factor).max(0.0);
-            account.foreseen = Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX);
-        }
+        self.sections.iter().for_each(|standing| lock(standing).account.foresee(factor));
     }
 
     /// Who compiled the present code of a section, if it has any.
     pub fn backend_of(&self, section: SectionId) -> Option<Backend> {
-        self.account(section).best.as_ref().map(|(_, backend)| *backend)
+        let standing = self.standing(section);
+        let backend = if standing.account.level() == Level::Cranelift { Backend::Jit } else { Backend::Llvm };
+        standing.tier.as_ref().map(|_| backend)
     }
 
-    fn account(&self, section: SectionId) -> MutexGuard<'_, Account> {
+    fn standing(&self, section: SectionId) -> MutexGuard<'_, Standing> {
         lock(&self.sections[section.index()])
     }
 
-    /// Gives a section its first code, or tries for better.
-    fn improve(&self, section: SectionId, account: &mut Account) -> Result<Tier, Error> {
+    /// The first code of a section, or better code, or else the same.
+    fn improve(&self, section: SectionId, Standing { tier, account }: &mut Standing) -> Result<Tier, Error> {
         let mut is_last = true;
         if let Some(llvm) = &self.llvm {
             match self.by_llvm(llvm, section, account) {
-                Ok(Some(code)) => return Ok(account.adopt(code, Backend::Llvm, true)),
+                Ok(Some(code)) => return Ok(Tier { code, is_last: account.level() == Level::Thorough }),
                 Ok(None) => is_last = false,
                 Err(error) if error.kind() == ErrorKind::Bug => return Err(error),
-                // The system has no room for LLVM's code, and Cranelift's gives the same results.
+                // The system has no room for LLVM's code, and any other gives the same results.
                 Err(_) => {}
             }
         }
-        let code = match &account.best {
-            Some((tier, _)) => tier.code.clone(),
-            None => {
-                let program = self.schedule(section, esmc_jit::target(), Care::AsDeclared)?;
-                account.price = price_of(&program);
-                is_last |= program.functions.is_empty();
-                cranelift(&self.interface, program)?
-            }
-        };
-        Ok(account.adopt(code, Backend::Jit, is_last))
+        if let Some(Tier { code, .. }) = tier {
+            return Ok(Tier { code: code.clone(), is_last });
+        }
+        let program = self.schedule(section, esmc_jit::target(), Care::AsDeclared)?;
+        account.guess_from(&program);
+        is_last |= program.functions.is_empty();
+        Ok(Tier { code: cranelift(&self.interface, program)?, is_last })
     }
 
-    /// LLVM's code, if it is in the cache or is worth its price.
+    /// Better code from LLVM, if it is in the cache or is deserved.
     fn by_llvm(&self, llvm: &Llvm, section: SectionId, account: &mut Account) -> Result<Option<Arc<Code>>, Error> {
-        let schedule = || self.schedule(section, llvm.target(), Care::Hot);
-        if !account.can_afford_llvm() {
-            return llvm.recall(section, schedule);
+        let present = account.level();
+        let cached = [Level::Thorough, Level::Quick].into_iter().filter(|&level| level > present);
+        let cached: Vec<Level> = cached.filter(|&level| llvm.may_have(Subject::Section(section, level))).collect();
+        if cached.is_empty() && account.deserved() == present {
+            return Ok(None);
         }
-        // Until now the price was guessed from Cranelift's loops, and these may be much longer.
-        let program = schedule()?;
-        account.price = price_of(&program);
-        account.can_afford_llvm().then(|| llvm.code(Some(section), program)).transpose()
+        let mut program = self.schedule(section, llvm.target(), Care::Hot)?;
+        account.measure(&program);
+        let deserved = account.deserved();
+
+        for level in cached.into_iter().filter(|&level| level >= deserved) {
+            set_effort(&mut program, level);
+            if let Some(code) = llvm.recall(Subject::Section(section, level), &program)? {
+                account.rise_to(level);
+                return Ok(Some(code));
+            }
+        }
+        if deserved == present {
+            return Ok(None);
+        }
+        set_effort(&mut program, deserved);
+        let code = llvm.compile(Subject::Section(section, deserved), &program)?;
+        account.rise_to(deserved);
+        Ok(Some(code))
     }
 
     fn schedule(&self, section: SectionId, target: Target, care: Care) -> Result<Program, Error> {
-        self.piecewise.schedule(section, target, care).map_err(crate::error::too_large)
+        self.piecewise.schedule(section, target, care).map_err(too_large)
     }
 }
 
@@ -136,21 +130,18 @@ unsafe impl Tiers for Tiering {
     }
 
     fn code(&self, section: SectionId) -> Result<Tier, esmc_runtime::Error> {
-        let mut account = self.account(section);
-        match &account.best {
-            Some((tier, _)) if tier.is_last || !account.can_afford_llvm() => Ok(tier.clone()),
-            _ => {
-                // The caller may be any thread of a host, and the compiler needs a large stack.
-                let account = Mutex::new(&mut *account);
-                let mut improved = in_parallel(&[account], |account| self.improve(section, &mut lock(account)));
-                improved.remove(0).map_err(for_the_runtime)
-            }
+        let mut standing = self.standing(section);
+        let is_content = standing.account.deserved() == standing.account.level();
+        if let Some(tier) = standing.tier.as_ref().filter(|tier| tier.is_last || is_content) {
+            return Ok(tier.clone());
         }
+        // The caller may be any thread of a host, and the compiler needs a large stack.
+        let mut improved = in_parallel(&[Mutex::new(&mut *standing)], |lent| self.improve(section, &mut lock(lent)));
+        Ok(standing.tier.insert(improved.remove(0).map_err(for_the_runtime)?).clone())
     }
 
     fn spent(&self, section: SectionId, time: Duration) {
-        let mut account = self.account(section);
-        account.spent = account.spent.saturating_add(time);
+        self.standing(section).account.spend(time);
     }
 }
 
@@ -158,9 +149,9 @@ fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
     shared.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-fn price_of(program: &Program) -> Duration {
-    let instructions: usize = program.functions.iter().map(|body| body.instructions().count()).sum();
-    SECTION_PRICE + INSTRUCTION_PRICE.mul_f64(instructions as f64)
+/// LLVM gives a function that is not hot to its quickest code generator.
+fn set_effort(program: &mut Program, level: Level) {
+    program.functions.iter_mut().for_each(|body| body.hot = level == Level::Thorough);
 }
 
 /// A section that cannot be compiled needs too much memory, or has met a bug.
