@@ -65,15 +65,17 @@ impl Llvm {
     /// The code of a program, if the cache has it.
     pub fn recall(&self, subject: Subject, program: &Program) -> Result<Option<Arc<Code>>, Error> {
         let Some(found) = self.cache.as_ref().and_then(|cache| cache.read(self.name(subject))) else { return Ok(None) };
-        (found.fingerprint == self.fingerprint(program)?).then(|| self.load(&found.objects, program)).transpose()
+        (found.fingerprint == self.fingerprint(subject, program)?)
+            .then(|| self.load(&found.objects, program))
+            .transpose()
     }
 
     /// Compiles a program, and leaves its code in the cache.
     pub fn compile(&self, subject: Subject, program: &Program) -> Result<Arc<Code>, Error> {
-        let objects = self.machine.objects(program, PREFIX)?;
+        let objects = self.machine_for(subject).objects(program, PREFIX)?;
         let code = self.load(&objects, program)?;
         if let Some(cache) = &self.cache {
-            cache.write(self.name(subject), &Compiled { fingerprint: self.fingerprint(program)?, objects });
+            cache.write(self.name(subject), &Compiled { fingerprint: self.fingerprint(subject, program)?, objects });
         }
         Ok(code)
     }
@@ -89,8 +91,12 @@ impl Llvm {
         namer.finish()
     }
 
-    fn fingerprint(&self, program: &Program) -> Result<Vec<u8>, Error> {
-        Ok(hmac_sha256::Hash::hash(&self.machine.recipe(program, PREFIX)?).to_vec())
+    fn machine_for(&self, subject: Subject) -> Machine {
+        if matches!(subject, Subject::Section(_, Level::Quick)) { self.machine.hasty() } else { self.machine.clone() }
+    }
+
+    fn fingerprint(&self, subject: Subject, program: &Program) -> Result<Vec<u8>, Error> {
+        Ok(hmac_sha256::Hash::hash(&self.machine_for(subject).recipe(program, PREFIX)?).to_vec())
     }
 
     /// `objects` are those of `program`, or have its fingerprint.

@@ -98,12 +98,11 @@ impl Tiering {
         if cached.is_empty() && account.deserved() == present {
             return Ok(None);
         }
-        let mut program = self.schedule(section, llvm.target(), Care::Hot)?;
+        let program = self.schedule(section, llvm.target(), Care::Hot)?;
         account.measure(&program);
         let deserved = account.deserved();
 
         for level in cached.into_iter().filter(|&level| level >= deserved) {
-            set_effort(&mut program, level);
             if let Some(code) = llvm.recall(Subject::Section(section, level), &program)? {
                 account.rise_to(level);
                 return Ok(Some(code));
@@ -112,7 +111,6 @@ impl Tiering {
         if deserved == present {
             return Ok(None);
         }
-        set_effort(&mut program, deserved);
         let code = llvm.compile(Subject::Section(section, deserved), &program)?;
         account.rise_to(deserved);
         Ok(Some(code))
@@ -147,11 +145,6 @@ unsafe impl Tiers for Tiering {
 
 fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
     shared.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// LLVM gives a function that is not hot to its quickest code generator.
-fn set_effort(program: &mut Program, level: Level) {
-    program.functions.iter_mut().for_each(|body| body.hot = level == Level::Thorough);
 }
 
 /// A section that cannot be compiled needs too much memory, or has met a bug.

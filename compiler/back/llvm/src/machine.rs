@@ -14,6 +14,7 @@ use target_lexicon::{Aarch64Architecture, Architecture, Environment, HOST, Opera
 pub struct Machine {
     triple: Triple,
     cpu: Cpu,
+    is_hasty: bool,
 }
 
 /// The choices of a code generator.
@@ -38,7 +39,13 @@ impl Machine {
             None | Some("native") if is_host_architecture => Cpu::host(),
             _ => Cpu::named(triple.architecture, cpu)?,
         };
-        Ok(Machine { triple, cpu })
+        Ok(Machine { triple, cpu, is_hasty: false })
+    }
+
+    /// The same machine, for which hot functions too get LLVM's quickest code generator. They keep their passes,
+    /// without which that code can be three times as slow.
+    pub fn hasty(&self) -> Machine {
+        Machine { is_hasty: true, ..self.clone() }
     }
 
     /// What the scheduler needs to know of it.
@@ -81,7 +88,7 @@ impl Machine {
             triple: self.triple.to_string(),
             cpu: self.baseline(),
             features: self.cpu.level.llvm_features(),
-            effort: if hot { OptimizationLevel::Default } else { OptimizationLevel::None },
+            effort: if hot && !self.is_hasty { OptimizationLevel::Default } else { OptimizationLevel::None },
             relocation: RelocMode::PIC,
             model: CodeModel::Small,
         }
