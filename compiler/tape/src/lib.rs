@@ -31,6 +31,7 @@ mod copy;
 mod facts;
 mod ids;
 mod node;
+mod numbering;
 pub mod passes;
 mod range;
 pub mod scalar;

@@ -1,5 +1,6 @@
 //! The tape's tables, and what it offers to a host.
 
+use crate::numbering::Numbering;
 use crate::{
     Call, Cause, Expr, Facts, Input, InputDecl, Interface, Node, Poly, Port, PortDecl, Rule, Signature, Size, SizeDecl,
     Statement, Type, Value, Variable, View,
@@ -64,7 +65,7 @@ pub struct Tape {
     pub causes: Vec<String>,
     pub(crate) statements: Vec<Statement>,
     pub(crate) nodes: Vec<(Node, Facts)>,
-    pub(crate) numbering: FxHashMap<Node, Expr>,
+    pub(crate) numbering: Numbering,
     /// The integer form of each whole float that has been asked for.
     pub(crate) integers: FxHashMap<Expr, Expr>,
 }

@@ -15,6 +15,7 @@ mod logic;
 
 pub use fault::NO_CAUSE;
 
+use crate::numbering::Digest;
 use crate::{BinaryOp, CompareOp, Expr, Node, Tape, Type, UnaryOp, scalar};
 use fault::Split;
 
@@ -49,13 +50,8 @@ impl Tape {
 
     /// The one expression with this node, or with its operands exchanged where that means the same.
     fn number(&mut self, node: Node) -> Expr {
-        let mirrored = match node {
-            Node::Binary(op @ (BinaryOp::Add | BinaryOp::Mul | BinaryOp::And | BinaryOp::Or), a, b) => {
-                self.numbering.get(&Node::Binary(op, b, a))
-            }
-            _ => None,
-        };
-        if let Some(&known) = mirrored.or_else(|| self.numbering.get(&node)) {
+        let digest = Digest::of(&node);
+        if let Some(known) = self.numbering.find(digest, &node, &self.nodes) {
             return known;
         }
         let facts = self.infer(&node);
@@ -68,8 +64,8 @@ impl Tape {
             return self.int(range.lo);
         }
         let expr = Expr::new(self.nodes.len());
-        self.nodes.push((node.clone(), facts));
-        self.numbering.insert(node, expr);
+        self.nodes.push((node, facts));
+        self.numbering.insert(digest, expr);
         expr
     }
 
