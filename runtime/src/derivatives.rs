@@ -41,17 +41,32 @@ impl<E: Engine> Instance<E> {
 
     /// The number of entries in the Jacobian's pattern for the present inputs. The caller accepts that pattern.
     pub fn jacobian_nonzeros(&mut self) -> Result<usize, Error> {
-        self.jacobian.nonzeros(&mut self.engine)
+        self.jacobian.plain.nonzeros(&mut self.engine)
     }
 
     /// Where the Jacobian's entries are. It is an error if that has changed since [`Instance::jacobian_nonzeros`].
     pub fn jacobian_pattern(&mut self) -> Result<&Pattern, Error> {
-        self.jacobian.pattern(&mut self.engine)
+        self.jacobian.plain.pattern(&mut self.engine)
     }
 
     /// The Jacobian's entries, in the order of [`Instance::jacobian_pattern`].
     pub fn jacobian(&mut self, t: f64, u: &[f64], values: &mut [f64]) -> Result<(), Error> {
-        self.jacobian.evaluate(&mut self.engine, t, u, values)
+        self.jacobian.plain.evaluate(&mut self.engine, t, u, values)
+    }
+
+    /// The pattern for the present inputs of a matrix that stays sparse where many rates read one wide sum. The caller
+    /// accepts that pattern.
+    ///
+    /// After the rows and columns of the state it has one of each for every such sum. A sum's row has its partials by
+    /// the state and by earlier sums, so the chain rule makes the Jacobian of it.
+    pub fn bordered_pattern(&mut self) -> Result<&Pattern, Error> {
+        self.jacobian.bordered.nonzeros(&mut self.engine)?;
+        self.jacobian.bordered.pattern(&mut self.engine)
+    }
+
+    /// The entries of that matrix. It is an error if its pattern has changed since [`Instance::bordered_pattern`].
+    pub fn bordered_jacobian(&mut self, t: f64, u: &[f64], values: &mut [f64]) -> Result<(), Error> {
+        self.jacobian.bordered.evaluate(&mut self.engine, t, u, values)
     }
 
     fn product(&mut self, call: Call, t: f64, u: &[f64], seed: &[f64], result: &mut [f64]) -> Result<(), Error> {

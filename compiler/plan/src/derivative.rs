@@ -13,6 +13,9 @@
 /// The column of a term that is no part of the Jacobian.
 pub const ABSENT: i64 = i64::MIN;
 
+/// A sum of this many terms is wide: where several rules read it, a linear solver keeps it as an unknown of its own.
+pub const WIDE_SUM: usize = 32;
+
 /// A block of `height` times `width` terms. For `r < height` and `m < width`:
 ///
 /// ```text

@@ -1,5 +1,6 @@
 //! Has the model compute its terms, and makes the Jacobian's entries of them.
 
+use super::border;
 use super::eliminate::Elimination;
 use super::lists::{filled, reserve, room};
 use super::pattern::Pattern;
@@ -7,6 +8,15 @@ use super::system::{Dimensions, System};
 use crate::checked::Checked;
 use crate::{Buffer, BufferMut, Engine, Error};
 use esmc_plan::{Call, Input};
+
+/// Which matrix is assembled.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Form {
+    /// The derivative of `du` by `u`.
+    Plain,
+    /// That with further rows and columns for the sums which would make it dense.
+    Bordered,
+}
 
 pub(super) struct Jacobian {
     pattern: Pattern,
@@ -38,7 +48,7 @@ struct Addend {
 }
 
 impl Jacobian {
-    pub fn new(engine: &mut Checked<impl Engine>) -> Result<Jacobian, Error> {
+    pub fn new(engine: &mut Checked<impl Engine>, form: Form) -> Result<Jacobian, Error> {
         let entry = engine.find_derivative(Call::JacobianTerms)?;
         let of_terms = &engine.interface().entries[entry];
         let of_rhs = &engine.interface().entries[engine.find_entry(Call::Rhs)?];
@@ -50,6 +60,10 @@ impl Jacobian {
         };
 
         let mut system = System::read(engine, dimensions)?;
+        if form == Form::Bordered && system.intermediates > 0 {
+            let sums = border::wide_sums(&system)?;
+            system = system.with_unknowns(&sums)?;
+        }
         let deciding = std::mem::take(&mut system.deciding);
         let term_count = system.terms;
         let (pattern, way) = if system.intermediates == 0 {

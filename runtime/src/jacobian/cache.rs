@@ -1,14 +1,20 @@
 //! Keeps an instance's Jacobian from call to call, and tells a host when its pattern has changed.
 
-use super::assemble::Jacobian;
+use super::assemble::{Form, Jacobian};
 use super::pattern::Pattern;
 use crate::checked::Checked;
 use crate::{Engine, Error, check};
 use esmc_plan::Input;
 
-/// An instance's Jacobian, from its first use on.
-#[derive(Default)]
+/// An instance's Jacobian in each of its forms.
 pub(crate) struct Cache {
+    pub plain: Kept,
+    pub bordered: Kept,
+}
+
+/// One form of it, from its first use on.
+pub(crate) struct Kept {
+    form: Form,
     jacobian: Option<Box<Jacobian>>,
     /// Whether something that decides the pattern has been set since it was built.
     is_stale: bool,
@@ -16,17 +22,29 @@ pub(crate) struct Cache {
     has_changed: bool,
 }
 
+impl Default for Cache {
+    fn default() -> Self {
+        let kept = |form| Kept { form, jacobian: None, is_stale: false, has_changed: false };
+        Cache { plain: kept(Form::Plain), bordered: kept(Form::Bordered) }
+    }
+}
+
 impl Cache {
     /// Hears that an input has been set.
     pub fn note_input(&mut self, input: Input) {
-        self.is_stale |= self.jacobian.as_ref().is_some_and(|jacobian| jacobian.depends_on(input));
+        for kept in [&mut self.plain, &mut self.bordered] {
+            kept.is_stale |= kept.jacobian.as_ref().is_some_and(|jacobian| jacobian.depends_on(input));
+        }
     }
 
     /// Hears that a size has changed.
     pub fn note_sizes(&mut self) {
-        self.is_stale = true;
+        self.plain.is_stale = true;
+        self.bordered.is_stale = true;
     }
+}
 
+impl Kept {
     /// Counts the entries of the present pattern, which the host thereby accepts.
     pub fn nonzeros(&mut self, engine: &mut Checked<impl Engine>) -> Result<usize, Error> {
         // A host that makes room for the 0 nonzeros of a failure must not be given more.
@@ -65,7 +83,7 @@ impl Cache {
 
     fn refresh(&mut self, engine: &mut Checked<impl Engine>) -> Result<(), Error> {
         if self.jacobian.is_none() || self.is_stale {
-            let new = Jacobian::new(engine)?;
+            let new = Jacobian::new(engine, self.form)?;
             self.has_changed |= self.jacobian.as_ref().is_some_and(|old| old.pattern() != new.pattern());
             self.jacobian = Some(Box::new(new));
             self.is_stale = false;

@@ -4,9 +4,11 @@
 //! that they allow: none at all, one gather, or an elimination.
 
 mod assemble;
+mod border;
 mod cache;
 mod eliminate;
 mod lists;
+mod order;
 mod pattern;
 mod system;
 

@@ -1,6 +1,6 @@
 //! Reading a model's tables into rows of terms.
 
-use super::lists::{filled, reserve};
+use super::lists::{filled, reserve, room};
 use crate::checked::Checked;
 use crate::{Buffer, BufferMut, Engine, Error};
 use esmc_plan::Call;
@@ -103,6 +103,32 @@ impl System {
         self.edges = edges;
         self.starts = starts;
         Ok(())
+    }
+
+    /// The same system with some intermediates, in this order, as further rows of `du` and columns of `u`.
+    pub fn with_unknowns(mut self, chosen: &[usize]) -> Result<System, Error> {
+        let mut is_chosen = filled(self.intermediates, false)?;
+        chosen.iter().for_each(|&intermediate| is_chosen[intermediate] = true);
+        let in_order = || chosen.iter().copied().chain((0..self.intermediates).filter(|&other| !is_chosen[other]));
+        let mut new_columns = filled(self.intermediates, 0)?;
+        for (intermediate, column) in in_order().zip(self.columns as u32..) {
+            new_columns[intermediate] = column;
+        }
+
+        let mut edges = room(self.edges.len())?;
+        let mut starts = room(self.starts.len())?;
+        starts.push(0);
+        for row in (0..self.rows).chain(in_order().map(|intermediate| self.rows + intermediate)) {
+            let start = edges.len();
+            let column = |edge: Edge| self.intermediate(edge).map_or(edge.column, |old| new_columns[old]);
+            edges.extend(self.row(row).iter().map(|&edge| Edge { column: column(edge), ..edge }));
+            edges[start..].sort_unstable();
+            starts.push(edges.len());
+        }
+        self.rows += chosen.len();
+        self.columns += chosen.len();
+        self.intermediates -= chosen.len();
+        Ok(System { edges, starts, ..self })
     }
 
     pub fn row(&self, row: usize) -> &[Edge] {

@@ -9,6 +9,7 @@ use crate::refusal::Refusal;
 use crate::reverse::reverse;
 use crate::rhs::Rhs;
 use crate::store::Store;
+use crate::sums::name_sums;
 use crate::transpose::Sum;
 use esmc_tape::{Call, Def, Extent, Input, Node, Output, Poly, Port, Rule, Shape, Tape, Type, Value, View, cells};
 use std::collections::BTreeMap;
@@ -22,11 +23,14 @@ pub struct Wanted {
     pub inputs: bool,
     /// `jacobian_terms` and `jacobian_tables`.
     pub jacobian: bool,
+    /// Whether those leave a wide sum that many cells read an intermediate, as a linear solver wants it. The Jacobian
+    /// itself then takes longer to assemble.
+    pub bordered: bool,
 }
 
 impl Wanted {
     /// Every call.
-    pub const ALL: Wanted = Wanted { products: true, inputs: true, jacobian: true };
+    pub const ALL: Wanted = Wanted { products: true, inputs: true, jacobian: true, bordered: false };
 }
 
 /// Adds derivative calls to a model.
@@ -39,6 +43,9 @@ impl Wanted {
 pub fn add_entries(tape: &mut Tape, wanted: Wanted) -> Result<(), Vec<Refusal>> {
     if wanted == Wanted::default() {
         return Ok(());
+    }
+    if let Some(named) = name_sums(tape, wanted.bordered) {
+        *tape = named;
     }
     let rhs = Rhs::find(tape).map_err(|refusal| vec![refusal])?;
     let rates = tape.interface.ports[rhs.du.index()].len.clone();
@@ -63,7 +70,7 @@ pub fn add_entries(tape: &mut Tape, wanted: Wanted) -> Result<(), Vec<Refusal>> 
         add_reverse(tape, &rhs, vjp, &inputs)?;
     }
     if wanted.jacobian {
-        jacobian::add_entries(tape, &rhs)?;
+        jacobian::add_entries(tape, &rhs, wanted.bordered)?;
     }
     Ok(())
 }

@@ -57,7 +57,8 @@ impl<'a> Seeded<'a> {
             }
         }
         pass.activity.declare(pass.tape, cone, false);
-        pass.exprs.clear();
+        // Clearing would take as long for each later cone as for the largest so far.
+        pass.exprs = FxHashMap::default();
     }
 }
 

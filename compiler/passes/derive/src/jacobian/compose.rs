@@ -2,10 +2,11 @@
 
 use super::band::Band;
 use crate::algebra::Algebra;
-use crate::nest::{Loop, moves};
+use crate::nest::{Loop, moves, points};
 use crate::pieces::{chain, pieces};
 use crate::rules::zero_with;
 use crate::store::Store;
+use esmc_plan::derivative::WIDE_SUM;
 use esmc_tape::{Def, Expr, Subs, Tape, Value};
 use rustc_hash::FxHashMap;
 
@@ -13,13 +14,21 @@ use rustc_hash::FxHashMap;
 const MAX_PRODUCTS: usize = 2048;
 /// The most terms in a row of the product of two bands that both have loops.
 const MAX_PRODUCT_WIDTH: i64 = 1024;
+/// The most stencils that are multiplied into one. Each adds to the conditions of every band, at its boundaries.
+const MAX_STENCILS: usize = 6;
+/// A wide sum is copied into the rows that read it unless each of its cells is read this often.
+const MANY_READS: f64 = 4.0;
 
 pub(super) struct Composer {
     pub store: Store,
     /// The bands of each statement so far. Their sources are parts of the state, or intermediates.
     pub bands: FxHashMap<Value, Vec<Band>>,
     uses: FxHashMap<Value, Uses>,
+    /// For each statement so far, the longest chain of stencils that has been multiplied into its bands.
+    stencils: FxHashMap<Value, usize>,
     canonical: FxHashMap<Expr, Expr>,
+    /// As in [`Wanted`](crate::Wanted).
+    bordered: bool,
 }
 
 /// The bands that read one value.
@@ -28,6 +37,14 @@ struct Uses {
     count: usize,
     /// Whether one reads it other than cell by cell. Its weights are then stored, for all of its readers.
     is_shifted: bool,
+    /// How often they read each of its cells, on average and at most.
+    reads: f64,
+}
+
+impl Uses {
+    fn is_stencil(self) -> bool {
+        self.is_shifted && self.count > 1
+    }
 }
 
 /// What bands have in common whose terms can be added.
@@ -41,14 +58,23 @@ struct Place {
 
 impl Composer {
     /// Takes the bands of every statement, before any product.
-    pub fn new<'a>(tape: &mut Tape, store: Store, all: impl Iterator<Item = &'a Band>) -> Self {
+    pub fn new<'a>(tape: &mut Tape, store: Store, all: impl Iterator<Item = &'a Band>, bordered: bool) -> Self {
         let mut uses = FxHashMap::<Value, Uses>::default();
         for band in all {
             let known = uses.entry(band.source).or_default();
             known.count += 1;
             known.is_shifted |= band.column != tape.axes(&tape[band.source].shape.clone());
+            let cells: f64 = tape[band.source].shape.iter().map(|extent| extent.max as f64).product();
+            known.reads += points(tape, &band.loops) as f64 / cells;
         }
-        Composer { store, bands: FxHashMap::default(), uses, canonical: FxHashMap::default() }
+        Composer {
+            store,
+            uses,
+            bordered,
+            bands: FxHashMap::default(),
+            stencils: FxHashMap::default(),
+            canonical: FxHashMap::default(),
+        }
     }
 
     /// Takes in a statement's own bands, after those of its operands.
@@ -56,7 +82,7 @@ impl Composer {
         let mut merged: Vec<Vec<Band>> = Vec::new();
         let mut places: FxHashMap<Place, usize> = FxHashMap::default();
         for outer in own {
-            for mut band in self.through(tape, outer) {
+            for mut band in self.through(tape, value, outer) {
                 if band.is_empty(tape) {
                     continue;
                 }
@@ -75,21 +101,42 @@ impl Composer {
         self.bands.insert(value, merged.iter().map(|parts| merge(tape, parts)).collect());
     }
 
-    /// The products of a band with those of its source, or the band itself if the source stays an intermediate.
-    fn through(&mut self, tape: &mut Tape, outer: Band) -> Vec<Band> {
-        let Some(inner) = self.bands.get(&outer.source) else { return vec![outer] };
+    /// The products of a band of `value` with those of its source, or the band itself if the source is a part of the state
+    /// or stays an intermediate.
+    fn through(&mut self, tape: &mut Tape, value: Value, outer: Band) -> Vec<Band> {
         let uses = self.uses[&outer.source];
-        let width = outer.width(tape);
-        let is_small = uses.count == 1 || uses.count * inner.len() <= MAX_PRODUCTS;
-        let fits = |tape: &mut Tape, band: &Band| {
-            let other = band.width(tape);
-            band.shape(tape).is_some() && (width.min(other) <= 1 || width.saturating_mul(other) <= MAX_PRODUCT_WIDTH)
-        };
-        let is_map = matches!(tape[outer.source].def, Def::Map(_));
-        if !is_map || !is_small || !inner.iter().all(|band| fits(tape, band)) {
+        let stencils = self.stencils.get(&outer.source).copied().unwrap_or(0) + usize::from(uses.is_stencil());
+        let inner = self.bands.get(&outer.source);
+        let inner = inner.filter(|inner| stencils <= MAX_STENCILS && self.is_worth_multiplying(tape, &outer, inner));
+        let known = self.stencils.entry(value).or_default();
+        let Some(inner) = inner else {
+            *known = usize::from(uses.is_stencil()).max(*known);
             return vec![outer];
-        }
+        };
+        *known = stencils.max(*known);
         inner.iter().map(|inner| product(tape, &mut self.store, &outer, inner, uses.is_shifted)).collect()
+    }
+
+    /// Whether the products of a band with those of its source have a form, and are few and narrow enough.
+    fn is_worth_multiplying(&self, tape: &mut Tape, outer: &Band, inner: &[Band]) -> bool {
+        let uses = self.uses[&outer.source];
+        let is_map = matches!(tape[outer.source].def, Def::Map(_));
+        let is_small = uses.count == 1 || uses.count * inner.len() <= MAX_PRODUCTS;
+        if !is_map || !is_small {
+            return false;
+        }
+        let width = outer.width(tape);
+        let mut terms = 0_i64;
+        for band in inner {
+            let other = band.width(tape);
+            let fits = width.min(other) <= 1 || width.saturating_mul(other) <= MAX_PRODUCT_WIDTH;
+            if !fits || band.shape(tape).is_none() {
+                return false;
+            }
+            terms = terms.saturating_add(other);
+        }
+        let is_shared_sum = terms >= WIDE_SUM as i64 && uses.reads >= MANY_READS;
+        !(self.bordered && is_shared_sum)
     }
 
     /// One form for all the ways to write a wrapped subscript, so that bands at one place are seen to be.

@@ -3,7 +3,7 @@
 //! Each statement's reads give its own [`Band`]s, from one reverse walk of its expression. The chain rule then
 //! multiplies bands symbolically, so a mechanism gets one expression for each nonzero of its block, and a stencil
 //! of a stencil one for each offset. Where that has no cheap form (a sweep, a scatter, a product of two dense
-//! bands), the value stays an *intermediate*, which the runtime eliminates numerically.
+//! bands, a long chain of stencils), the value stays an *intermediate*, which the runtime eliminates numerically.
 
 mod band;
 mod compose;
@@ -23,8 +23,8 @@ use compose::Composer;
 use esmc_tape::{Expr, Tape, Value};
 use structure::Structure;
 
-/// Adds `jacobian_terms` and `jacobian_tables`.
-pub(crate) fn add_entries(tape: &mut Tape, rhs: &Rhs) -> Result<(), Vec<Refusal>> {
+/// Adds `jacobian_terms` and `jacobian_tables`. `bordered` is as in [`Wanted`](crate::Wanted).
+pub(crate) fn add_entries(tape: &mut Tape, rhs: &Rhs, bordered: bool) -> Result<(), Vec<Refusal>> {
     let mut activity = Activity::new(tape, rhs.arguments(tape, rhs.u));
     let path = activity.path(tape, &rhs.outputs()).differentiable()?;
     let mut structure = Structure::new(tape, activity);
@@ -41,7 +41,7 @@ pub(crate) fn add_entries(tape: &mut Tape, rhs: &Rhs) -> Result<(), Vec<Refusal>
     }
 
     // The chain rule, operands first.
-    let mut composer = Composer::new(tape, store, own.iter().flat_map(|(_, bands)| bands));
+    let mut composer = Composer::new(tape, store, own.iter().flat_map(|(_, bands)| bands), bordered);
     for (value, bands) in own {
         composer.statement(tape, value, bands);
     }

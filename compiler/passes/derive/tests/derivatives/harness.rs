@@ -51,7 +51,11 @@ impl Subject {
     }
 
     pub fn from_text(text: String, sizes: &[i64]) -> Subject {
-        let mut instance = esmc_interp::instance(derive(&text, Wanted::ALL)).unwrap();
+        Subject::derived(text, sizes, Wanted::ALL)
+    }
+
+    pub fn derived(text: String, sizes: &[i64], wanted: Wanted) -> Subject {
+        let mut instance = esmc_interp::instance(derive(&text, wanted)).unwrap();
         instance.set_sizes(sizes).unwrap();
         let mut rng = Rng::with_seed(1);
         let u = (0..instance.state_count()).map(|_| 0.5 + rng.f64()).collect();
