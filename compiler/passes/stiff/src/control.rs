@@ -4,7 +4,7 @@
 //! whose estimate is exactly 0 are not counted, so those that stand still make the others no less accurate.
 
 use crate::buffer::Writer;
-use crate::layout::{Evaluation, Layout, Vector};
+use crate::layout::{Evaluation, Layout, Sum, Vector};
 use crate::staleness::Staleness;
 use crate::system::{FAULTLESS, System};
 use esmc_derive::Algebra;
@@ -225,10 +225,31 @@ fn pole_penalty(writer: &mut Writer, layout: &mut dyn Layout, start: &Evaluation
         let weight = tape.select(is_below, weight_if_below, weight_if_not);
         tape.select(counts, weight, zero)
     });
-    let pairs = layout.sum(writer, &halves);
+    let mut pairs = layout.sum(writer, &halves);
+    if let Some(of_sums) = pairs_among_sums(writer, layout) {
+        pairs = writer.tape.add(pairs, of_sums);
+    }
     let whole_pairs = writer.tape.unary(UnaryOp::Floor, pairs);
     let is_odd = writer.tape.compare(CompareOp::Gt, pairs, whole_pairs);
     writer.tape.select(is_odd, penalty, zero)
+}
+
+/// What the pivots of any sums add to the pairs of negative ones. Whether a sum has changed its sign is not known, so two
+/// sums are never paired off.
+fn pairs_among_sums(writer: &mut Writer, layout: &dyn Layout) -> Option<Expr> {
+    let sums = layout.sums(writer);
+    let tape = &mut *writer.tape;
+    let [half, unpaired] = [0.5, UNPAIRED].map(|number| tape.float(number));
+    let half_if_negative = |Sum { pivot, change }| {
+        let has_moved = tape.test(change, CompareOp::Ne, 0.0);
+        let is_negative = tape.test(pivot, CompareOp::Lt, 0.0);
+        let counts = tape.and(has_moved, is_negative);
+        tape.mask(counts, half)
+    };
+    let halves: Vec<Expr> = sums.into_iter().map(half_if_negative).collect();
+    let pairs = tape.sum(&halves)?;
+    let are_several = tape.compare(CompareOp::Gt, pairs, half);
+    Some(tape.select(are_several, unpaired, pairs))
 }
 
 /// The least that an amount may be after a step: `abstol` below 0, or below where it was if that is less. One that the

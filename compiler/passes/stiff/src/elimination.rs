@@ -2,13 +2,14 @@
 //!
 //! Pivots are on the diagonal, which the step's own term keeps large, and are chosen by Markowitz's rule: the one whose
 //! elimination updates the fewest entries goes first. A band stays a band, and a mechanism's radicals come last.
+//! Only the [sums](crate::border) that are kept as unknowns come after those.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
 
 /// The pattern of L and U in one matrix, by rows, with the unknowns numbered in the order of elimination.
 pub struct Factors {
-    /// The original number of each unknown.
+    /// The original number of each unknown. The sums follow these, and keep their numbers.
     pub order: Vec<usize>,
     /// Where each row starts among the entries, and then their number.
     starts: Vec<usize>,
@@ -40,10 +41,11 @@ impl Remaining {
 }
 
 impl Factors {
-    /// `pattern` has the columns of each row, with or without the diagonal. None if factoring would take more than
-    /// `most_products`.
-    pub fn new(pattern: &[Vec<usize>], most_products: usize) -> Option<Factors> {
+    /// `pattern` has the columns of each row, with or without the diagonal. Its last rows and columns are so many `sums`.
+    /// None if factoring would take more than `most_products`.
+    pub fn new(pattern: &[Vec<usize>], sums: usize, most_products: usize) -> Option<Factors> {
         let size = pattern.len();
+        let unknowns = size - sums;
         let mut left = Remaining { rows: vec![BTreeSet::new(); size], columns: vec![BTreeSet::new(); size] };
         for (row, columns) in pattern.iter().enumerate() {
             for &column in columns.iter().filter(|&&column| column != row) {
@@ -52,19 +54,20 @@ impl Factors {
             }
         }
 
-        let mut queue: BTreeSet<(usize, usize)> = (0..size).map(|unknown| (left.cost(unknown), unknown)).collect();
+        let mut queue: BTreeSet<(usize, usize)> = (0..unknowns).map(|unknown| (left.cost(unknown), unknown)).collect();
+        let mut sums = unknowns..size;
         let mut order = Vec::new();
         let mut filled: Vec<Vec<usize>> = (0..size).map(|row| vec![row]).collect();
         let mut products = 0;
-        while let Some((cost, pivot)) = queue.pop_first() {
-            products += cost;
+        while let Some(pivot) = queue.pop_first().map(|(_, pivot)| pivot).or_else(|| sums.next()) {
+            products += left.cost(pivot);
             if products > most_products {
                 return None;
             }
             order.push(pivot);
             let right = std::mem::take(&mut left.rows[pivot]);
             let below = std::mem::take(&mut left.columns[pivot]);
-            let touched: Vec<usize> = right.union(&below).copied().collect();
+            let touched: Vec<usize> = right.union(&below).copied().filter(|&other| other < unknowns).collect();
             for &unknown in &touched {
                 queue.remove(&(left.cost(unknown), unknown));
             }
@@ -80,13 +83,15 @@ impl Factors {
             }
             queue.extend(touched.into_iter().map(|unknown| (left.cost(unknown), unknown)));
         }
+        order.truncate(unknowns);
         Some(Factors::renumbered(order, &filled, products))
     }
 
     fn renumbered(order: Vec<usize>, filled: &[Vec<usize>], products: usize) -> Factors {
         let mut factors = Factors { order, starts: vec![0], columns: Vec::new(), diagonals: Vec::new(), products };
-        let places = factors.places();
-        for (row, &unknown) in factors.order.iter().enumerate() {
+        let sums = factors.order.len()..filled.len();
+        let places = places(&factors.order, filled.len());
+        for (row, unknown) in factors.order.iter().copied().chain(sums).enumerate() {
             let mut columns: Vec<usize> = filled[unknown].iter().map(|&column| places[column]).collect();
             columns.sort_unstable();
             factors.diagonals.push(factors.columns.len() + columns.partition_point(|&column| column < row));
@@ -96,17 +101,19 @@ impl Factors {
         factors
     }
 
-    /// The new number of each unknown.
+    /// The new number of each unknown, and then of each sum.
     pub fn places(&self) -> Vec<usize> {
-        let mut places = vec![0; self.order.len()];
-        for (place, &unknown) in self.order.iter().enumerate() {
-            places[unknown] = place;
-        }
-        places
+        places(&self.order, self.size())
     }
 
+    /// The number of rows, with those of the sums.
     pub fn size(&self) -> usize {
-        self.order.len()
+        self.diagonals.len()
+    }
+
+    /// The rows of the sums.
+    pub fn sums(&self) -> Range<usize> {
+        self.order.len()..self.size()
     }
 
     /// The entries of a row.
@@ -144,6 +151,14 @@ impl Factors {
     }
 }
 
+fn places(order: &[usize], size: usize) -> Vec<usize> {
+    let mut places: Vec<usize> = (0..size).collect();
+    for (place, &unknown) in order.iter().enumerate() {
+        places[unknown] = place;
+    }
+    places
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -151,7 +166,7 @@ mod tests {
     #[test]
     fn an_unknown_that_meets_all_others_goes_last_and_leaves_no_fill() {
         let arrow: Vec<Vec<usize>> = (0..6).map(|row| if row == 0 { (1..6).collect() } else { vec![0] }).collect();
-        let factors = Factors::new(&arrow, 100).unwrap();
+        let factors = Factors::new(&arrow, 0, 100).unwrap();
         assert!(factors.places()[0] >= 4, "{:?}", factors.order);
         assert_eq!((factors.columns.len(), factors.products), (6 + 10, 5));
     }
@@ -160,11 +175,11 @@ mod tests {
     fn a_band_stays_a_band_and_a_ring_fills_one_row_and_one_column() {
         let band: Vec<Vec<usize>> =
             (0..50_usize).map(|row| (row.saturating_sub(2)..50.min(row + 3)).collect()).collect();
-        assert_eq!(Factors::new(&band, 1000).unwrap().columns.len(), band.concat().len());
+        assert_eq!(Factors::new(&band, 0, 1000).unwrap().columns.len(), band.concat().len());
         let ring: Vec<Vec<usize>> = (0..50).map(|row| vec![(row + 1) % 50, (row + 49) % 50]).collect();
-        let factors = Factors::new(&ring, 1000).unwrap();
+        let factors = Factors::new(&ring, 0, 1000).unwrap();
         assert_eq!(factors.columns.len(), 150 + 2 * 47);
         assert_eq!(factors.updates().concat().len(), factors.products);
-        assert!(Factors::new(&ring, factors.products - 1).is_none());
+        assert!(Factors::new(&ring, 0, factors.products - 1).is_none());
     }
 }

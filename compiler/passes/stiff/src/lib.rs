@@ -7,12 +7,14 @@
 //! |---|---|
 //! | `unroll` | writes each rate as one expression of a lane's state, time and inputs |
 //! | `constants` | parts what follows from the inputs alone, which is computed once for each cell |
+//! | `border` | differentiates, keeping wide sums as unknowns so that the matrix stays sparse |
 //! | `elimination` | orders the unknowns, and finds the pattern of the factors |
-//! | `system` | runs those steps, and differentiates |
+//! | `system` | runs those steps |
 //! | `attempt`, `staleness`, `control` | the stages of a method, and the verdict on its step |
 //! | `layout` | makes calls of all that: one for a small model, or some that the stages share for a large one |
 
 mod attempt;
+mod border;
 mod buffer;
 mod constants;
 mod control;

@@ -1,5 +1,6 @@
 //! The equations of one lane: its rates, their exact derivatives, and the pattern of the factors.
 
+use crate::border;
 use crate::buffer::Writer;
 use crate::constants::{self, Constants};
 use crate::elimination::Factors;
@@ -56,18 +57,18 @@ impl System {
         let constants = constants::part(writer, &mut roots, &own_leaves, &moving);
         let fault = roots.pop().expect("there is a status");
 
-        let mut partials = esmc_derive::partials(writer.tape, &roots, &moving, MOST_PARTIALS)
-            .ok_or_else(|| Refusal::of_model("the Jacobian of one cell is too dense to write out".into()))?;
-        let drift: Vec<Option<Partial>> = partials.iter_mut().map(|row| row.pop_if(|last| last.leaf == size)).collect();
+        let too_dense = || Refusal::of_model("the Jacobian of one cell is too dense to write out".into());
+        let partials = border::partials(writer, &roots, &leaves.state, MOST_PARTIALS).ok_or_else(too_dense)?;
+        let drift = esmc_derive::partials(writer.tape, &roots, &[leaves.time], MOST_PARTIALS).ok_or_else(too_dense)?;
         let pattern: Vec<Vec<usize>> = partials.iter().map(|row| row.iter().map(|one| one.leaf).collect()).collect();
-        let factors = Factors::new(&pattern, MOST_PRODUCTS).ok_or_else(|| {
+        let factors = Factors::new(&pattern, pattern.len() - size, MOST_PRODUCTS).ok_or_else(|| {
             Refusal::of_model(format!("factoring the Jacobian of one cell takes more than {MOST_PRODUCTS} products"))
         })?;
 
         let tape = &mut *writer.tape;
         let zero = tape.float(0.0);
-        let has_drift = drift.iter().any(Option::is_some);
-        let drift: Vec<Expr> = drift.iter().map(|one| one.as_ref().map_or(zero, |one| finite(tape, one))).collect();
+        let has_drift = drift.iter().any(|row| !row.is_empty());
+        let drift: Vec<Expr> = drift.iter().map(|row| row.first().map_or(zero, |one| finite(tape, one))).collect();
         let is_amount = amounts(tape, request);
         let jacobian = entries(tape, &partials, &factors);
         let (buffers, tolerances) = buffers(writer, size, own_port, &constants);
@@ -87,8 +88,9 @@ impl System {
         })
     }
 
+    /// The elements of the state. The factors may have further rows, for [sums](crate::border).
     pub fn unknowns(&self) -> usize {
-        self.factors.size()
+        self.state.len()
     }
 
     /// About how many operations one evaluation of the rates and the Jacobian takes, with one factoring.
@@ -110,7 +112,11 @@ impl System {
         let mut values = self.at(tape, &present, time, state).into_iter();
         let mut matrix: Vec<Option<Expr>> =
             self.jacobian.iter().map(|entry| entry.and_then(|_| values.next())).collect();
-        for &entry in &self.factors.diagonals {
+        let (of_state, of_sums) = self.factors.diagonals.split_at(self.unknowns());
+        for &entry in of_sums {
+            matrix[entry] = Some(tape.float(-1.0));
+        }
+        for &entry in of_state {
             matrix[entry] = Some(match matrix[entry] {
                 Some(partial) => tape.sub(partial, diagonal),
                 None => tape.neg(diagonal),

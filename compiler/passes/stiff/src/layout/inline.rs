@@ -1,6 +1,6 @@
 //! An attempt as one call, with every operation written out. Values stay in registers, and stages overlap.
 
-use super::operations::{Evaluation, Layout, Vector, first_fault};
+use super::operations::{Evaluation, Layout, Sum, Vector, first_fault};
 use super::unrolled;
 use crate::buffer::{Filling, Writer};
 use crate::system::System;
@@ -12,11 +12,13 @@ pub struct Inline<'a> {
     system: &'a System,
     /// The entries of the factors, once an attempt has them.
     factors: Vec<Expr>,
+    /// The first solution with them, with the rows of the sums.
+    first_solution: Option<Vec<Expr>>,
 }
 
 impl<'a> Inline<'a> {
     pub fn new(system: &'a System) -> Self {
-        Inline { system, factors: Vec::new() }
+        Inline { system, factors: Vec::new(), first_solution: None }
     }
 }
 
@@ -49,15 +51,26 @@ impl Layout for Inline<'_> {
         let state = self.vector(writer, self.system.buffers.state).0;
         let matrix = self.system.matrix(writer.tape, diagonal, time, &state);
         self.factors = unrolled::factor(writer, &self.system.factors, &matrix);
+        self.first_solution = None;
         self.system.drift.as_ref().map(|drift| Vector(self.system.at(writer.tape, drift, time, &state)))
     }
 
     fn pivots(&self, _: &mut Writer) -> Vector {
-        Vector(self.system.factors.diagonals.iter().map(|&entry| self.factors[entry]).collect())
+        let diagonals = &self.system.factors.diagonals[..self.system.unknowns()];
+        Vector(diagonals.iter().map(|&entry| self.factors[entry]).collect())
+    }
+
+    fn sums(&self, _: &mut Writer) -> Vec<Sum> {
+        let pattern = &self.system.factors;
+        let solution = self.first_solution.as_ref().expect("a stage has been solved");
+        pattern.sums().map(|row| Sum { pivot: self.factors[pattern.diagonals[row]], change: solution[row] }).collect()
     }
 
     fn solve(&mut self, writer: &mut Writer, side: &Vector) -> Vector {
-        Vector(unrolled::solve(writer, &self.system.factors, &self.factors, &side.0))
+        let solution = unrolled::solve(writer, &self.system.factors, &self.factors, &side.0);
+        let of_state = solution[..self.system.unknowns()].to_vec();
+        self.first_solution.get_or_insert(solution);
+        Vector(of_state)
     }
 
     fn filling(&self, port: Port, vector: Vector) -> Filling {

@@ -15,5 +15,5 @@ mod tables;
 mod unrolled;
 
 pub use inline::Inline;
-pub use operations::{Evaluation, Layout, Vector};
+pub use operations::{Evaluation, Layout, Sum, Vector};
 pub use staged::Staged;

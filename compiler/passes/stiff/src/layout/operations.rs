@@ -18,6 +18,14 @@ pub struct Evaluation {
     pub fault: Expr,
 }
 
+/// One of the [sums](crate::border) that are kept as unknowns, within an attempt.
+pub struct Sum {
+    /// The reciprocal of its pivot.
+    pub pivot: Expr,
+    /// Its part of the first stage's solution.
+    pub change: Expr,
+}
+
 /// The operations of a Rosenbrock method that are not done element by element.
 pub trait Layout {
     /// The number of each row.
@@ -42,6 +50,9 @@ pub trait Layout {
 
     /// The reciprocal of each row's pivot in those factors.
     fn pivots(&self, writer: &mut Writer) -> Vector;
+
+    /// The sums in those factors, once a stage has been solved.
+    fn sums(&self, writer: &mut Writer) -> Vec<Sum>;
 
     /// Solves with those factors.
     fn solve(&mut self, writer: &mut Writer, side: &Vector) -> Vector;

@@ -3,7 +3,7 @@
 //! The rates and the Jacobian are written out once each. So are factoring and solving, up to a limit. Beyond it they
 //! follow tables, and their code has one size for any model.
 
-use super::operations::{Evaluation, Layout, Vector, first_fault};
+use super::operations::{Evaluation, Layout, Sum, Vector, first_fault};
 use super::{tables, unrolled};
 use crate::buffer::{Filling, Writer};
 use crate::system::System;
@@ -27,6 +27,8 @@ pub struct Staged<'a> {
     /// From the state to the factors.
     factoring: Vec<Invocation>,
     pub solve: Invocation,
+    /// The first solution with the present factors.
+    first_solution: Option<Port>,
     /// The calls of the attempt so far.
     calls: Vec<Invocation>,
 }
@@ -40,7 +42,7 @@ impl<'a> Staged<'a> {
         let drift = system.drift.as_ref().map(|_| writer.buffer("drift", size));
         let pattern = &system.factors;
         let factors = writer.buffer("factors", pattern.columns.len());
-        let solution = writer.buffer("solution", size);
+        let solution = writer.buffer("solution", pattern.size());
 
         let (matrix, of_drift) = jacobian(writer, system, clock, drift);
         let (factoring, solve) = if is_unrolled {
@@ -61,6 +63,7 @@ impl<'a> Staged<'a> {
             rates: add_rates(writer, system, point, clock),
             factoring,
             solve,
+            first_solution: None,
             calls: Vec::new(),
             system,
             point,
@@ -151,6 +154,7 @@ impl Layout for Staged<'_> {
     fn factor(&mut self, writer: &mut Writer, time: Expr, diagonal: Expr) -> Option<Vector> {
         self.calls.push(writer.call("diagonal", &[Filling::rows(self.clock, vec![time, diagonal])]));
         self.calls.extend(self.factoring.clone());
+        self.first_solution = None;
         self.drift.map(|port| self.vector(writer, port))
     }
 
@@ -161,10 +165,19 @@ impl Layout for Staged<'_> {
         })
     }
 
+    fn sums(&self, writer: &mut Writer) -> Vec<Sum> {
+        let pattern = &self.system.factors;
+        let solution = self.first_solution.expect("a stage has been solved");
+        let sum =
+            |row| Sum { pivot: writer.row(self.factors, pattern.diagonals[row]), change: writer.row(solution, row) };
+        pattern.sums().map(sum).collect()
+    }
+
     fn solve(&mut self, writer: &mut Writer, side: &Vector) -> Vector {
         let filling = self.filling(self.side, side.clone());
         self.calls.push(writer.call("side", &[filling]));
-        let stage = self.invoke(writer, self.solve.clone(), "stage", self.system.unknowns());
+        let stage = self.invoke(writer, self.solve.clone(), "stage", self.system.factors.size());
+        self.first_solution.get_or_insert(stage);
         self.vector(writer, stage)
     }
 

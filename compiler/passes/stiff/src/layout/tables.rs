@@ -40,6 +40,7 @@ pub fn add_factoring(writer: &mut Writer, pattern: &Factors, matrix: Port, facto
 }
 
 /// Adds the call from the factors and a right side to the solution: a sweep down the rows, and one back up.
+/// The side lacks the rows of any sums, which therefore read as 0. The solution has them.
 pub fn add_solving(writer: &mut Writer, pattern: &Factors, factors: Port, side: Port, result: Port) -> Invocation {
     let size = pattern.size();
     let row = writer.row_index(size);

@@ -31,9 +31,10 @@ pub fn factor(writer: &mut Writer, pattern: &Factors, matrix: &[Option<Expr>]) -
     factors
 }
 
-/// The solution for a right side.
+/// The solution for a right side, which lacks the rows of any sums. The solution has them.
 pub fn solve(writer: &mut Writer, pattern: &Factors, factors: &[Expr], side: &[Expr]) -> Vec<Expr> {
     let mut x = side.to_vec();
+    x.resize(pattern.size(), writer.tape.float(0.0));
     for row in 0..pattern.size() {
         let terms: Vec<_> = pattern.lower(row).map(|entry| [factors[entry], x[pattern.columns[entry]]]).collect();
         let total = add_products(writer.tape, Some(x[row]), &terms);

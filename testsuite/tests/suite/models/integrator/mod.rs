@@ -3,6 +3,7 @@
 mod accuracy;
 mod failures;
 mod lanes;
+mod sums;
 mod unrolled;
 
 use super::{Document, assert_says};
