@@ -6,6 +6,7 @@ mod forcing;
 mod inline_tests;
 mod netcdf;
 mod run;
+mod sums;
 
 use crate::Folder;
 use serde_json::{Map, Value, json};

@@ -36,6 +36,7 @@ mod vectors;
 
 pub use curve::Curve;
 pub use integrator::{Integrator, Miss};
+pub use lu::Cost;
 pub use noise::Rounding;
 pub use outcome::{Failure, Work};
 pub use setup::{Bounds, Method, Setup};

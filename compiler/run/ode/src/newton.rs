@@ -45,7 +45,7 @@ pub struct Newton {
 
 impl Newton {
     pub fn new(pattern: &Pattern) -> Result<Self, Failure> {
-        let vector = vec![0.0; pattern.row_start.len() - 1];
+        let vector = vec![0.0; pattern.unknowns()];
         Ok(Newton {
             lu: Lu::new(pattern).ok_or(Failure::NoMemory)?,
             jacobian: vec![0.0; pattern.columns.len()],

@@ -1,49 +1,58 @@
-//! Turns the compressed rows of a Jacobian into the compressed columns that faer factorises.
+//! Turns the compressed rows of a Jacobian into the compressed columns that are factorised.
 
 use crate::Pattern;
-use faer::sparse::SymbolicSparseColMat;
+use std::ops::Range;
 
-/// A pattern by columns, with its whole diagonal.
+/// A pattern by columns, with its whole diagonal. Each column's rows ascend.
 pub struct Sparsity {
-    pub columns: SymbolicSparseColMat<usize>,
-    /// Where each entry of the rows goes.
+    /// Where each column starts in `rows`, and then their number.
+    pub starts: Vec<usize>,
+    pub rows: Vec<u32>,
+    /// Where each entry of the pattern goes.
     pub places: Vec<usize>,
     /// Where each entry of the diagonal is.
     pub diagonal: Vec<usize>,
-}
-
-/// An entry of the matrix. They sort by column, and then by row.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Entry {
-    column: usize,
-    row: usize,
-    /// Its position in the pattern. The diagonal is counted after the pattern's last.
-    source: usize,
 }
 
 impl Sparsity {
     /// The rows may list their columns in any order, and more than once.
     pub fn new(pattern: &Pattern) -> Self {
         let size = pattern.row_start.len() - 1;
-        let given = pattern.columns.len();
-        let mut entries: Vec<_> = (0..size).map(|row| Entry { column: row, row, source: given + row }).collect();
-        for (row, bounds) in pattern.row_start.windows(2).enumerate() {
-            entries.extend((bounds[0]..bounds[1]).map(|source| Entry { column: pattern.columns[source], row, source }));
-        }
-        entries.sort_unstable();
-
         let mut starts = vec![0; size + 1];
-        let mut rows = Vec::new();
-        let mut places = vec![0; given + size];
-        for same in entries.chunk_by(|a, b| a.column == b.column && a.row == b.row) {
-            same.iter().for_each(|entry| places[entry.source] = rows.len());
-            starts[same[0].column + 1] += 1;
-            rows.push(same[0].row);
-        }
+        for_each_entry(pattern, |_, column, is_new| starts[column + 1] += usize::from(is_new));
         for column in 0..size {
             starts[column + 1] += starts[column];
         }
-        let diagonal = places.split_off(given);
-        Sparsity { columns: SymbolicSparseColMat::new_checked(size, size, starts, None, rows), places, diagonal }
+
+        let mut rows = vec![0; starts[size]];
+        let mut ends = starts.clone();
+        let mut places = Vec::with_capacity(pattern.columns.len());
+        let mut diagonal = Vec::with_capacity(size);
+        for_each_entry(pattern, |row, column, is_new| {
+            ends[column] += usize::from(is_new);
+            let place = ends[column] - 1;
+            rows[place] = row as u32;
+            if diagonal.len() == row { diagonal.push(place) } else { places.push(place) }
+        });
+        Sparsity { starts, rows, places, diagonal }
+    }
+
+    pub fn size(&self) -> usize {
+        self.diagonal.len()
+    }
+
+    /// The entries of a column.
+    pub fn column(&self, column: usize) -> Range<usize> {
+        self.starts[column]..self.starts[column + 1]
+    }
+}
+
+/// Visits the diagonal of each row and then its entries, with the row, the column, and whether that place is new.
+fn for_each_entry(pattern: &Pattern, mut visit: impl FnMut(usize, usize, bool)) {
+    let mut last_rows = vec![usize::MAX; pattern.row_start.len()];
+    for (row, bounds) in pattern.row_start.windows(2).enumerate() {
+        for &column in [row].iter().chain(&pattern.columns[bounds[0]..bounds[1]]) {
+            visit(row, column, std::mem::replace(&mut last_rows[column], row) != row);
+        }
     }
 }

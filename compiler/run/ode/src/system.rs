@@ -50,4 +50,14 @@ pub struct Pattern {
     pub row_start: Vec<usize>,
     /// The column of each entry.
     pub columns: Vec<usize>,
+    /// How many of the last rows and columns are sums that many rates read, and would make the Jacobian dense. A sum's
+    /// row has its partials by the state and by earlier sums, and its column those of whatever reads it.
+    pub sums: usize,
+}
+
+impl Pattern {
+    /// The number of elements in the state.
+    pub fn unknowns(&self) -> usize {
+        self.row_start.len() - 1 - self.sums
+    }
 }

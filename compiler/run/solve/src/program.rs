@@ -58,6 +58,7 @@ impl Program {
         let compile = || {
             let mut request = Request { fast_math: self.execution.fast_math, ..Request::default() };
             request.derivatives.jacobian = jacobian;
+            request.derivatives.bordered = jacobian;
             esmc_driver::compile_adapted(self.tape.clone(), self.execution.backend, &request)
         };
         let slot = if jacobian { &self.with_jacobian } else { &self.plain };

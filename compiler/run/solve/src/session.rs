@@ -1,6 +1,5 @@
 //! One instance of a program, which gives way to one with the Jacobian when a method first asks for that.
 
-use crate::evaluate::pattern_of;
 use crate::probe::extents;
 use crate::program::Program;
 use esmc_driver::Error;
@@ -48,8 +47,10 @@ impl<'p> Session<'p> {
         if !self.has_jacobian {
             *self = self.with_jacobian(t, u)?;
         }
-        let pattern = pattern_of(&mut self.instance)?;
-        Ok(Pattern { row_start: pattern.row_start, columns: pattern.columns })
+        let pattern = self.instance.bordered_pattern()?;
+        let row_start = pattern.starts().to_vec();
+        let columns = pattern.columns().iter().map(|&column| column as usize).collect();
+        Ok(Pattern { sums: row_start.len() - 1 - u.len(), row_start, columns })
     }
 
     /// A new session that has the Jacobian and the present inputs.
@@ -86,7 +87,7 @@ impl<'p> Session<'p> {
     }
 
     pub fn jacobian(&mut self, t: f64, u: &[f64], values: &mut [f64]) -> bool {
-        self.instance.jacobian(t, u, values).is_ok()
+        self.instance.bordered_jacobian(t, u, values).is_ok()
     }
 
     /// Why the Jacobian was asked for in vain, if it was.

@@ -23,7 +23,7 @@ impl System for Scalar {
     }
 
     fn pattern(&mut self, _: f64, _: &[f64]) -> Option<Pattern> {
-        self.slope.map(|_| Pattern { row_start: vec![0, 1], columns: vec![0] })
+        self.slope.map(|_| Pattern { row_start: vec![0, 1], columns: vec![0], sums: 0 })
     }
 
     fn jacobian(&mut self, _: f64, u: &[f64], values: &mut [f64]) -> bool {
