@@ -1,6 +1,6 @@
 //! Decides which code a section deserves, from the time that it has taken and the time that compiling would.
 //!
-//! Better code is bought when it would have saved about two thirds of its price by now. A run that ends just then has
+//! Better code is bought when it would have saved about half of its price by now. A run that ends just then has
 //! lost the price, and a longer one gains. Time that a caller foresees counts as time that has been spent.
 
 use esmc_loops::ir::Program;
@@ -11,10 +11,10 @@ const SECTION_PRICE: Duration = Duration::from_millis(8);
 /// What it takes for each instruction of the loops, at either level.
 const QUICK_PRICE: Duration = Duration::from_micros(22);
 const THOROUGH_PRICE: Duration = Duration::from_micros(70);
-/// Wide vectors are about this many times as fast as Cranelift's.
-const WIDE_SPEEDUP: u32 = 3;
-/// Thorough code saves only a fifth of quick code's time, so that must be this many times its price.
-const THOROUGH_PATIENCE: u32 = 3;
+/// Quick code is about this many times as fast as Cranelift's.
+const WIDE_SPEEDUP: u32 = 2;
+/// Thorough code saves only about a quarter of quick code's time, so that must be this many times its price.
+const THOROUGH_PATIENCE: u32 = 2;
 
 /// The kinds of code, from the cheapest to the fastest.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -126,7 +126,7 @@ mod tests {
 
     #[test]
     fn wide_code_rises_in_two_steps_and_narrow_code_in_one() {
-        assert_eq!(rises(false), [(Level::Quick, 0.3), (Level::Thorough, 2.4)]);
+        assert_eq!(rises(false), [(Level::Quick, 0.3), (Level::Thorough, 1.6)]);
         assert_eq!(rises(true), [(Level::Thorough, 0.8)]);
     }
 

@@ -5,6 +5,7 @@
 
 use crate::Error;
 use inkwell::targets::TargetMachine;
+use std::sync::LazyLock;
 use target_lexicon::{Architecture, HOST};
 
 /// What code is generated for.
@@ -56,6 +57,12 @@ const NAMES: [(Level, &str); 6] = [
 impl Cpu {
     /// The one that this process runs on.
     pub fn host() -> Cpu {
+        // In a virtual machine, each question to the CPU goes through the hypervisor.
+        static HOST_CPU: LazyLock<Cpu> = LazyLock::new(Cpu::detect);
+        HOST_CPU.clone()
+    }
+
+    fn detect() -> Cpu {
         let level = match HOST.architecture {
             Architecture::X86_64 => Level::within(&TargetMachine::get_host_cpu_features().to_string_lossy()),
             _ => Level::Neon,
