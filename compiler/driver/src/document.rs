@@ -12,6 +12,8 @@ use std::sync::Arc;
 pub struct Document {
     source: Source,
     options: LoadOptions,
+    /// The test whose templates apply.
+    test: Option<usize>,
     model: Arc<Model>,
     pub(crate) log: Log,
 }
@@ -44,6 +46,18 @@ impl Document {
         Document::read(self.source.clone(), LoadOptions { model, ..self.options.clone() }, test)
     }
 
+    /// Reads the document again, with values for more of its metaparameters.
+    pub fn with_metaparameters(&self, values: &[(String, i64)]) -> Result<Document, Error> {
+        let mut options = self.options.clone();
+        options.metaparameters.extend_from_slice(values);
+        Document::read(self.source.clone(), options, self.test)
+    }
+
+    /// The same document with another model, which the caller has made from its own.
+    pub fn with_model(&self, model: Model) -> Document {
+        Document { model: Arc::new(model), ..self.clone() }
+    }
+
     fn read(source: Source, options: LoadOptions, test: Option<usize>) -> Result<Document, Error> {
         let mut log = Log::default();
         let reading = for_frontend(&options, test);
@@ -52,7 +66,7 @@ impl Document {
             Source::Text(text) => esmc_esm::load_str("document", text, Path::new("."), &reading),
         })?;
         log.verify_model("read", &model)?;
-        Ok(Document { source, options, model: Arc::new(model), log })
+        Ok(Document { source, options, test, model: Arc::new(model), log })
     }
 
     /// The flat model, as the frontend left it.

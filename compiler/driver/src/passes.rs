@@ -14,10 +14,19 @@ use esmc_tile::Resized;
 pub fn lower(model: &mut Model, log: &mut Log) -> Result<Tape, Error> {
     let events = log.time("events", || esmc_model::events::expose(model));
     log.verify_model("events", model)?;
-    let evaluate = |tape: &Tape, cells: &mut [f64]| esmc_interp::evaluate(passes::faults(tape), cells);
     let mut tape = log.time("lower", || esmc_lower::lower(model, evaluate))?;
     tape.interface.events = events;
     log.verified("lower", tape)
+}
+
+/// The members that a `distinct` faq of a model produces, before the rest of the model can be lowered.
+pub fn members(model: &Model, producer: esmc_model::ExprId) -> Result<Vec<f64>, Error> {
+    Ok(esmc_lower::members(model, producer, evaluate)?)
+}
+
+/// What lowering needs computed, it gets from the interpreter.
+fn evaluate(tape: &Tape, cells: &mut [f64]) -> Result<(), String> {
+    esmc_interp::evaluate(passes::faults(tape), cells)
 }
 
 /// Fits a frontend's tape to whoever will call it, and makes its faults explicit.

@@ -32,7 +32,7 @@ pub use build::members::Evaluator;
 
 use analysis::System;
 use demand::Lowerer;
-use esmc_model::Model;
+use esmc_model::{ExprId, Model};
 use esmc_source::Report;
 use esmc_tape::Tape;
 
@@ -50,4 +50,10 @@ pub fn lower(model: &Model, evaluate: Evaluator) -> Result<Tape, Report> {
     let mut lowerer = Lowerer::new(&system, evaluate);
     let outcome = calls::lower_calls(&system, &mut lowerer);
     lowerer.finish(outcome)
+}
+
+/// The members that a `distinct` faq produces, in order, with NaN for a key of several parts. Only what they depend on
+/// is lowered.
+pub fn members(model: &Model, producer: ExprId, evaluate: Evaluator) -> Result<Vec<f64>, Report> {
+    Lowerer::new(&System::analyse(model), evaluate).finish_with_members(producer)
 }

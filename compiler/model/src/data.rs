@@ -1,5 +1,6 @@
 //! Where the data that feed parameters come from. Nothing here opens a file.
 
+use crate::ingest::{Codes, Conversion, RowFilter, Selector};
 use esmc_source::Span;
 
 /// A family of data files.
@@ -19,12 +20,14 @@ pub struct DataSource {
     pub timing: Timing,
     /// The metaparameter that the number of its rows decides.
     pub extent: Option<String>,
-    /// Its `reader_options`, as JSON. Only the reader can judge them, and the same holds for the next two.
+    /// Whether that metaparameter still has its default, which only holds the place of the number.
+    pub lacks_extent: bool,
+    /// Its `reader_options`, as JSON. Only the reader can judge them.
     pub reader_options: Option<String>,
-    /// Its `select`, as JSON.
-    pub select: Option<String>,
-    /// Its `record_filter`, as JSON.
-    pub record_filter: Option<String>,
+    /// What a parameter that has no `select` of its own takes along each dimension but the time.
+    pub select: Option<Vec<Selector>>,
+    /// Which of its rows count.
+    pub filter: RowFilter,
     /// Its key in the document.
     pub span: Span,
 }
@@ -70,12 +73,16 @@ impl Timing {
 pub struct FileBinding {
     /// Its name in the file.
     pub variable: String,
-    /// From the file's units to the parameter's: a factor or an expression, as JSON.
+    /// From the file's units to the parameter's: a factor or an expression, as JSON for a host.
     pub unit_conversion: Option<String>,
-    /// Which of its records or columns to take, as JSON.
-    pub select: Option<String>,
-    /// The number that each of its text values stands for, as JSON.
-    pub codes: Option<String>,
+    /// The same, as esmc carries it out.
+    pub conversion: Option<Conversion>,
+    /// What to take along each dimension but the time, in place of what the source says.
+    pub select: Option<Vec<Selector>>,
+    /// The number that each of its text values stands for.
+    pub codes: Option<Codes>,
+    /// Whether `records_per_sample` asks for two records. From format 2 a record axis does, with or without it.
+    pub asks_for_pair: bool,
     /// Whether its source does not vary in time, and so is read once.
     pub is_static: bool,
 }

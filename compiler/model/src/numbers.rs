@@ -27,7 +27,7 @@ impl Hash for Real {
 pub struct Array {
     /// The extent of each level of nesting, outermost first.
     pub shape: Vec<usize>,
-    /// The numbers in reading order. None is NaN.
+    /// The numbers in reading order. None is NaN, but for a missing value of a data file.
     pub values: Vec<f64>,
 }
 

@@ -30,7 +30,7 @@ const LAYERS: &[(&str, &[&str])] = &[
     ("link", &["runtime", "source", "files"]),
     ("driver", &["esm", "lower", "circuit", "stiff", "switches", "tile", "stablehlo", "jit", "mlir", "link"]),
     ("ode", &[]),
-    ("data", &[]),
+    ("data", &["source", "files"]),
     ("plot", &["data"]),
     ("solve", &["driver", "ode", "data"]),
     ("esmc", &["mechanism", "solve", "plot"]),

@@ -35,6 +35,11 @@ impl Members {
         with_faults_of(tape, self.are_current, value)
     }
 
+    /// The keys in ascending order. One of several parts is NaN.
+    pub fn numbers(&self) -> Vec<f64> {
+        self.keys.as_deref().map_or_else(|| vec![f64::NAN; self.count as usize], <[f64]>::to_vec)
+    }
+
     /// The keys as an array, which is the value of the set's `member_factor`.
     pub fn listed(&self, writer: &mut Writer) -> Lowered<Value> {
         let Some(keys) = self.keys.clone() else {
@@ -163,10 +168,18 @@ fn has_default(writer: &mut Writer, input: Input) -> Expr {
     let given = writer.define(shape, Def::Input(input));
     let cell = writer.tape.axes(shape);
     let given = writer.tape.read(given, &cell);
-    let default = writer.filled(shape, declared.default.unwrap_or_default(), &cell);
+    let values = declared.default.unwrap_or_default();
+    let has_gaps = values.iter().any(|value| value.is_nan());
+    let default = writer.filled(shape, values, &cell);
 
     let tape = &mut writer.tape;
-    let differs = tape.compare(CompareOp::Ne, given, default);
+    let mut differs = tape.compare(CompareOp::Ne, given, default);
+    if has_gaps {
+        // A value that a data file lacks is unchanged while it is still missing.
+        let is_gap = tape.compare(CompareOp::Ne, default, default);
+        let is_filled = tape.compare(CompareOp::Eq, given, given);
+        differs = tape.select(is_gap, is_filled, differs);
+    }
     let mut changes = tape.convert(Type::F64, differs);
     if !shape.is_empty() {
         let bounds = whole_bounds(tape, shape);

@@ -51,6 +51,12 @@ impl<'m> Lowerer<'m> {
         self.problems.finish(outcome.map(|()| self.writer.tape))
     }
 
+    /// The keys that a `distinct` faq produces, or all that has been refused on the way to them.
+    pub fn finish_with_members(mut self, producer: ExprId) -> Result<Vec<f64>, Report> {
+        let members = self.members(producer);
+        self.problems.finish(members.map(|members| members.numbers()))
+    }
+
     pub fn tape(&mut self) -> &mut Tape {
         &mut self.writer.tape
     }

@@ -102,10 +102,9 @@ impl<'a> Describer<'a> {
             UpdateValue::Expression(value) => when.gap("").variable(parameter).text(" := ").expr(*value),
             UpdateValue::File(file) => {
                 let read = when.gap(format!("read {}", text::escaped(&file.variable)));
-                with_facts(
-                    read,
-                    &[("codes", &file.codes), ("select", &file.select), ("converted by", &file.unit_conversion)],
-                )
+                let codes = file.codes.as_ref().map(ToString::to_string);
+                let select = file.select.as_deref().map(listed);
+                with_facts(read, &[("codes", &codes), ("select", &select), ("converted by", &file.unit_conversion)])
             }
             UpdateValue::Handler(handler) => when.gap(format!("set by the host's handler {}", text::escaped(handler))),
             UpdateValue::Noise => when.gap("drawn again"),
@@ -181,14 +180,18 @@ pub(super) fn data_source(source: &DataSource) -> Entry {
         ("time in", &timing.time_variable),
         ("its rows decide", &source.extent),
         ("reader options", &source.reader_options),
-        ("select", &source.select),
-        ("record filter", &source.record_filter),
+        ("select", &source.select.as_deref().map(listed)),
+        ("rows with finite", &Some(&source.filter.finite[..]).filter(|names| !names.is_empty()).map(listed)),
     ];
     let head = with_facts(Pieces::starting(format!("{}: {layout}", text::name(&source.name))), &facts);
     let location = |(position, location): (usize, &String)| {
         Pieces::starting(format!("{} {}", if position == 0 { "at" } else { "or" }, text::escaped(location)))
     };
     Entry { head, remark: None, details: source.locations.iter().enumerate().map(location).collect() }
+}
+
+fn listed(items: &[impl ToString]) -> String {
+    format!("[{}]", items.iter().map(ToString::to_string).collect::<Vec<_>>().join(", "))
 }
 
 /// Appends `, label value` for each value that is given.

@@ -2,7 +2,7 @@
 
 use super::rule::{Check, require};
 use crate::free_indices::free_indices;
-use crate::{Array, ExprId, Faq, HoldsIds, Model, Node, Range};
+use crate::{Array, ExprId, Faq, HoldsIds, Model, Node, Range, Update};
 use rustc_hash::FxHashSet;
 
 /// Checks each node, and says of the first that fails which it is.
@@ -39,7 +39,9 @@ pub(super) fn arrays(model: &Model) -> Check {
         Ok(())
     })?;
     for variable in model.variables.as_slice() {
-        require!(variable.default.iter().all(is_well_formed), "the default of `{}` is malformed", variable.name);
+        let is_read = variable.updates.iter().any(Update::reads_static_data);
+        let is_sound = |default| if is_read { has_its_shape(default) } else { is_well_formed(default) };
+        require!(variable.default.iter().all(is_sound), "the default of `{}` is malformed", variable.name);
     }
     for table in model.tables.as_slice() {
         require!(table.outputs.iter().all(is_well_formed), "an output of `{}` is malformed", table.name);
@@ -51,9 +53,12 @@ pub(super) fn arrays(model: &Model) -> Check {
     Ok(())
 }
 
+fn has_its_shape(array: &Array) -> bool {
+    array.shape.iter().fold(1_usize, |cells, &extent| cells.saturating_mul(extent)) == array.values.len()
+}
+
 fn is_well_formed(array: &Array) -> bool {
-    let cells = array.shape.iter().fold(1_usize, |cells, &extent| cells.saturating_mul(extent));
-    cells == array.values.len() && !array.values.iter().any(|value| value.is_nan())
+    has_its_shape(array) && !array.values.iter().any(|value| value.is_nan())
 }
 
 pub(super) fn ranges(model: &Model) -> Check {

@@ -7,7 +7,7 @@
 //! Expressions
 //! 3. An operator or a function has as many operands as it takes. A lookup has one for each axis of its table, and
 //!    asks for an output that the table has.
-//! 4. An array has as many numbers as its shape, none of them NaN, and a `const` has an axis.
+//! 4. An array has as many numbers as its shape, none of them NaN unless a file gave it, and a `const` has an axis.
 //! 5. A `faq` lists its indices by name, its outputs among them, and no step is 0. No region is inverted.
 //! 6. Every loop index is bound in events, updates, rate laws, references and the values of added variables.
 //!

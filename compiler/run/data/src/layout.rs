@@ -13,6 +13,8 @@ pub struct Layout {
     pub origin: Option<String>,
     /// What each record holds.
     pub variables: Vec<Variable>,
+    /// The other parameters that events set, which a restart needs. A sink is given them apart from each record.
+    pub carried: Vec<Variable>,
     /// Arrays that label the axes.
     pub coordinates: Vec<Coordinate>,
 }

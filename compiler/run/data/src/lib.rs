@@ -1,4 +1,4 @@
-//! Writes a trajectory as CSV or NetCDF.
+//! [Reads](read) the files of data sources, and writes a trajectory as CSV, NetCDF or Zarr.
 //!
 //! A [`Writer`] takes one record at a time, so a run that fails keeps what it had computed.
 
@@ -7,7 +7,9 @@ mod dates;
 mod layout;
 mod names;
 mod netcdf;
+pub mod read;
 mod writer;
+mod zarr;
 
 pub use self::csv::Csv;
 pub use dates::Dates;
@@ -15,3 +17,4 @@ pub use layout::{Axis, Coordinate, Layout, Variable};
 pub use names::{cell_name, distinct};
 pub use netcdf::NetCdf;
 pub use writer::{VERSION, Writer};
+pub use zarr::Zarr;

@@ -2,7 +2,7 @@
 
 use std::io;
 
-/// The version of the layout of a NetCDF file and of a plot, which each records.
+/// The version of the layout of a NetCDF file, a Zarr store and a plot, which each records.
 pub const VERSION: i32 = 1;
 
 /// Takes a trajectory.

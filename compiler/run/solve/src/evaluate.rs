@@ -1,10 +1,12 @@
 //! Evaluates a model's rates, observed values and Jacobian at given points.
 
+use crate::feed::{Absence, Feeds};
 use crate::names::find;
 use crate::probe::{Probe, extents, read};
+use crate::program::inputs_read;
 use crate::start::{Blocks, initial_state};
 use crate::values::Settings;
-use crate::{Execution, Values};
+use crate::{DataOptions, Execution, Values};
 use esmc_driver::{Error, Lowered, Request};
 use esmc_plan::{Call, Interface, Variable};
 use esmc_runtime::{Instance, Names, zeros};
@@ -15,6 +17,8 @@ use esmc_runtime::{Instance, Names, zeros};
 pub struct EvalOptions {
     /// Values for parameters, forcing and initial values, by name.
     pub settings: Vec<(String, Values)>,
+    /// Where data come from. A parameter whose file is not there keeps its default.
+    pub data: DataOptions,
     /// The observed values to compute.
     pub observed: Vec<String>,
     /// Whether to compute the Jacobian.
@@ -44,6 +48,8 @@ pub struct Evaluation {
     pub observed: Vec<Field>,
     /// The Jacobian, if it was asked for.
     pub jacobian: Option<Jacobian>,
+    /// What its reader should know, such as that a default stood in for a data file.
+    pub notes: Vec<String>,
 }
 
 /// The cells of one variable.
@@ -102,13 +108,28 @@ pub fn evaluate(lowered: &Lowered, points: &[Point], options: &EvalOptions) -> R
     let mut request = Request { fast_math: options.execution.fast_math, ..Request::default() };
     request.derivatives.jacobian = options.jacobian;
     let code = esmc_driver::compile(&needed.tape, options.execution.backend, &request)?;
-    let mut instance = options.execution.start(&code)?;
-    settings.apply(&mut instance)?;
+    let mut wanted = inputs_read(&needed.tape);
+    wanted.retain(|&input| !settings.has(input));
+    // A new instance has the defaults again, for a time that the data do not cover.
+    let start = |t: f64| -> Result<(Instance, Vec<String>), Error> {
+        let mut instance = options.execution.start(&code)?;
+        settings.apply(&mut instance)?;
+        let feeds = Feeds::open(model, interface, &wanted, &options.data, [t, t], Absence::Default)?;
+        feeds.give_all(&mut instance)?;
+        Ok((instance, feeds.notes().to_vec()))
+    };
+    let has_records = model.data_sources.as_slice().iter().any(|source| source.timing.start.is_some());
+    let mut fed_at = points.first().map_or(0.0, |point| point.t);
+    let (mut instance, mut notes) = start(fed_at)?;
 
     let mut evaluations = Vec::new();
     for (point, blocks) in points.iter().zip(given) {
+        if has_records && std::mem::replace(&mut fed_at, point.t) != point.t {
+            (instance, notes) = start(point.t)?;
+        }
         let u = initial_state(model, &mut instance, point.t, &[settings.initial_values(), blocks].concat())?;
-        evaluations.push(evaluate_at(&mut instance, point.t, &u, options.jacobian)?);
+        evaluations
+            .push(Evaluation { notes: notes.clone(), ..evaluate_at(&mut instance, point.t, &u, options.jacobian)? });
     }
     Ok(evaluations)
 }
@@ -120,7 +141,7 @@ impl Point {
         for (name, values) in &self.states {
             let state = find(states, "state", name)?;
             let variable = &interface.states[state].variable;
-            blocks.insert(state, values.fill(&variable.name, &extents(variable))?);
+            blocks.insert(state, values.fill(variable)?);
         }
         Ok(blocks.into_iter().collect())
     }
@@ -157,7 +178,7 @@ fn evaluate_at(instance: &mut Instance, t: f64, u: &[f64], with_jacobian: bool) 
     }
 
     let jacobian = with_jacobian.then(|| jacobian_at(instance, t, u)).transpose()?;
-    Ok(Evaluation { t, rates, observed, jacobian })
+    Ok(Evaluation { t, rates, observed, jacobian, notes: Vec::new() })
 }
 
 fn jacobian_at(instance: &mut Instance, t: f64, u: &[f64]) -> Result<Jacobian, Error> {

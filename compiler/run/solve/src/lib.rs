@@ -4,21 +4,25 @@
 //! through time. A [`Solver`] sends the result to a [`Sink`], and [`test`] compares it with a document's assertions.
 
 mod evaluate;
+mod feed;
 mod names;
 mod options;
 mod probe;
 mod program;
+mod restart;
 mod run;
 mod session;
 mod simulation;
 mod sink;
 mod start;
+mod stored;
 mod testing;
 mod tolerances;
 mod values;
 
 pub use esmc_ode::{Method, Work};
 pub use evaluate::{EvalOptions, Evaluation, Field, Jacobian, Pattern, Point, evaluate, pattern_of};
+pub use feed::{Data, DataOptions, check_data, settle_shapes};
 pub use names::find;
 pub use options::{Execution, Integration};
 pub use run::{SolveOptions, Solver, Summary, Times, solver};

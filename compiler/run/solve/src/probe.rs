@@ -1,5 +1,6 @@
 //! Reads any variable of a running model by its full name: a state, an observed value or a parameter.
 
+use esmc_data::read::Dimension;
 use esmc_model::{Model, VarId, VariableKind};
 use esmc_plan::{Interface, Variable};
 use esmc_runtime::{Error, Instance, Wanted};
@@ -65,6 +66,11 @@ pub fn read(
 /// The extents of a variable of a whole model, which has no sizes to choose.
 pub fn extents(variable: &Variable) -> Vec<usize> {
     variable.shape.iter().map(|extent| extent.max as usize).collect()
+}
+
+/// Those extents, each with the name of its index set.
+pub fn dimensions(variable: &Variable) -> Vec<Dimension> {
+    variable.axes.iter().zip(extents(variable)).map(|(name, len)| Dimension::new(name, len)).collect()
 }
 
 /// The position among a variable's cells of the one with these subscripts, which count from 1.

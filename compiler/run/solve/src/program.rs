@@ -106,8 +106,7 @@ impl Program {
 
     /// The parameters and forcing that a call or an observed value depends on.
     pub fn inputs_read(&self) -> Vec<Input> {
-        let input = |value: Value| if let Def::Input(input) = self.tape[value].def { Some(input) } else { None };
-        self.tape.live_values().into_iter().filter_map(input).collect()
+        inputs_read(&self.tape)
     }
 
     /// Whether an observed value depends on the time or the state.
@@ -115,4 +114,10 @@ impl Program {
         let position = self.interface().observed.iter().position(|variable| variable.name == name);
         position.is_some_and(|position| self.tape[self.tape.observed[position].value].cadence == Cadence::Continuous)
     }
+}
+
+/// The parameters and forcing that a tape's calls and observed values depend on.
+pub fn inputs_read(tape: &Tape) -> Vec<Input> {
+    let input = |value: Value| if let Def::Input(input) = tape[value].def { Some(input) } else { None };
+    tape.live_values().into_iter().filter_map(input).collect()
 }

@@ -1,5 +1,6 @@
 //! One instance of a program, which gives way to one with the Jacobian when a method first asks for that.
 
+use crate::feed::{Absence, DataOptions, Feeds};
 use crate::probe::extents;
 use crate::program::Program;
 use esmc_driver::Error;
@@ -14,6 +15,8 @@ pub type Prepare<'a> = &'a dyn Fn(&mut Instance) -> Result<(), Error>;
 /// One instance of a program.
 pub struct Session<'p> {
     pub instance: Instance,
+    /// The data that the instance has. It has none until it is [fed](Session::feed).
+    pub feeds: Feeds,
     program: &'p Program,
     prepare: Prepare<'p>,
     has_jacobian: bool,
@@ -26,7 +29,15 @@ impl<'p> Session<'p> {
         let has_jacobian = jacobian || program.has_compiled_jacobian();
         let mut instance = program.execution.start(program.code(has_jacobian)?)?;
         prepare(&mut instance)?;
-        Ok(Session { instance, program, prepare, has_jacobian, no_jacobian: None })
+        Ok(Session { instance, feeds: Feeds::default(), program, prepare, has_jacobian, no_jacobian: None })
+    }
+
+    /// Opens the data of the inputs that are read and have not been set, and gives them their values at a span's start.
+    pub fn feed(&mut self, options: &DataOptions, span: [f64; 2], absence: Absence) -> Result<(), Error> {
+        let mut wanted = self.program.inputs_read();
+        wanted.retain(|&input| !self.instance.was_set(input));
+        self.feeds = Feeds::open(self.program.model(), self.program.interface(), &wanted, options, span, absence)?;
+        Ok(self.feeds.give_all(&mut self.instance)?)
     }
 
     pub fn program(&self) -> &'p Program {
@@ -57,6 +68,7 @@ impl<'p> Session<'p> {
     fn with_jacobian(&mut self, t: f64, u: &[f64]) -> Result<Self, Error> {
         let mut next = Session::new(self.program, self.prepare, true)?;
         self.copy_updates(t, u, &mut next.instance)?;
+        next.feeds = std::mem::take(&mut self.feeds);
         Ok(next)
     }
 
@@ -72,8 +84,9 @@ impl<'p> Session<'p> {
         make().map_err(|error| self.no_jacobian = Some(error)).ok()
     }
 
-    /// Gives another instance the values that events have given to the parameters of this one.
+    /// Gives another instance the values that data and events have given to the parameters of this one.
     fn copy_updates(&mut self, t: f64, u: &[f64], other: &mut Instance) -> Result<(), Error> {
+        self.feeds.give_all(other)?;
         let interface = self.instance.interface().clone();
         for (parameter, reader) in updated(&interface.events) {
             let reader = self.instance.find_observed(reader)?;

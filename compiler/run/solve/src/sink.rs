@@ -14,6 +14,11 @@ pub trait Sink {
         Ok(())
     }
 
+    /// Takes the cells of each [`carried`](Layout::carried) parameter, if there are any, for the record that follows.
+    fn carry(&mut self, _values: &[Vec<f64>]) -> io::Result<()> {
+        Ok(())
+    }
+
     /// Takes the cells of each variable of the layout, first index fastest, at a time later than the last.
     fn record(&mut self, t: f64, values: &[Vec<f64>]) -> io::Result<()>;
 

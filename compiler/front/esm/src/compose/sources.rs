@@ -3,7 +3,7 @@
 use super::assembly::{Assembly, InstanceId, SharedSource};
 use crate::json::{Entry, Json, Text};
 use crate::schema::DATA_LAYOUTS;
-use esmc_model::{DataLayout, DataSource, DataSourceId, Table};
+use esmc_model::{DataLayout, DataSource, DataSourceId, RowFilter, Table};
 use esmc_source::Diagnostic;
 use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
@@ -44,15 +44,13 @@ fn other_fields(source: &SharedSource) -> BTreeMap<Text, String> {
     fields.map(|field| (field.name, field.value.canonical())).collect()
 }
 
-/// The sources as the model describes them.
+/// The sources as the model describes them, but for what chooses their rows.
 pub fn describe_data_sources(assembly: &Assembly) -> Table<DataSourceId, DataSource> {
     assembly.data_sources.as_slice().iter().map(|source| describe(source, assembly)).collect()
 }
 
 fn describe(source: &SharedSource, assembly: &Assembly) -> DataSource {
     let json = &source.json;
-    let as_json = |key| Some(json.get(key)?.canonical());
-
     DataSource {
         name: source.name.to_string(),
         layout: json.get("kind").and_then(|kind| kind.choice(&DATA_LAYOUTS)).unwrap_or(DataLayout::Grid),
@@ -60,9 +58,10 @@ fn describe(source: &SharedSource, assembly: &Assembly) -> DataSource {
         format: json.get("metadata").and_then(|metadata| metadata.unchecked_string("esio_format")),
         timing: source.timing(),
         extent: json.get("extent").and_then(|extent| extent.unchecked_string("metaparameter")),
-        reader_options: as_json("reader_options"),
-        select: as_json("select"),
-        record_filter: as_json("record_filter"),
+        reader_options: json.get("reader_options").map(|options| options.canonical()),
+        lacks_extent: false,
+        select: None,
+        filter: RowFilter::default(),
         span: source.span,
     }
 }
@@ -89,6 +88,12 @@ fn location(template: &Json, instance: InstanceId, assembly: &Assembly) -> Optio
             }
             text = text.replace(&placeholder, value.as_text()?);
         }
+    }
+    // A `file` URL cannot be relative, but documents are written as if it could.
+    if let Some(relative) =
+        text.strip_prefix("file://").filter(|rest| !rest.starts_with(['/', '{']) && !rest.starts_with("localhost/"))
+    {
+        text = relative.to_owned();
     }
     if text.contains("://") || text.starts_with('{') {
         return Some(text);

@@ -15,10 +15,10 @@ pub fn check_extents(assembly: &Assembly, variables: &Variables, obstacles: &mut
         let Some(name) = field.as_text() else { continue };
         if assembly.defaulted.contains(name) {
             // The default only holds the place of the number of rows, and arrays of that size would not fit the data.
-            let message = format!("the rows of `{source}` decide `{name}`, and esmc reads no data files");
+            let message = format!("the rows of `{source}` decide `{name}`, and have not been counted");
             let finding = Diagnostic::unsupported("data_extent", message)
                 .at(field.span())
-                .advise(format!("count the rows, and pass `-D {name}=ROWS`"));
+                .advise(format!("let esmc read the source, or pass `-D {name}=ROWS`"));
             let reads_source = |update: &Update| matches!(update.trigger, Trigger::Record(read) if read == id);
             for (_, fed) in variables.iter().filter(|(_, variable)| variable.updates.iter().any(reads_source)) {
                 obstacles.hinder_compiling(finding.clone(), &fed.name);

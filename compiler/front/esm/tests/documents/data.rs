@@ -123,13 +123,13 @@ fn data_loaders_name_their_migration() {
 fn a_source_and_what_is_read_from_it_are_kept_as_data() {
     let source = "{kind points source {url_template https://a.org/rows.csv mirrors [copy/../rows.csv]} metadata {esio_format csv}
         temporal {start 2020-01-01T00:00:00Z frequency PT1H records_per_file 24} reader_options {b 1 a true}}";
-    let binding = json!({"variables": {"p": {"update": {"from": {"codes": {"low": 1}}}}}});
+    let binding = json!({"variables": {"p": {"update": {"from": {"codes": {"map": {"low": 1}}}}}}});
     let contents = json!({"models": {"M": with(fed(model("", "p=1", &[])), binding)}, "data_sources": {"A": x(MESH)}});
     let model = load(&with_source(source, contents), &[]);
 
     let update = &model.variables[model.variable_named("M.p").unwrap()].updates[0];
     let (Trigger::Record(id), UpdateValue::File(file)) = (&update.trigger, &update.value) else { panic!("{update:?}") };
-    assert_eq!(file.codes.as_deref(), Some(r#"{"low":1.0}"#));
+    assert_eq!(file.codes.as_ref().unwrap().get(" low "), Some(1.0));
     let source = &model.data_sources[*id];
     assert_eq!(source.name, "S");
     assert_eq!(source.layout, DataLayout::Points);

@@ -4,8 +4,8 @@
 //! that order is the whole guarantee. The NetCDF library cannot give it: HDF5 rewrites its indices in place, and the
 //! classic driver flushes the count and the data in one buffer. So the format is written here.
 
-mod classic;
-mod conventions;
+pub(crate) mod classic;
+pub(crate) mod conventions;
 
 use crate::{Layout, Writer};
 use classic::Header;

@@ -76,6 +76,16 @@ impl Integrator {
         self.miss(jump, self.wanted)
     }
 
+    /// The same for a jump from the rates `before`, which the system gave until its inputs changed, to those at `t`.
+    pub fn jump_from(&mut self, before: &[f64], system: &mut dyn System, t: f64) -> Miss {
+        let mut jump = vec![0.0; self.state.len()];
+        if (Rates { system, context: &mut self.context }).evaluate_at(t, &self.state, &mut jump).is_err() {
+            return Miss::UNBOUNDED;
+        }
+        add_multiple(&mut jump, -1.0, before);
+        self.miss(jump, self.wanted)
+    }
+
     /// Whether the state is at a switch whose two sides each drive it towards the other.
     pub fn is_trapped(&mut self, system: &mut dyn System) -> bool {
         jumps::is_trapped(&mut Rates { system, context: &mut self.context }, &self.state, self.wanted).unwrap_or(false)

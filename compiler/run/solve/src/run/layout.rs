@@ -6,6 +6,7 @@ use crate::probe::{Probe, read};
 use esmc_data::{Axis, Coordinate, Layout, Variable};
 use esmc_model::units::for_udunits;
 use esmc_model::{self as model, Member, Model, SetKind};
+use esmc_plan::Interface;
 use esmc_runtime::{Error, Instance};
 
 /// A coordinate that a variable holds is taken as it is at `t` and `u`.
@@ -43,14 +44,23 @@ pub fn describe(
         let axis = declared.axis.clone();
         coordinates.push(Coordinate { variable, values, standard_name, axis });
     }
+    let carried = carried_beside(&interface, columns);
     Ok(Layout {
         title: model.name.clone(),
         time: model.domain.time_name.clone(),
         time_units: model.domain.time_units.as_deref().and_then(for_udunits),
         origin: model.domain.origin.clone(),
         variables: columns.iter().map(column).collect(),
+        carried: carried.iter().map(|&(name, probe)| variable(model, name, probe.variable(&interface))).collect(),
         coordinates,
     })
+}
+
+/// The parameters that events set and that are not among the columns, each with what reads it.
+pub fn carried_beside<'a>(interface: &'a Interface, columns: &[Column]) -> Vec<(&'a str, Probe)> {
+    let mut carried = crate::restart::carried(interface);
+    columns.iter().for_each(|column| _ = carried.remove(&*column.name));
+    carried.into_iter().collect()
 }
 
 fn variable(model: &Model, name: &str, declared: &esmc_plan::Variable) -> Variable {

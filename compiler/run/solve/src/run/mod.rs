@@ -7,21 +7,22 @@ mod times;
 
 pub use times::Times;
 
+use crate::feed::{self, Absence};
 use crate::program::{Program, Time};
+use crate::restart::Restart;
 use crate::session::Session;
 use crate::simulation::{Course, rounding, simulate};
 use crate::start::initial_state;
 use crate::tolerances::{DEPTH, attainable, scaled};
 use crate::values::Settings;
-use crate::{Execution, Integration, Sink, Values};
+use crate::{DataOptions, Execution, Integration, Sink, Values};
 use esmc_driver::{Document, Error, Lowered};
-use esmc_model::UpdateValue;
 use esmc_ode::{Absolute, Method, Setup, Tolerances, Work};
 use esmc_runtime::Instance;
-use esmc_source::{Diagnostic, Report};
+use esmc_source::Diagnostic;
 use recorder::Recorder;
 use selection::{Column, Selection};
-use std::collections::HashSet;
+use std::path::PathBuf;
 use std::sync::Arc;
 use times::Clock;
 
@@ -33,6 +34,11 @@ const RELTOL: f64 = 1e-6;
 pub struct SolveOptions {
     /// The start and the end. By default, the document's.
     pub span: Option<[f64; 2]>,
+    /// The output of an earlier run, to go on from. The run starts at its last record, or at the one for the start of
+    /// `span` if that is not 0.
+    pub restart: Option<PathBuf>,
+    /// Where data come from.
+    pub data: DataOptions,
     /// When to record.
     pub times: Times,
     /// What to record, by full name or a tail of it, with subscripts for one cell. By default, the states.
@@ -60,6 +66,7 @@ struct Prepared {
     selection: Selection,
     columns: Vec<Column>,
     span: [f64; 2],
+    data: DataOptions,
     times: Times,
     integration: Integration,
     method: Method,
@@ -75,6 +82,8 @@ pub struct Summary {
     pub firings: u64,
     /// Which rule's jumps have limited the steps, if any rule's have.
     pub staircase: Option<String>,
+    /// What else its user should know, such as that the data ended.
+    pub notes: Vec<String>,
 }
 
 /// Compiles a document for runs. `lowered` is that document's own tape.
@@ -86,7 +95,14 @@ pub fn solver(document: &Document, lowered: &Lowered, options: &SolveOptions) ->
     }
     options.integration.check()?;
     esmc_runtime::check_threads(options.execution.threads)?;
-    let span = options.times.span(options.span.or(model.solver.time_span))?;
+    options.data.check(&model)?;
+    let mut span = options.times.span(options.span.or(model.solver.time_span))?;
+    let start = options.span.map(|[start, _]| start).filter(|&start| start != 0.0);
+    let restart = options.restart.as_deref().map(|path| Restart::read(path, &model, &lowered.tape.interface, start));
+    let restart = restart.transpose()?;
+    if let Some(restart) = &restart {
+        span = options.times.span(Some(restart.span_until(span[1])?))?;
+    }
     let integration = options.integration.or_document(&model);
 
     // A parameter is recorded through an observed value that is added for it. Only that takes a new tape.
@@ -100,8 +116,18 @@ pub fn solver(document: &Document, lowered: &Lowered, options: &SolveOptions) ->
     let method = program.method(integration.method);
     program.compile_for(method)?;
 
-    let settings = Settings::new(program.interface());
-    let prepared = Prepared { program, selection, columns, span, times: options.times.clone(), integration, method };
+    let mut settings = Settings::new(program.interface());
+    restart.map_or(Ok(()), |restart| settings.restore(program.interface(), restart))?;
+    let prepared = Prepared {
+        program,
+        selection,
+        columns,
+        span,
+        data: options.data.clone(),
+        times: options.times.clone(),
+        integration,
+        method,
+    };
     Ok(Solver { prepared: Arc::new(prepared), settings })
 }
 
@@ -117,6 +143,14 @@ impl Solver {
         self.settings.set(self.prepared.program.interface(), name, &values.into())
     }
 
+    /// The paths on this machine that a run may read data from, given the values that have been set.
+    pub fn data_files(&self) -> Vec<PathBuf> {
+        let Prepared { program, data, span, .. } = &*self.prepared;
+        let mut wanted = program.inputs_read();
+        wanted.retain(|&input| !self.settings.has(input));
+        feed::paths(program.model(), program.interface(), &wanted, data, *span)
+    }
+
     /// Integrates from the start to the end, and gives each record to the sink.
     ///
     /// A run that cannot reach its end is an error, which says when and why it stopped. The sink then has the records
@@ -125,7 +159,8 @@ impl Solver {
         let Prepared { program, selection, columns, span, times, method, .. } = &*self.prepared;
         let prepare = |instance: &mut Instance| self.settings.apply(instance);
         let mut session = Session::new(program, &prepare, method.needs_jacobian())?;
-        require_data(program, &session.instance)?;
+        session.feed(&self.prepared.data, *span, Absence::Refuse)?;
+        session.feeds.other_gaps = self.settings.gaps();
         let u = initial_state(program.model(), &mut session.instance, span[0], &self.settings.initial_values())?;
         let layout = layout::describe(program.model(), &mut session.instance, span[0], &u, selection, columns)?;
         let course = self.prepared.course(&mut session.instance)?;
@@ -141,7 +176,12 @@ impl Solver {
             return Err(finished.err().iter().map(ToString::to_string).fold(finding, Diagnostic::note).into());
         }
         finished.map_err(unwritten)?;
-        Ok(Summary { work: outcome.work, firings: outcome.firings, staircase: outcome.staircase })
+        Ok(Summary {
+            work: outcome.work,
+            firings: outcome.firings,
+            staircase: outcome.staircase,
+            notes: session.feeds.notes().to_vec(),
+        })
     }
 }
 
@@ -166,20 +206,4 @@ impl Prepared {
         };
         Ok(Course { setup, max_step, max_steps: max_steps.unwrap_or(u64::MAX), stop_for_output: false })
     }
-}
-
-/// Data files are not read, and a default in place of their values would give a wrong result that looks right.
-fn require_data(program: &Program, instance: &Instance) -> Result<(), Report> {
-    let unset = program.inputs_read().into_iter().filter(|&input| !instance.was_set(input));
-    let unset: HashSet<&str> = unset.map(|input| &*program.interface().inputs[input.index()].variable.name).collect();
-    let mut findings = Vec::new();
-    for variable in program.model().variables.as_slice().iter().filter(|variable| unset.contains(&*variable.name)) {
-        if let Some(update) = variable.updates.iter().find(|update| matches!(update.value, UpdateValue::File(_))) {
-            let name = &variable.name;
-            let message = format!("`{name}` comes from a data file, which esmc does not read");
-            let advice = format!("`--set {name}=VALUE` holds it at one value for the whole run");
-            findings.push(Diagnostic::unsupported("data_not_read", message).at(update.span).advise(advice));
-        }
-    }
-    if findings.is_empty() { Ok(()) } else { Err(program.model().report(findings)) }
 }

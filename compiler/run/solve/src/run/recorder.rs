@@ -1,5 +1,6 @@
 //! Turns the states that a simulation reaches into the records that a sink takes.
 
+use super::layout::carried_beside;
 use super::selection::Column;
 use super::times::Clock;
 use crate::Sink;
@@ -12,6 +13,8 @@ pub struct Recorder<'a> {
     columns: &'a [Column],
     /// Those of the columns, sorted and each once, since several columns may be cells of one variable.
     probes: Vec<Probe>,
+    /// Those of the parameters that a restart needs, from the first record on.
+    carried: Option<Vec<Probe>>,
     sink: &'a mut dyn Sink,
 }
 
@@ -20,7 +23,20 @@ impl<'a> Recorder<'a> {
         let mut probes: Vec<_> = columns.iter().map(|column| column.probe).collect();
         probes.sort_unstable();
         probes.dedup();
-        Recorder { clock, columns, probes, sink }
+        Recorder { clock, columns, probes, carried: None, sink }
+    }
+
+    fn carry(&mut self, instance: &mut Instance, t: f64, u: &[f64]) -> Result<(), String> {
+        let find = || carried_beside(instance.interface(), self.columns).into_iter().map(|(_, probe)| probe).collect();
+        let probes = self.carried.get_or_insert_with(find);
+        if probes.is_empty() {
+            return Ok(());
+        }
+        let fields = read(instance, t, u, probes).map_err(|error| error.to_string())?;
+        // A parameter without a default has no value until an event gives it one.
+        let unset = |probe: &Probe| vec![f64::NAN; instance.count(probe.variable(instance.interface()))];
+        let values = fields.into_iter().zip(&*probes).map(|(field, probe)| field.unwrap_or_else(|_| unset(probe)));
+        self.sink.carry(&values.collect::<Vec<_>>()).map_err(|error| error.to_string())
     }
 }
 
@@ -37,6 +53,7 @@ impl Observer for Recorder<'_> {
             column.cell.map_or_else(|| field.clone(), |cell| vec![field[cell]])
         };
         let values: Vec<_> = self.columns.iter().map(cells).collect();
+        self.carry(instance, t, u)?;
         self.sink.record(t, &values).map_err(|error| error.to_string())?;
         self.clock.advance();
         self.progress(t)

@@ -2,13 +2,14 @@
 //!
 //! Each step is bounded by the `forcing` ahead, proposed by the integrator, searched for `flips` of switches that follow
 //! the state and for `crossings` of events, and only then kept. Output at the time of an event shows the values from
-//! before it.
+//! before it. The `records` of data take effect before both.
 
 mod crossings;
 mod equations;
 mod firing;
 mod flips;
 mod forcing;
+mod records;
 pub mod rounding;
 mod sites;
 
@@ -158,7 +159,8 @@ impl<'a, 'p> Simulation<'a, 'p> {
         self.output_here()?;
         if self.time < end {
             if let Some(element) = self.state.iter().position(|value| value.is_nan()) {
-                return Err(Error::Invalid(format!("`{}` has no initial value", self.element_name(element))));
+                let error = Error::Invalid(format!("`{}` has no initial value", self.element_name(element)));
+                return Err(self.blame_data(error));
             }
             self.fire(Moment::Start)?;
             self.restart(just_after(self.time))?;
@@ -179,7 +181,8 @@ impl<'a, 'p> Simulation<'a, 'p> {
         let bounds =
             self.forcing.bounds(&mut self.equations.session.instance, self.time, SCOUT_REACH * (end - start))?;
         let end = bounds.end.min(self.firing.next_stop);
-        self.integrator.scout(&mut self.equations, Bounds { end, ..bounds });
+        let bounds = self.within_records(Bounds { end, ..bounds });
+        self.integrator.scout(&mut self.equations, bounds);
         Ok(())
     }
 
@@ -215,6 +218,7 @@ impl<'a, 'p> Simulation<'a, 'p> {
         if std::mem::replace(&mut self.time, reached) == reached && !is_cut {
             return Ok(());
         }
+        self.take_records()?;
         self.output_here()?;
 
         // Fire what is due there, and go on from what that leaves.
@@ -244,7 +248,10 @@ impl<'a, 'p> Simulation<'a, 'p> {
     fn propose(&mut self) -> Result<Option<[f64; 2]>, Error> {
         let mut bounds = self.bounds()?;
         for _ in 0..MOST_CUTS {
-            self.integrator.propose(&mut self.equations, bounds).map_err(|failure| self.explain(failure))?;
+            if let Err(failure) = self.integrator.propose(&mut self.equations, bounds) {
+                let error = self.explain(failure);
+                return Err(self.blame_data(error));
+            }
             let mut step =
                 Proposed { integrator: &mut self.integrator, equations: &mut self.equations, window: bounds.window };
             match self.flips.examine(&mut step)? {
@@ -262,7 +269,7 @@ impl<'a, 'p> Simulation<'a, 'p> {
         let length = self.integrator.wanted_length().min(longest);
         let bounds = self.forcing.bounds(&mut self.equations.session.instance, self.time, length)?;
         let output = if self.course.stop_for_output { self.observer.next_time() } else { end };
-        Ok(Bounds { end: bounds.end.min(self.firing.next_stop).min(output), ..bounds })
+        Ok(self.within_records(Bounds { end: bounds.end.min(self.firing.next_stop).min(output), ..bounds }))
     }
 
     /// Returns whether anything has changed.

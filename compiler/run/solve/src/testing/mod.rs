@@ -4,9 +4,10 @@ mod assertion;
 mod overrides;
 mod trial;
 
+use crate::feed::settle_shapes;
 use crate::probe::readable;
 use crate::program::{Program, Time};
-use crate::{Execution, Integration};
+use crate::{DataOptions, Execution, Integration};
 use esmc_driver::{Document, Error, Lowered};
 use esmc_model::{Model, Reference, Test};
 use std::collections::HashSet;
@@ -17,6 +18,8 @@ use std::collections::HashSet;
 pub struct TestOptions {
     /// Only the tests whose `component/id` contains this are run.
     pub filter: String,
+    /// Where data come from. A parameter whose file is not there keeps its default.
+    pub data: DataOptions,
     /// How to integrate. By default the tolerances are fine enough for each test's assertions.
     pub integration: Integration,
     /// What runs the model.
@@ -37,6 +40,8 @@ pub struct Verdict {
     pub mismatches: Vec<Mismatch>,
     /// Why some or all assertions could not be checked.
     pub error: Option<Error>,
+    /// What its reader should know, such as that a default stood in for a data file.
+    pub notes: Vec<String>,
 }
 
 /// An assertion that does not hold.
@@ -64,7 +69,14 @@ impl Verdict {
     }
 
     fn unchecked(model: &Model, test: &Test, error: Option<Error>) -> Self {
-        Verdict { name: name(model, test), held: 0, assertions: test.assertions.len(), mismatches: Vec::new(), error }
+        Verdict {
+            name: name(model, test),
+            held: 0,
+            assertions: test.assertions.len(),
+            mismatches: Vec::new(),
+            error,
+            notes: Vec::new(),
+        }
     }
 }
 
@@ -80,6 +92,7 @@ pub fn test(document: &Document, options: &TestOptions) -> Result<Vec<Verdict>, 
     options.integration.check()?;
     esmc_runtime::check_threads(options.execution.threads)?;
     let whole = document.model();
+    options.data.check(whole)?;
     // Where one component was loaded, the tests of the others keep their positions, and say why they cannot run.
     let is_left_out = |test: &Test| {
         document.options().model.is_some() && test.problems.iter().any(|problem| problem.code() == "undefined_system")
@@ -107,7 +120,7 @@ pub fn test(document: &Document, options: &TestOptions) -> Result<Vec<Verdict>, 
 /// Runs the tests at some positions in the document, which share their code.
 fn test_group(document: &Document, group: &[usize], options: &TestOptions) -> Result<Vec<Verdict>, Error> {
     let whole = document.model();
-    let part = isolate(document, group[0])?;
+    let part = settle_shapes(&isolate(document, group[0])?, &options.data)?;
     let mut model = part.model().clone();
     let names: HashSet<_> = group.iter().map(|&test| name(whole, &whole.tests[test])).collect();
     let mut tests: Vec<_> = model.tests.iter().filter(|test| names.contains(&name(&model, test))).cloned().collect();
@@ -126,7 +139,7 @@ fn test_group(document: &Document, group: &[usize], options: &TestOptions) -> Re
     let time = if tests.iter().any(advances) { Time::Advances } else { Time::Stands };
     let program = Program::new(&lowered, time, options.execution)?;
     let verdict = |(test, sources): (&Test, &Vec<Sources>)| {
-        trial::run(&program, test, sources, options.integration)
+        trial::run(&program, test, sources, options)
             .unwrap_or_else(|error| Verdict::unchecked(program.model(), test, Some(error)))
     };
     Ok(tests.iter().zip(&sources).map(verdict).collect())

@@ -1,8 +1,9 @@
 //! Runs one test: prepares an instance, integrates as far as the last assertion, and checks each.
 
 use super::assertion::{Selection, allowed, holds};
-use super::{Mismatch, Sources, Verdict, overrides};
+use super::{Mismatch, Sources, TestOptions, Verdict, overrides};
 use crate::Integration;
+use crate::feed::Absence;
 use crate::probe::{Probe, read};
 use crate::program::Program;
 use crate::session::Session;
@@ -37,7 +38,7 @@ struct Checks<'a> {
     found: Vec<Result<f64, esmc_runtime::Error>>,
 }
 
-pub fn run(program: &Program, test: &Test, sources: &[Sources], integration: Integration) -> Result<Verdict, Error> {
+pub fn run(program: &Program, test: &Test, sources: &[Sources], options: &TestOptions) -> Result<Verdict, Error> {
     let model = program.model();
     let start = test.time_span[0];
     let last = test.assertions.iter().map(|assertion| assertion.time).fold(start, f64::max);
@@ -48,6 +49,7 @@ pub fn run(program: &Program, test: &Test, sources: &[Sources], integration: Int
     }
     let prepare = |instance: &mut Instance| overrides::set_parameters(model, test, instance);
     let mut session = Session::new(program, &prepare, false)?;
+    session.feed(&options.data, [start, last], Absence::Default)?;
     let given = overrides::initial_values(model, test, &mut session.instance)?;
     if last > start {
         require_initial(model, &session.instance, &given, |_| "list it in the test's `initial_conditions`".into())?;
@@ -59,7 +61,7 @@ pub fn run(program: &Program, test: &Test, sources: &[Sources], integration: Int
     checks.sort_by(|a, b| a.assertion.time.total_cmp(&b.assertion.time));
 
     let span = [start, last];
-    let integration = integration.or_document(model);
+    let integration = options.integration.or_document(model);
     let setup = Setup {
         span,
         method: if last > start { program.method(integration.method) } else { Default::default() },
@@ -71,7 +73,7 @@ pub fn run(program: &Program, test: &Test, sources: &[Sources], integration: Int
     let mut checks = Checks { checks, found: Vec::new() };
     let stop = simulate(&mut session, u, &course, &mut checks).stop;
     let stop = stop.map(|stop| Diagnostic::invalid("integration", format!("the test {stop}")).at(test.span));
-    Ok(checks.verdict(program, test, stop))
+    Ok(Verdict { notes: session.feeds.notes().to_vec(), ..checks.verdict(program, test, stop) })
 }
 
 /// Where neither the caller nor the document gives tolerances, they are fine enough for the assertions.

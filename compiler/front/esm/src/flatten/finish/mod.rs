@@ -6,6 +6,7 @@ mod select;
 use super::draft::{Drafts, Obstacles, Store};
 use super::initial::Start;
 use super::names::Names;
+use super::read::complete_sources;
 use super::settings::Settings;
 use super::units::CheckedUnits;
 use crate::compose::{Assembly, describe_data_sources};
@@ -69,6 +70,7 @@ pub fn finish(flattened: Flattened, names: &Names, chosen: Option<ComponentId>) 
         tests,
         ..Model::default()
     };
+    complete_sources(assembly, &store, &mut model.data_sources);
     let selection = select::select(&mut model, &store, names, chosen);
     renumber::renumber(&mut model, store, &selection, &units.conversions);
     model

@@ -1,12 +1,13 @@
 //! Reads the rules by which parameters change during a run.
 
 use super::events::read_schedule;
+use super::ingest;
 use crate::compose::Assembly;
 use crate::flatten::draft::{Declaration, Store};
 use crate::flatten::resolve::{Reader, Resolver, Scope};
 use crate::json::Json;
 use crate::version::Version;
-use esmc_model::{DataSourceId, Direction, FileBinding, Trigger, Update, UpdateValue};
+use esmc_model::{DataSourceId, Direction, FileBinding, Trigger, Update, UpdateValue, VarId};
 use esmc_source::Diagnostic;
 
 #[derive(Clone, Copy)]
@@ -38,16 +39,16 @@ pub fn updates(declarations: &[Declaration], resolver: &mut Resolver, store: &mu
     for Declaration { variable, json } in declarations {
         let Some(field) = json.get("update") else { continue };
         let scope = Scope::of(store.variables[*variable].component);
-        let rules = read_rules(field, &mut resolver.reader(store, scope));
+        let rules = read_rules(field, *variable, &mut resolver.reader(store, scope));
         check_rules(&rules, json);
         store.variables[*variable].updates = rules;
     }
 }
 
-fn read_rules(field: Json, reader: &mut Reader) -> Vec<Update> {
+fn read_rules(field: Json, parameter: VarId, reader: &mut Reader) -> Vec<Update> {
     field.check(!field.is_array() || field.items().len() != 1, "schema", "a single rule is written without brackets");
     let rules = if field.is_array() { field.some_items() } else { vec![field] };
-    rules.iter().filter_map(|rule| read_rule(rule, reader)).collect()
+    rules.iter().filter_map(|rule| read_rule(rule, parameter, reader)).collect()
 }
 
 /// Checks what the rules ask of the rest of their variable's declaration.
@@ -65,7 +66,7 @@ fn check_rules(rules: &[Update], variable: &Json) {
     }
 }
 
-fn read_rule(json: &Json, reader: &mut Reader) -> Option<Update> {
+fn read_rule(json: &Json, parameter: VarId, reader: &mut Reader) -> Option<Update> {
     let allow = |own: &[&str]| json.fields(&[&["kind", "expression", "from", "handler"], own].concat());
     let trigger = match json.need("kind")?.choice(&RULE_KINDS)? {
         RuleKind::Wiener => {
@@ -84,13 +85,13 @@ fn read_rule(json: &Json, reader: &mut Reader) -> Option<Update> {
         }
         RuleKind::Remesh => allow(&["hook"]).map(|_| Trigger::Remesh),
     };
-    Some(Update { value: read_value(json, reader)?, trigger: trigger?, span: json.span() })
+    Some(Update { value: read_value(json, parameter, reader)?, trigger: trigger?, span: json.span() })
 }
 
-fn read_value(rule: &Json, reader: &mut Reader) -> Option<UpdateValue> {
+fn read_value(rule: &Json, parameter: VarId, reader: &mut Reader) -> Option<UpdateValue> {
     match ["expression", "from", "handler"].map(|key| rule.get(key)) {
         [Some(expression), None, None] => reader.expression(&expression).map(UpdateValue::Expression),
-        [None, Some(from), None] => read_file_binding(rule, &from, reader).map(UpdateValue::File),
+        [None, Some(from), None] => read_file_binding(rule, &from, parameter, reader).map(UpdateValue::File),
         [None, None, Some(handler)] => {
             handler.fields(&["handler_id", "read_vars", "read_params", "config"])?;
             Some(UpdateValue::Handler(handler.need("handler_id")?.text()?.to_string()))
@@ -109,20 +110,27 @@ fn data_source(field: &Json, assembly: &Assembly) -> Option<DataSourceId> {
     })
 }
 
-fn read_file_binding(rule: &Json, from: &Json, reader: &mut Reader) -> Option<FileBinding> {
+fn read_file_binding(rule: &Json, from: &Json, parameter: VarId, reader: &mut Reader) -> Option<FileBinding> {
     from.fields(&FILE_FIELDS)?;
-    // The host applies the conversion, so it is only checked here.
-    if let Some(conversion) = from.get("unit_conversion") {
-        reader.expression(&conversion);
-    }
+    let conversion = from.get("unit_conversion").and_then(|conversion| reader.expression(&conversion));
     let assembly = reader.names().assembly;
     let source = rule.get("source").and_then(|name| assembly.data_source(name.as_text()?));
-    let as_json = |key| Some(from.get(key)?.canonical());
+    let instance = assembly.parts[reader.store().variables[parameter].component].instance;
+    let temporal = source.and_then(|source| assembly.data_sources[source].json.get("temporal"));
+    let records = [Some(from), temporal.as_ref()].into_iter().find_map(|owner| owner?.get("records_per_sample"));
+    let records = records.and_then(|count| {
+        count
+            .as_integer()
+            .filter(|count| matches!(count, 1 | 2))
+            .or_else(|| count.fail("records_per_sample_invalid", "this must be 1 or 2"))
+    });
     Some(FileBinding {
         variable: from.need("file_variable")?.text()?.to_string(),
-        unit_conversion: as_json("unit_conversion"),
-        select: as_json("select"),
-        codes: as_json("codes"),
+        unit_conversion: from.get("unit_conversion").map(|conversion| conversion.canonical()),
+        conversion: conversion.map(|expr| ingest::conversion(expr, parameter, reader.store())),
+        select: from.get("select").and_then(|select| ingest::select(&select, instance, assembly)),
+        codes: from.get("codes").and_then(|codes| ingest::codes(&codes)),
+        asks_for_pair: records == Some(2),
         is_static: source.is_some_and(|source| assembly.data_sources[source].timing().is_static()),
     })
 }
