@@ -30,6 +30,10 @@ fn setting(text: &str) -> Result<(String, Given), String> {
 }
 
 impl Settings {
+    pub fn names(&self) -> Vec<String> {
+        self.settings.iter().map(|(name, _)| name.clone()).collect()
+    }
+
     /// Each name with its values, for which files are read.
     pub fn read(&self) -> Result<Vec<(String, Values)>, Error> {
         let values = |given: &Given| match given {

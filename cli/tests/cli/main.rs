@@ -8,6 +8,7 @@ mod forms;
 mod hosts;
 mod integrator;
 mod library;
+mod mechanisms;
 mod messages;
 mod outputs;
 mod packaging;

@@ -35,6 +35,7 @@
 //!
 //! Options are structs: start from `default()` and set fields.
 
+mod budget;
 pub mod circuit;
 mod compiled;
 mod derivatives;
@@ -48,8 +49,10 @@ pub mod output;
 mod points;
 pub mod verify;
 
+pub use budget::write_budgets;
 pub use compiled::Compiled;
 pub use document::Document;
+pub use esmc_data::{Budget, BudgetTerm};
 pub use esmc_driver::{
     Backend, BuildOptions, CMAKE_MODULE, Cells, CompileOptions, Error, ErrorKind, Form, LoadOptions, Precision, Tiles,
     UnitErrors,

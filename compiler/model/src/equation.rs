@@ -1,6 +1,6 @@
 //! Equations, and who wrote which part of a right side that couplings have put together.
 
-use crate::ids::{AttributionId, ComponentId, ExprId};
+use crate::ids::{AttributionId, ComponentId, ExprId, SumId};
 use esmc_source::Span;
 
 /// `lhs = rhs`. Reactions arrive as one `D(species) = sum` for each species that is not constant.
@@ -12,7 +12,7 @@ pub struct Equation {
     pub rhs: ExprId,
     /// The component that wrote the equation. Couplings may have added terms of others.
     pub component: ComponentId,
-    /// Who wrote which part of the right side, unless `component` wrote all of it.
+    /// Who wrote which part of the right side, unless `component` wrote all of it and no reaction did.
     pub attribution: Option<AttributionId>,
     /// The equation in its document.
     pub span: Span,
@@ -33,6 +33,8 @@ impl Equation {
 pub enum Attribution {
     /// Any expression, all of which this component wrote.
     Term(ComponentId),
+    /// What this component's reactions add to a species: a sum with a term for each, or the term of the only one.
+    Reactions(ComponentId, SumId),
     /// `a + b`, where a coupling added `b` to what was there.
     Sum([AttributionId; 2]),
     /// `factor * a`, where a composition turned `a` into the units of the sum that it joined.

@@ -13,6 +13,8 @@ crate::index_type! {
     DataSourceId;
     /// An [`Attribution`](crate::Attribution). Its parts have smaller ids.
     AttributionId;
+    /// What the reactions of one system add to one species.
+    SumId;
     /// A node of [`Exprs`](crate::Exprs). Its operands have smaller ids.
     ExprId;
     /// The name of a loop index or an operator. Equal names have equal symbols.

@@ -5,7 +5,7 @@ use crate::equation::{Attribution, Equation};
 use crate::event::{Event, Trigger, Update};
 use crate::exprs::Exprs;
 use crate::function_table::FunctionTable;
-use crate::ids::{AttributionId, ComponentId, DataSourceId, ExprId, SetId, TableId, VarId};
+use crate::ids::{AttributionId, ComponentId, DataSourceId, ExprId, SetId, SumId, TableId, VarId};
 use crate::inline_test::Test;
 use crate::left_side::LeftSide;
 use crate::node::Node;
@@ -50,6 +50,8 @@ pub struct Model {
     pub attributions: Table<AttributionId, Attribution>,
     /// The reactions, in the order in which their components list them.
     pub reactions: Vec<Reaction>,
+    /// The [`serial`](Reaction::serial) of the reaction behind each term of a sum, in ascending order.
+    pub sums: Table<SumId, Vec<usize>>,
     /// The explicit initial values. The left side is a state or some of its cells, and a state on the right side
     /// stands for its own initial value.
     pub initial_conditions: Vec<Equation>,

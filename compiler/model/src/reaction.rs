@@ -1,6 +1,7 @@
 //! Reactions, as their documents list them.
 
 use crate::ids::{ComponentId, ExprId, VarId};
+use crate::model::Model;
 use esmc_source::Span;
 
 /// One reaction. It only describes: the equations of its species hold its effect already.
@@ -8,6 +9,8 @@ use esmc_source::Span;
 pub struct Reaction {
     /// The reaction system that lists it.
     pub component: ComponentId,
+    /// Its place among all reactions of the document, including any that the model has left out.
+    pub serial: usize,
     /// Its `id`.
     pub id: String,
     /// Its name, if it has one.
@@ -18,8 +21,25 @@ pub struct Reaction {
     pub products: Vec<Participant>,
     /// The rate law as written, which mass action multiplies by each substrate to its order.
     pub rate: ExprId,
+    /// That product, with any substrate that the law divides by cancelled.
+    pub speed: ExprId,
     /// The reaction in its document.
     pub span: Span,
+}
+
+impl Reaction {
+    /// Its name, or else its equation.
+    pub fn caption(&self, model: &Model) -> String {
+        let participant = |&Participant { species, stoichiometry }: &Participant| {
+            let name = model.variables[species].name.rsplit('.').next().unwrap_or_default();
+            if stoichiometry == 1.0 { name.to_owned() } else { format!("{stoichiometry} {name}") }
+        };
+        let side = |side: &[Participant]| match side {
+            [] => "nothing".to_owned(),
+            _ => Vec::from_iter(side.iter().map(participant)).join(" + "),
+        };
+        self.name.clone().unwrap_or_else(|| format!("{} -> {}", side(&self.substrates), side(&self.products)))
+    }
 }
 
 /// A substrate or a product of a reaction.

@@ -32,10 +32,17 @@ pub struct Variable {
     pub sampled: bool,
     /// The rules by which a parameter changes during a run, in the order in which they apply.
     pub updates: Vec<Update>,
-    /// Whether the compiler added it for an event, an update or a test.
+    /// Whether the compiler added it for an event, an update, a test or a question about a reaction.
     pub is_added: bool,
     /// Its key in the document.
     pub span: Span,
+}
+
+impl Variable {
+    /// Whether it is the compiler's own, which a `$` marks. An added `rate(R)` or `scale(R)` is the user's.
+    pub fn is_internal(&self) -> bool {
+        self.is_added && self.name.starts_with('$')
+    }
 }
 
 /// The two kinds of variable.

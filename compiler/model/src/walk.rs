@@ -63,7 +63,7 @@ impl Model {
         }
         let mut mentions = vec![0_usize; self.exprs.len()];
         self.for_each_expr(|root| mentions[root.index()] += 1);
-        let rates = self.reactions.iter().map(|reaction| reaction.rate);
+        let rates = self.reactions.iter().flat_map(|reaction| [reaction.rate, reaction.speed]);
         rates.clone().for_each(|rate| mentions[rate.index()] -= 1);
         let other_roots = self.exprs.ids().filter(|id| mentions[id.index()] > 0);
         let evaluated = FxHashSet::from_iter(self.exprs.reachable(other_roots, |_| true));
@@ -210,12 +210,12 @@ fields! {
     }
     Equation { Equation { lhs, rhs, component, attribution, .. } => [lhs, rhs, component, attribution], }
     Attribution {
-        Attribution::Term(component) => [component],
+        Attribution::Term(component) | Attribution::Reactions(component, _) => [component],
         Attribution::Sum(parts) => [parts],
         Attribution::Converted(part) => [part],
         Attribution::Scaled(part, component) => [part, component],
     }
-    Reaction { Reaction { component, substrates, products, rate, .. } => [component, substrates, products, rate], }
+    Reaction { Reaction { component, substrates, products, rate, speed, .. } => [component, substrates, products, rate, speed], }
     Participant { Participant { species, .. } => [species], }
     Coordinate { Coordinate { source, .. } => [source], }
 

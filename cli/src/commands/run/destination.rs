@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 /// The arguments that name outputs.
 #[derive(clap::Args)]
 pub struct Destinations {
-    /// Write to FILE.csv or FILE.nc, or CSV to standard output for `-` [default: `-`, unless there is a plot]
+    /// Write to FILE.csv or FILE.nc, or CSV to standard output for `-` [default: `-`, unless there is a plot or a budget]
     #[arg(short, long = "output", value_name = "FILE", value_parser = table)]
     outputs: Vec<Destination>,
     /// Draw the recorded variables in FILE.svg or FILE.png
@@ -53,6 +53,10 @@ impl Destination {
         }
     }
 
+    pub fn is_standard_output(&self) -> bool {
+        self.path().is_none_or(|path| identity(path) == identity(Path::new("/dev/stdout")))
+    }
+
     pub fn name(&self) -> String {
         self.path().map_or("to standard output".into(), |path| format!("`{}`", path.display()))
     }
@@ -76,11 +80,12 @@ impl Destination {
 
 impl Destinations {
     /// The destinations. Before any work is done, it refuses what is bound to fail or would destroy one of `sources`.
-    pub fn checked(&self, sources: &[PathBuf]) -> Result<Vec<Destination>, Diagnostic> {
+    /// With none named, the trajectory goes to standard output if that `is_free`.
+    pub fn checked(&self, sources: &[PathBuf], is_free: bool) -> Result<Vec<Destination>, Diagnostic> {
         let plot =
             |(path, format): &(PathBuf, Format)| Destination::Plot(path.clone(), *format, self.plotting.options());
         let mut all: Vec<_> = self.outputs.iter().cloned().chain(self.plots.iter().map(plot)).collect();
-        if all.is_empty() {
+        if all.is_empty() && is_free {
             all.push(Destination::StandardOutput);
         }
         let mut taken: Vec<PathBuf> = sources.iter().map(|source| identity(source)).collect();

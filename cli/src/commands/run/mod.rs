@@ -1,5 +1,6 @@
 //! `esmc run`.
 
+mod budget;
 mod destination;
 mod open;
 mod recording;
@@ -9,8 +10,9 @@ use crate::arguments::settings::Settings;
 use crate::arguments::{Reading, Running};
 use crate::progress;
 use crate::terminal::{self, Outcome};
+use budget::Budgets;
 use clap::value_parser;
-use destination::Destinations;
+use destination::{Destination, Destinations};
 use esmc::{Document, Model, SolveOptions, Times};
 use recording::Recording;
 use std::path::PathBuf;
@@ -19,6 +21,7 @@ const EXAMPLES: &str = "\
 Examples:
   esmc run ozone.esm --span 86400 --every 600 > ozone.csv
   esmc run ozone.esm --span 86400 --set T=280 --vars O3,NO2 --plot ozone.svg
+  esmc run ozone.esm --span 86400 --set 'scale(R6)=1.1' --budget O3
   esmc run pattern.esm -D N=200 --method bdf -o pattern.nc";
 
 /// Integrate a model, and write its trajectory
@@ -41,12 +44,14 @@ pub struct Run {
     /// Record at these times
     #[arg(long, value_name = "T,..", group = "when", value_parser = finite, value_delimiter = ',', allow_hyphen_values = true)]
     times: Vec<f64>,
-    /// Record these states, observed values, parameters or cells, such as O3,flux,u[2,5] [default: the states]
+    /// Record these states, observed values, parameters, cells or rates of reactions, such as O3,u[2,5],rate(R6) [default: the states]
     #[arg(long, value_name = "NAME,..")]
     vars: Vec<String>,
     /// Record every observed value as well
     #[arg(long)]
     observed: bool,
+    #[command(flatten)]
+    budgets: Budgets,
     #[command(flatten)]
     destinations: Destinations,
     #[command(flatten)]
@@ -77,7 +82,9 @@ fn names(list: &str) -> impl Iterator<Item = String> {
 impl Run {
     pub fn run(self) -> Outcome {
         let document = Document::load(&self.file, &self.reading.options())?;
-        let destinations = self.destinations.checked(document.files())?;
+        let mut taken = document.files().to_vec();
+        self.budgets.reserve(&mut taken)?;
+        let destinations = self.destinations.checked(&taken, self.budgets.states.is_empty())?;
         progress::phase("compiling");
         let model = Model::new(document)?;
         let mut solver = model.solver(&self.options())?;
@@ -85,8 +92,12 @@ impl Run {
         for (name, values) in self.settings.read()? {
             solver.set(&name, values)?;
         }
+        let is_output_free = !destinations.iter().any(Destination::is_standard_output);
         let mut recording = Recording::new(destinations);
         let result = solver.run(&mut recording);
+        if let Ok(summary) = &result {
+            self.budgets.deliver(&summary.budgets, is_output_free)?;
+        }
         recording.conclude(result)
     }
 
@@ -101,6 +112,8 @@ impl Run {
         };
         options.variables = self.vars.iter().flat_map(|list| names(list)).collect();
         options.observed = self.observed;
+        options.inputs = self.settings.names();
+        options.budgets = self.budgets.states.iter().flat_map(|list| names(list)).collect();
         options.integration = self.integrating.options();
         options.execution = self.running.options();
         options

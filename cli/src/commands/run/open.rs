@@ -79,9 +79,9 @@ impl Open {
         if self.is_unwanted() { Err(ErrorKind::BrokenPipe.into()) } else { written }
     }
 
-    /// Whether every reader has gone.
+    /// Whether every reader has gone. A run for its budgets alone never had any.
     pub fn is_unwanted(&self) -> bool {
-        (0..self.outputs.len()).all(|index| self.slot(index).is_none())
+        !self.outputs.is_empty() && (0..self.outputs.len()).all(|index| self.slot(index).is_none())
     }
 
     /// Closes the outputs of a run that has ended by itself.

@@ -14,6 +14,8 @@ mod limits;
 mod mechanism;
 mod musica;
 mod names;
+#[cfg(test)]
+mod tests;
 mod usage;
 mod write;
 

@@ -148,7 +148,7 @@ pub fn declaration(model: &Model, variable: VarId, axes: &[Axis]) -> Variable {
         lower_name,
         upper_name,
         has_records: declared.shape.iter().flatten().any(|&set| model.sets[set].is_record_axis),
-        origin: if declared.is_added { Origin::Added } else { Origin::Declared },
+        origin: if declared.is_internal() { Origin::Added } else { Origin::Declared },
     }
 }
 

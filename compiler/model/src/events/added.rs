@@ -66,7 +66,7 @@ pub(super) fn observed(model: &mut Model, name: String, value: ExprId, like: Opt
 }
 
 /// An added variable without a value, which is described as `like` is.
-pub(super) fn blank(model: &Model, name: String, kind: VariableKind, like: Option<VarId>, span: Span) -> Variable {
+pub(crate) fn blank(model: &Model, name: String, kind: VariableKind, like: Option<VarId>, span: Span) -> Variable {
     let like = like.map(|id| &model.variables[id]);
     Variable {
         name,

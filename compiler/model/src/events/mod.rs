@@ -3,7 +3,7 @@
 //! A condition, an affect, a parameter's update or a test's reference becomes an unknown with an equation, and
 //! `Pre(x)` becomes a parameter. They are then lowered, compiled and called like any other. Their names start with `$`.
 
-mod added;
+pub(crate) mod added;
 mod expose;
 pub(crate) mod flags;
 mod refuse;

@@ -264,9 +264,9 @@ pub(super) fn reaction(reaction: &Reaction) -> Entry {
 }
 
 /// An equation, with a row for each term if couplings made it or its author `is_foreign` where it is listed.
-pub(super) fn equation(equation: &Equation, is_foreign: bool) -> Entry {
+pub(super) fn equation(model: &Model, equation: &Equation, is_foreign: bool) -> Entry {
     let left = Pieces::default().expr(equation.lhs);
-    Entry::plain(match Part::whole(equation) {
+    Entry::plain(match Part::whole(equation, model) {
         Some(whole) => left.text(" =").word(Word::NewRow).piece(Piece::Part(whole, Level::ANY)),
         None if is_foreign => {
             left.text(" =").word(Word::NewRow).word(Word::AddedBy(equation.component)).expr(equation.rhs)

@@ -117,7 +117,8 @@ impl Listing<'_, '_> {
         let variable = |&variable: &VarId| describer.variable(variable);
         // It is no news that a parent gives its subsystem an input.
         let ancestry: Vec<_> = std::iter::successors(Some(id), |&inner| model.components[inner].parent).collect();
-        let equation = |equation: &&Equation| entries::equation(equation, !ancestry.contains(&equation.component));
+        let equation =
+            |equation: &&Equation| entries::equation(model, equation, !ancestry.contains(&equation.component));
         self.section(STEP, "parameters", contents.parameters.iter().map(variable))?;
         self.section(STEP, "unknowns", contents.unknowns.iter().map(variable))?;
         self.section(STEP, "reactions", contents.reactions.iter().map(|reaction| entries::reaction(reaction)))?;

@@ -44,11 +44,11 @@ fn roots(model: &Model) -> Vec<ExprId> {
     let mut roots = Vec::new();
     model.sets.for_each_expr(|root| roots.push(root));
     model.variables.for_each_expr(|root| roots.push(root));
-    model.reactions.for_each_expr(|root| roots.push(root));
+    roots.extend(model.reactions.iter().map(|reaction| reaction.rate));
     model.events.for_each_expr(|root| roots.push(root));
     for equation in [&model.equations, &model.initial_conditions, &model.initialization].into_iter().flatten() {
         roots.push(equation.lhs);
-        let Some(whole) = Part::whole(equation) else {
+        let Some(whole) = Part::whole(equation, model) else {
             roots.push(equation.rhs);
             continue;
         };

@@ -8,7 +8,7 @@ pub(super) fn attributions(model: &Model) -> Check {
     let mut is_used = vec![false; model.attributions.len()];
     for equation in [&model.equations, &model.initial_conditions, &model.initialization].into_iter().flatten() {
         let lhs = || model.show(equation.lhs);
-        let mut pending = Vec::from_iter(Part::whole(equation));
+        let mut pending = Vec::from_iter(Part::root(equation));
         while let Some(part) = pending.pop() {
             let makeup = part.try_makeup(model).ok_or_else(|| format!("the terms of `{}` do not add up", lhs()))?;
             let was_used = std::mem::replace(&mut is_used[part.attribution.index()], true);

@@ -60,7 +60,7 @@ fn names(layout: &Layout) -> Vec<String> {
 }
 
 /// A name must neither steer a terminal nor be a formula in a spreadsheet. Quotes take care of a line break.
-fn legal(name: &str) -> String {
+pub(crate) fn legal(name: &str) -> String {
     let name = name.replace(|c: char| c.is_control() && !matches!(c, '\t' | '\n' | '\r'), "\u{FFFD}");
     if name.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{name}") } else { name }
 }

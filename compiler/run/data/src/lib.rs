@@ -2,6 +2,7 @@
 //!
 //! A [`Writer`] takes one record at a time, so a run that fails keeps what it had computed.
 
+mod budget;
 mod csv;
 mod dates;
 mod layout;
@@ -12,6 +13,7 @@ mod writer;
 mod zarr;
 
 pub use self::csv::Csv;
+pub use budget::{Budget, BudgetTerm};
 pub use dates::Dates;
 pub use layout::{Axis, Coordinate, Layout, Variable};
 pub use names::{cell_name, distinct};

@@ -53,13 +53,13 @@ pub fn flatten(assembly: &Assembly, options: &Options, files: &mut Files, terms:
     // Couple the components.
     let edges = couple::edges(&names, files);
     let coupled = couple::apply(&edges, generics, &mut resolver, &mut store, &mut system, &mut obstacles);
-    let System { mut drafts, reactions, mut initials, events, claims } = system;
+    let System { mut drafts, mut reactions, mut initials, events, claims } = system;
     declare::link_derived_sets(&names, resolver.producers(), &mut store.sets);
     let coordinates = settings::read_coordinates(&names);
 
     // Settle the shapes. They follow from the equations, so none of those may be missing.
     if findings.errors() == 0 {
-        shapes::lift(&names, !coupled.components.is_empty(), &mut store, &mut drafts, &mut initials);
+        shapes::lift(&names, !coupled.components.is_empty(), &mut store, &mut drafts, &mut initials, &mut reactions);
         couple::check_scalars(&coupled.scalars, &store, &drafts, findings);
         shapes::pad_short_tendencies(assembly, &mut store, &mut drafts, &mut obstacles);
         shapes::settle_loose_axes(assembly, &declarations, &drafts, &mut store, &mut obstacles);

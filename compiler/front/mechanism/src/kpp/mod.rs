@@ -76,7 +76,10 @@ impl Code {
                 }
                 ("C" | "F77" | "MATLAB", "GLOBAL" | "DATA" | "UTIL") => {}
                 _ => {
-                    return Err(malformed(format!("KPP has no inline code of the kind `{}`", inline.kind), inline.span));
+                    return Err(malformed(
+                        format!("KPP has no inline code of the kind `{}`", inline.kind),
+                        inline.span,
+                    ));
                 }
             }
         }

@@ -19,10 +19,6 @@ pub fn describe(
     columns: &[Column],
 ) -> Result<Layout, Error> {
     let interface = instance.interface().clone();
-    let column = |column: &Column| {
-        let whole = variable(model, &column.name, column.probe.variable(&interface));
-        if column.cell.is_some() { Variable { axes: Vec::new(), ..whole } } else { whole }
-    };
     let mut coordinates = Vec::new();
     for (declared, source) in model.coordinates.iter().zip(&selection.coordinates) {
         let (mut variable, values) = match source {
@@ -50,7 +46,7 @@ pub fn describe(
         time: model.domain.time_name.clone(),
         time_units: model.domain.time_units.as_deref().and_then(for_udunits),
         origin: model.domain.origin.clone(),
-        variables: columns.iter().map(column).collect(),
+        variables: columns.iter().map(|column| of_column(model, &interface, column)).collect(),
         carried: carried.iter().map(|&(name, probe)| variable(model, name, probe.variable(&interface))).collect(),
         coordinates,
     })
@@ -61,6 +57,11 @@ pub fn carried_beside<'a>(interface: &'a Interface, columns: &[Column]) -> Vec<(
     let mut carried = crate::restart::carried(interface);
     columns.iter().for_each(|column| _ = carried.remove(&*column.name));
     carried.into_iter().collect()
+}
+
+pub fn of_column(model: &Model, interface: &Interface, column: &Column) -> Variable {
+    let whole = variable(model, &column.name, column.probe.variable(interface));
+    if column.cell.is_some() { Variable { axes: Vec::new(), ..whole } } else { whole }
 }
 
 fn variable(model: &Model, name: &str, declared: &esmc_plan::Variable) -> Variable {

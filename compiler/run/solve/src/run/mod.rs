@@ -1,6 +1,8 @@
 //! Runs of a model: what to record and when, and the trajectory on its way to a sink.
 
+mod budgets;
 mod layout;
+mod reactions;
 mod recorder;
 mod selection;
 mod times;
@@ -16,12 +18,14 @@ use crate::start::initial_state;
 use crate::tolerances::{DEPTH, attainable, scaled};
 use crate::values::Settings;
 use crate::{DataOptions, Execution, Integration, Sink, Values};
+use budgets::Tally;
+use esmc_data::Budget;
 use esmc_driver::{Document, Error, Lowered};
 use esmc_ode::{Absolute, Method, Setup, Tolerances, Work};
 use esmc_runtime::Instance;
 use esmc_source::Diagnostic;
 use recorder::Recorder;
-use selection::{Column, Selection};
+use selection::{Column, Request, Selection};
 use std::path::PathBuf;
 use std::sync::Arc;
 use times::Clock;
@@ -41,10 +45,16 @@ pub struct SolveOptions {
     pub data: DataOptions,
     /// When to record.
     pub times: Times,
-    /// What to record, by full name or a tail of it, with subscripts for one cell. By default, the states.
+    /// What to record, by full name or a tail of it, with subscripts for one cell. `rate(R6)` is the rate of the
+    /// reaction with that `id`. By default, the states.
     pub variables: Vec<String>,
     /// Whether to record every observed value as well.
     pub observed: bool,
+    /// The names that values will be given to, or gradients be taken for. An input that exists only on request, as
+    /// the factor `scale(R6)` on a reaction does, must be among them. Any other name here changes nothing.
+    pub inputs: Vec<String>,
+    /// The states, or cells of them, whose budgets the [`Summary`] is to have.
+    pub budgets: Vec<String>,
     /// How to integrate.
     pub integration: Integration,
     /// What runs the model.
@@ -84,6 +94,8 @@ pub struct Summary {
     pub staircase: Option<String>,
     /// What else its user should know, such as that the data ended.
     pub notes: Vec<String>,
+    /// Those of [`SolveOptions::budgets`], in their order.
+    pub budgets: Vec<Budget>,
 }
 
 /// Compiles a document for runs. `lowered` is that document's own tape.
@@ -105,8 +117,9 @@ pub fn solver(document: &Document, lowered: &Lowered, options: &SolveOptions) ->
     }
     let integration = options.integration.or_document(&model);
 
-    // A parameter is recorded through an observed value that is added for it. Only that takes a new tape.
-    let selection = Selection::new(&mut model, &options.variables, options.observed)?;
+    // A recorded parameter and each question about reactions add variables. Only that takes a new tape.
+    let SolveOptions { variables, inputs, budgets, .. } = options;
+    let selection = Selection::new(&mut model, Request { variables, observed: options.observed, inputs, budgets })?;
     let has_grown = model.variables.len() > document.model().variables.len();
     let mut lowered = if has_grown { Lowered::extended(document, model)? } else { lowered.clone() };
     lowered.retain_observed(|name| selection.may_read(name));
@@ -164,10 +177,13 @@ impl Solver {
         let u = initial_state(program.model(), &mut session.instance, span[0], &self.settings.initial_values())?;
         let layout = layout::describe(program.model(), &mut session.instance, span[0], &u, selection, columns)?;
         let course = self.prepared.course(&mut session.instance)?;
+        let tally = Tally::start(&selection.accounts, program.model(), &session.instance, *span, &u)?;
 
         let unwritten = |why: std::io::Error| Diagnostic::invalid("output", why.to_string());
         sink.start(&layout, *span).map_err(unwritten)?;
-        let outcome = simulate(&mut session, u, &course, &mut Recorder::new(Clock::new(times, *span), columns, sink));
+        let recorder = &mut Recorder::new(Clock::new(times, *span), columns, tally, sink);
+        let outcome = simulate(&mut session, u, &course, recorder);
+        let budgets = std::mem::take(&mut recorder.budgets);
         let stop = outcome.stop.map(|stop| stop.to_string());
         let finished = sink.finish(stop.as_deref());
 
@@ -180,6 +196,7 @@ impl Solver {
             work: outcome.work,
             firings: outcome.firings,
             staircase: outcome.staircase,
+            budgets,
             notes: session.feeds.notes().to_vec(),
         })
     }

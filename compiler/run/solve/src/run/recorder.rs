@@ -1,11 +1,13 @@
 //! Turns the states that a simulation reaches into the records that a sink takes.
 
+use super::budgets::Tally;
 use super::layout::carried_beside;
 use super::selection::Column;
 use super::times::Clock;
 use crate::Sink;
 use crate::probe::{Probe, read};
 use crate::simulation::Observer;
+use esmc_data::Budget;
 use esmc_runtime::Instance;
 
 pub struct Recorder<'a> {
@@ -16,14 +18,17 @@ pub struct Recorder<'a> {
     /// Those of the parameters that a restart needs, from the first record on.
     carried: Option<Vec<Probe>>,
     sink: &'a mut dyn Sink,
+    tally: Tally,
+    /// Those of the tally, once the run has reached its end.
+    pub budgets: Vec<Budget>,
 }
 
 impl<'a> Recorder<'a> {
-    pub fn new(clock: Clock, columns: &'a [Column], sink: &'a mut dyn Sink) -> Self {
+    pub fn new(clock: Clock, columns: &'a [Column], tally: Tally, sink: &'a mut dyn Sink) -> Self {
         let mut probes: Vec<_> = columns.iter().map(|column| column.probe).collect();
         probes.sort_unstable();
         probes.dedup();
-        Recorder { clock, columns, probes, carried: None, sink }
+        Recorder { clock, columns, probes, carried: None, sink, tally, budgets: Vec::new() }
     }
 
     fn carry(&mut self, instance: &mut Instance, t: f64, u: &[f64]) -> Result<(), String> {
@@ -42,10 +47,17 @@ impl<'a> Recorder<'a> {
 
 impl Observer for Recorder<'_> {
     fn next_time(&self) -> f64 {
-        self.clock.next()
+        self.clock.next().min(self.tally.next_time())
     }
 
     fn observe(&mut self, instance: &mut Instance, t: f64, u: &[f64]) -> Result<(), String> {
+        // The times to record need not include the end.
+        if t >= self.tally.next_time() {
+            self.budgets = self.tally.close(u);
+            if t < self.clock.next() {
+                return Ok(());
+            }
+        }
         let fields = read(instance, t, u, &self.probes).and_then(|fields| fields.into_iter().collect());
         let fields: Vec<Vec<f64>> = fields.map_err(|error| error.to_string())?;
         let cells = |column: &Column| {

@@ -1,7 +1,9 @@
 //! Which variables a run records.
 
+use super::reactions::Reactions;
 use crate::names::find;
 use crate::probe::{Probe, extents, offset, readable};
+use esmc_model::kinetics::{self, Account, Quantity};
 use esmc_model::{Model, VarId};
 use esmc_plan::Interface;
 use esmc_runtime::{Error, Names};
@@ -13,9 +15,21 @@ pub struct Selection {
     observed: bool,
     /// For each of the model's coordinates, the name to read it by, if a variable holds it.
     pub coordinates: Vec<Option<String>>,
+    /// For each budget, the state or the cell that it is about, and the states that it is read from.
+    pub accounts: Vec<(Named, Account)>,
 }
 
-struct Named {
+/// The names that a run is given. The fields are those of [`SolveOptions`](crate::SolveOptions).
+#[derive(Clone, Copy)]
+pub struct Request<'a> {
+    pub variables: &'a [String],
+    pub observed: bool,
+    pub inputs: &'a [String],
+    pub budgets: &'a [String],
+}
+
+/// A variable, or one cell of it.
+pub struct Named {
     name: String,
     read_as: String,
     subscripts: Vec<usize>,
@@ -29,20 +43,52 @@ pub struct Column {
 }
 
 impl Selection {
-    /// With no names it takes the states, or the observed values of a model that has none.
-    pub fn new(model: &mut Model, wanted: &[String], observed: bool) -> Result<Self, Diagnostic> {
+    /// Adds to the model whatever the request needs. With no variables named it takes the states, or the observed
+    /// values of a model that has none.
+    pub fn new(model: &mut Model, request: Request) -> Result<Self, Diagnostic> {
+        let Request { variables: wanted, observed, inputs, budgets } = request;
         let names = Names::new(model.variables.as_slice().iter().map(|variable| variable.name.as_str()));
-        let mut named = Vec::new();
-        for text in wanted {
+        let split = |text: &'_ String| {
             let (name, subscripts) =
                 split_subscripts(text).filter(|_| names.get(text).is_none()).unwrap_or((text, vec![]));
-            let id = VarId::new(find(&names, "variable", name)?);
-            named.push(Named { name: model.variables[id].name.clone(), read_as: readable(model, id), subscripts });
+            (name.to_owned(), subscripts)
+        };
+        // A variable of the document goes before a reaction's of the same name.
+        let reaction = |reactions: &mut Reactions, model: &Model, name: &str| match names.get(name) {
+            Some(_) => Ok(None),
+            None => reactions.find(model, name),
+        };
+
+        // The factors come first, since rates and budgets include them.
+        let mut scales = Reactions::new(Quantity::Scale);
+        let scaled =
+            inputs.iter().chain(wanted).filter_map(|text| reaction(&mut scales, model, &split(text).0).transpose());
+        let scaled = scaled.collect::<Result<Vec<_>, _>>()?;
+        kinetics::add_scales(model, &scaled);
+
+        let mut rates = Reactions::new(Quantity::Rate);
+        let mut named = Vec::new();
+        for (name, subscripts) in wanted.iter().map(split) {
+            let id = if let Some(position) = reaction(&mut rates, model, &name)? {
+                kinetics::add_rate(model, position)
+            } else if let Some(position) = reaction(&mut scales, model, &name)? {
+                let added = model.variable_named(&Quantity::Scale.name(model, &model.reactions[position]));
+                added.expect("every factor that is named has been added")
+            } else {
+                VarId::new(find(&names, "variable", &name)?)
+            };
+            named.push(Named::new(model, id, subscripts));
+        }
+
+        let mut accounts = Vec::new();
+        for (name, subscripts) in budgets.iter().map(split) {
+            let account = kinetics::add_budget(model, VarId::new(find(&names, "variable", &name)?))?;
+            accounts.push((Named::new(model, account.state, subscripts), account));
         }
         let sources: Vec<_> = model.coordinates.iter().map(|coordinate| coordinate.source).collect();
         let coordinates = sources.into_iter().map(|source| source.map(|id| readable(model, id))).collect();
         let observed = observed || (wanted.is_empty() && !esmc_model::events::has_states(model));
-        Ok(Selection { named, observed, coordinates })
+        Ok(Selection { named, observed, coordinates, accounts })
     }
 
     /// Whether the run needs this observed value.
@@ -64,7 +110,11 @@ impl Selection {
 }
 
 impl Named {
-    fn column(&self, interface: &Interface) -> Result<Column, Error> {
+    fn new(model: &mut Model, id: VarId, subscripts: Vec<usize>) -> Self {
+        Named { name: model.variables[id].name.clone(), read_as: readable(model, id), subscripts }
+    }
+
+    pub fn column(&self, interface: &Interface) -> Result<Column, Error> {
         let probe = Probe::find(interface, &self.read_as)?;
         if self.subscripts.is_empty() {
             return Ok(Column { name: self.name.clone(), probe, cell: None });

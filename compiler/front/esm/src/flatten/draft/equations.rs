@@ -2,7 +2,7 @@
 
 use super::graph::Graph;
 use super::store::{Store, Target};
-use esmc_model::{Attribution, AttributionId, ComponentId, Equation, ExprId, Op, Table, VarId, index_type};
+use esmc_model::{Attribution, AttributionId, ComponentId, Equation, ExprId, Op, SumId, Table, VarId, index_type};
 use esmc_source::Span;
 use rustc_hash::FxHashMap;
 use std::ops::{Index, IndexMut};
@@ -57,11 +57,19 @@ pub struct Drafts {
     /// Whether the caller keeps each component's terms.
     keeps_terms: Table<ComponentId, bool>,
     attributions: Table<AttributionId, Attribution>,
+    /// The reactions behind the terms of each sum.
+    pub sums: Table<SumId, Vec<usize>>,
 }
 
 impl Drafts {
     pub fn new(keeps_terms: Table<ComponentId, bool>) -> Self {
-        Drafts { table: Table::default(), defining: FxHashMap::default(), keeps_terms, attributions: Table::default() }
+        Drafts {
+            table: Table::default(),
+            defining: FxHashMap::default(),
+            keeps_terms,
+            attributions: Table::default(),
+            sums: Table::default(),
+        }
     }
 
     /// An equation as `author` writes it, to be pushed or to be added to another.
@@ -73,6 +81,13 @@ impl Drafts {
             draft.kept = None;
         }
         draft
+    }
+
+    /// Notes that the right side of a new draft has a term for each of these reactions.
+    pub fn attribute_to_reactions(&mut self, draft: &mut Draft, serials: Vec<usize>) {
+        if let Some(kept) = &mut draft.kept {
+            kept.attribution = Attribution::Reactions(draft.author, self.sums.push(serials));
+        }
     }
 
     pub fn push(&mut self, draft: Draft) {

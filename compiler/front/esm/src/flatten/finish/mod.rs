@@ -51,6 +51,7 @@ pub fn finish(flattened: Flattened, names: &Names, chosen: Option<ComponentId>) 
         run_obstacles: obstacles.to_running,
         components: assembly.parts.as_slice().iter().map(|part| part.component.clone()).collect(),
         equations: drafts.equations(&mut store.graph),
+        sums: std::mem::take(&mut drafts.sums),
         attributions: drafts.into_attributions(),
         reactions,
         initial_conditions: start.explicit,

@@ -27,13 +27,13 @@ pub fn read(component: ComponentId, resolver: &mut Resolver, store: &mut Store, 
         json.map("species").iter().filter_map(|entry| names.lookup(&entry.name, Some(component))).collect();
     let mechanism = Mechanism { component, names, species: species.iter().copied().collect() };
 
-    let mut terms: FxHashMap<VarId, Vec<ExprId>> = FxHashMap::default();
+    let mut terms: FxHashMap<VarId, Vec<(usize, ExprId)>> = FxHashMap::default();
     for json in json.get("reactions").map(|reactions| reactions.some_items()).unwrap_or_default() {
-        let Some(reaction) = mechanism.read_reaction(&json, resolver, store) else { continue };
-        let speed = mass_action(&reaction, &mut store.graph);
+        let Some(reaction) = mechanism.read_reaction(&json, system.reactions.len(), resolver, store) else { continue };
         let changes = net_changes(&reaction);
         for &Change { species, net } in &changes {
-            terms.entry(species).or_default().push(multiple(speed, net, reaction.span, &mut store.graph));
+            let term = multiple(reaction.speed, net, reaction.span, &mut store.graph);
+            terms.entry(species).or_default().push((reaction.serial, term));
         }
         let changed = changes.iter().map(|change| change.species);
         let changed = changed.filter(|&species| store.variables[species].kind == VariableKind::Unknown).collect();
@@ -43,14 +43,16 @@ pub fn read(component: ComponentId, resolver: &mut Resolver, store: &mut Store, 
     }
 
     for species in species {
-        let terms = terms.remove(&species).unwrap_or_default();
+        let (serials, terms): (Vec<_>, Vec<_>) = terms.remove(&species).unwrap_or_default().into_iter().unzip();
         let span = store.variables[species].span;
         // A species that no reaction changes stays constant, unless a constraint equation defines it.
         let is_constrained = terms.is_empty() && system.drafts.definitions(species).next().is_some();
         if store.variables[species].kind == VariableKind::Unknown && !is_constrained {
             let rhs = (!terms.is_empty()).then(|| store.graph.apply(Op::Add, terms, span));
             let lhs = store.graph.tendency(species, span);
-            system.drafts.push(system.drafts.draft(lhs, rhs, component, span, store));
+            let mut draft = system.drafts.draft(lhs, rhs, component, span, store);
+            system.drafts.attribute_to_reactions(&mut draft, serials);
+            system.drafts.push(draft);
         }
     }
 }
@@ -63,7 +65,13 @@ struct Mechanism<'a> {
 }
 
 impl Mechanism<'_> {
-    fn read_reaction(&self, json: &Json, resolver: &mut Resolver, store: &mut Store) -> Option<Reaction> {
+    fn read_reaction(
+        &self,
+        json: &Json,
+        serial: usize,
+        resolver: &mut Resolver,
+        store: &mut Store,
+    ) -> Option<Reaction> {
         json.fields(&["id", "name", "substrates", "products", "rate", "reference"])?;
         let id = json.need("id").and_then(|id| id.text());
         json.get("reference").inspect(schema::check_reference);
@@ -75,13 +83,17 @@ impl Mechanism<'_> {
         let products = products?;
         let is_null = substrates.is_empty() && products.is_empty();
         json.check(!is_null, "null_reaction", "this reaction has no substrate and no product")?;
+        let rate = rate?;
+        let speed = mass_action(rate, &substrates, json.span(), &mut store.graph);
         Some(Reaction {
             component: self.component,
+            serial,
             id: id.as_deref().unwrap_or_default().to_owned(),
             name: json.unchecked_string("name"),
             substrates,
             products,
-            rate: rate?,
+            rate,
+            speed,
             span: json.span(),
         })
     }
@@ -141,11 +153,9 @@ fn multiple(speed: ExprId, times: f64, span: Span, graph: &mut Graph) -> ExprId 
 
 /// The rate times each substrate to its order. A rate that divides by a substrate is cancelled against it, so that
 /// the product stays finite where the substrate is 0.
-fn mass_action(reaction: &Reaction, graph: &mut Graph) -> ExprId {
-    let span = reaction.span;
-    let mut rate = reaction.rate;
+fn mass_action(mut rate: ExprId, substrates: &[Participant], span: Span, graph: &mut Graph) -> ExprId {
     let mut powers = Vec::new();
-    for &Participant { species, stoichiometry: mut order } in &reaction.substrates {
+    for &Participant { species, stoichiometry: mut order } in substrates {
         let species = graph.variable(species, span);
         for _ in 0..MOST_CANCELLED.min(order as usize) {
             let mut cancelling = Cancelling { factor: species, graph, tried: FxHashSet::default() };

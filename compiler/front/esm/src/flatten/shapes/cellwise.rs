@@ -5,12 +5,18 @@
 
 use crate::findings::{Findings, deep};
 use crate::flatten::draft::{Axis, Drafts, Expr, Initial, KnownAxes, Marker, Store};
-use esmc_model::{ExprId, Faq, Node, Range, SetId, Symbol};
+use esmc_model::{ExprId, Faq, Node, Range, Reaction, SetId, Symbol};
 use esmc_source::Diagnostic;
 use rustc_hash::FxHashMap;
 
 /// Rewrites every right side.
-pub fn apply(store: &mut Store, drafts: &mut Drafts, initials: &mut [Initial], findings: &Findings) {
+pub fn apply(
+    store: &mut Store,
+    drafts: &mut Drafts,
+    initials: &mut [Initial],
+    reactions: &mut [Reaction],
+    findings: &Findings,
+) {
     let mut walk = Walk { store, drafts, findings, known: KnownAxes::default(), done: FxHashMap::default() };
     for id in walk.drafts.ids() {
         let mut draft = walk.drafts[id];
@@ -19,6 +25,9 @@ pub fn apply(store: &mut Store, drafts: &mut Drafts, initials: &mut [Initial], f
     }
     for Initial { equation, .. } in initials {
         equation.rhs = walk.at_cell(equation.rhs, Position::Outside);
+    }
+    for reaction in reactions {
+        reaction.speed = walk.at_cell(reaction.speed, Position::Outside);
     }
 }
 

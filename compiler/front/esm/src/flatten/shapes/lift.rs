@@ -7,12 +7,19 @@ use crate::findings::Findings;
 use crate::flatten::draft::{Axis, Draft, Drafts, Expr, Initial, KnownAxes, Marker, Sets, Store};
 use crate::flatten::names::Names;
 use crate::version::Version;
-use esmc_model::{ComponentId, ExprId, SetId, VarId};
+use esmc_model::{ComponentId, ExprId, Reaction, SetId, VarId};
 use esmc_source::{Diagnostic, Span};
 use rustc_hash::FxHashMap;
 
 /// `is_coupled` says whether any coupling names a component.
-pub fn lift(names: &Names, is_coupled: bool, store: &mut Store, drafts: &mut Drafts, initials: &mut [Initial]) {
+pub fn lift(
+    names: &Names,
+    is_coupled: bool,
+    store: &mut Store,
+    drafts: &mut Drafts,
+    initials: &mut [Initial],
+    reactions: &mut [Reaction],
+) {
     let graph = &store.graph;
     let has_arguments = graph.ids().any(|id| matches!(graph.expr(id), Expr::Marked(Marker::Argument, _)));
     let lifts_states = is_coupled || names.assembly.root().version() >= Version::WHOLE_LIFT;
@@ -22,7 +29,7 @@ pub fn lift(names: &Names, is_coupled: bool, store: &mut Store, drafts: &mut Dra
         lift_observed(store, drafts);
     }
     if has_arguments {
-        cellwise::apply(store, drafts, initials, names.findings());
+        cellwise::apply(store, drafts, initials, reactions, names.findings());
     }
 }
 

@@ -1,0 +1,42 @@
+//! Finds the reactions that names such as `rate(R6)` and `scale(R6)` are about.
+
+use crate::names::find;
+use esmc_model::Model;
+use esmc_model::kinetics::Quantity;
+use esmc_runtime::Names;
+use esmc_source::Diagnostic;
+
+/// The names of one quantity of all reactions.
+pub struct Reactions {
+    quantity: Quantity,
+    /// Made when it is first needed, since most runs ask for none.
+    index: Option<(Vec<String>, Names)>,
+}
+
+impl Reactions {
+    pub fn new(quantity: Quantity) -> Self {
+        Reactions { quantity, index: None }
+    }
+
+    /// The position of the reaction that a name is about, or `None` if it does not have this quantity's form.
+    pub fn find(&mut self, model: &Model, name: &str) -> Result<Option<usize>, Diagnostic> {
+        if !self.quantity.is_meant_by(name) {
+            return Ok(None);
+        }
+        let (all, names) = self.index.get_or_insert_with(|| {
+            let all: Vec<String> = model.reactions.iter().map(|reaction| self.quantity.name(model, reaction)).collect();
+            let names = Names::new(all.iter().map(String::as_str));
+            (all, names)
+        });
+        let position = find(names, "reaction for", name).map_err(|finding| match all.first() {
+            Some(first) => finding.note(format!("a reaction is named by its `id`, as in `{first}`")),
+            None => finding,
+        })?;
+        if all.iter().filter(|other| **other == all[position]).count() > 1 {
+            let message =
+                format!("`{name}` is ambiguous: several reactions have the id `{}`", model.reactions[position].id);
+            return Err(Diagnostic::invalid("request", message));
+        }
+        Ok(Some(position))
+    }
+}
