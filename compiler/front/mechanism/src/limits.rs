@@ -1,4 +1,4 @@
-//! How large a mechanism may be. The whole MCM is a twentieth of any of these, or less.
+//! How large a mechanism may be. Beyond a limit it is refused.
 
 use esmc_source::{Diagnostic, Span};
 

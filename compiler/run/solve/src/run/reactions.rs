@@ -5,12 +5,29 @@ use esmc_model::Model;
 use esmc_model::kinetics::Quantity;
 use esmc_runtime::Names;
 use esmc_source::Diagnostic;
+use std::collections::HashSet;
 
 /// The names of one quantity of all reactions.
 pub struct Reactions {
     quantity: Quantity,
     /// Made when it is first needed, since most runs ask for none.
-    index: Option<(Vec<String>, Names)>,
+    index: Option<Index>,
+}
+
+struct Index {
+    full: Vec<String>,
+    names: Names,
+    /// The format does not keep two reactions from having one id.
+    repeated: HashSet<String>,
+}
+
+impl Index {
+    fn new(model: &Model, quantity: Quantity) -> Self {
+        let full: Vec<String> = model.reactions.iter().map(|reaction| quantity.name(model, reaction)).collect();
+        let mut seen = HashSet::new();
+        let repeated = full.iter().filter(|name| !seen.insert(*name)).cloned().collect();
+        Index { names: Names::new(full.iter().map(String::as_str)), full, repeated }
+    }
 }
 
 impl Reactions {
@@ -23,16 +40,12 @@ impl Reactions {
         if !self.quantity.is_meant_by(name) {
             return Ok(None);
         }
-        let (all, names) = self.index.get_or_insert_with(|| {
-            let all: Vec<String> = model.reactions.iter().map(|reaction| self.quantity.name(model, reaction)).collect();
-            let names = Names::new(all.iter().map(String::as_str));
-            (all, names)
-        });
-        let position = find(names, "reaction for", name).map_err(|finding| match all.first() {
+        let Index { full, names, repeated } = self.index.get_or_insert_with(|| Index::new(model, self.quantity));
+        let position = find(names, "reaction for", name).map_err(|finding| match full.first() {
             Some(first) => finding.note(format!("a reaction is named by its `id`, as in `{first}`")),
             None => finding,
         })?;
-        if all.iter().filter(|other| **other == all[position]).count() > 1 {
+        if repeated.contains(&full[position]) {
             let message =
                 format!("`{name}` is ambiguous: several reactions have the id `{}`", model.reactions[position].id);
             return Err(Diagnostic::invalid("request", message));

@@ -224,9 +224,10 @@ impl Translator<'_> {
                 return Ok(());
             }
             Some(Meaning::Concentrations) => return refuse("is assigned during the run, which no reaction can do"),
-            Some(Meaning::Time | Meaning::Sun) if self.stage == Stage::Start => {
-                // KPP's drivers set both before they read them.
-                return Ok(());
+            // A run starts at `TSTART` whatever this says.
+            Some(Meaning::Time) if self.stage == Stage::Start => return Ok(()),
+            Some(Meaning::Sun) if self.stage == Stage::Start => {
+                return refuse("is assigned at the start, which KPP's driver may undo; assign it in `F90_RCONST`");
             }
             _ if was_read => {
                 return refuse("is read before it is assigned, so it would hold a value from an earlier call");
