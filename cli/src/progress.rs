@@ -21,6 +21,8 @@ const PATIENCE: f64 = 10.0;
 
 struct Line {
     phase: Option<Phase>,
+    /// What is shown in place of the phase's text for a moment, and when it was said.
+    interlude: Option<(String, Instant)>,
     /// How many characters are on the terminal.
     shown: usize,
     /// How many threads are printing something else.
@@ -50,7 +52,7 @@ struct Mark {
     done: f64,
 }
 
-static LINE: Mutex<Line> = Mutex::new(Line { phase: None, shown: 0, printing: 0, quiet_redraws: 0 });
+static LINE: Mutex<Line> = Mutex::new(Line { phase: None, interlude: None, shown: 0, printing: 0, quiet_redraws: 0 });
 
 /// The bits of the time that the integration has reached. It changes with every step, so it takes no lock.
 static REACHED: AtomicU64 = AtomicU64::new(0);
@@ -75,6 +77,11 @@ pub fn start() {
 /// Says what the command does from now on.
 pub fn phase(text: &str) {
     line().phase = Some(Phase { text: esmc::messages::printable(text), since: Instant::now(), course: None });
+}
+
+/// Says what the command is waiting for. Unless it is said again, the phase comes back within a second.
+pub fn interlude(text: &str) {
+    line().interlude = Some((esmc::messages::printable(text), Instant::now()));
 }
 
 /// Says that the command integrates from now on.
@@ -118,7 +125,9 @@ impl Line {
         let seconds = phase.since.elapsed().as_secs_f64();
         let room = room();
         let mut text = format!("{spinner} {}  {}", clock(seconds), phase.text);
-        if let Some(course) = &mut phase.course {
+        if let Some((interlude, _)) = self.interlude.as_ref().filter(|(_, said)| said.elapsed().as_secs() < 1) {
+            text = format!("{spinner} {}  {interlude}", clock(seconds));
+        } else if let Some(course) = &mut phase.course {
             text += &course.describe(seconds, reached(), room.saturating_sub(text.len()));
         }
         // Any character beyond ASCII may be two columns wide.

@@ -3,9 +3,8 @@
 use crate::{progress, terminal};
 use clap::Args;
 use esmc::messages::printable;
-use esmc::{Data, DataOptions, Document, Download, Error, LoadOptions, Model};
+use esmc::{Data, DataOptions, Download};
 use std::collections::HashSet;
-use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
 /// A Zarr store may have thousands of chunks, so only the first downloads get a line each.
@@ -37,7 +36,8 @@ fn source(text: &str) -> Result<(String, String), String> {
 impl Sourcing {
     pub fn options(&self) -> DataOptions {
         let mut options = DataOptions::default();
-        options.sources = self.sources.iter().map(|(name, path)| (name.clone(), Data::Location(path.clone()))).collect();
+        options.sources =
+            self.sources.iter().map(|(name, path)| (name.clone(), Data::Location(path.clone()))).collect();
         options.download = self.download;
         options.defaults = self.no_data;
         let announced = Mutex::new(HashSet::new());
@@ -45,11 +45,11 @@ impl Sourcing {
         options
     }
 
-    /// Loads a file with the data that decide its shapes, and prints its warnings.
-    pub fn load(&self, file: &Path, options: &LoadOptions) -> Result<Model, Error> {
-        let model = Model::with_data(Document::load(file, options)?, &self.options())?;
-        terminal::tell(&model.document().warnings());
-        Ok(model)
+    /// The same choices, as arguments.
+    pub fn words(&self) -> impl Iterator<Item = String> {
+        let flags = [(self.download, "--download"), (self.no_data, "--no-data")].into_iter().filter(|flag| flag.0);
+        let sources = self.sources.iter().map(|(name, path)| format!("--data={name}={path}"));
+        sources.chain(flags.map(|flag| flag.1.to_owned()))
     }
 }
 

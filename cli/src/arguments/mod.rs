@@ -1,5 +1,6 @@
 //! Groups of arguments that several commands share.
 
+pub mod data;
 pub mod integrating;
 pub mod plotting;
 pub mod settings;
@@ -8,7 +9,7 @@ mod tiles;
 use crate::terminal;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, value_parser};
-use esmc::{Backend, BuildOptions, Error, Execution, LoadOptions, Model, Precision, UnitErrors};
+use esmc::{Backend, BuildOptions, DataOptions, Document, Error, Execution, LoadOptions, Model, Precision, UnitErrors};
 use std::path::{Path, PathBuf};
 
 pub const BACKENDS: &[(&str, Backend)] = &[
@@ -49,6 +50,8 @@ pub struct Reading {
     /// What a mistake in units is; with warn, the numbers are used as they stand
     #[arg(long, env = "ESMC_UNITS", default_value = "error", value_parser = choice(UNIT_ERRORS))]
     units: UnitErrors,
+    #[command(flatten)]
+    sourcing: data::Sourcing,
 }
 
 impl Reading {
@@ -61,6 +64,10 @@ impl Reading {
         options.model = self.model.clone();
         options.units = self.units;
         options
+    }
+
+    pub fn data(&self) -> DataOptions {
+        self.sourcing.options()
     }
 
     /// Whether any choice would change a model. `--units` does not, and the environment may set it for every file.
@@ -79,26 +86,27 @@ impl Reading {
             .chain(precision.map(|row| format!("--precision={}", row.0)))
             .chain(self.std_dir.iter().map(|folder| format!("--std-dir={}", folder.display())))
             .chain((self.units == UnitErrors::Warn).then(|| "--units=warn".to_owned()))
+            .chain(self.sourcing.words())
             .collect()
     }
 
     /// Loads a file and prints its warnings.
     pub fn load(&self, file: &Path) -> Result<Model, Error> {
-        load(file, &self.options())
+        self.load_with(file, &self.options())
     }
 
     /// The same, with the warnings that only the document's author can act on.
     pub fn load_to_check(&self, file: &Path) -> Result<Model, Error> {
         let mut options = self.options();
         options.literal_warnings = true;
-        load(file, &options)
+        self.load_with(file, &options)
     }
-}
 
-fn load(file: &Path, options: &LoadOptions) -> Result<Model, Error> {
-    let model = Model::load(file, options)?;
-    terminal::tell(&model.document().warnings());
-    Ok(model)
+    fn load_with(&self, file: &Path, options: &LoadOptions) -> Result<Model, Error> {
+        let model = Model::with_data(Document::load(file, options)?, &self.data())?;
+        terminal::tell(&model.document().warnings());
+        Ok(model)
+    }
 }
 
 fn metaparameter(text: &str) -> Result<(String, i64), String> {

@@ -1,10 +1,10 @@
 //! `esmc check`.
 
-use crate::arguments::Reading;
+use crate::arguments::{Reading, data};
 use crate::terminal::{self, Outcome};
 use std::path::PathBuf;
 
-/// Read, lower and verify a model, and generate no code
+/// Read, lower and verify a model with its data, and generate no code
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  esmc check ocean.esm -D NX=256")]
 pub struct Check {
@@ -20,6 +20,7 @@ impl Check {
             return crate::circuit::check(&self.file, &self.reading);
         }
         let model = self.reading.load_to_check(&self.file)?;
+        data::tell(&model.check_data()?);
         let counts = [
             (model.states().len(), "state"),
             (model.inputs().len(), "input"),

@@ -1,7 +1,7 @@
 //! `esmc test`.
 
 use crate::arguments::integrating::Integrating;
-use crate::arguments::{Reading, Running};
+use crate::arguments::{Reading, Running, data};
 use crate::terminal::{self, Outcome};
 use esmc::messages::{Diagnostic, printable};
 use esmc::{Document, Error, ErrorKind, Mismatch, TestOptions, Verdict};
@@ -54,6 +54,7 @@ impl Test {
     pub fn run(self) -> Outcome {
         let mut options = TestOptions::default();
         options.filter = self.filter.clone().unwrap_or_default();
+        options.data = self.reading.data();
         options.integration = self.integrating.options();
         options.execution = self.running.options();
         let mut summary = Summary::default();
@@ -88,7 +89,9 @@ impl Test {
         let mut warnings = document.warnings();
         warnings.diagnostics.retain(|warning| warning.code().contains("unit"));
         terminal::tell(&warnings);
-        document.test(options)
+        let verdicts = document.test(options)?;
+        data::tell(verdicts.iter().flat_map(|verdict| &verdict.notes));
+        Ok(verdicts)
     }
 }
 

@@ -26,6 +26,7 @@
 //! | integrate, into memory or [files](output) | [`Model::solver`] |
 //! | call the rates and their derivatives from an integrator of your own | [`Model::compile`] |
 //! | write `libNAME.so` and `NAME.h` | [`Model::build`] |
+//! | read data from other files, or from memory | [`DataOptions`] |
 //! | evaluate at some points | [`Model::evaluate`] |
 //! | run a document's own tests | [`Model::test`] |
 //! | compare the backends, which all give the same bits | [`Model::verify`] |
@@ -52,6 +53,7 @@ pub mod verify;
 pub use budget::write_budgets;
 pub use compiled::Compiled;
 pub use document::Document;
+pub use esmc_data::read::{Arrays, Download};
 pub use esmc_data::{Budget, BudgetTerm};
 pub use esmc_driver::{
     Backend, BuildOptions, CMAKE_MODULE, Cells, CompileOptions, Error, ErrorKind, Form, LoadOptions, Precision, Tiles,
@@ -59,8 +61,8 @@ pub use esmc_driver::{
 };
 pub use esmc_runtime::MAX_THREADS;
 pub use esmc_solve::{
-    EvalOptions, Evaluation, Execution, Field, Integration, Jacobian, Method, Mismatch, Pattern, Point, Sink,
-    SolveOptions, Solver, Summary, TestOptions, Times, Trajectory, Values, Verdict, Work,
+    Data, DataOptions, EvalOptions, Evaluation, Execution, Field, Integration, Jacobian, Method, Mismatch, Pattern,
+    Point, Sink, SolveOptions, Solver, Summary, TestOptions, Times, Trajectory, Values, Verdict, Work,
 };
 pub use instance::Instance;
 pub use model::{Model, Variable};

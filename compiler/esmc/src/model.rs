@@ -3,8 +3,8 @@
 use crate::messages::Report;
 use crate::verify::{Verification, VerifyOptions};
 use crate::{
-    BuildOptions, CompileOptions, Compiled, Document, Error, EvalOptions, Evaluation, Form, LoadOptions, Point,
-    SolveOptions, Solver, TestOptions, Verdict,
+    BuildOptions, CompileOptions, Compiled, DataOptions, Document, Error, EvalOptions, Evaluation, Form, LoadOptions,
+    Point, SolveOptions, Solver, TestOptions, Verdict,
 };
 use esmc_driver::{Lowered, Request};
 use esmc_plan::Interface;
@@ -16,6 +16,7 @@ use std::sync::Arc;
 pub struct Model {
     document: Document,
     lowered: Arc<Lowered>,
+    data: DataOptions,
 }
 
 /// A state, an input or an observed value of a [`Model`].
@@ -33,9 +34,21 @@ impl Model {
         Model::new(Document::parse(text, options)?)
     }
 
-    /// Checks that a document can be compiled.
+    /// Checks that a document can be compiled. Data files that decide its shapes are read.
     pub fn new(document: Document) -> Result<Model, Error> {
-        Ok(Model { lowered: Arc::new(Lowered::document(&document.0)?), document })
+        Model::with_data(document, &DataOptions::default())
+    }
+
+    /// The same, with a choice of data. It holds for every run, evaluation and test, under what their options say.
+    pub fn with_data(document: Document, data: &DataOptions) -> Result<Model, Error> {
+        let document = Document(esmc_solve::settle_shapes(&document.0, data)?);
+        Ok(Model { lowered: Arc::new(Lowered::document(&document.0)?), document, data: data.clone() })
+    }
+
+    /// Holds the data files that are there against what the model reads from them, over the document's time span or
+    /// else at time 0. It gives a note for each source whose files are not.
+    pub fn check_data(&self) -> Result<Vec<String>, Error> {
+        esmc_solve::check_data(&self.lowered, &self.data)
     }
 
     /// The document that it was made from.
@@ -76,7 +89,9 @@ impl Model {
 
     /// Compiles the model for runs from a start to an end.
     pub fn solver(&self, options: &SolveOptions) -> Result<Solver, Error> {
-        esmc_solve::solver(&self.document.0, &self.lowered, options)
+        let mut options = options.clone();
+        options.data = options.data.over(&self.data);
+        esmc_solve::solver(&self.document.0, &self.lowered, &options)
     }
 
     /// Compiles the model, to call its rates in this process.
@@ -86,7 +101,9 @@ impl Model {
 
     /// Compiles no more of the model than some points need, and evaluates it at each.
     pub fn evaluate(&self, points: &[Point], options: &EvalOptions) -> Result<Vec<Evaluation>, Error> {
-        esmc_solve::evaluate(&self.lowered, points, options)
+        let mut options = options.clone();
+        options.data = options.data.over(&self.data);
+        esmc_solve::evaluate(&self.lowered, points, &options)
     }
 
     /// Reads and checks points from a JSON file such as `[{"t": 0, "u": {"M.x": [1, 2]}}]`.
@@ -96,7 +113,9 @@ impl Model {
 
     /// Runs the document's own tests, as [`Document::test`] does.
     pub fn test(&self, options: &TestOptions) -> Result<Vec<Verdict>, Error> {
-        self.document.test(options)
+        let mut options = options.clone();
+        options.data = options.data.over(&self.data);
+        self.document.test(&options)
     }
 
     /// Compares backends with the interpreter, bit for bit, on the initial state, the rates, the observed values and

@@ -1,4 +1,4 @@
-//! Writes a run as CSV, NetCDF or a plot.
+//! Writes a run as CSV, NetCDF, Zarr or a plot.
 //!
 //! ```no_run
 //! use esmc::output::{Format, Output};
@@ -9,8 +9,8 @@
 //! ```
 
 use crate::Sink;
-use esmc_data::{Csv, NetCdf, Writer};
-use esmc_files::{Contents, Replacement};
+use esmc_data::{Csv, NetCdf, Writer, Zarr};
+use esmc_files::{Contents, FolderReplacement, Replacement};
 use esmc_plot::{Image, Plot};
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
@@ -27,6 +27,8 @@ pub enum Format {
     Csv,
     /// A variable for each variable, with units and coordinates.
     NetCdf,
+    /// The same variables, in a Zarr store, which is a folder.
+    Zarr,
     /// A plot, as vectors.
     Svg,
     /// A plot, as pixels.
@@ -39,7 +41,7 @@ pub type Rows = Box<dyn Write + Send>;
 /// A sink that writes a file or a stream.
 ///
 /// A new file takes the place of an earlier one once it is worth more: when the run is complete, or has a record from
-/// beyond its start. CSV and NetCDF that replace nothing are in place from the first step.
+/// beyond its start. Tables that replace nothing are in place from the first step.
 pub struct Output {
     destination: Destination,
     /// Present from the start of a run to its finish.
@@ -61,7 +63,9 @@ enum Destination {
 
 struct Open {
     writer: Box<dyn Writer + Send>,
-    file: Option<Replacement>,
+    file: Option<Place>,
+    /// The latest values of the parameters that a restart needs, if the format holds them.
+    carried: Vec<Vec<f64>>,
     /// Whether the file is written record by record, and not all at the end.
     grows: bool,
     start: f64,
@@ -69,12 +73,62 @@ struct Open {
     has_news: bool,
 }
 
+/// New contents for a path.
+enum Place {
+    File(Replacement),
+    Folder(FolderReplacement),
+}
+
+impl Place {
+    fn new(path: &Path, format: Format) -> io::Result<Place> {
+        Ok(match format {
+            // Whatever the folder holds would be removed.
+            Format::Zarr if !Zarr::may_replace(path) => {
+                return Err(io::Error::other("something is there that is not a store which esmc wrote"));
+            }
+            Format::Zarr => Place::Folder(FolderReplacement::new(path)?),
+            // NetCDF goes back to its header to count each record.
+            Format::NetCdf => Place::File(Replacement::new(path, Contents::Revised)?),
+            _ => Place::File(Replacement::new(path, Contents::Data)?),
+        })
+    }
+
+    fn handle(&self) -> io::Result<File> {
+        match self {
+            Place::File(new) => new.file().try_clone(),
+            Place::Folder(new) => new.folder().try_clone(),
+        }
+    }
+
+    fn has_earlier(&self) -> bool {
+        match self {
+            Place::File(new) => new.has_earlier(),
+            Place::Folder(new) => new.has_earlier(),
+        }
+    }
+
+    fn show(&mut self) -> io::Result<()> {
+        match self {
+            Place::File(new) => new.show(),
+            Place::Folder(new) => new.show(),
+        }
+    }
+
+    fn finish(self) -> io::Result<()> {
+        match self {
+            Place::File(new) => new.finish(),
+            Place::Folder(mut new) => new.show(),
+        }
+    }
+}
+
 impl Format {
-    /// The format that a file's extension names, in any case: `csv`, `nc`, `svg` or `png`.
+    /// The format that a file's extension names, in any case: `csv`, `nc`, `zarr`, `svg` or `png`.
     pub fn of(path: &Path) -> Option<Format> {
         match &*path.extension()?.to_str()?.to_lowercase() {
             "csv" => Some(Format::Csv),
             "nc" => Some(Format::NetCdf),
+            "zarr" => Some(Format::Zarr),
             "svg" => Some(Format::Svg),
             "png" => Some(Format::Png),
             _ => None,
@@ -112,7 +166,7 @@ impl Output {
         if esmc_files::is_stream(path) {
             return Ok(());
         }
-        match Replacement::new(path, Contents::Data) {
+        match Place::new(path, Format::of(path).unwrap_or(Format::Csv)) {
             Err(why) if why.kind() == io::ErrorKind::NotFound => Err(io::Error::other("there is no such folder")),
             tried => tried.map(drop),
         }
@@ -135,13 +189,13 @@ impl Output {
 
 impl Open {
     fn is_worth_keeping(&self) -> bool {
-        self.has_news || !self.file.as_ref().is_some_and(Replacement::has_earlier)
+        self.has_news || !self.file.as_ref().is_some_and(Place::has_earlier)
     }
 
     /// Puts a file that grows in place, so that it can be read during the run and outlives SIGKILL.
     fn show(&mut self) -> io::Result<()> {
         let is_due = self.grows && self.is_worth_keeping();
-        self.file.as_mut().filter(|_| is_due).map_or(Ok(()), Replacement::show)
+        self.file.as_mut().filter(|_| is_due).map_or(Ok(()), Place::show)
     }
 }
 
@@ -153,13 +207,14 @@ impl Sink for Output {
             Destination::Stream(rows) => {
                 let rows = rows.take().ok_or_else(|| io::Error::other("the stream has had its run"))?;
                 let writer = Box::new(Csv::new(rows, layout)?);
-                self.open = Some(Open { writer, file: None, grows: true, start, has_news: false });
+                self.open = Some(Open { writer, file: None, carried: Vec::new(), grows: true, start, has_news: false });
                 return Ok(());
             }
         };
-        // NetCDF goes back to its header to count each record.
-        let new = Replacement::new(path, if format == Format::NetCdf { Contents::Revised } else { Contents::Data })?;
-        let file = new.file().try_clone()?;
+        let new = Place::new(path, format)?;
+        let file = new.handle()?;
+        let carried = if matches!(format, Format::NetCdf | Format::Zarr) { &layout.carried[..] } else { &[] };
+        let with_carried = || Layout { variables: [&layout.variables[..], carried].concat(), ..layout.clone() };
         let mut plot = |file, image| {
             let plot = Plot::new(BufWriter::new(file), image, layout, span, &self.plot)?;
             self.left_out = plot.left_out();
@@ -167,18 +222,29 @@ impl Sink for Output {
         };
         let writer: Box<dyn Writer + Send> = match format {
             Format::Csv => Box::new(Csv::new(rows(file)?, layout)?),
-            Format::NetCdf => Box::new(NetCdf::new(file, layout)?),
+            Format::NetCdf => Box::new(NetCdf::new(file, &with_carried())?),
+            Format::Zarr => Box::new(Zarr::new(file, &with_carried())?),
             Format::Svg => plot(file, Image::Svg)?,
             Format::Png => plot(file, Image::Png)?,
         };
-        let grows = matches!(format, Format::Csv | Format::NetCdf);
-        self.open = Some(Open { writer, file: Some(new), grows, start, has_news: false });
+        let grows = matches!(format, Format::Csv | Format::NetCdf | Format::Zarr);
+        let unknown = |variable: &Variable| vec![f64::NAN; variable.axes.iter().map(|axis| axis.len).product()];
+        let carried = carried.iter().map(unknown).collect();
+        self.open = Some(Open { writer, file: Some(new), carried, grows, start, has_news: false });
+        Ok(())
+    }
+
+    fn carry(&mut self, values: &[Vec<f64>]) -> io::Result<()> {
+        self.open()?.carried.iter_mut().zip(values).for_each(|(kept, cells)| kept.clone_from(cells));
         Ok(())
     }
 
     fn record(&mut self, t: f64, values: &[Vec<f64>]) -> io::Result<()> {
         let open = self.open()?;
-        open.writer.record(t, values)?;
+        match open.carried.is_empty() {
+            true => open.writer.record(t, values)?,
+            false => open.writer.record(t, &[values, &open.carried].concat())?,
+        }
         open.has_news |= t > open.start;
         open.show()
     }
@@ -194,7 +260,7 @@ impl Sink for Output {
             return Ok(());
         }
         open.writer.finish(stop)?;
-        open.file.map_or(Ok(()), Replacement::finish)
+        open.file.map_or(Ok(()), Place::finish)
     }
 }
 

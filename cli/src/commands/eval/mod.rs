@@ -3,7 +3,7 @@
 mod answer;
 
 use crate::arguments::settings::Settings;
-use crate::arguments::{Reading, Running};
+use crate::arguments::{Reading, Running, data};
 use crate::terminal::{self, Outcome};
 use esmc::{EvalOptions, Point};
 use std::path::PathBuf;
@@ -63,6 +63,7 @@ impl Eval {
         options.jacobian = self.jacobian;
         options.execution = self.running.options();
         let evaluations = model.evaluate(&points, &options)?;
+        data::tell(evaluations.iter().flat_map(|evaluation| &evaluation.notes));
         terminal::print(|out| {
             if self.json { answer::json(out, &evaluations) } else { answer::table(out, &evaluations, self.summary) }
         })

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 /// The arguments that name outputs.
 #[derive(clap::Args)]
 pub struct Destinations {
-    /// Write to FILE.csv or FILE.nc, or CSV to standard output for `-` [default: `-`, unless there is a plot or a budget]
+    /// Write to FILE.csv, FILE.nc or FILE.zarr, or CSV to standard output for `-` [default: `-`, unless there is a plot or a budget]
     #[arg(short, long = "output", value_name = "FILE", value_parser = table)]
     outputs: Vec<Destination>,
     /// Draw the recorded variables in FILE.svg or FILE.png
@@ -31,10 +31,10 @@ pub enum Destination {
 fn table(text: &str) -> Result<Destination, String> {
     let path = Path::new(text);
     match Format::of(path) {
-        Some(format @ (Format::Csv | Format::NetCdf)) => Ok(Destination::File(path.into(), format)),
+        Some(format @ (Format::Csv | Format::NetCdf | Format::Zarr)) => Ok(Destination::File(path.into(), format)),
         _ if text == "-" => Ok(Destination::StandardOutput),
         _ if is_stream(path) => Ok(Destination::File(path.into(), Format::Csv)),
-        _ => Err("the name must end in .csv or .nc, or be `-`".into()),
+        _ => Err("the name must end in .csv, .nc or .zarr, or be `-`".into()),
     }
 }
 

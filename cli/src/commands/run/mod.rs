@@ -22,6 +22,7 @@ Examples:
   esmc run ozone.esm --span 86400 --every 600 > ozone.csv
   esmc run ozone.esm --span 86400 --set T=280 --vars O3,NO2 --plot ozone.svg
   esmc run ozone.esm --span 86400 --set 'scale(R6)=1.1' --budget O3
+  esmc run region.esm --data Met=met.nc --restart monday.nc --span 172800 -o tuesday.nc
   esmc run pattern.esm -D N=200 --method bdf -o pattern.nc";
 
 /// Integrate a model, and write its trajectory
@@ -33,6 +34,9 @@ pub struct Run {
     /// The time to run from and to; it starts at 0 if only the end is given [default: the document's]
     #[arg(long, value_name = "[START,]END", value_parser = span, allow_hyphen_values = true)]
     span: Option<[f64; 2]>,
+    /// Go on from the last record of this earlier output, or from that for the START of --span
+    #[arg(long, value_name = "FILE")]
+    restart: Option<PathBuf>,
     #[command(flatten)]
     settings: Settings,
     /// Record at this many evenly spaced times [default: 201]
@@ -82,16 +86,16 @@ fn names(list: &str) -> impl Iterator<Item = String> {
 impl Run {
     pub fn run(self) -> Outcome {
         let document = Document::load(&self.file, &self.reading.options())?;
-        let mut taken = document.files().to_vec();
-        self.budgets.reserve(&mut taken)?;
-        let destinations = self.destinations.checked(&taken, self.budgets.states.is_empty())?;
+        self.destinations(document.files())?;
         progress::phase("compiling");
-        let model = Model::new(document)?;
+        let model = Model::with_data(document, &self.reading.data())?;
         let mut solver = model.solver(&self.options())?;
         terminal::tell(&model.document().warnings());
         for (name, values) in self.settings.read()? {
             solver.set(&name, values)?;
         }
+        // Only now is it known which data files are read.
+        let destinations = self.destinations(&[model.document().files(), &solver.data_files()].concat())?;
         let is_output_free = !destinations.iter().any(Destination::is_standard_output);
         let mut recording = Recording::new(destinations);
         let result = solver.run(&mut recording);
@@ -101,9 +105,18 @@ impl Run {
         recording.conclude(result)
     }
 
+    /// Where to write, which is to none of `inputs` and to no other file that the arguments name.
+    fn destinations(&self, inputs: &[PathBuf]) -> Result<Vec<Destination>, esmc::Error> {
+        let mut taken: Vec<_> =
+            inputs.iter().cloned().chain(self.settings.files()).chain(self.restart.clone()).collect();
+        self.budgets.reserve(&mut taken)?;
+        Ok(self.destinations.checked(&taken, self.budgets.states.is_empty())?)
+    }
+
     fn options(&self) -> SolveOptions {
         let mut options = SolveOptions::default();
         options.span = self.span;
+        options.restart = self.restart.clone();
         options.times = match (self.points, self.every) {
             (Some(count), _) => Times::Count(count),
             (_, Some(period)) => Times::Every(period),

@@ -68,6 +68,11 @@ impl Open {
         Ok(Arc::new(open))
     }
 
+    /// Gives every output the parameters that go with the next record.
+    pub fn carry(&self, values: &[Vec<f64>]) -> io::Result<()> {
+        self.each(|output| output.carry(values))
+    }
+
     /// Gives a record to every output. Once every reader has gone, that is an error, which ends the run.
     pub fn record(&self, t: f64, values: &[Vec<f64>]) -> io::Result<()> {
         signals::give_way();

@@ -34,6 +34,7 @@ impl Recording {
         if let Ok(Summary { staircase: Some(staircase), .. }) = &result {
             terminal::note(&format!("note: {staircase}"));
         }
+        crate::arguments::data::tell(result.iter().flat_map(|summary| &summary.notes));
         if report_trouble(&closed) {
             return Ok(ExitCode::FAILURE);
         }
@@ -50,6 +51,10 @@ impl Sink for Recording {
         close_on_signal(open.clone());
         self.open = Some(open);
         Ok(())
+    }
+
+    fn carry(&mut self, values: &[Vec<f64>]) -> io::Result<()> {
+        self.open.as_ref().expect("a run starts before it records").carry(values)
     }
 
     fn record(&mut self, t: f64, values: &[Vec<f64>]) -> io::Result<()> {
