@@ -9,16 +9,15 @@ use std::ffi::{c_int, c_void};
 use std::io::Read as _;
 use std::ops::Range;
 use std::path::Path;
+use std::sync::LazyLock;
 
 /// The bytes of chunks that the library keeps for each variable. Records that share chunks are kept by the caller, so
 /// the library's own 16 MB would only make memory grow with the run.
 const CHUNK_CACHE: usize = 1 << 16;
 const LONGEST_NAME: usize = 255;
 
-unsafe extern "C" {
-    /// Of HDF5, which `netcdf-sys` links.
-    fn H5Eset_auto2(stack: i64, handler: *const c_void, data: *mut c_void) -> c_int;
-}
+/// HDF5's `H5Eset_auto2`.
+type SetErrorHandler = unsafe extern "C" fn(stack: i64, handler: *const c_void, data: *mut c_void) -> c_int;
 
 pub struct NetCdf(netcdf::File);
 
@@ -54,10 +53,18 @@ impl NetCdf {
 }
 
 /// HDF5 prints each failed probe for an optional attribute, on every thread but the one that first used NetCDF.
+///
+/// The function is looked up and not linked, since a system may have several builds of HDF5, and only the one that
+/// NetCDF has loaded will do.
 fn hush() {
+    static SET_HANDLER: LazyLock<Option<SetErrorHandler>> = LazyLock::new(|| {
+        // SAFETY: The name ends in a NUL. What it finds has had this type since HDF5 1.10, and null is `None`.
+        unsafe { std::mem::transmute(libc::dlsym(libc::RTLD_DEFAULT, c"H5Eset_auto2".as_ptr())) }
+    });
+    let Some(set_handler) = *SET_HANDLER else { return };
     let _lock = netcdf_sys::libnetcdf_lock.lock();
     // SAFETY: The lock is held. 0 is the calling thread's own stack, and a null handler turns the printing off.
-    unsafe { H5Eset_auto2(0, std::ptr::null(), std::ptr::null_mut()) };
+    unsafe { set_handler(0, std::ptr::null(), std::ptr::null_mut()) };
 }
 
 /// A file takes the size of its cache from a setting of the process, which is put back for the library's other users.
