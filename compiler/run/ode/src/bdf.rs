@@ -7,6 +7,7 @@ use crate::landing::Landing;
 use crate::newton::{Equation, Newton};
 use crate::rates::Rates;
 use crate::stepper::{Stepper, ideal_factor};
+use crate::team::Team;
 use crate::tolerance::Allowance;
 use crate::trial::{Setback, Trial};
 use crate::vectors::add_multiple;
@@ -29,7 +30,7 @@ const SAME_LENGTH: f64 = 0.1;
 pub struct Bdf {
     order: usize,
     /// The state, and its differences up to two beyond the order.
-    differences: Vec<Vec<f64>>,
+    differences: [Vec<f64>; HIGHEST + 3],
     spacing: f64,
     /// The steps since the start.
     steps: usize,
@@ -38,6 +39,7 @@ pub struct Bdf {
     /// The last attempt's result, less its prediction.
     correction: Vec<f64>,
     base: Vec<f64>,
+    team: Team,
 }
 
 /// An order, and the factor for the length of the next step at that order.
@@ -52,16 +54,16 @@ fn basis(difference: usize, steps: f64) -> f64 {
 }
 
 impl Bdf {
-    pub fn new(size: usize) -> Self {
-        let vector = vec![0.0; size];
+    pub fn new(size: usize, team: Team) -> Self {
         Bdf {
             order: 1,
-            differences: vec![vector.clone(); HIGHEST + 3],
+            differences: std::array::from_fn(|_| vec![0.0; size]),
             spacing: 1.0,
             steps: 0,
             equal_steps: 0,
-            correction: vector.clone(),
-            base: vector,
+            correction: vec![0.0; size],
+            base: vec![0.0; size],
+            team,
         }
     }
 
@@ -80,18 +82,25 @@ impl Bdf {
         // `weights[old][back]` starts as the weight of an old difference at a new point, and is differenced in place.
         let mut weights: [[f64; HIGHEST + 1]; HIGHEST + 1] =
             std::array::from_fn(|old| std::array::from_fn(|back| basis(old, -ratio * back as f64)));
-        let mut own_weight = 1.0;
+        // `shares[new][old]` is the weight of an old difference in a new one.
+        let mut shares = [[1.0; HIGHEST + 1]; HIGHEST + 1];
         for new in 1..=self.order {
             for row in &mut weights {
                 (0..HIGHEST).for_each(|back| row[back] -= row[back + 1]);
             }
-            own_weight *= ratio;
-            let (lower, higher) = self.differences.split_at_mut(new + 1);
-            lower[new].iter_mut().for_each(|value| *value *= own_weight);
-            for (old, values) in (new + 1..=self.order).zip(higher) {
-                add_multiple(&mut lower[new], weights[old][0], values);
-            }
+            shares[new] = weights.map(|row| row[0]);
+            shares[new][new] = ratio * shares[new - 1][new - 1];
         }
+        let order = self.order;
+        self.team.each(self.differences.each_mut().map(Vec::as_mut_slice), |_, mut differences| {
+            for new in 1..=order {
+                let (lower, higher) = differences.split_at_mut(new + 1);
+                lower[new].iter_mut().for_each(|value| *value *= shares[new][new]);
+                for (old, values) in (new + 1..=order).zip(higher) {
+                    add_multiple(lower[new], shares[new][old], values);
+                }
+            }
+        });
     }
 
     /// This order or one beside it, whichever allows the longest next step.
@@ -110,27 +119,36 @@ impl Bdf {
 
     /// Moves the differences on by the step that was just solved.
     fn advance(&mut self) {
-        let (lower, beyond) = self.differences.split_at_mut(self.order + 2);
-        for ((beyond, next), correction) in beyond[0].iter_mut().zip(&mut lower[self.order + 1]).zip(&self.correction) {
-            *beyond = correction - *next;
-            *next = *correction;
-        }
-        for difference in (0..=self.order).rev() {
-            let (lower, higher) = self.differences.split_at_mut(difference + 1);
-            add_multiple(&mut lower[difference], 1.0, &higher[0]);
-        }
+        let order = self.order;
+        let correction = &self.correction;
+        self.team.each(self.differences.each_mut().map(Vec::as_mut_slice), |range, mut differences| {
+            let (lower, beyond) = differences.split_at_mut(order + 2);
+            for ((beyond, next), correction) in beyond[0].iter_mut().zip(&mut *lower[order + 1]).zip(&correction[range])
+            {
+                *beyond = correction - *next;
+                *next = *correction;
+            }
+            for difference in (0..=order).rev() {
+                let (lower, higher) = differences.split_at_mut(difference + 1);
+                add_multiple(lower[difference], 1.0, higher[0]);
+            }
+        });
         self.steps += 1;
         self.equal_steps += 1;
     }
 
-    /// Writes the prediction to `state`, and the known part of the implicit equation to `base`.
+    /// Writes the prediction to `state` and to `correction`, and the known part of the implicit equation to `base`.
     fn predict(&mut self, leading: f64, state: &mut [f64]) {
-        state.fill(0.0);
-        self.base.fill(0.0);
-        for difference in (0..=self.order).rev() {
-            add_multiple(state, 1.0, &self.differences[difference]);
-            add_multiple(&mut self.base, 1.0 - HARMONIC[difference] / leading, &self.differences[difference]);
-        }
+        let differences = &self.differences[..=self.order];
+        self.team.each([state, &mut self.correction, &mut self.base], |range, [state, correction, base]| {
+            state.fill(0.0);
+            base.fill(0.0);
+            for (values, harmonic) in differences.iter().zip(HARMONIC).rev() {
+                add_multiple(state, 1.0, &values[range.clone()]);
+                add_multiple(base, 1.0 - harmonic / leading, &values[range.clone()]);
+            }
+            correction.copy_from_slice(state);
+        });
     }
 }
 
@@ -165,17 +183,18 @@ impl Stepper for Bdf {
         }
         let leading = (1.0 - LEAN[self.order]) * HARMONIC[self.order];
         self.predict(leading, &mut trial.state);
-        self.correction.copy_from_slice(&trial.state);
 
         rates.context.allowance.between(u, &trial.state, trial.length);
         let equation = Equation { offset: trial.length, base: &self.base, c: trial.length / leading };
         newton.expect("an implicit method has a Jacobian").solve(rates, &equation, &mut trial.state)?;
 
         let constant = self.error_constant(self.order);
-        for ((correction, error), state) in self.correction.iter_mut().zip(&mut trial.error).zip(&trial.state) {
-            *correction = state - *correction;
-            *error = constant * *correction;
-        }
+        self.team.each([&mut self.correction, &mut trial.error], |range, [correction, error]| {
+            for ((correction, error), state) in correction.iter_mut().zip(error).zip(&trial.state[range]) {
+                *correction = state - *correction;
+                *error = constant * *correction;
+            }
+        });
         Ok(())
     }
 
@@ -226,6 +245,6 @@ impl Stepper for Bdf {
         for &element in landing.iter().flat_map(|landing| &landing.elements) {
             self.differences.iter_mut().for_each(|values| values[element] = 0.0);
         }
-        self.differences[0].copy_from_slice(u);
+        self.team.copy(&mut self.differences[0], u);
     }
 }

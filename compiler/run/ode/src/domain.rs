@@ -4,6 +4,7 @@
 //! that is beyond the edge by no more than its tolerance stands for the one on the edge.
 
 use crate::Failure;
+use crate::team::Team;
 
 /// An element is moved by at most this many times its tolerance.
 const REACH: f64 = 10.0;
@@ -22,11 +23,12 @@ pub struct Domain {
     edge: Option<Failure>,
     /// How far the latest steps were moved, in tolerances.
     moved: f64,
+    team: Team,
 }
 
 impl Domain {
-    pub fn new(u: &[f64]) -> Self {
-        Domain { inside: u.to_vec(), edge: None, moved: 0.0 }
+    pub fn new(u: &[f64], team: Team) -> Self {
+        Domain { inside: u.to_vec(), edge: None, moved: 0.0, team }
     }
 
     /// Whether the solution has ever come to an edge.
@@ -41,7 +43,7 @@ impl Domain {
 
     pub fn evaluate(&mut self, allowed: &[f64], u: &[f64], du: &mut [f64], rhs: &mut Strict) -> Result<(), Failure> {
         match rhs(u, du) {
-            Ok(()) => self.inside.copy_from_slice(u),
+            Ok(()) => self.team.copy(&mut self.inside, u),
             Err(failure @ Failure::NotFinite(_)) => {
                 let edge = self.at_zero(allowed, u, du, rhs).or_else(|| self.bisected(allowed, u, du, rhs));
                 self.inside = edge.ok_or(failure)?;

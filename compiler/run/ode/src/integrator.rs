@@ -19,6 +19,7 @@ use crate::rates::{Clock, Context};
 use crate::runge_kutta::RungeKutta;
 use crate::stepper::Stepper;
 use crate::stiffness::StiffnessWatch;
+use crate::team::Team;
 use crate::tolerance::Allowance;
 use crate::trial::Trial;
 use crate::{Method, Setup, Work, tableau};
@@ -68,39 +69,54 @@ struct Proposal {
     was_retried: bool,
     has_curve: bool,
     landing: Option<Landing>,
+    /// Whether the caller has taken the step by means of its own.
+    is_adopted: bool,
 }
 
-fn stepper(method: Method, size: usize) -> Box<dyn Stepper> {
+impl Proposal {
+    fn new(end: Clock) -> Self {
+        Proposal { end, error: 0.0, was_retried: false, has_curve: false, landing: None, is_adopted: false }
+    }
+}
+
+fn stepper(method: Method, size: usize, team: &Team) -> Box<dyn Stepper> {
+    let team = team.clone();
     match method {
         // A Rosenbrock method takes this one's place before the first attempt, when the system is at hand.
-        Method::Auto | Method::Tsit45 | Method::Rosenbrock => Box::new(RungeKutta::new(tableau::TSIT45, size)),
-        Method::Esdirk34 => Box::new(RungeKutta::new(tableau::ESDIRK34, size)),
-        Method::TrBdf2 => Box::new(RungeKutta::new(tableau::TR_BDF2, size)),
-        Method::Bdf => Box::new(Bdf::new(size)),
+        Method::Auto | Method::Tsit45 | Method::Rosenbrock => Box::new(RungeKutta::new(tableau::TSIT45, size, team)),
+        Method::Esdirk34 => Box::new(RungeKutta::new(tableau::ESDIRK34, size, team)),
+        Method::TrBdf2 => Box::new(RungeKutta::new(tableau::TR_BDF2, size, team)),
+        Method::Bdf => Box::new(Bdf::new(size, team)),
     }
 }
 
 impl Integrator {
     /// Starts from the state `u`, which may be empty.
     pub fn new(setup: Setup, u: &[f64]) -> Self {
+        Integrator::with_team(setup, u, Team::default())
+    }
+
+    /// The same, with others to share the arithmetic.
+    pub fn with_team(setup: Setup, u: &[f64], team: Team) -> Self {
         let [start, _] = setup.span;
         let context = Context {
             clock: Clock::at(start),
             window: setup.span,
-            allowance: Allowance::new(setup.tolerances.clone(), u),
-            domain: Domain::new(u),
+            allowance: Allowance::new(setup.tolerances.clone(), u, team.clone()),
+            domain: Domain::new(u, team.clone()),
             work: Work::default(),
+            team,
         };
         Integrator {
             state: u.to_vec(),
-            stepper: stepper(setup.method, u.len()),
+            stepper: stepper(setup.method, u.len(), &context.team),
             newton: None,
             is_compiled: false,
             stiffness: StiffnessWatch::default(),
             is_cold: true,
             wanted: FIRST_STEP * setup.duration(),
             trial: Trial { length: 0.0, state: u.to_vec(), error: vec![0.0; u.len()] },
-            proposal: Proposal { end: context.clock, error: 0.0, was_retried: false, has_curve: false, landing: None },
+            proposal: Proposal::new(context.clock),
             powers: Vec::new(),
             noise: Meter::new(u.len()),
             growth: GrowthWatch::default(),
@@ -155,8 +171,30 @@ impl Integrator {
         self.is_compiled = false;
     }
 
+    /// Proposes a step to `end` that the caller takes by means of its own, from the state that `take` is given. Nothing
+    /// judges it, and its curve is a straight line.
+    pub fn adopt<E>(&mut self, end: f64, take: impl FnOnce(&mut [f64]) -> Result<(), E>) -> Result<(), E> {
+        self.trial.state.copy_from_slice(&self.state);
+        take(&mut self.trial.state)?;
+        self.trial.length = self.context.clock.until(end);
+        self.proposal = Proposal { is_adopted: true, ..Proposal::new(Clock::at(end)) };
+        Ok(())
+    }
+
     /// Moves to the end of the proposed step.
     pub fn keep(&mut self) {
+        if self.proposal.is_adopted {
+            self.forget_past();
+        } else {
+            self.tell_stepper();
+        }
+        std::mem::swap(&mut self.state, &mut self.trial.state);
+        self.context.clock = self.proposal.end;
+        self.count_step();
+    }
+
+    /// Lets the method learn from its step, which is being kept.
+    fn tell_stepper(&mut self) {
         if self.setup.method == Method::Auto {
             self.stiffness.count(|| self.stepper.stiffness(&self.context.allowance, &self.trial));
         }
@@ -164,10 +202,6 @@ impl Integrator {
         self.setup.rounding.store(&mut self.trial.state);
         self.stepper.correct(&self.trial.state, self.proposal.landing.as_ref());
         self.plan_next_length(factor);
-
-        std::mem::swap(&mut self.state, &mut self.trial.state);
-        self.context.clock = self.proposal.end;
-        self.count_step();
     }
 
     /// Sets the wanted length, given the factor that the method asks for after the trial.

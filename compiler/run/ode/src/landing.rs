@@ -6,6 +6,7 @@
 use crate::Failure;
 use crate::rates::{Context, Rates};
 use crate::trial::{Setback, Trial};
+use std::ops::Range;
 
 /// The end of a step was moved.
 pub struct Landing {
@@ -36,7 +37,14 @@ pub fn land(rates: &mut Rates, start: &[f64], trial: &mut Trial) -> Result<Optio
 /// The elements that have dipped below 0 and belong on it, and the rates with them there. `None` if nothing has dipped
 /// and no other edge is known, which costs no evaluation.
 fn rest_on_zero(rates: &mut Rates, start: &[f64], trial: &Trial) -> Result<Option<Landing>, Failure> {
-    let mut dipped: Vec<usize> = (0..start.len()).filter(|&k| trial.state[k] < 0.0 && start[k] >= 0.0).collect();
+    let has_dipped = |(&end, &start): (&f64, &f64)| (end < 0.0) & (start >= 0.0);
+    let in_block = |range: Range<usize>| {
+        trial.state[range.clone()].iter().zip(&start[range]).fold(false, |any, pair| any | has_dipped(pair))
+    };
+    let mut dipped = Vec::new();
+    if rates.context.team.any(start.len(), in_block) {
+        dipped.extend((0..start.len()).filter(|&k| has_dipped((&trial.state[k], &start[k]))));
+    }
     let mut rate = Vec::new();
     // An element that would fall at 0 has a right to be below it, and may then pull others after it.
     loop {

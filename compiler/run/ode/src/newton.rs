@@ -4,11 +4,13 @@
 //! left 0, makes every update small. So an element counts as converged only if its residual is small, or has shrunk, or
 //! is shown by a probe to be what a change within the tolerance would cause.
 
-use crate::lu::Lu;
+use crate::linear::Linear;
 use crate::rates::Rates;
+use crate::system::Matrix;
+use crate::team::Team;
 use crate::trial::Setback;
 use crate::vectors::add_multiple;
-use crate::{Failure, Pattern};
+use std::ops::Range;
 
 const ITERATIONS: u32 = 5;
 /// The part of a step's tolerance that the solution may be off by.
@@ -19,10 +21,8 @@ const SLOWEST_RATE: f64 = 0.9;
 const STUBBORN: f64 = 0.5;
 /// An update must undo at least this part of a probe.
 const LEAST_PULL: f64 = 0.3;
-/// The factors serve for any `c` within this part of their own.
-const DRIFT: f64 = 0.3;
-/// The Jacobian is evaluated again after this many solutions.
-const LIFETIME: u32 = 60;
+/// The part of that which a Krylov method may leave.
+const LINEAR_PART: f64 = 0.5;
 
 /// One implicit equation.
 pub struct Equation<'a> {
@@ -33,33 +33,54 @@ pub struct Equation<'a> {
 }
 
 pub struct Newton {
-    lu: Lu,
-    jacobian: Vec<f64>,
+    linear: Linear,
+    team: Team,
     /// The solutions that the Jacobian may still serve.
     life: u32,
     guess: Vec<f64>,
     residual: Vec<f64>,
     earlier_residual: Vec<f64>,
     update: Vec<f64>,
+    /// A probe's state, and the update that it calls for.
+    probe: Vec<f64>,
+    pull: Vec<f64>,
+}
+
+/// A probe's change of one element.
+struct Push {
+    element: usize,
+    by: f64,
+}
+
+impl Equation<'_> {
+    fn matrix<'a>(&self, rates: &Rates, z: &'a [f64]) -> Matrix<'a> {
+        Matrix { t: rates.time(self.offset), u: z, c: self.c }
+    }
+
+    /// Turns a block of the rates at `z` into the residual `base + c f(z) - z`.
+    fn residual(&self, range: Range<usize>, z: &[f64], rates: &mut [f64]) {
+        for ((residual, base), z) in rates.iter_mut().zip(&self.base[range.clone()]).zip(&z[range]) {
+            *residual = (base - z) + self.c * *residual;
+        }
+    }
 }
 
 impl Newton {
-    pub fn new(pattern: &Pattern) -> Result<Self, Failure> {
-        let vector = vec![0.0; pattern.unknowns()];
-        Ok(Newton {
-            lu: Lu::new(pattern).ok_or(Failure::NoMemory)?,
-            jacobian: vec![0.0; pattern.columns.len()],
-            life: 0,
-            guess: vector.clone(),
-            residual: vector.clone(),
-            earlier_residual: vector.clone(),
-            update: vector,
-        })
+    pub fn new(linear: Linear, size: usize, team: Team) -> Self {
+        let [guess, residual, earlier_residual, update, probe, pull] = std::array::from_fn(|_| vec![0.0; size]);
+        Newton { linear, team, life: 0, guess, residual, earlier_residual, update, probe, pull }
     }
 
     /// Turns a change in the rates into what is left of it once the fast elements have relaxed.
     pub fn damp(&self, change: &mut [f64]) {
-        self.lu.solve(change);
+        self.linear.damp(change);
+    }
+
+    /// Hears that another integrator has used the system, whose blocks are thus no longer these.
+    pub fn forget_blocks(&mut self) {
+        if let Linear::Iterative(_) = self.linear {
+            self.life = 0;
+        }
     }
 
     /// Moves `z` from a guess to the solution.
@@ -67,49 +88,39 @@ impl Newton {
         // The Jacobian that is at hand gets the first try.
         if self.life > 0 {
             self.life -= 1;
-            self.guess.copy_from_slice(z);
+            self.team.copy(&mut self.guess, z);
             if self.iterate(rates, equation, z).is_ok() {
                 return Ok(());
             }
             z.copy_from_slice(&self.guess);
         }
-        self.renew_jacobian(rates, equation, z);
+        self.life = self.linear.renew(rates, equation.matrix(rates, z));
         self.iterate(rates, equation, z)
     }
 
-    /// Where it has no value it counts as 0, which leaves a fixed-point iteration.
-    fn renew_jacobian(&mut self, rates: &mut Rates, equation: &Equation, z: &[f64]) {
-        rates.context.work.jacobians += 1;
-        if !rates.system.jacobian(rates.time(equation.offset), z, &mut self.jacobian) {
-            self.jacobian.fill(0.0);
-        }
-        self.lu.factored = None;
-        self.life = LIFETIME;
-    }
-
     fn iterate(&mut self, rates: &mut Rates, equation: &Equation, z: &mut [f64]) -> Result<(), Setback> {
-        if !self.lu.factored.is_some_and(|c| (equation.c / c - 1.0).abs() <= DRIFT) {
-            self.lu.factorise(equation.c, &self.jacobian, &rates.context.allowance.allowed);
-        }
-        // With factors for another `c`, stiff elements need one scale and the others none. This lies between.
-        let scale = 2.0 / (1.0 + equation.c / self.lu.factored.ok_or(Setback::Diverged(0))?);
+        let scale = self.linear.prepare(rates, equation.matrix(rates, z))?;
         let mut earlier_size = None;
         for _ in 0..ITERATIONS {
             std::mem::swap(&mut self.residual, &mut self.earlier_residual);
-            residual(rates, equation, z, &mut self.residual)?;
-            self.update.iter_mut().zip(&self.residual).for_each(|(update, residual)| *update = scale * residual);
-            self.lu.solve(&mut self.update);
+            rates.evaluate(equation.offset, z, &mut self.residual)?;
+            self.team.each([&mut self.residual, &mut self.update], |range, [residual, update]| {
+                equation.residual(range, z, residual);
+                update.iter_mut().zip(residual).for_each(|(update, residual)| *update = scale * *residual);
+            });
+            self.linear.substitute(&mut self.update);
+            let matrix = equation.matrix(rates, z);
+            let size = self.linear.refine(rates, matrix, LINEAR_PART * ACCURACY, &mut self.update)?;
 
-            let allowance = &rates.context.allowance;
-            let size = allowance.norm(&self.update);
             let rate = earlier_size.replace(size).map(|earlier| size / earlier);
             if !size.is_finite() || (size > ACCURACY && rate.is_some_and(|rate| rate > SLOWEST_RATE)) {
                 break;
             }
-            let is_solved = size <= ACCURACY && allowance.norm(&self.residual) <= ACCURACY;
+            let is_solved = size <= ACCURACY && rates.context.allowance.norm(&self.residual) <= ACCURACY;
             let is_settling = rate.is_some_and(|rate| size <= ACCURACY || size * rate <= ACCURACY * (1.0 - rate));
             let has_converged = is_solved || (is_settling && self.residuals_agree(rates, equation, z)?);
-            add_multiple(z, 1.0, &self.update);
+            let update = &self.update;
+            self.team.each([z], |range, [z]| add_multiple(z, 1.0, &update[range]));
             if has_converged {
                 return Ok(());
             }
@@ -121,33 +132,37 @@ impl Newton {
     ///
     /// A truly stiff element keeps a large residual too, from rounding. To tell the two apart, each stubborn element is
     /// pushed a little. If the Jacobian is as steep as it claims, the next update pulls it back.
-    fn residuals_agree(&self, rates: &mut Rates, equation: &Equation, z: &[f64]) -> Result<bool, Setback> {
-        let allowed = &rates.context.allowance.allowed;
-        let push = |k: usize| {
-            let size = self.residual[k].abs();
-            let is_stubborn = size > ACCURACY * allowed[k] && size > STUBBORN * self.earlier_residual[k].abs();
-            // Away from 0, where a root has no value.
-            is_stubborn.then(|| (k, (ACCURACY * allowed[k]).max(4.0 * f64::EPSILON * z[k].abs()).copysign(z[k])))
-        };
-        let pushes: Vec<(usize, f64)> = (0..z.len()).filter_map(push).collect();
+    fn residuals_agree(&mut self, rates: &mut Rates, equation: &Equation, z: &[f64]) -> Result<bool, Setback> {
+        let pushes = self.pushes(&rates.context.allowance.allowed, z);
         if pushes.is_empty() {
             return Ok(true);
         }
-        let mut probe = z.to_vec();
-        pushes.iter().for_each(|&(k, push)| probe[k] += push);
-        let mut pull = vec![0.0; z.len()];
-        residual(rates, equation, &probe, &mut pull)?;
-        add_multiple(&mut pull, -1.0, &self.residual);
-        self.lu.solve(&mut pull);
-        Ok(pushes.iter().all(|&(k, push)| -pull[k] / push >= LEAST_PULL))
+        self.team.copy(&mut self.probe, z);
+        pushes.iter().for_each(|push| self.probe[push.element] += push.by);
+        rates.evaluate(equation.offset, &self.probe, &mut self.pull)?;
+        let [probe, unpushed] = [&self.probe, &self.residual];
+        self.team.each([&mut self.pull], |range, [pull]| {
+            equation.residual(range.clone(), probe, pull);
+            add_multiple(pull, -1.0, &unpushed[range]);
+        });
+        self.linear.substitute(&mut self.pull);
+        let undoes = |pull: &[f64]| pushes.iter().all(|push| -pull[push.element] / push.by >= LEAST_PULL);
+        if undoes(&self.pull) {
+            return Ok(true);
+        }
+        // Blocks alone mistake a neighbour's push for part of their own.
+        self.linear.refine(rates, equation.matrix(rates, z), LEAST_PULL * ACCURACY, &mut self.pull)?;
+        Ok(undoes(&self.pull))
     }
-}
 
-/// `base + c f(z) - z`.
-fn residual(rates: &mut Rates, equation: &Equation, z: &[f64], into: &mut [f64]) -> Result<(), Failure> {
-    rates.evaluate(equation.offset, z, into)?;
-    for ((residual, base), z) in into.iter_mut().zip(equation.base).zip(z) {
-        *residual = (base - z) + equation.c * *residual;
+    /// A push for each element whose residual is neither small nor shrinking.
+    fn pushes(&self, allowed: &[f64], z: &[f64]) -> Vec<Push> {
+        let residuals = self.residual.iter().zip(&self.earlier_residual).zip(allowed).enumerate();
+        let stubborn = residuals.filter(|(_, ((residual, earlier), allowed))| {
+            (residual.abs() > ACCURACY * *allowed) & (residual.abs() > STUBBORN * earlier.abs())
+        });
+        // Away from 0, where a root has no value.
+        let by = |k: usize| (ACCURACY * allowed[k]).max(4.0 * f64::EPSILON * z[k].abs()).copysign(z[k]);
+        stubborn.map(|(element, _)| Push { element, by: by(element) }).collect()
     }
-    Ok(())
 }

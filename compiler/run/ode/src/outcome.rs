@@ -9,8 +9,20 @@ pub struct Work {
     pub implicit_steps: u64,
     /// Evaluations of the right-hand side.
     pub rhs_calls: u64,
-    /// Evaluations of the Jacobian.
+    /// Evaluations of the Jacobian, or of its blocks.
     pub jacobians: u64,
+    /// Products of the Jacobian with a vector.
+    pub products: u64,
+}
+
+impl std::ops::AddAssign for Work {
+    fn add_assign(&mut self, other: Work) {
+        self.explicit_steps += other.explicit_steps;
+        self.implicit_steps += other.implicit_steps;
+        self.rhs_calls += other.rhs_calls;
+        self.jacobians += other.jacobians;
+        self.products += other.products;
+    }
 }
 
 impl Work {

@@ -1,8 +1,9 @@
 //! Evaluates the system for a method, at times that count from the start of the step.
 
 use crate::domain::Domain;
+use crate::team::Team;
 use crate::tolerance::Allowance;
-use crate::vectors::first_not_finite;
+use crate::vectors::{are_finite, first_not_finite};
 use crate::{Failure, System, Work};
 
 /// A time in two parts, so that steps far shorter than the spacing of floats still add up.
@@ -39,6 +40,7 @@ pub struct Context {
     pub allowance: Allowance,
     pub domain: Domain,
     pub work: Work,
+    pub team: Team,
 }
 
 /// A system, with the context of its evaluation.
@@ -57,18 +59,28 @@ impl Rates<'_> {
     /// The right-hand side, or for a state just beyond the edge of the system's domain, that at the edge.
     pub fn evaluate(&mut self, offset: f64, u: &[f64], du: &mut [f64]) -> Result<(), Failure> {
         let t = self.time(offset);
-        let Context { allowance, domain, work, .. } = &mut *self.context;
-        domain.evaluate(&allowance.allowed, u, du, &mut |u, du| strictly(self.system, work, t, u, du))
+        let Context { allowance, domain, work, team, .. } = &mut *self.context;
+        domain.evaluate(&allowance.allowed, u, du, &mut |u, du| strictly(self.system, work, team, t, u, du))
     }
 
     /// The right-hand side at this very time and state.
     pub fn evaluate_at(&mut self, t: f64, u: &[f64], du: &mut [f64]) -> Result<(), Failure> {
-        strictly(self.system, &mut self.context.work, t, u, du)
+        strictly(self.system, &mut self.context.work, &self.context.team, t, u, du)
     }
 }
 
-fn strictly(system: &mut dyn System, work: &mut Work, t: f64, u: &[f64], du: &mut [f64]) -> Result<(), Failure> {
-    let finite = |values: &[f64]| first_not_finite(values).map(Failure::NotFinite).map_or(Ok(()), Err);
+fn strictly(
+    system: &mut dyn System,
+    work: &mut Work,
+    team: &Team,
+    t: f64,
+    u: &[f64],
+    du: &mut [f64],
+) -> Result<(), Failure> {
+    let finite = |values: &[f64]| {
+        let has_flaw = team.any(values.len(), |range| !are_finite(&values[range]));
+        if has_flaw { Err(Failure::NotFinite(first_not_finite(values).unwrap_or(0))) } else { Ok(()) }
+    };
     finite(u)?;
     work.rhs_calls += 1;
     if system.rhs(t, u, du) { finite(du) } else { Err(Failure::Undefined) }

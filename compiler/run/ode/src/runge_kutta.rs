@@ -5,6 +5,7 @@ use crate::newton::{Equation, Newton};
 use crate::rates::Rates;
 use crate::stepper::{Stepper, ideal_factor};
 use crate::tableau::{Stage, Tableau};
+use crate::team::Team;
 use crate::tolerance::Allowance;
 use crate::trial::{Setback, Trial};
 use crate::vectors::add_multiple;
@@ -17,11 +18,13 @@ pub struct RungeKutta {
     rates: Vec<Vec<f64>>,
     /// The state of the stage before the last, or for an implicit method the known part of a stage.
     scratch: Vec<f64>,
+    team: Team,
 }
 
 impl RungeKutta {
-    pub fn new(tableau: Tableau, size: usize) -> Self {
-        RungeKutta { rates: vec![vec![0.0; size]; tableau.error.len()], scratch: vec![0.0; size], tableau }
+    pub fn new(tableau: Tableau, size: usize, team: Team) -> Self {
+        let rates = tableau.error.iter().map(|_| vec![0.0; size]).collect();
+        RungeKutta { rates, scratch: vec![0.0; size], tableau, team }
     }
 
     /// The cubic that has the step's values and rates at both ends.
@@ -38,12 +41,17 @@ impl RungeKutta {
     }
 }
 
-/// `into = length * Σ weight * rate`.
-fn combine(into: &mut [f64], length: f64, weights: impl IntoIterator<Item = f64>, rates: &[Vec<f64>]) {
-    into.fill(0.0);
-    for (weight, rate) in weights.into_iter().zip(rates).filter(|(weight, _)| *weight != 0.0) {
-        add_multiple(into, length * weight, rate);
-    }
+/// `into = length * Σ weight * rate`, plus `start` if there is one.
+fn combine(team: &Team, into: &mut [f64], start: Option<&[f64]>, length: f64, weights: &[f64], rates: &[Vec<f64>]) {
+    team.each([into], |range, [into]| {
+        into.fill(0.0);
+        for (weight, rate) in weights.iter().zip(rates).filter(|(weight, _)| **weight != 0.0) {
+            add_multiple(into, length * weight, &rate[range.clone()]);
+        }
+        if let Some(start) = start {
+            add_multiple(into, 1.0, &start[range]);
+        }
+    });
 }
 
 impl Stepper for RungeKutta {
@@ -70,8 +78,7 @@ impl Stepper for RungeKutta {
         for &Stage { part, weights } in self.tableau.stages {
             let (earlier, later) = self.rates.split_at_mut(weights.len());
             let rate = &mut later[0];
-            combine(&mut self.scratch, length, weights.iter().copied(), earlier);
-            add_multiple(&mut self.scratch, 1.0, u);
+            combine(&self.team, &mut self.scratch, Some(u), length, weights, earlier);
             let Some(newton) = newton.as_deref_mut() else {
                 std::mem::swap(&mut self.scratch, &mut trial.state);
                 rates.evaluate(part * length, &trial.state, rate)?;
@@ -88,7 +95,7 @@ impl Stepper for RungeKutta {
             }
         }
         // The estimate is not damped by the Jacobian, as is usual, since it must hold for the interpolant too.
-        combine(&mut trial.error, length, self.tableau.error.iter().copied(), &self.rates);
+        combine(&self.team, &mut trial.error, None, length, self.tableau.error, &self.rates);
         Ok(())
     }
 
@@ -98,7 +105,8 @@ impl Stepper for RungeKutta {
         }
         powers.resize_with(4, || vec![0.0; u.len()]);
         for (power, factors) in powers.iter_mut().enumerate() {
-            combine(factors, trial.length, self.tableau.dense.iter().map(|weights| weights[power]), &self.rates);
+            let weights: Vec<f64> = self.tableau.dense.iter().map(|weights| weights[power]).collect();
+            combine(&self.team, factors, None, trial.length, &weights, &self.rates);
         }
     }
 

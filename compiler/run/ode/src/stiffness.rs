@@ -8,6 +8,8 @@ const STIFF_PRODUCT: f64 = 1.0;
 const EVIDENCE: u32 = 3;
 /// The explicit method finishes a stiff system if it needs fewer steps than this, or than half the number of states.
 const FEW_STEPS: f64 = 500.0;
+/// However many states there are, it takes no more than this, since the largest systems are not factored.
+const MOST_STEPS: f64 = 5000.0;
 
 /// Counts the steps that stability held down.
 #[derive(Default)]
@@ -27,6 +29,6 @@ impl StiffnessWatch {
 
     /// Whether an implicit method is worth its Jacobian, for a state of this size with this many steps ahead.
     pub fn favours_implicit(&self, size: usize, steps_ahead: f64) -> bool {
-        self.stiff_in_a_row >= EVIDENCE && steps_ahead > FEW_STEPS.max(size as f64 / 2.0)
+        self.stiff_in_a_row >= EVIDENCE && steps_ahead > (size as f64 / 2.0).clamp(FEW_STEPS, MOST_STEPS)
     }
 }

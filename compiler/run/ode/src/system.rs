@@ -1,5 +1,7 @@
 //! What the caller supplies: the equations.
 
+use std::rc::Rc;
+
 /// A system to integrate.
 pub trait System {
     /// Writes the right-hand side, or returns `false` where it has no value. The step is then tried again, shorter.
@@ -20,6 +22,64 @@ pub trait System {
     fn compiled(&mut self, _t: f64, _u: &[f64]) -> Option<Box<dyn Compiled>> {
         None
     }
+
+    /// What is known of the Jacobian's factors before its pattern is.
+    fn fill(&mut self) -> Fill {
+        Fill::Little
+    }
+
+    /// Gets ready for [`System::product`] and [`System::blocks`], which then stand in for those factors, if it can.
+    fn prepare_products(&mut self) -> bool {
+        false
+    }
+
+    /// Writes the Jacobian times `v`, or returns `false` where it has no value.
+    fn product(&mut self, _t: f64, _u: &[f64], _v: &[f64], _into: &mut [f64]) -> bool {
+        false
+    }
+
+    /// Factors that are cheap to find and to solve with, of something like a matrix. They may replace earlier ones.
+    fn blocks(&mut self, _of: &Linearisation) -> Option<Rc<dyn Blocks>> {
+        None
+    }
+}
+
+/// How far the factors of a Jacobian fill in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fill {
+    /// So little that they are the best way to solve.
+    Little,
+    /// So much that its pattern is not worth finding.
+    Much,
+    /// Only its pattern can tell.
+    Unknown,
+}
+
+/// The matrix `I - c J` of an implicit step.
+#[derive(Clone, Copy)]
+pub struct Matrix<'a> {
+    /// The time of the Jacobian `J`.
+    pub t: f64,
+    /// Its state.
+    pub u: &'a [f64],
+    /// About the length of the step.
+    pub c: f64,
+}
+
+/// What [`System::blocks`] is asked for.
+pub struct Linearisation<'a> {
+    /// The matrix.
+    pub matrix: Matrix<'a>,
+    /// The size of a change that matters, for each element.
+    pub scales: &'a [f64],
+    /// Whether the last factors have left so much to the products that larger blocks would pay.
+    pub is_struggling: bool,
+}
+
+/// The factors of the blocks along a matrix's diagonal.
+pub trait Blocks {
+    /// Replaces a right side by its solution.
+    fn solve(&self, vector: &mut [f64]);
 }
 
 /// A Rosenbrock method that was compiled with the system's equations.

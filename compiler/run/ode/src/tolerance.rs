@@ -1,6 +1,7 @@
 //! How much error each element of the state may have in one step.
 
-use crate::vectors::first_not_finite;
+use crate::team::Team;
+use crate::vectors::{greater, largest_ratio};
 use std::ops::Range;
 
 /// The absolute tolerance of an element that has never left 0. Without one, it could never take its first step.
@@ -89,6 +90,7 @@ struct Followed {
 /// The tolerances as they stand at one point of a run.
 pub(crate) struct Allowance {
     tolerances: Tolerances,
+    team: Team,
     /// For each element, its largest size so far, to within a factor of 2.
     peaks: Vec<f64>,
     absolute: Vec<f64>,
@@ -100,7 +102,7 @@ pub(crate) struct Allowance {
 }
 
 impl Allowance {
-    pub fn new(tolerances: Tolerances, u: &[f64]) -> Self {
+    pub fn new(tolerances: Tolerances, u: &[f64], team: Team) -> Self {
         let absolute = if let Absolute::Fixed(absolute) = tolerances.absolute { absolute } else { FINEST };
         let mut allowance = Allowance {
             followed: few_elements(&tolerances.absolute)
@@ -108,6 +110,7 @@ impl Allowance {
                 .map(|element| Followed { element, peak: 0.0 })
                 .collect(),
             tolerances,
+            team,
             peaks: vec![0.0; u.len()],
             absolute: vec![absolute; u.len()],
             noise: vec![0.0; u.len()],
@@ -155,19 +158,22 @@ impl Allowance {
 
     /// Sets what is allowed in a step of this length between two states.
     pub fn between(&mut self, from: &[f64], to: &[f64], length: f64) {
-        let sizes = from.iter().zip(to).map(|(from, to)| greater(from.abs(), to.abs()));
-        let floors = self.absolute.iter().zip(&self.noise).map(|(absolute, noise)| absolute + length * noise);
-        for ((allowed, size), floor) in self.allowed.iter_mut().zip(sizes).zip(floors) {
-            *allowed = floor + self.tolerances.relative * size;
-        }
+        let [absolute, noise] = [&self.absolute, &self.noise];
+        let relative = self.tolerances.relative;
+        self.team.each([&mut self.allowed], |range, [allowed]| {
+            let [from, to, absolute, noise] = [from, to, absolute, noise].map(|values| &values[range.clone()]);
+            let sizes = from.iter().zip(to).map(|(from, to)| greater(from.abs(), to.abs()));
+            let floors = absolute.iter().zip(noise).map(|(absolute, noise)| absolute + length * noise);
+            for ((allowed, size), floor) in allowed.iter_mut().zip(sizes).zip(floors) {
+                *allowed = floor + relative * size;
+            }
+        });
     }
 
     /// The largest error as a multiple of what its element is allowed. Elements without error cannot dilute it.
     pub fn norm(&self, errors: &[f64]) -> f64 {
-        if first_not_finite(errors).is_some() {
-            return f64::INFINITY;
-        }
-        errors.iter().zip(&self.allowed).map(|(error, allowed)| error.abs() / allowed).fold(0.0, greater)
+        let allowed = &self.allowed;
+        self.team.greatest(errors.len(), |range| largest_ratio(&errors[range.clone()], &allowed[range]))
     }
 
     /// The element that decides [`Allowance::norm`].
@@ -200,9 +206,4 @@ fn few_elements(absolute: &Absolute) -> Vec<usize> {
     let elements: Vec<usize> =
         fields.iter().map(Field::cells).filter(|cells| cells.len() <= FEW_CELLS).flatten().collect();
     if elements.len() <= MOST_FOLLOWED { elements } else { Vec::new() }
-}
-
-/// `f64::max` without its care for NaN, which is slow.
-fn greater(a: f64, b: f64) -> f64 {
-    if b > a { b } else { a }
 }

@@ -1,14 +1,75 @@
-//! Arithmetic on whole states.
+//! Arithmetic on states, or on blocks of them.
+
+/// A reduction keeps this many partial results, which lets it be vectorised without a change of order.
+const PARTS: usize = 8;
+
+pub fn are_finite(values: &[f64]) -> bool {
+    // A product with 0 is NaN unless the number is finite.
+    reduce(values, values, |value, _| value * 0.0, |a, b| a + b) == 0.0
+}
 
 pub fn first_not_finite(values: &[f64]) -> Option<usize> {
-    // The fold has no early exit, so it is vectorised.
-    let finite = values.iter().fold(true, |finite, value| finite & value.is_finite());
-    if finite { None } else { values.iter().position(|value| !value.is_finite()) }
+    if are_finite(values) { None } else { values.iter().position(|value| !value.is_finite()) }
 }
 
 /// `total += factor * terms`.
 pub fn add_multiple(total: &mut [f64], factor: f64, terms: &[f64]) {
-    for (sum, term) in total.iter_mut().zip(terms) {
-        *sum += factor * term;
+    widely(
+        #[inline(always)]
+        || total.iter_mut().zip(terms).for_each(|(sum, term)| *sum += factor * term),
+    );
+}
+
+pub fn dot(a: &[f64], b: &[f64]) -> f64 {
+    reduce(a, b, |a, b| a * b, |a, b| a + b)
+}
+
+/// The largest size of any value, or infinity if one is not finite.
+pub fn largest(values: &[f64]) -> f64 {
+    if are_finite(values) { reduce(values, values, |value, _| value.abs(), greater) } else { f64::INFINITY }
+}
+
+/// The same for each value over its scale.
+pub fn largest_ratio(values: &[f64], scales: &[f64]) -> f64 {
+    if are_finite(values) { reduce(values, scales, |value, scale| value.abs() / scale, greater) } else { f64::INFINITY }
+}
+
+/// `f64::max` without its care for NaN, which is slow.
+pub fn greater(a: f64, b: f64) -> f64 {
+    if b > a { b } else { a }
+}
+
+/// Merges a term for each pair of elements, starting from 0.
+#[inline(always)]
+fn reduce(a: &[f64], b: &[f64], term: impl Fn(f64, f64) -> f64, merge: impl Fn(f64, f64) -> f64) -> f64 {
+    let (whole_a, rest_a) = a.as_chunks::<PARTS>();
+    let (whole_b, rest_b) = b.as_chunks::<PARTS>();
+    let parts = widely(
+        #[inline(always)]
+        || {
+            let mut parts = [0.0; PARTS];
+            for (a, b) in whole_a.iter().zip(whole_b) {
+                for k in 0..PARTS {
+                    parts[k] = merge(parts[k], term(a[k], b[k]));
+                }
+            }
+            parts
+        },
+    );
+    parts.into_iter().chain(rest_a.iter().zip(rest_b).map(|(&a, &b)| term(a, b))).fold(0.0, &merge)
+}
+
+/// Runs a loop with the CPU's wider vectors, if it has any. Rust fuses no operations, so the bits are the same.
+#[inline(always)]
+fn widely<R>(work: impl FnOnce() -> R) -> R {
+    #[cfg(target_arch = "x86_64")]
+    if is_x86_feature_detected!("avx") {
+        #[target_feature(enable = "avx")]
+        fn with_avx<R>(work: impl FnOnce() -> R) -> R {
+            work()
+        }
+        // SAFETY: the CPU has just been found to have AVX.
+        return unsafe { with_avx(work) };
     }
+    work()
 }

@@ -16,6 +16,8 @@ pub struct Miss {
 }
 
 impl Miss {
+    /// Of a step that the caller has taken, which answers to no equation.
+    const NONE: Miss = Miss { size: 0.0, element: 0 };
     /// Where the rates have no value.
     const UNBOUNDED: Miss = Miss { size: f64::INFINITY, element: 0 };
 }
@@ -34,7 +36,12 @@ impl Integrator {
     /// The solution within the proposed step.
     pub fn curve(&mut self) -> Curve<'_> {
         if !std::mem::replace(&mut self.proposal.has_curve, true) {
-            self.stepper.polynomial(&self.state, &self.trial, &mut self.powers);
+            if self.proposal.is_adopted {
+                self.powers =
+                    vec![self.trial.state.iter().zip(&self.state).map(|(last, first)| last - first).collect()];
+            } else {
+                self.stepper.polynomial(&self.state, &self.trial, &mut self.powers);
+            }
         }
         Curve {
             start: self.context.clock,
@@ -48,6 +55,9 @@ impl Integrator {
 
     /// How far the proposed step's curve is from obeying the equation, at a part of the step.
     pub fn defect(&mut self, system: &mut dyn System, part: f64) -> Miss {
+        if self.proposal.is_adopted {
+            return Miss::NONE;
+        }
         let mut u = self.state.clone();
         let mut slope = u.clone();
         let curve = self.curve();
@@ -66,6 +76,9 @@ impl Integrator {
 
     /// How far the jump in the rates between two times would take the present state, in a step of the wanted length.
     pub fn jump(&mut self, system: &mut dyn System, times: [f64; 2]) -> Miss {
+        if self.proposal.is_adopted {
+            return Miss::NONE;
+        }
         let mut rates = Rates { system, context: &mut self.context };
         let [before, after] = times.map(|t| {
             let mut du = vec![0.0; self.state.len()];

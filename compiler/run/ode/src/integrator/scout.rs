@@ -7,8 +7,9 @@
 //! and is recognised by its pace: the growth of a power of the time slows down, and that of an exponential does not.
 
 use super::Integrator;
+use crate::newton::Newton;
 use crate::tolerance::{Absolute, FINEST, Tolerances};
-use crate::{Bounds, Setup, System};
+use crate::{Bounds, Setup, System, Work};
 
 /// The scout's relative tolerance.
 const ROUGH: f64 = 1e-2;
@@ -67,8 +68,8 @@ impl Integrator {
         let mut scout = self.rough_copy(bounds.end);
         let peaks = scout.driven_peaks(system, bounds);
         self.context.allowance.foresee(&peaks);
-        self.context.work.rhs_calls += scout.work().rhs_calls;
-        self.context.work.jacobians += scout.work().jacobians;
+        self.context.work += Work { explicit_steps: 0, implicit_steps: 0, ..scout.work() };
+        self.newton.iter_mut().for_each(Newton::forget_blocks);
         self.growth.raise_bar();
         self.scouted_until = scout.time();
     }
@@ -80,7 +81,8 @@ impl Integrator {
             *depth = ROUGH * ROUGH;
         }
         let tolerances = Tolerances { relative: ROUGH, absolute };
-        Integrator::new(Setup { span: [self.time(), end], tolerances, ..self.setup.clone() }, &self.state)
+        let setup = Setup { span: [self.time(), end], tolerances, ..self.setup.clone() };
+        Integrator::with_team(setup, &self.state, self.context.team.clone())
     }
 
     /// Runs for as long as the steps keep growing, and gives for each element a size that it is driven to.

@@ -1,14 +1,16 @@
 //! Finds a step that meets the tolerances, chooses the method, and says why there is no such step.
 
 use super::{Integrator, Proposal, stepper};
+use crate::krylov::Krylov;
 use crate::landing::{Landing, land};
+use crate::linear::Linear;
 use crate::newton::Newton;
 use crate::noise::{Attempt, Meter};
 use crate::rates::{Clock, Rates};
 use crate::rosenbrock::Rosenbrock;
 use crate::stepper::ideal_factor;
 use crate::trial::Setback;
-use crate::{Bounds, Failure, Method, System};
+use crate::{Bounds, Failure, Fill, Method, System};
 
 /// No step is shorter than this part of the run, unless it is told to be.
 const SHORTEST_STEP: f64 = 1e-120;
@@ -66,7 +68,7 @@ impl Integrator {
             let end = self.choose_length(bounds);
             let retreat = match self.attempt(system, failures) {
                 Ok(Verdict::Passed { error, landing }) => {
-                    self.proposal = Proposal { end, error, was_retried: failures > 0, has_curve: false, landing };
+                    self.proposal = Proposal { error, was_retried: failures > 0, landing, ..Proposal::new(end) };
                     let is_progressing = self.progress.count_attempt(self.time());
                     return if is_progressing { Ok(()) } else { Err(self.stall(self.limiting_element())) };
                 }
@@ -165,15 +167,24 @@ impl Integrator {
             return false;
         }
         self.setup.method = Method::Bdf;
-        self.stepper = stepper(Method::Bdf, self.state.len());
+        self.stepper = stepper(Method::Bdf, self.state.len(), &self.context.team);
         self.powers.clear();
         self.is_cold = true;
         true
     }
 
     fn prepare_newton(&mut self, system: &mut dyn System) -> Result<(), Failure> {
-        let pattern = system.pattern(self.time(), &self.state).ok_or(Failure::NoJacobian)?;
-        self.newton = Some(Newton::new(&pattern)?);
+        let size = self.state.len();
+        let team = &self.context.team;
+        let fill = system.fill();
+        let pattern = if fill == Fill::Much { None } else { system.pattern(self.time(), &self.state) };
+        let is_costly = pattern.as_ref().is_none_or(|pattern| fill == Fill::Unknown && Linear::is_costly(pattern));
+        let linear = if is_costly && system.prepare_products() {
+            Linear::Iterative(Krylov::new(size, team.clone()))
+        } else {
+            Linear::direct(&pattern.ok_or(Failure::NoJacobian)?)?
+        };
+        self.newton = Some(Newton::new(linear, size, team.clone()));
         Ok(())
     }
 
