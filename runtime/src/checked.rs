@@ -64,6 +64,10 @@ impl<E: Engine> Checked<E> {
         self.engine.set_input(input, values)
     }
 
+    pub fn input(&self, input: Input) -> Option<&[f64]> {
+        self.engine.input(input)
+    }
+
     /// Runs an entry, and gives its status.
     pub fn run(&mut self, entry: usize, arguments: &[Buffer], results: &mut [BufferMut]) -> Result<i64, Error> {
         check::call(&self.interface, &self.sizes, entry, arguments, results)?;

@@ -64,6 +64,11 @@ impl<E: Engine> Instance<E> {
         self.jacobian.bordered.pattern(&mut self.engine)
     }
 
+    /// Whether that pattern has been asked for, and an input that decides it has been set since.
+    pub fn is_bordered_pattern_stale(&self) -> bool {
+        self.jacobian.bordered.is_stale()
+    }
+
     /// The entries of that matrix. It is an error if its pattern has changed since [`Instance::bordered_pattern`].
     pub fn bordered_jacobian(&mut self, t: f64, u: &[f64], values: &mut [f64]) -> Result<(), Error> {
         self.jacobian.bordered.evaluate(&mut self.engine, t, u, values)

@@ -15,6 +15,9 @@ pub trait Engine: Send {
     /// Gives an input one value for all of its cells, or one for each.
     fn set_input(&mut self, input: Input, values: &[f64]) -> Result<(), Error>;
 
+    /// The values of an input, if it has any: one for all of its cells, or one for each.
+    fn input(&self, input: Input) -> Option<&[f64]>;
+
     /// Gives each size a value. An input whose shape depends on any size becomes unset; the others keep their values.
     /// On failure nothing changes.
     fn set_sizes(&mut self, sizes: &[i64]) -> Result<(), Error>;
@@ -122,6 +125,10 @@ impl BufferMut<'_> {
 impl<E: Engine + ?Sized> Engine for Box<E> {
     fn set_input(&mut self, input: Input, values: &[f64]) -> Result<(), Error> {
         (**self).set_input(input, values)
+    }
+
+    fn input(&self, input: Input) -> Option<&[f64]> {
+        (**self).input(input)
     }
 
     fn set_sizes(&mut self, sizes: &[i64]) -> Result<(), Error> {

@@ -20,8 +20,8 @@ pub struct Instance<E = Box<dyn Engine>> {
     /// The position of [`Call::Rhs`], which is asked for too often to search for.
     rhs: Option<usize>,
     revision: u64,
-    /// For each input, whether it has ever been set.
-    given: Vec<bool>,
+    /// For each input, the revision at which it was last set, or 0.
+    set_at: Vec<u64>,
     pub(crate) jacobian: jacobian::Cache,
 }
 
@@ -46,7 +46,7 @@ impl<E: Engine> Instance<E> {
             observed: Names::new(interface.observed.iter().map(|variable| &*variable.name)),
             rhs: interface.entry(Call::Rhs),
             revision: 0,
-            given: vec![false; interface.inputs.len()],
+            set_at: vec![0; interface.inputs.len()],
             jacobian: jacobian::Cache::default(),
             engine: Checked::new(interface, engine),
         };
@@ -59,8 +59,8 @@ impl<E: Engine> Instance<E> {
         self.engine.interface()
     }
 
-    /// A number that changes whenever an input or a size is set.
-    pub(crate) fn revision(&self) -> u64 {
+    /// A number that grows from 0 whenever an input or a size is set.
+    pub fn revision(&self) -> u64 {
         self.revision
     }
 
@@ -145,14 +145,22 @@ impl<E: Engine> Instance<E> {
 
     /// Whether an input has ever been set.
     pub fn was_set(&self, input: Input) -> bool {
-        self.given[input.index()]
+        self.set_at[input.index()] > 0
+    }
+
+    /// Takes the inputs that another instance, which declares the same, has been given after some revision of its own.
+    pub fn copy_inputs(&mut self, from: &Instance<E>, since: u64) -> Result<(), Error> {
+        let newer = (0..from.set_at.len()).filter(|&position| from.set_at[position] > since).map(Input::new);
+        newer
+            .filter_map(|input| Some((input, from.engine.input(input)?)))
+            .try_for_each(|(input, values)| self.store_input(input, values))
     }
 
     /// Takes one value for all cells, or one for each.
     fn store_input(&mut self, input: Input, values: &[f64]) -> Result<(), Error> {
         self.engine.set_input(input, values)?;
         self.revision += 1;
-        self.given[input.index()] = true;
+        self.set_at[input.index()] = self.revision;
         self.jacobian.note_input(input);
         Ok(())
     }

@@ -42,8 +42,8 @@ pub fn integrator(
         Sizing::Whole => (lowered.tape.clone(), vec![false; lowered.tape.interface.inputs.len()], 1),
         Sizing::Cells { sets, inputs } => {
             let cell = log.time("cells", || esmc_tile::one_cell(&lowered.tape, sets, inputs))?;
-            let unknowns: usize = cell.tape.interface.states.iter().map(|state| state.variable.count(&[])).sum();
-            (cell.tape, cell.is_per_cell, if unknowns <= FEW_UNKNOWNS { 2 * WIDTH } else { WIDTH })
+            let width = width_for(&cell.tape);
+            (cell.tape, cell.is_per_cell, width)
         }
         Sizing::Tiles { .. } => {
             let finding = unsupported("the cells of a tile depend on their neighbours, so it has no integrator");
@@ -54,9 +54,7 @@ pub fn integrator(
     let mut stiff = esmc_stiff::Request { is_own, is_amount, width, ..for_one_lane(Purpose::Cells, &one_cell) };
     adjust(&mut stiff);
 
-    let mut request = Request { sizing: Sizing::Whole, derivatives: Default::default(), ..request.clone() };
-    request.stepper = Some(Caller::Host);
-    request.tuning.branch_cost = request.tuning.branch_cost.min(BRANCH_COST);
+    let request = Request { stepper: Some(Caller::Host), ..for_lanes(request) };
     let adapted = passes::adapt(&one_cell, &request, log)?;
     let (tape, lanes) = passes::stiff(&adapted.tape, &stiff, log)?;
     Ok(IntegratorTape { tape: passes::complete(tape, &request, log)?, lanes, request })
@@ -66,13 +64,25 @@ pub fn integrator(
 pub fn trials(model: &Model, adapted: &Tape, request: &Request) -> Result<IntegratorTape, Error> {
     refuse_binary32(model)?;
     let log = &mut Log::default();
-    let mut request = request.clone();
-    request.tuning.branch_cost = request.tuning.branch_cost.min(BRANCH_COST);
+    let request = for_lanes(request);
     let (tape, lanes) = passes::stiff(adapted, &for_one_lane(Purpose::Trials, adapted), log)?;
     Ok(IntegratorTape { tape: passes::complete(tape, &request, log)?, lanes, request })
 }
 
-fn for_one_lane(purpose: Purpose, tape: &Tape) -> esmc_stiff::Request {
+/// The number of lanes for cells of this tape.
+pub(crate) fn width_for(one_cell: &Tape) -> usize {
+    let unknowns: usize = one_cell.interface.states.iter().map(|state| state.variable.count(&[])).sum();
+    if unknowns <= FEW_UNKNOWNS { 2 * WIDTH } else { WIDTH }
+}
+
+/// What the passes are asked for a tape of lanes, given what they were asked for its model.
+pub(crate) fn for_lanes(request: &Request) -> Request {
+    let mut request = Request { sizing: Sizing::Whole, derivatives: Default::default(), ..request.clone() };
+    request.tuning.branch_cost = request.tuning.branch_cost.min(BRANCH_COST);
+    request
+}
+
+pub(crate) fn for_one_lane(purpose: Purpose, tape: &Tape) -> esmc_stiff::Request {
     esmc_stiff::Request {
         purpose,
         is_own: vec![false; tape.interface.inputs.len()],
@@ -105,7 +115,7 @@ fn refuse_binary32(model: &Model) -> Result<(), Error> {
 }
 
 /// For each state, whether it is a species of a reaction or is declared not to be negative.
-fn amounts(model: &Model, tape: &Tape) -> Vec<bool> {
+pub(crate) fn amounts(model: &Model, tape: &Tape) -> Vec<bool> {
     let participants = model.reactions.iter().flat_map(|reaction| reaction.substrates.iter().chain(&reaction.products));
     let species: HashSet<&str> = participants.map(|one| &*model.variables[one.species].name).collect();
     let states = tape.interface.states.iter().map(|state| &state.variable);

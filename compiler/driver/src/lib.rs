@@ -7,6 +7,7 @@ mod account;
 mod build;
 mod cache;
 mod cell_derivatives;
+mod cells;
 mod circuit;
 mod compile;
 mod document;
@@ -27,6 +28,7 @@ mod sizing;
 mod tiers;
 
 pub use build::{build, tile_notes};
+pub use cells::{BlockTapes, CellIntegrator, FamilyBlocks, blocks, cell_integrator, products};
 pub use circuit::CircuitFile;
 pub use compile::{Executable, compile, compile_adapted, compile_completed};
 pub use document::Document;

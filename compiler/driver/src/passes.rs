@@ -3,10 +3,11 @@
 use crate::cell_derivatives::derive_cells;
 use crate::error::{too_large, underivable, without_integrator};
 use crate::{Adapted, Error, Log, Request, Sizing};
+use esmc_isolate::{Family, Isolated, Purpose};
 use esmc_loops::{Piecewise, Schedule, Target};
 use esmc_model::Model;
 use esmc_plan::Plan;
-use esmc_plan::lanes::Lanes;
+use esmc_plan::lanes::{Factoring, Lanes};
 use esmc_tape::{Tape, passes};
 use esmc_tile::Resized;
 
@@ -46,6 +47,22 @@ pub fn adapt(from: &Tape, request: &Request, log: &mut Log) -> Result<Adapted, E
     }
     let tape = derive_cells(from, tape, adapt, request, log)?;
     Ok(Adapted { tape, decomposition: resized.decomposition, switches })
+}
+
+/// Gives a grid's tape the call for the coefficients of a family's cells, and makes the tape of one cell, if it can.
+pub fn isolate(grid: &mut Tape, family: &Family, purpose: Purpose, log: &mut Log) -> Result<Option<Isolated>, Error> {
+    let isolated = log.pass_on("isolate", grid, |grid| esmc_isolate::isolate(grid, family, purpose))?;
+    isolated.map(|made| Ok(Isolated { cell: log.verified("isolate", made.cell)?, ..made })).transpose()
+}
+
+/// From the adapted tape of one cell to one that factors its matrix, unless that is too large.
+pub fn factoring(
+    one_cell: &Tape,
+    request: &esmc_stiff::Request,
+    log: &mut Log,
+) -> Result<Option<(Tape, Factoring)>, Error> {
+    let made = log.time("stiff", || esmc_stiff::factoring(one_cell, request)).ok();
+    made.map(|(tape, factoring)| Ok((log.verified("stiff", tape)?, factoring))).transpose()
 }
 
 /// From the adapted tape of one cell to that of its stiff integrator.

@@ -46,7 +46,7 @@ pub use numbers::{Array, Literal, Precision, Real};
 pub use operator::{Function, Op};
 pub use reaction::{Participant, Reaction};
 pub use set::{IndexSet, Member, SetKind};
-pub use settings::{AxisOrder, Coordinate, Domain, Solver, Stiffness};
+pub use settings::{AxisOrder, Coordinate, Domain, Solver, Splitting, Stiffness};
 pub use spelling::advice_for_operator;
 pub use table::Table;
 pub use terms::Term;

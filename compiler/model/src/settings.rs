@@ -35,6 +35,8 @@ pub struct Coordinate {
 pub struct Solver {
     /// How stiff the author holds the system to be.
     pub stiffness: Option<Stiffness>,
+    /// The order in which a split run should advance its groups.
+    pub splitting: Option<Splitting>,
     /// The absolute tolerance of integration.
     pub abstol: Option<f64>,
     /// The relative tolerance of integration.
@@ -52,6 +54,15 @@ pub enum Stiffness {
     Moderate,
     /// `high`
     High,
+}
+
+/// The order of the groups within a split step.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Splitting {
+    /// `lie`: each in turn, for the whole step.
+    Lie,
+    /// `strang`: half a step of each in turn, a whole one of the last, and the other halves backwards.
+    Strang,
 }
 
 /// How the index sets of operands are ordered in a result that declares no shape, such as `a[lat] * b[lon, lat]`.

@@ -56,6 +56,38 @@ pub struct Trial {
     pub gamma: f64,
 }
 
+/// What the runtime must know of a tape that only factors the matrix `I / c - J` of a cell in each lane, and solves.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Factoring {
+    /// The number of lanes. No result depends on it.
+    pub width: usize,
+    /// For each row of a state, the element of a cell's flat state that it holds.
+    pub order: Vec<usize>,
+    /// The cells' own inputs.
+    pub own: Port,
+    /// The state at which `J` is taken.
+    pub state: Port,
+    /// The rows of [`Clock`], with `1 / c` as the extra one.
+    pub clock: Port,
+    /// From those three to [`Factoring::factors`].
+    pub factor: Vec<Invocation>,
+    /// The factors.
+    pub factors: Port,
+    /// A right side.
+    pub side: Port,
+    /// From those two to the solution.
+    pub solve: Invocation,
+}
+
+/// The rows of the small buffer that goes with a state into an evaluation.
+#[derive(Clone, Copy)]
+pub enum Clock {
+    /// The time.
+    Time,
+    /// For the rates, the first fault so far. For the Jacobian, what is taken off its diagonal.
+    Extra,
+}
+
 /// The buffers that the runtime itself reads or writes.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Buffers {
@@ -125,6 +157,13 @@ pub enum Control {
     Rejections,
     /// Why the last rejected one was: [`INACCURATE`], [`NOT_FINITE`], or the status of a fault.
     Cause,
+}
+
+impl Method {
+    /// The one that takes less time at a relative tolerance.
+    pub fn for_tolerance(relative: f64) -> Method {
+        if relative < 1e-4 { Method::Rodas4 } else { Method::Rodas3 }
+    }
 }
 
 impl Segment {

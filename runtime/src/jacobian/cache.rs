@@ -45,6 +45,11 @@ impl Cache {
 }
 
 impl Kept {
+    /// Whether an input that decides the pattern has been set since that was found.
+    pub fn is_stale(&self) -> bool {
+        self.is_stale
+    }
+
     /// Counts the entries of the present pattern, which the host thereby accepts.
     pub fn nonzeros(&mut self, engine: &mut Checked<impl Engine>) -> Result<usize, Error> {
         // A host that makes room for the 0 nonzeros of a failure must not be given more.

@@ -10,13 +10,13 @@ pub struct Buffers(Vec<Aligned>);
 
 /// Numbers that start on a cache line, so that no row of lanes straddles two.
 #[derive(Default)]
-struct Aligned {
+pub struct Aligned {
     room: Vec<f64>,
     used: Range<usize>,
 }
 
 impl Aligned {
-    fn new(len: usize) -> Result<Self, Error> {
+    pub fn new(len: usize) -> Result<Self, Error> {
         let room = zeros(len + ALIGN / size_of::<f64>())?;
         let address = room.as_ptr().addr();
         let start = (address.next_multiple_of(ALIGN) - address) / size_of::<f64>();
@@ -30,12 +30,16 @@ impl Aligned {
 
 impl Buffers {
     pub fn new(instance: &Instance, lanes: &Lanes) -> Result<Self, Error> {
-        let mut buffers: Vec<Aligned> = instance.interface().ports.iter().map(|_| Aligned::default()).collect();
         let of_trial = lanes.trial.iter().flat_map(|trial| trial.calls.iter().chain([&trial.solve]));
         let calls = lanes.attempts.iter().flatten().chain(&lanes.prepare).chain(of_trial);
         let passed = calls.flat_map(|call| call.arguments.iter().chain(&call.results));
         let known = &lanes.buffers;
-        for port in passed.chain([&known.own, &known.staged, &known.constants, &known.state]) {
+        Buffers::of_ports(instance, passed.chain([&known.own, &known.staged, &known.constants, &known.state]))
+    }
+
+    pub fn of_ports<'a>(instance: &Instance, ports: impl IntoIterator<Item = &'a Port>) -> Result<Self, Error> {
+        let mut buffers: Vec<Aligned> = instance.interface().ports.iter().map(|_| Aligned::default()).collect();
+        for port in ports {
             if buffers[port.index()].room.is_empty() {
                 buffers[port.index()] = Aligned::new(instance.port_len(*port))?;
             }
@@ -62,7 +66,8 @@ impl Buffers {
         outcome
     }
 
-    fn exchange(&mut self, lent: &mut [Aligned], ports: &[Port]) {
+    /// Exchanges the buffers of some ports with others.
+    pub fn exchange(&mut self, lent: &mut [Aligned], ports: &[Port]) {
         for (buffer, port) in lent.iter_mut().zip(ports) {
             std::mem::swap(buffer, &mut self.0[port.index()]);
         }

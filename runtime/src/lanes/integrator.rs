@@ -10,8 +10,6 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 /// Until the host says otherwise, the error is relative in any units that a model is likely to have.
 const DEFAULT_TOLERANCES: Tolerances = Tolerances { relative: 1e-6, absolute: 1e-30 };
-/// Below this relative tolerance, the higher order takes less time.
-const TIGHT: f64 = 1e-4;
 const DEFAULT_ATTEMPTS: u32 = 100_000;
 
 /// The threads that a call may use.
@@ -187,22 +185,27 @@ impl Integrator {
         self.check_records()
     }
 
-    /// Why a cell failed in the last call, if it did.
+    /// When and why a cell failed in the last call, if it did.
     pub fn failure(&self, cell: usize) -> Option<String> {
+        let why = self.cause(cell)?;
+        Some(format!("it stopped at t = {:?}: {why}", self.records[cell].get().reached))
+    }
+
+    /// Only why.
+    pub fn cause(&self, cell: usize) -> Option<String> {
         let record = self.records.get(cell)?.get();
-        let why = match record.outcome {
+        Some(match record.outcome {
             Outcome::Done => return None,
             Outcome::TooManySteps => format!("{} steps were not enough", record.attempts),
             Outcome::NotFinite => "its state, an input or a rate is not finite, or its matrix is singular".into(),
             Outcome::Stalled => "no step is short enough to meet the tolerances".into(),
             Outcome::Fault => Error::check(&self.interface, &[], record.status).err()?.to_string(),
-        };
-        Some(format!("it stopped at t = {:?}: {why}", record.reached))
+        })
     }
 
     fn method(&self) -> Method {
-        let is_tight = || self.tolerances.iter().any(|tolerances| tolerances.relative < TIGHT);
-        self.method.unwrap_or_else(|| if is_tight() { Method::Rodas4 } else { Method::Rodas3 })
+        let tightest = || self.tolerances.iter().map(|tolerances| tolerances.relative).fold(1.0, f64::min);
+        self.method.unwrap_or_else(|| Method::for_tolerance(tightest()))
     }
 
     fn check_inputs(&self, inputs: &dyn Inputs) -> Result<(), Error> {

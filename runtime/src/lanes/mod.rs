@@ -4,15 +4,19 @@
 //! buffers. It repeats the attempt, and gives a lane the next cell when its own is done. Nothing else is kept for a
 //! cell but its record.
 
+mod blocks;
 mod buffers;
 mod integrator;
 mod job;
+mod places;
 mod record;
 mod segments;
 mod trials;
 mod worker;
 
+pub use blocks::Blocks;
 pub use integrator::{Integrator, Threads};
 pub use job::Inputs;
+pub use places::Places;
 pub use record::{Outcome, Record};
 pub use trials::{Trials, Tried};

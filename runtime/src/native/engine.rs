@@ -66,6 +66,10 @@ impl Engine for Native {
         Ok(())
     }
 
+    fn input(&self, input: Input) -> Option<&[f64]> {
+        self.machine.input(&self.code, input)
+    }
+
     fn set_sizes(&mut self, sizes: &[i64]) -> Result<(), Error> {
         // The kernels leave out the bounds checks that the ranges of the sizes make needless.
         check::sizes(&self.code.interface, sizes)?;

@@ -79,6 +79,10 @@ impl Machine {
         Ok(())
     }
 
+    pub fn input(&self, code: &Code, input: Input) -> Option<&[f64]> {
+        self.kept.values(code, &self.sizes, input)
+    }
+
     /// Returns whether any bit has changed.
     pub fn set_input(&mut self, code: &Code, input: Input, values: &[f64]) -> bool {
         self.kept.set_input(code, &self.sizes, input, values)

@@ -122,6 +122,10 @@ impl Engine for Tiered {
         self.native.set_input(input, values)
     }
 
+    fn input(&self, input: Input) -> Option<&[f64]> {
+        self.native.input(input)
+    }
+
     fn set_sizes(&mut self, sizes: &[i64]) -> Result<(), Error> {
         self.forget_code();
         self.native.set_sizes(sizes)

@@ -107,6 +107,10 @@ impl Engine for Interpreter {
         Ok(())
     }
 
+    fn input(&self, input: Input) -> Option<&[f64]> {
+        self.inputs[input.index()].as_deref()
+    }
+
     fn set_sizes(&mut self, sizes: &[i64]) -> Result<(), Error> {
         self.sizes.copy_from_slice(sizes);
         for (values, decl) in self.inputs.iter_mut().zip(&self.tape.interface.inputs) {

@@ -12,8 +12,10 @@
 //! | `system` | runs those steps |
 //! | `attempt`, `staleness`, `control` | the stages of a method, and the verdict on its step |
 //! | `layout` | makes calls of all that: one for a small model, or some that the stages share for a large one |
+//! | `blocks` | makes the calls that factor and solve alone, for a Krylov method |
 
 mod attempt;
+mod blocks;
 mod border;
 mod buffer;
 mod constants;
@@ -26,6 +28,7 @@ mod system;
 mod tableau;
 mod unroll;
 
+pub use blocks::factoring;
 pub use refusal::Refusal;
 
 use buffer::Writer;

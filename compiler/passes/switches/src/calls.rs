@@ -102,12 +102,12 @@ fn add_clocks<'t>(encloser: &mut Encloser<'t>, live: &[Value]) -> Vec<Clock> {
 
 /// Events come first, so that a site that both they and the rates read counts as theirs.
 fn find_sites<'t>(encloser: &mut Encloser<'t>, roots: &Roots, caller: Caller) -> Sites<'t> {
-    let switches = caller == Caller::Own;
+    let switches = caller != Caller::Host;
     let mut sites = Sites::default();
     for &condition in &roots.conditions {
         sites.search(encloser, condition, Search { triggers: true, switches });
     }
-    for &rate in &roots.rates {
+    for &rate in roots.rates.iter().filter(|_| caller != Caller::Splitter) {
         sites.search(encloser, rate, Search { triggers: false, switches });
     }
     // Bounds on a root function take in its switches, so only a host needs to be told of its signals.

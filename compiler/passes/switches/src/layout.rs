@@ -9,6 +9,8 @@ pub enum Caller {
     Host,
     /// esmc's own integrator, which also follows the switches that depend on the state.
     Own,
+    /// A split run, which needs those for its events alone, since each group watches its own rates.
+    Splitter,
 }
 
 /// What the cells of the calls' results stand for.

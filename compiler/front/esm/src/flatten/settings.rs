@@ -7,7 +7,7 @@ use crate::findings::all;
 use crate::json::{Entry, Json};
 use crate::time::Instant;
 use crate::version::Version;
-use esmc_model::{Coordinate, Precision, Solver, Stiffness};
+use esmc_model::{Coordinate, Precision, Solver, Splitting, Stiffness};
 use esmc_source::{Diagnostic, Span};
 
 pub struct Settings {
@@ -69,7 +69,8 @@ fn read_solver(json: &Json, origin: Option<&Json>) -> Option<Solver> {
             dialect::since(json, Version::new(1, 3), code, &format!("`{key}`"), span);
         }
     }
-    json.get("splitting").and_then(|splitting| splitting.keyword(&["none", "lie", "strang"]));
+    let orders = [("none", None), ("lie", Some(Splitting::Lie)), ("strang", Some(Splitting::Strang))];
+    let splitting = json.get("splitting").and_then(|splitting| splitting.choice(&orders)).flatten();
     if let Some(external) = json.get("external") {
         let is_path = external.text().is_none_or(|path| !path.is_empty() && !path.contains("${"));
         external.check(is_path, "solver_external_unresolved", "this must be a path, and cannot use the environment");
@@ -78,6 +79,7 @@ fn read_solver(json: &Json, origin: Option<&Json>) -> Option<Solver> {
     let tolerance = |key| json.get(key)?.positive();
     Some(Solver {
         stiffness: json.get("stiffness").and_then(|stiffness| stiffness.choice(&degrees)),
+        splitting,
         abstol: tolerance("abstol"),
         reltol: tolerance("reltol"),
         time_span: json.get("time_span").and_then(|span| read_time_span(&span, origin)),

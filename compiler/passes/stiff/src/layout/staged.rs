@@ -7,25 +7,20 @@ use super::operations::{Evaluation, Layout, Sum, Vector, first_fault};
 use super::{tables, unrolled};
 use crate::buffer::{Filling, Writer};
 use crate::system::System;
-use esmc_plan::lanes::Invocation;
+use esmc_plan::lanes::{Clock, Invocation};
 use esmc_tape::{Expr, Fold, FoldOp, Port, Type};
-
-/// The rows of the small buffer that goes with a state into an evaluation.
-const TIME: usize = 0;
-/// For the rates, the first fault so far. For the Jacobian, what is taken off its diagonal.
-const EXTRA: usize = 1;
 
 pub struct Staged<'a> {
     system: &'a System,
     /// The buffers that the shared calls were written for. An invocation puts others in place of some.
     point: Port,
-    clock: Port,
+    pub clock: Port,
     pub side: Port,
     drift: Option<Port>,
-    factors: Port,
+    pub factors: Port,
     rates: Invocation,
     /// From the state to the factors.
-    factoring: Vec<Invocation>,
+    pub factoring: Vec<Invocation>,
     pub solve: Invocation,
     /// The first solution with the present factors.
     first_solution: Option<Port>,
@@ -86,7 +81,7 @@ impl<'a> Staged<'a> {
 /// The rates of the state in `point`, and then the first fault so far.
 fn add_rates(writer: &mut Writer, system: &System, point: Port, clock: Port) -> Invocation {
     let state = writer.rows(point, system.unknowns());
-    let [time, earlier_fault] = [TIME, EXTRA].map(|row| writer.row(clock, row));
+    let [time, earlier_fault] = [Clock::Time, Clock::Extra].map(|row| writer.row(clock, row as usize));
     let mut rows = system.at(writer.tape, &[&system.rates[..], &[system.fault]].concat(), time, &state);
     rows[system.unknowns()] = first_fault(writer.tape, earlier_fault, rows[system.unknowns()]);
     let result = writer.buffer("rates", rows.len());
@@ -101,7 +96,7 @@ fn jacobian(
     drift: Option<Port>,
 ) -> (Vec<Option<Expr>>, Option<Filling>) {
     let state = writer.rows(system.buffers.state, system.unknowns());
-    let [time, diagonal] = [TIME, EXTRA].map(|row| writer.row(clock, row));
+    let [time, diagonal] = [Clock::Time, Clock::Extra].map(|row| writer.row(clock, row as usize));
     let matrix = system.matrix(writer.tape, diagonal, time, &state);
     let filling = |(port, drift): (Port, &Vec<Expr>)| Filling::rows(port, system.at(writer.tape, drift, time, &state));
     (matrix, drift.zip(system.drift.as_ref()).map(filling))

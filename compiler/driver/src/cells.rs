@@ -1,0 +1,127 @@
+//! From the tape of a grid to those of its cells: their integrator for a split run, and their factors for a Krylov
+//! method.
+
+use crate::integrator::{IntegratorTape, amounts, for_lanes, for_one_lane, width_for};
+use crate::{Adapted, Error, Log, Request, passes};
+use esmc_derive::Wanted;
+use esmc_isolate::{Coefficients, Direction, Family, Isolated, Power, Purpose};
+use esmc_model::Model;
+use esmc_plan::lanes::Factoring;
+use esmc_switches::Caller;
+use esmc_tape::{Call, Tape};
+
+/// Fewer cells than this gain nothing from lanes, and are better served by the methods that look into each step.
+const FEWEST_CELLS: usize = 16;
+/// A larger cell takes longer to compile than a Krylov method takes to run.
+const MOST_UNKNOWNS: usize = 6000;
+
+/// Independent cells, ready for any backend.
+pub struct CellIntegrator {
+    /// Which states a cell has, and how it is repeated.
+    pub family: Family,
+    /// The grid's tape, with the call for the coefficients and the one for their signals. It is complete.
+    pub grid: Adapted,
+    /// That call.
+    pub coefficients: Coefficients,
+    /// The integrator of a cell.
+    pub integrator: IntegratorTape,
+}
+
+/// The blocks of a grid's Jacobian, ready for any backend.
+pub struct BlockTapes {
+    /// The grid's tape, with a call for the coefficients of each family. It is complete.
+    pub grid: Tape,
+    /// The families that have blocks. One whose cell is too large to factor has none.
+    pub families: Vec<FamilyBlocks>,
+}
+
+/// The blocks of one family.
+pub struct FamilyBlocks {
+    /// Which states a cell has, and how it is repeated.
+    pub family: Family,
+    /// The grid's call for it.
+    pub coefficients: Coefficients,
+    /// The tape that factors and solves, which is complete.
+    pub tape: Tape,
+    /// How the runtime drives it.
+    pub factoring: Factoring,
+    /// What the remaining passes are asked for.
+    pub request: Request,
+}
+
+/// The integrator for the cells of a lowered tape, if the `moving` states fall into independent ones that lanes can hold.
+pub fn cell_integrator(
+    model: &Model,
+    lowered: &Tape,
+    moving: &[usize],
+    request: &Request,
+) -> Result<Option<CellIntegrator>, Error> {
+    let log = &mut Log::default();
+    let is_worthwhile =
+        |family: &Family| family.cells() >= FEWEST_CELLS && family.unknowns(&lowered.interface) <= MOST_UNKNOWNS;
+    let Some(family) = esmc_isolate::independent_family(lowered, moving).filter(is_worthwhile) else { return Ok(None) };
+    let mut grid = lowered.clone();
+    let Some(Isolated { cell, coefficients }) = passes::isolate(&mut grid, &family, Purpose::Rates, log)? else {
+        return Ok(None);
+    };
+
+    let cell_request = for_lanes(request);
+    let cell = passes::adapt(&cell, &cell_request, log)?.tape;
+    let stiff = esmc_stiff::Request { is_amount: amounts(model, &cell), ..stiff_request(&cell, &family) };
+    let (tape, lanes) = match passes::stiff(&cell, &stiff, log) {
+        Err(refusal) if refusal.kind() == crate::ErrorKind::Unsupported => return Ok(None),
+        made => made?,
+    };
+    let integrator = IntegratorTape { tape: passes::complete(tape, &cell_request, log)?, lanes, request: cell_request };
+
+    let mut grid = passes::adapt(&grid, &Request { stepper: Some(Caller::Host), ..request.clone() }, log)?;
+    keep_only(&mut grid.tape, |call| [&Call::Signals, &coefficients.call].contains(&call));
+    grid.tape = passes::complete(grid.tape, request, log)?;
+    Ok(Some(CellIntegrator { family, grid, coefficients, integrator }))
+}
+
+/// The blocks of an adapted tape's Jacobian. A block holds a cell's states, and all their cells along `within`.
+pub fn blocks(adapted: &Tape, within: &[Direction], request: &Request) -> Result<BlockTapes, Error> {
+    let log = &mut Log::default();
+    let mut grid = adapted.clone();
+    let mut families = Vec::new();
+    for family in Family::all(&adapted.interface, within) {
+        let Some(Isolated { cell, coefficients }) = passes::isolate(&mut grid, &family, Purpose::Jacobian, log)? else {
+            continue;
+        };
+        let request = for_lanes(request);
+        let cell = passes::adapt(&cell, &request, log)?.tape;
+        if let Some((tape, factoring)) = passes::factoring(&cell, &stiff_request(&cell, &family), log)? {
+            let tape = passes::complete(tape, &request, log)?;
+            families.push(FamilyBlocks { family, coefficients, tape, factoring, request });
+        }
+    }
+    keep_only(&mut grid, |call| families.iter().any(|blocks| blocks.coefficients.call == *call));
+    Ok(BlockTapes { grid: passes::complete(grid, request, log)?, families })
+}
+
+/// The complete tape of `J v` alone, from an adapted one.
+pub fn products(adapted: &Tape, request: &Request) -> Result<Tape, Error> {
+    let mut tape = adapted.clone();
+    keep_only(&mut tape, |call| *call == Call::Rhs);
+    let request = Request { derivatives: Wanted { products: true, ..Wanted::default() }, ..request.clone() };
+    let mut tape = passes::complete(tape, &request, &mut Log::default())?;
+    keep_only(&mut tape, |call| *call == Call::Jvp);
+    Ok(tape)
+}
+
+fn stiff_request(cell: &Tape, family: &Family) -> esmc_stiff::Request {
+    let mut is_own = vec![false; cell.interface.inputs.len()];
+    Power::ALL.iter().for_each(|power| is_own[power.own().index()] = true);
+    let width = width_for(cell).min(family.cells().next_power_of_two());
+    esmc_stiff::Request { is_own, width, ..for_one_lane(esmc_stiff::Purpose::Cells, cell) }
+}
+
+/// Drops all other calls, the observed values and the events.
+fn keep_only(tape: &mut Tape, keep: impl Fn(&Call) -> bool) {
+    let calls = tape.interface.entries.drain(..).zip(tape.entries.drain(..));
+    (tape.interface.entries, tape.entries) = calls.filter(|(signature, _)| keep(&signature.call)).unzip();
+    tape.observed.clear();
+    tape.interface.observed.clear();
+    tape.interface.events.clear();
+}
