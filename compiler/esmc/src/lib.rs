@@ -61,8 +61,9 @@ pub use esmc_driver::{
 };
 pub use esmc_runtime::MAX_THREADS;
 pub use esmc_solve::{
-    Data, DataOptions, EvalOptions, Evaluation, Execution, Field, Integration, Jacobian, Method, Mismatch, Pattern,
-    Point, Sink, SolveOptions, Solver, Summary, TestOptions, Times, Trajectory, Values, Verdict, Work,
+    Data, DataOptions, EvalOptions, Evaluation, Execution, Field, GroupSolver, GroupSummary, Integration, Jacobian,
+    Method, Mismatch, Pattern, Point, Sink, SolveOptions, Solver, Split, Summary, TestOptions, Times, Trajectory,
+    Values, Verdict, Work,
 };
 pub use instance::Instance;
 pub use model::{Model, Variable};

@@ -4,6 +4,7 @@ mod budget;
 mod destination;
 mod open;
 mod recording;
+mod splitting;
 
 use crate::arguments::integrating::{Integrating, finite, positive};
 use crate::arguments::settings::Settings;
@@ -15,6 +16,7 @@ use clap::value_parser;
 use destination::{Destination, Destinations};
 use esmc::{Document, Model, SolveOptions, Times};
 use recording::Recording;
+use splitting::Splitting;
 use std::path::PathBuf;
 
 const EXAMPLES: &str = "\
@@ -60,6 +62,8 @@ pub struct Run {
     destinations: Destinations,
     #[command(flatten)]
     integrating: Integrating,
+    #[command(flatten)]
+    splitting: Splitting,
     #[command(flatten)]
     reading: Reading,
     #[command(flatten)]
@@ -128,6 +132,7 @@ impl Run {
         options.inputs = self.settings.names();
         options.budgets = self.budgets.states.iter().flat_map(|list| names(list)).collect();
         options.integration = self.integrating.options();
+        options.split = self.splitting.options();
         options.execution = self.running.options();
         options
     }

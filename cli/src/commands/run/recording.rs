@@ -2,6 +2,7 @@
 
 use super::destination::Destination;
 use super::open::{Closed, Open};
+use super::splitting;
 use crate::terminal::{self, Outcome, counted};
 use crate::{progress, signals};
 use esmc::messages::Diagnostic;
@@ -38,7 +39,9 @@ impl Recording {
         if report_trouble(&closed) {
             return Ok(ExitCode::FAILURE);
         }
-        terminal::note(&counts(closed.records, &result?));
+        let summary = result?;
+        terminal::note(&counts(closed.records, &summary));
+        splitting::shares(&summary.groups).iter().for_each(|line| terminal::note(line));
         Ok(ExitCode::SUCCESS)
     }
 }
@@ -103,13 +106,14 @@ fn report_trouble(closed: &Closed) -> bool {
     true
 }
 
-fn counts(records: u64, Summary { work, firings, .. }: &Summary) -> String {
+fn counts(records: u64, Summary { work, firings, groups, .. }: &Summary) -> String {
     let counts = [
         (records, "record"),
-        (work.explicit_steps, "explicit step"),
+        (work.explicit_steps, if groups.is_empty() { "explicit step" } else { "split step" }),
         (work.implicit_steps, "implicit step"),
         (work.rhs_calls, "right-hand side"),
         (work.jacobians, "Jacobian"),
+        (work.products, "Krylov iteration"),
         (*firings, "event"),
     ];
     let parts: Vec<_> =

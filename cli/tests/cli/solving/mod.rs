@@ -3,9 +3,12 @@
 mod accuracy;
 mod events;
 mod forcing;
+mod grids;
 mod inline_tests;
+mod krylov;
 mod netcdf;
 mod run;
+mod split;
 mod sums;
 
 use crate::Folder;

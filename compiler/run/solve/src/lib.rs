@@ -3,8 +3,12 @@
 //! A *program* is a lowered model with its code, a *session* is one instance of it, and a *simulation* takes a session
 //! through time. A [`Solver`] sends the result to a [`Sink`], and [`test`] compares it with a document's assertions.
 
+mod cells;
+mod crew;
 mod evaluate;
 mod feed;
+mod follower;
+mod iterative;
 mod names;
 mod options;
 mod probe;
@@ -14,6 +18,7 @@ mod run;
 mod session;
 mod simulation;
 mod sink;
+mod split;
 mod start;
 mod stored;
 mod testing;
@@ -27,5 +32,6 @@ pub use names::find;
 pub use options::{Execution, Integration};
 pub use run::{SolveOptions, Solver, Summary, Times, solver};
 pub use sink::{Sink, Trajectory};
+pub use split::{GroupSolver, GroupSummary, Split};
 pub use testing::{Mismatch, TestOptions, Verdict, test};
 pub use values::Values;

@@ -1,6 +1,6 @@
 //! The choices that runs, tests and evaluations share.
 
-use esmc_driver::{Backend, Error, Executable};
+use esmc_driver::{Backend, Error, Executable, Request};
 use esmc_model::Model;
 use esmc_ode::Method;
 use esmc_runtime::Instance;
@@ -25,6 +25,11 @@ impl Default for Execution {
 }
 
 impl Execution {
+    /// What it asks of the passes.
+    pub(crate) fn request(&self) -> Request {
+        Request { fast_math: self.fast_math, ..Request::default() }
+    }
+
     /// A new instance with these threads.
     pub(crate) fn start(&self, code: &Executable) -> Result<Instance, Error> {
         let mut instance = code.instance()?;

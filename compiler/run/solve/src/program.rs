@@ -1,24 +1,26 @@
 //! A lowered model with its code. The Jacobian is compiled only when a method first asks for it.
 
-use crate::Execution;
+use crate::{Execution, iterative};
 use esmc_driver::{Error, Executable, Log, Lowered, Request, passes};
 use esmc_model::{Model, Stiffness};
-use esmc_ode::Method;
+use esmc_ode::{Fill, Method};
 use esmc_plan::lanes::Lanes;
 use esmc_plan::{Cadence, Input, Interface};
+use esmc_switches::Caller;
 use esmc_tape::{Def, Tape, Value};
 use std::sync::{Arc, OnceLock};
 
 pub struct Program {
     model: Arc<Model>,
-    /// The tape that both compilations start from.
-    tape: Tape,
+    /// The tape that all compilations start from.
+    tape: Arc<Tape>,
     /// What the calls that find its switches give.
     pub switches: esmc_switches::Layout,
     pub execution: Execution,
     plain: OnceLock<Result<Executable, Error>>,
     with_jacobian: OnceLock<Result<Executable, Error>>,
     rosenbrock: OnceLock<Result<(Executable, Lanes), Error>>,
+    pub iterative: iterative::Code,
 }
 
 /// Whether the time will advance, which takes the calls that find switches.
@@ -26,15 +28,23 @@ pub struct Program {
 pub enum Time {
     Stands,
     Advances,
+    /// It advances by the steps of other programs, which have the terms of its rates.
+    IsSplit,
 }
 
 impl Program {
     pub fn new(lowered: &Lowered, time: Time, execution: Execution) -> Result<Self, Error> {
-        let stepper = (time == Time::Advances).then_some(esmc_switches::Caller::Own);
+        let stepper = match time {
+            Time::Stands => None,
+            Time::Advances => Some(Caller::Own),
+            Time::IsSplit => Some(Caller::Splitter),
+        };
         let adapted = passes::adapt(&lowered.tape, &Request { stepper, ..Request::default() }, &mut Log::default())?;
+        let tape = Arc::new(adapted.tape);
         Ok(Program {
             model: lowered.model().expect("a program is made from a document").clone(),
-            tape: adapted.tape,
+            iterative: iterative::Code::new(tape.clone(), execution),
+            tape,
             switches: adapted.switches,
             execution,
             plain: OnceLock::new(),
@@ -56,10 +66,10 @@ impl Program {
     /// The code, with or without the Jacobian.
     pub fn code(&self, jacobian: bool) -> Result<&Executable, Error> {
         let compile = || {
-            let mut request = Request { fast_math: self.execution.fast_math, ..Request::default() };
+            let mut request = self.execution.request();
             request.derivatives.jacobian = jacobian;
             request.derivatives.bordered = jacobian;
-            esmc_driver::compile_adapted(self.tape.clone(), self.execution.backend, &request)
+            esmc_driver::compile_adapted(Tape::clone(&self.tape), self.execution.backend, &request)
         };
         let slot = if jacobian { &self.with_jacobian } else { &self.plain };
         slot.get_or_init(compile).as_ref().map_err(Error::clone)
@@ -68,7 +78,7 @@ impl Program {
     /// The code that tries the steps of the Rosenbrock method, and how to call it.
     pub fn rosenbrock(&self) -> Result<&(Executable, Lanes), Error> {
         let compile = || {
-            let request = Request { fast_math: self.execution.fast_math, ..Request::default() };
+            let request = self.execution.request();
             let made = esmc_driver::trials(&self.model, &self.tape, &request)?;
             Ok((esmc_driver::compile_completed(made.tape, self.execution.backend, &made.request)?, made.lanes))
         };
@@ -80,7 +90,20 @@ impl Program {
         if method == Method::Rosenbrock {
             self.rosenbrock()?;
         }
-        self.code(method.needs_jacobian()).map(drop)
+        if method.needs_jacobian() && self.iterative.fill() == Fill::Much {
+            self.iterative.products()?;
+        }
+        self.code(self.factors_whole(method)).map(drop)
+    }
+
+    /// Whether a method factors the whole Jacobian from its first step.
+    pub fn factors_whole(&self, method: Method) -> bool {
+        method.needs_jacobian() && self.iterative.fill() != Fill::Much
+    }
+
+    /// The code for the rates that has been compiled so far.
+    pub fn executables(&self) -> Vec<&Executable> {
+        [&self.plain, &self.with_jacobian].into_iter().filter_map(|slot| slot.get()?.as_ref().ok()).collect()
     }
 
     /// Whether the code with the Jacobian is there already.
@@ -94,7 +117,7 @@ impl Program {
         if self.interface().states.is_empty() {
             return Method::Tsit45;
         }
-        let is_stiff = || self.model.solver.stiffness == Some(Stiffness::High) && self.code(true).is_ok();
+        let is_stiff = || self.model.solver.stiffness == Some(Stiffness::High) && self.compile_for(Method::Bdf).is_ok();
         chosen.unwrap_or_else(|| if is_stiff() { Method::Bdf } else { Method::Auto })
     }
 

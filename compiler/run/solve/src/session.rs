@@ -1,13 +1,16 @@
 //! One instance of a program, which gives way to one with the Jacobian when a method first asks for that.
 
+use crate::crew::Crew;
 use crate::feed::{Absence, DataOptions, Feeds};
+use crate::iterative::Iterative;
 use crate::probe::extents;
 use crate::program::Program;
 use esmc_driver::Error;
-use esmc_ode::Pattern;
+use esmc_ode::{Blocks, Linearisation, Method, Pattern};
 use esmc_plan::Event;
 use esmc_runtime::Instance;
 use esmc_runtime::lanes::Trials;
+use std::rc::Rc;
 
 /// Gives a new instance its inputs.
 pub type Prepare<'a> = &'a dyn Fn(&mut Instance) -> Result<(), Error>;
@@ -18,18 +21,38 @@ pub struct Session<'p> {
     /// The data that the instance has. It has none until it is [fed](Session::feed).
     pub feeds: Feeds,
     program: &'p Program,
-    prepare: Prepare<'p>,
+    pub crew: Crew,
+    /// For a Krylov method, once one has asked.
+    pub iterative: Option<Iterative<'p>>,
     has_jacobian: bool,
     no_jacobian: Option<Error>,
 }
 
 impl<'p> Session<'p> {
     /// Makes and prepares an instance. It has the Jacobian from the start if that is asked for, or is compiled already.
-    pub fn new(program: &'p Program, prepare: Prepare<'p>, jacobian: bool) -> Result<Self, Error> {
+    pub fn new(program: &'p Program, prepare: Prepare, jacobian: bool) -> Result<Self, Error> {
+        let mut session = Session::bare(program, Crew::new(program.execution.threads), jacobian)?;
+        prepare(&mut session.instance)?;
+        Ok(session)
+    }
+
+    /// A session for a group of a split run, which is given its inputs at each turn.
+    pub fn following(program: &'p Program, crew: Crew, method: Method) -> Result<Self, Error> {
+        Session::bare(program, crew, program.factors_whole(method))
+    }
+
+    fn bare(program: &'p Program, crew: Crew, jacobian: bool) -> Result<Self, Error> {
         let has_jacobian = jacobian || program.has_compiled_jacobian();
-        let mut instance = program.execution.start(program.code(has_jacobian)?)?;
-        prepare(&mut instance)?;
-        Ok(Session { instance, feeds: Feeds::default(), program, prepare, has_jacobian, no_jacobian: None })
+        let instance = program.execution.start(program.code(has_jacobian)?)?;
+        Ok(Session {
+            instance,
+            feeds: Feeds::default(),
+            program,
+            crew,
+            iterative: None,
+            has_jacobian,
+            no_jacobian: None,
+        })
     }
 
     /// Opens the data of the inputs that are read and have not been set, and gives them their values at a span's start.
@@ -49,54 +72,47 @@ impl<'p> Session<'p> {
         updated(&self.instance.interface().events).next().is_some()
     }
 
-    /// The pattern of the Jacobian at the present inputs, for a simulation that has come to `t` and `u`.
-    pub fn pattern(&mut self, t: f64, u: &[f64]) -> Option<Pattern> {
-        self.try_pattern(t, u).map_err(|error| self.no_jacobian = Some(error)).ok()
+    /// The pattern of the Jacobian at the present inputs.
+    pub fn pattern(&mut self) -> Option<Pattern> {
+        self.try_pattern().map_err(|error| self.no_jacobian = Some(error)).ok()
     }
 
-    fn try_pattern(&mut self, t: f64, u: &[f64]) -> Result<Pattern, Error> {
+    fn try_pattern(&mut self) -> Result<Pattern, Error> {
         if !self.has_jacobian {
-            *self = self.with_jacobian(t, u)?;
+            let mut instance = self.program.execution.start(self.program.code(true)?)?;
+            instance.copy_inputs(&self.instance, 0)?;
+            self.instance = instance;
+            self.has_jacobian = true;
         }
         let pattern = self.instance.bordered_pattern()?;
         let row_start = pattern.starts().to_vec();
         let columns = pattern.columns().iter().map(|&column| column as usize).collect();
-        Ok(Pattern { sums: row_start.len() - 1 - u.len(), row_start, columns })
+        Ok(Pattern { sums: row_start.len() - 1 - self.instance.state_count(), row_start, columns })
     }
 
-    /// A new session that has the Jacobian and the present inputs.
-    fn with_jacobian(&mut self, t: f64, u: &[f64]) -> Result<Self, Error> {
-        let mut next = Session::new(self.program, self.prepare, true)?;
-        self.copy_updates(t, u, &mut next.instance)?;
-        next.feeds = std::mem::take(&mut self.feeds);
-        Ok(next)
-    }
-
-    /// What tries Rosenbrock steps at the present inputs, for a simulation that has come to `t` and `u`.
-    pub fn trials(&mut self, t: f64, u: &[f64]) -> Option<Trials> {
-        let mut make = || {
+    /// What tries Rosenbrock steps at the present inputs.
+    pub fn trials(&mut self) -> Option<Trials> {
+        let make = || {
             let (code, lanes) = self.program.rosenbrock()?;
             let mut instance = code.instance()?;
-            (self.prepare)(&mut instance)?;
-            self.copy_updates(t, u, &mut instance)?;
+            instance.copy_inputs(&self.instance, 0)?;
             Ok(Trials::new(instance, lanes.clone())?)
         };
         make().map_err(|error| self.no_jacobian = Some(error)).ok()
     }
 
-    /// Gives another instance the values that data and events have given to the parameters of this one.
-    fn copy_updates(&mut self, t: f64, u: &[f64], other: &mut Instance) -> Result<(), Error> {
-        self.feeds.give_all(other)?;
-        let interface = self.instance.interface().clone();
-        for (parameter, reader) in updated(&interface.events) {
-            let reader = self.instance.find_observed(reader)?;
-            let mut values = vec![0.0; self.instance.count(&interface.observed[reader])];
-            // One that cannot be read has not been set, and stays so.
-            if self.instance.observe_at(t, u, reader, &mut values).is_ok() {
-                other.set_input(parameter, &values)?;
-            }
+    /// Makes sure of [`Session::iterative`], for a run of this length, unless the model has no derivative.
+    pub fn prepare_products(&mut self, duration: f64) -> bool {
+        if self.iterative.is_none() {
+            let made = Iterative::new(&self.program.iterative, self.program.execution, self.crew.clone(), duration);
+            self.iterative = made.map_err(|error| self.no_jacobian = Some(error)).ok();
         }
-        Ok(())
+        self.iterative.is_some()
+    }
+
+    /// Without blocks a Krylov method still converges, in shorter steps.
+    pub fn blocks(&mut self, of: &Linearisation) -> Option<Rc<dyn Blocks>> {
+        self.iterative.as_mut()?.blocks(&self.instance, of).map_err(|error| self.no_jacobian = Some(error)).ok()
     }
 
     pub fn jacobian(&mut self, t: f64, u: &[f64], values: &mut [f64]) -> bool {

@@ -14,6 +14,7 @@ use crate::program::{Program, Time};
 use crate::restart::Restart;
 use crate::session::Session;
 use crate::simulation::{Course, rounding, simulate};
+use crate::split::{self, Choices, GroupSummary, Plan, Split};
 use crate::start::initial_state;
 use crate::tolerances::{DEPTH, attainable, scaled};
 use crate::values::Settings;
@@ -21,6 +22,7 @@ use crate::{DataOptions, Execution, Integration, Sink, Values};
 use budgets::Tally;
 use esmc_data::Budget;
 use esmc_driver::{Document, Error, Lowered};
+use esmc_model::Model;
 use esmc_ode::{Absolute, Method, Setup, Tolerances, Work};
 use esmc_runtime::Instance;
 use esmc_source::Diagnostic;
@@ -57,6 +59,8 @@ pub struct SolveOptions {
     pub budgets: Vec<String>,
     /// How to integrate.
     pub integration: Integration,
+    /// Which groups of components to advance in turn, if any.
+    pub split: Split,
     /// What runs the model.
     pub execution: Execution,
 }
@@ -80,6 +84,7 @@ struct Prepared {
     times: Times,
     integration: Integration,
     method: Method,
+    split: Option<Plan>,
 }
 
 /// What a complete run took.
@@ -96,6 +101,8 @@ pub struct Summary {
     pub notes: Vec<String>,
     /// Those of [`SolveOptions::budgets`], in their order.
     pub budgets: Vec<Budget>,
+    /// For a split run, what each group did. [`Summary::work`] then counts the split steps, as explicit ones.
+    pub groups: Vec<GroupSummary>,
 }
 
 /// Compiles a document for runs. `lowered` is that document's own tape.
@@ -120,13 +127,21 @@ pub fn solver(document: &Document, lowered: &Lowered, options: &SolveOptions) ->
     // A recorded parameter and each question about reactions add variables. Only that takes a new tape.
     let SolveOptions { variables, inputs, budgets, .. } = options;
     let selection = Selection::new(&mut model, Request { variables, observed: options.observed, inputs, budgets })?;
+    let split_step = options.split.checked_step(span)?;
+    let split = split_step.map(|step| {
+        let choices = Choices { integration, reltol: reltol(&model, integration), execution: options.execution };
+        Plan::new(document, &model, &options.split.groups, step, &choices)
+    });
+    let split = split.transpose()?;
     let has_grown = model.variables.len() > document.model().variables.len();
     let mut lowered = if has_grown { Lowered::extended(document, model)? } else { lowered.clone() };
     lowered.retain_observed(|name| selection.may_read(name));
 
-    let program = Program::new(&lowered, Time::Advances, options.execution)?;
+    let program =
+        Program::new(&lowered, if split.is_some() { Time::IsSplit } else { Time::Advances }, options.execution)?;
+    split.iter().try_for_each(|plan| plan.check_variables(program.interface()))?;
     let columns = selection.columns(program.interface())?;
-    let method = program.method(integration.method);
+    let method = if split.is_some() { Method::Tsit45 } else { program.method(integration.method) };
     program.compile_for(method)?;
 
     let mut settings = Settings::new(program.interface());
@@ -140,8 +155,13 @@ pub fn solver(document: &Document, lowered: &Lowered, options: &SolveOptions) ->
         times: options.times.clone(),
         integration,
         method,
+        split,
     };
     Ok(Solver { prepared: Arc::new(prepared), settings })
+}
+
+fn reltol(model: &Model, integration: Integration) -> f64 {
+    attainable(model, integration.reltol.unwrap_or(RELTOL))
 }
 
 impl Solver {
@@ -169,9 +189,9 @@ impl Solver {
     /// A run that cannot reach its end is an error, which says when and why it stopped. The sink then has the records
     /// up to that time.
     pub fn run(&self, sink: &mut dyn Sink) -> Result<Summary, Error> {
-        let Prepared { program, selection, columns, span, times, method, .. } = &*self.prepared;
+        let Prepared { program, selection, columns, span, times, method, split, .. } = &*self.prepared;
         let prepare = |instance: &mut Instance| self.settings.apply(instance);
-        let mut session = Session::new(program, &prepare, method.needs_jacobian())?;
+        let mut session = Session::new(program, &prepare, program.factors_whole(*method))?;
         session.feed(&self.prepared.data, *span, Absence::Refuse)?;
         session.feeds.other_gaps = self.settings.gaps();
         let u = initial_state(program.model(), &mut session.instance, span[0], &self.settings.initial_values())?;
@@ -182,7 +202,10 @@ impl Solver {
         let unwritten = |why: std::io::Error| Diagnostic::invalid("output", why.to_string());
         sink.start(&layout, *span).map_err(unwritten)?;
         let recorder = &mut Recorder::new(Clock::new(times, *span), columns, tally, sink);
-        let outcome = simulate(&mut session, u, &course, recorder);
+        let (outcome, groups) = match split {
+            Some(plan) => split::simulate(plan, &mut session, u, &course, recorder),
+            None => (simulate(&mut session, u, &course, recorder), Vec::new()),
+        };
         let budgets = std::mem::take(&mut recorder.budgets);
         let stop = outcome.stop.map(|stop| stop.to_string());
         let finished = sink.finish(stop.as_deref());
@@ -198,6 +221,7 @@ impl Solver {
             staircase: outcome.staircase,
             budgets,
             notes: session.feeds.notes().to_vec(),
+            groups,
         })
     }
 }
@@ -212,8 +236,8 @@ impl std::fmt::Debug for Solver {
 impl Prepared {
     /// How to integrate, for an instance that has its inputs.
     fn course(&self, instance: &mut Instance) -> Result<Course, Error> {
-        let Integration { reltol, abstol, max_step, max_steps, .. } = self.integration;
-        let relative = attainable(self.program.model(), reltol.unwrap_or(RELTOL));
+        let Integration { abstol, max_step, max_steps, .. } = self.integration;
+        let relative = reltol(self.program.model(), self.integration);
         let absolute = abstol.map_or_else(|| scaled(instance, DEPTH * relative, |_| f64::INFINITY), Absolute::Fixed);
         let setup = Setup {
             span: self.span,

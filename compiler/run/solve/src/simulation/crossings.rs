@@ -48,6 +48,7 @@ struct Look {
     values: Vec<f64>,
 }
 
+#[derive(Clone)]
 pub struct Crossings {
     watches: Vec<Watch>,
     values: Vec<f64>,

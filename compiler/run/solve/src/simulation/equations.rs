@@ -1,11 +1,12 @@
 //! A running model, as the integrator sees it.
 
 use crate::session::Session;
-use esmc_ode::{Attempted, Compiled, Pattern, System};
+use esmc_ode::{Attempted, Blocks, Compiled, Fill, Linearisation, Pattern, System};
 use esmc_plan::Call;
 use esmc_runtime::lanes::{Trials, Tried};
 use esmc_runtime::stops::{Concern, Stops};
 use esmc_runtime::{Buffer, BufferMut, Error};
+use std::rc::Rc;
 
 pub struct Equations<'a, 'p> {
     pub session: &'a mut Session<'p>,
@@ -15,10 +16,12 @@ pub struct Equations<'a, 'p> {
     pub undecided: Vec<f64>,
     straddles: Option<usize>,
     stops: Stops,
+    /// The length of the run.
+    duration: f64,
 }
 
 impl<'a, 'p> Equations<'a, 'p> {
-    pub fn new(session: &'a mut Session<'p>) -> Result<Self, Error> {
+    pub fn new(session: &'a mut Session<'p>, duration: f64) -> Result<Self, Error> {
         let cells = session.program().switches.switches.iter().map(|site| site.cells).sum();
         Ok(Equations {
             fault: None,
@@ -26,6 +29,7 @@ impl<'a, 'p> Equations<'a, 'p> {
             straddles: session.instance.find_entry(Call::Straddles).ok(),
             stops: Stops::new(&session.instance),
             session,
+            duration,
         })
     }
 
@@ -51,8 +55,8 @@ impl System for Equations<'_, '_> {
         false
     }
 
-    fn pattern(&mut self, t: f64, u: &[f64]) -> Option<Pattern> {
-        self.session.pattern(t, u)
+    fn pattern(&mut self, _: f64, _: &[f64]) -> Option<Pattern> {
+        self.session.pattern()
     }
 
     fn jacobian(&mut self, t: f64, u: &[f64], values: &mut [f64]) -> bool {
@@ -63,8 +67,25 @@ impl System for Equations<'_, '_> {
         self.try_may_switch(times, low, high).unwrap_or(true)
     }
 
-    fn compiled(&mut self, t: f64, u: &[f64]) -> Option<Box<dyn Compiled>> {
-        Some(Box::new(Rosenbrock(self.session.trials(t, u)?)))
+    fn compiled(&mut self, _: f64, _: &[f64]) -> Option<Box<dyn Compiled>> {
+        Some(Box::new(Rosenbrock(self.session.trials()?)))
+    }
+
+    fn fill(&mut self) -> Fill {
+        self.session.program().iterative.fill()
+    }
+
+    fn prepare_products(&mut self) -> bool {
+        self.session.prepare_products(self.duration)
+    }
+
+    fn product(&mut self, t: f64, u: &[f64], v: &[f64], into: &mut [f64]) -> bool {
+        let Session { instance, iterative, .. } = self.session;
+        iterative.as_mut().is_some_and(|iterative| iterative.product(instance, t, u, v, into))
+    }
+
+    fn blocks(&mut self, of: &Linearisation) -> Option<Rc<dyn Blocks>> {
+        self.session.blocks(of)
     }
 }
 

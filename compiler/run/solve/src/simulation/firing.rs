@@ -37,9 +37,12 @@ impl Firing {
 
     /// The first crossing of a step, up to a time within it.
     pub fn first_root(&mut self, instance: &mut Instance, curve: &Curve, until: f64) -> Result<Option<Root>, Error> {
-        let state = vec![0.0; instance.state_count()];
-        let mut roots = AlongCurve { events: &self.events, instance, curve, low: state.clone(), high: state };
-        self.crossings.search([curve.time(0.0), until], &mut roots)
+        self.crossings.search([curve.time(0.0), until], &mut AlongCurve::new(&self.events, instance, curve))
+    }
+
+    /// The same, for a step that may not be kept.
+    pub fn foresee_root(&self, instance: &mut Instance, curve: &Curve, until: f64) -> Result<Option<Root>, Error> {
+        self.crossings.clone().search([curve.time(0.0), until], &mut AlongCurve::new(&self.events, instance, curve))
     }
 
     /// The side of a root on which its events fire.
@@ -85,6 +88,13 @@ struct AlongCurve<'a> {
     curve: &'a Curve<'a>,
     low: Vec<f64>,
     high: Vec<f64>,
+}
+
+impl<'a> AlongCurve<'a> {
+    fn new(events: &'a Events, instance: &'a mut Instance, curve: &'a Curve<'a>) -> Self {
+        let state = vec![0.0; instance.state_count()];
+        AlongCurve { events, instance, curve, low: state.clone(), high: state }
+    }
 }
 
 impl Roots for AlongCurve<'_> {

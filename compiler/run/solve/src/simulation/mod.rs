@@ -12,6 +12,10 @@ mod forcing;
 mod records;
 pub mod rounding;
 mod sites;
+mod splitting;
+
+pub use forcing::Forcing;
+pub use splitting::{Part, Splitter, Tick, Unobserved};
 
 use crate::program::Program;
 use crate::session::Session;
@@ -21,7 +25,7 @@ use esmc_runtime::stops::just_after;
 use esmc_runtime::{Error, Instance, Moment};
 use firing::Firing;
 use flips::{Flips, Proposed, Verdict};
-use forcing::{Forcing, HARMLESS};
+use forcing::HARMLESS;
 use std::fmt;
 
 /// By default no step is longer than this part of the run.
@@ -95,14 +99,25 @@ pub struct Outcome {
     pub stop: Option<Stop>,
 }
 
-pub fn simulate(session: &mut Session, mut u: Vec<f64>, course: &Course, observer: &mut dyn Observer) -> Outcome {
+pub fn simulate(session: &mut Session, u: Vec<f64>, course: &Course, observer: &mut dyn Observer) -> Outcome {
+    simulate_by(None, session, u, course, observer)
+}
+
+/// As [`simulate`]. If there is a splitter, that takes the steps.
+pub fn simulate_by(
+    splitter: Option<&mut dyn Splitter>,
+    session: &mut Session,
+    mut u: Vec<f64>,
+    course: &Course,
+    observer: &mut dyn Observer,
+) -> Outcome {
     course.setup.rounding.store(&mut u);
     let stop = |time, error: Error| Stop { time, reason: error.to_string() };
     let mut simulation = match Simulation::new(session, u, course, observer) {
         Ok(simulation) => simulation,
         Err(error) => return Outcome { stop: Some(stop(course.setup.span[0], error)), ..Outcome::default() },
     };
-    let result = simulation.run();
+    let result = simulation.run(splitter);
     Outcome {
         work: simulation.integrator.work(),
         firings: simulation.firing.count,
@@ -123,6 +138,8 @@ struct Simulation<'a, 'p> {
     /// The time that has been reached, and the state there.
     time: f64,
     state: Vec<f64>,
+    /// The time that no step may pass: the end, or for a group of a split run, that of its turn.
+    until: f64,
     /// The time at which the pace was last measured.
     paced_at: f64,
     /// How many of the latest checks have found a trap.
@@ -139,13 +156,14 @@ impl<'a, 'p> Simulation<'a, 'p> {
         let program = session.program();
         let Setup { span, ref tolerances, .. } = course.setup;
         Ok(Simulation {
-            integrator: Integrator::new(course.setup.clone(), &u),
+            integrator: Integrator::with_team(course.setup.clone(), &u, session.crew.team()),
             forcing: Forcing::new(&session.instance, &program.switches.signals, span, tolerances.relative),
             flips: Flips::new(&program.switches.switches, u.len()),
             firing: Firing::new(&session.instance)?,
-            equations: Equations::new(session)?,
+            equations: Equations::new(session, span[1] - span[0])?,
             time: span[0],
             state: u,
+            until: span[1],
             paced_at: span[0],
             trap_evidence: 0,
             program,
@@ -154,7 +172,7 @@ impl<'a, 'p> Simulation<'a, 'p> {
         })
     }
 
-    fn run(&mut self) -> Result<(), Error> {
+    fn run(&mut self, mut splitter: Option<&mut dyn Splitter>) -> Result<(), Error> {
         let end = self.course.setup.span[1];
         self.output_here()?;
         if self.time < end {
@@ -170,7 +188,7 @@ impl<'a, 'p> Simulation<'a, 'p> {
             if self.integrator.wants_scout() && self.firing.is_foreseeable {
                 self.scout()?;
             }
-            self.take_step()?;
+            self.take_step(splitter.as_deref_mut())?;
             self.observer.progress(self.time).map_err(Error::Invalid)?;
         }
         Ok(())
@@ -186,9 +204,13 @@ impl<'a, 'p> Simulation<'a, 'p> {
         Ok(())
     }
 
-    fn take_step(&mut self) -> Result<(), Error> {
+    fn take_step(&mut self, splitter: Option<&mut (dyn Splitter + '_)>) -> Result<(), Error> {
         // Find how far the proposed step holds: to its end, to a flip of a condition, or to a root before that.
-        let flip = self.propose()?;
+        let is_split = splitter.is_some();
+        let flip = match splitter {
+            Some(splitter) => self.propose_split(splitter).map_err(|error| self.blame_data(error))?,
+            None => self.propose()?,
+        };
         let step_end = self.integrator.proposed_end();
         let until = flip.map_or(step_end, |[_, after]| after);
         let instance = &mut self.equations.session.instance;
@@ -218,7 +240,7 @@ impl<'a, 'p> Simulation<'a, 'p> {
         if std::mem::replace(&mut self.time, reached) == reached && !is_cut {
             return Ok(());
         }
-        self.take_records()?;
+        self.take_records(is_split)?;
         self.output_here()?;
 
         // Fire what is due there, and go on from what that leaves.
@@ -246,7 +268,9 @@ impl<'a, 'p> Simulation<'a, 'p> {
     /// Has the integrator propose a step that no switch spoils. Gives the times between which an event's
     /// condition may change, if there are any.
     fn propose(&mut self) -> Result<Option<[f64; 2]>, Error> {
-        let mut bounds = self.bounds()?;
+        let [start, end] = self.course.setup.span;
+        let longest = self.course.max_step.unwrap_or(LONGEST_STEP * (end - start));
+        let mut bounds = self.bounds(self.integrator.wanted_length().min(longest))?;
         for _ in 0..MOST_CUTS {
             if let Err(failure) = self.integrator.propose(&mut self.equations, bounds) {
                 let error = self.explain(failure);
@@ -263,13 +287,12 @@ impl<'a, 'p> Simulation<'a, 'p> {
         Ok(None)
     }
 
-    fn bounds(&mut self) -> Result<Bounds, Error> {
-        let [start, end] = self.course.setup.span;
-        let longest = self.course.max_step.unwrap_or(LONGEST_STEP * (end - start));
-        let length = self.integrator.wanted_length().min(longest);
+    /// What limits a step that would have this length.
+    fn bounds(&mut self, length: f64) -> Result<Bounds, Error> {
         let bounds = self.forcing.bounds(&mut self.equations.session.instance, self.time, length)?;
-        let output = if self.course.stop_for_output { self.observer.next_time() } else { end };
-        Ok(self.within_records(Bounds { end: bounds.end.min(self.firing.next_stop).min(output), ..bounds }))
+        let output = if self.course.stop_for_output { self.observer.next_time() } else { self.until };
+        let end = bounds.end.min(self.firing.next_stop).min(output).min(self.until);
+        Ok(self.within_records(Bounds { end, ..bounds }))
     }
 
     /// Returns whether anything has changed.

@@ -16,28 +16,34 @@ impl Simulation<'_, '_> {
     }
 
     /// Gives the model the records that are due. Only if the rates jump for them does the method lose its past.
-    pub(super) fn take_records(&mut self) -> Result<(), Error> {
+    pub(super) fn take_records(&mut self, is_split: bool) -> Result<(), Error> {
         if self.time < self.equations.session.feeds.next_change() {
             return Ok(());
         }
         let mut before = vec![0.0; self.state.len()];
-        let had_rates = self.equations.rhs(self.time.next_down(), &self.state, &mut before);
+        let had_rates = !is_split && self.equations.rhs(self.time.next_down(), &self.state, &mut before);
         let session = &mut *self.equations.session;
         session.feeds.move_to(self.time)?;
         session.feeds.give_changed(&mut session.instance)?;
 
-        // Rosenbrock steps are tried on a copy of the inputs, and subscripts from data may decide the pattern.
-        let is_outdated = self.course.setup.method == Method::Rosenbrock
-            || (self.integrator.work().jacobians > 0 && session.instance.jacobian_pattern().is_err());
-        if is_outdated {
-            self.integrator.forget_pattern();
-        }
+        let is_outdated = self.forget_what_inputs_decide();
         let after = just_after(self.time);
         if is_outdated || !had_rates || self.integrator.jump_from(&before, &mut self.equations, after).size > HARMLESS {
             self.integrator.forget_past();
         }
         self.forcing.restart(after);
         self.firing.look_ahead(&mut self.equations.session.instance, self.time, &self.state, true)
+    }
+
+    /// Has the integrator ask again for what new inputs may have outdated, and says whether there is any such.
+    pub(super) fn forget_what_inputs_decide(&mut self) -> bool {
+        // Rosenbrock steps are tried on a copy of the inputs, and subscripts from data may decide the pattern.
+        let is_outdated = self.course.setup.method == Method::Rosenbrock
+            || self.equations.session.instance.is_bordered_pattern_stale();
+        if is_outdated {
+            self.integrator.forget_pattern();
+        }
+        is_outdated
     }
 
     /// Adds to a failure the missing value in the data that is its cause, if there is one.

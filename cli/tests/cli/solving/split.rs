@@ -1,0 +1,141 @@
+//! `esmc run --split`, against flows that are composed by hand.
+
+use super::grids::*;
+use super::*;
+
+const TIGHT: &str = "--reltol 1e-9 --abstol 1e-12";
+
+/// What one group does to a value between two times.
+type Flow<'a> = &'a dyn Fn(f64, [f64; 2]) -> f64;
+
+fn strang(mut x: f64, outer: Flow, inner: Flow, ends: &[f64]) -> f64 {
+    for &[start, end] in ends.array_windows() {
+        let middle = (start + end) / 2.0;
+        x = outer(inner(outer(x, [start, middle]), [start, end]), [middle, end]);
+    }
+    x
+}
+
+fn box_model() -> Value {
+    composed(&[], "x=1", "", &[("M", "x = (* -2 x)"), ("Source", "x = (cos t)")])
+}
+
+fn decay(x: f64, [start, end]: [f64; 2]) -> f64 {
+    x * (-2.0 * (end - start)).exp()
+}
+
+fn source(x: f64, [start, end]: [f64; 2]) -> f64 {
+    x + end.sin() - start.sin()
+}
+
+#[test]
+fn groups_take_turns_in_strangs_order_and_steps_end_at_the_times_of_output() {
+    let case = Case::new(&box_model());
+    let ends = [0.0, 0.5, 0.7, 1.0, 1.2];
+    let rows = case.rows(&format!("--split M --split Source --split-step 0.5 --times 0.7,1.2 {TIGHT}"));
+    assert_near(&[rows[0][1], rows[1][1]], &[3, 5].map(|len| strang(1.0, &decay, &source, &ends[..len])), 1e-7);
+
+    let done = case.esmc(&format!("run case.esm --split Source --split M --split-step 0.5 --times 1 {TIGHT}"));
+    let done = done
+        .expect(0, &["2 split steps", "%  Source: explicit", "%  M: explicit", "splitting error is not controlled"]);
+    assert_near(&last_row(&done), &[strang(1.0, &source, &decay, &[0.0, 0.5, 1.0])], 1e-7);
+}
+
+#[test]
+fn a_document_may_ask_for_lies_order_and_one_group_is_not_split_at_all() {
+    let mut document = box_model();
+    document["solver"] = json!({"splitting": "lie"});
+    let case = Case::new(&document);
+    let lie = [[0.0, 0.5], [0.5, 1.0]].into_iter().fold(1.0, |x, span| source(decay(x, span), span));
+    assert_near(
+        &case.rows(&format!("--split M --split Source --split-step 0.5 --times 1 {TIGHT}"))[0],
+        &[1.0, lie],
+        1e-7,
+    );
+
+    let exact = 0.6 * (-2.0_f64).exp() + (2.0 * 1.0_f64.cos() + 1.0_f64.sin()) / 5.0;
+    assert_near(&case.rows(&format!("--split M,Source --split-step 0.5 --times 1 {TIGHT}"))[0], &[1.0, exact], 1e-7);
+}
+
+#[test]
+fn lanes_follow_each_cells_forcing_within_a_step_through_waves_kinks_and_a_short_pulse() {
+    let loss = "u = (* -1 (+ 1 (sin (* 3 t)) (max 0 (- t (/ i 23)))) u@ u@)";
+    let pulse = "u = (ifelse (and (> t 0.3) (< t 0.301)) (* 100 i) 0)";
+    let case = Case::new(&composed(&[("x", 20)], "u[x]=1", "", &[("M", loss), ("Pulse", pulse)]));
+    let done = case.esmc("run case.esm --split Pulse --split M --split-step 0.5 --times 1");
+    let done = done.expect(0, &["Pulse: Rosenbrock on 20 independent", "M: Rosenbrock on 20 independent"]);
+
+    let of_cell = |i: u8| {
+        let i = f64::from(i);
+        let integral = |t: f64| t - (3.0 * t).cos() / 3.0 + (t - i / 23.0).max(0.0).powi(2) / 2.0;
+        let loss = |u: f64, [start, end]: [f64; 2]| 1.0 / (1.0 / u + integral(end) - integral(start));
+        let pulse = |u: f64, [start, end]: [f64; 2]| u + if start < 0.3 && end > 0.301 { 0.1 * i } else { 0.0 };
+        strang(1.0, &pulse, &loss, &[0.0, 0.5, 1.0])
+    };
+    assert_near(&last_row(&done), &(1..=20).map(of_cell).collect::<Vec<_>>(), 2e-5);
+}
+
+/// Wind along `x`, mixing along `z`, and a reaction between two fields whose axes are in different orders.
+fn region() -> Value {
+    let wind = "a = (- (index a (- i 1) j k) a@); b = (* 0.5 (- (index b k j (- i 1)) b@))";
+    let mixing = format!(
+        "a = (+ (* 3 {}) (ifelse (== k 1) soil@ 0)); soil = (- (index a i j 1) soil@)",
+        second_difference("a", "i j k", "k")
+    );
+    let reaction = "a = (* -1 j (+ 1 t) a@ b@); b = (- (* 0.3 k a@) (* j (+ 1 t) a@ b@)); soil = 0";
+    let terms = [("M", reaction), ("Wind", wind), ("Mixing", &mixing)];
+    composed(&[("x", 5), ("y", 4), ("z", 3)], "a[x,y,z]=1 b[z,y,x]=2 soil[x,y]=3", "", &terms)
+}
+
+#[test]
+fn each_group_gets_the_solver_of_its_structure_and_the_error_falls_with_the_square_of_the_step() {
+    let case = Case::new(&region());
+    let exact = last_row(&case.esmc("run case.esm --times 0.5 --reltol 1e-8").expect(0, &[]));
+    let run = |flags: &str| {
+        let done = case.esmc(&format!("run case.esm --times 0.5 --split Wind --split Mixing --split M {flags}"));
+        done.expect(0, &["Wind: explicit", "Mixing: Rosenbrock on 20 independent", "M: Rosenbrock on 60 independent"])
+    };
+    let error = |done: &Done| last_row(done).iter().zip(&exact).map(|(a, b)| (a - b).abs()).fold(0.0, f64::max);
+    let coarse = run("--split-step 0.05");
+    let ratio = error(&coarse) / error(&run("--split-step 0.025"));
+    assert!(error(&coarse) < 1e-2 && (3.8..4.2).contains(&ratio), "{} and {ratio}", error(&coarse));
+    assert_eq!(run("--split-step 0.05 --threads 3 --backend interp").out, coarse.out);
+}
+
+#[test]
+fn a_step_ends_at_an_event_and_every_group_sees_what_that_sets() {
+    let mut document =
+        composed(&[("x", 16)], "h=1 v=0 c[x]=0", "g=2", &[("M", "h = v; v = (- g); c = 0"), ("Count", "c = (* g i)")]);
+    document["models"]["M"]["continuous_events"] =
+        json!([{"name": "bounce", "conditions": ["h"], "affects": equations("v = (- (Pre v))")}]);
+    document["models"]["M"]["variables"]["g"]["update"] = json!({"kind": "schedule", "times": [1.25], "expression": 1});
+    let case = Case::new(&document);
+    let row = case.rows("--split Count --split M --split-step 0.7 --times 2 --vars h,v,c[16]").remove(0);
+    // It bounces at 1 with a speed of 2, and is at 0.4375 with a speed of 1.5 when gravity halves.
+    assert_near(&row, &[2.0, 0.4375 + 1.5 * 0.75 - 0.75 * 0.75 / 2.0, 0.75, 16.0 * 3.25], 1e-5);
+}
+
+#[test]
+fn a_split_that_would_lose_or_repeat_a_term_is_refused() {
+    let case = Case::new(&box_model());
+    let refused = |flags: &str, status, phrases: &[&str]| {
+        case.esmc(&format!("run case.esm --span 1 {flags}")).expect(status, phrases)
+    };
+    refused("--split M --split-step 1", 1, &["error[split]", "`Source` adds to the rate of `M.x`, and is in no group"]);
+    refused("--split M --split M,Source --split-step 1", 1, &["`M` is named twice"]);
+    refused("--split M --split Sorce --split-step 1", 1, &["Sorce", "Source"]);
+    refused("--split M --split Source", 2, &["--split-step"]);
+    refused("--split M --split Source --split-step 1e-30", 1, &["too short"]);
+
+    let reads_rate = composed(&[], "x=1 y=0", "", &[("M", "x = (- x); y = (D x)"), ("Source", "x = 1")]);
+    Case::new(&reads_rate)
+        .esmc("run case.esm --span 1 --split M --split Source --split-step 1")
+        .expect(1, &["read a rate"]);
+}
+
+#[test]
+fn a_cell_that_fails_is_named_with_its_group() {
+    let case = Case::new(&composed(&[("x", 5), ("y", 4)], "u[x,y]=1", "", &[("M", "u = (* (== (* i j) 20) u@ u@)")]));
+    case.esmc("run case.esm --span 2 --points 2 --split M --split-step 0.75")
+        .expect(1, &["stopped at t = 0.75", "in the group `M`: at x = 5, y = 4"]);
+}

@@ -1,0 +1,38 @@
+//! An instance that computes something further for a model, and takes its inputs from the one that leads the run.
+
+use esmc_runtime::{Error, Instance};
+
+/// How far an instance has followed its leader's inputs.
+#[derive(Default)]
+pub struct Following {
+    revision: u64,
+}
+
+impl Following {
+    /// Copies the inputs that the leader has been given since the last call, and says whether there were any.
+    pub fn catch_up(&mut self, leader: &Instance, instance: &mut Instance) -> Result<bool, Error> {
+        let is_behind = self.revision != leader.revision();
+        if is_behind {
+            instance.copy_inputs(leader, self.revision)?;
+            self.revision = leader.revision();
+        }
+        Ok(is_behind)
+    }
+}
+
+/// An instance of a tape with the leader's inputs.
+pub struct Follower {
+    pub instance: Instance,
+    following: Following,
+}
+
+impl Follower {
+    pub fn new(instance: Instance) -> Self {
+        Follower { instance, following: Following::default() }
+    }
+
+    /// As [`Following::catch_up`].
+    pub fn catch_up(&mut self, leader: &Instance) -> Result<bool, Error> {
+        self.following.catch_up(leader, &mut self.instance)
+    }
+}

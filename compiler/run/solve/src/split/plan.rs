@@ -1,0 +1,138 @@
+//! Compiles each group of a split run for the solver that its structure calls for.
+
+use super::groups::{Group, groups};
+use super::lanes::LaneCode;
+use crate::program::{Program, Time};
+use crate::tolerances::is_single;
+use crate::{Execution, Integration};
+use esmc_driver::{Document, Error, Executable, Lowered, bug};
+use esmc_model::{Model, Splitting};
+use esmc_ode::Method;
+use esmc_plan::lanes;
+use esmc_plan::{Call, Interface};
+use esmc_source::Diagnostic;
+
+/// A run of more split steps than this would not end.
+const MOST_STEPS: f64 = 1e12;
+
+/// Advances groups of components in turn, each by a solver of its own. Start from `default()` and set fields.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Split {
+    /// The components of each group, by full name or a tail of it. With no groups, the run is not split.
+    pub groups: Vec<Vec<String>>,
+    /// The longest split step. Groups need one.
+    pub step: Option<f64>,
+}
+
+/// What all runs of a split model share.
+pub struct Plan {
+    pub step: f64,
+    pub order: Splitting,
+    pub operators: Vec<Operator>,
+}
+
+/// One group, compiled.
+pub struct Operator {
+    pub name: String,
+    pub code: Code,
+}
+
+pub enum Code {
+    Lanes(Box<LaneCode>),
+    Whole(Box<Program>, Method),
+}
+
+/// What the groups of one model are compiled with.
+pub struct Choices {
+    pub integration: Integration,
+    pub reltol: f64,
+    pub execution: Execution,
+}
+
+impl Split {
+    /// The step, if the run is split.
+    pub(crate) fn checked_step(&self, [start, end]: [f64; 2]) -> Result<Option<f64>, Diagnostic> {
+        let why = match self.step {
+            None if self.groups.is_empty() => return Ok(None),
+            None => "a split run needs the length of its steps: give `--split-step`".to_owned(),
+            Some(_) if self.groups.is_empty() => "a split step needs groups to split: give `--split`".to_owned(),
+            Some(step) if !(step > 0.0 && step.is_finite()) => {
+                format!("the split step must be finite and above 0, not {step}")
+            }
+            Some(step) if MOST_STEPS * step < start.abs().max(end.abs()) => {
+                format!("split steps of {step:e} are too short for a run from {start} to {end}")
+            }
+            Some(_) if self.groups.iter().any(Vec::is_empty) => "a group must name a component".to_owned(),
+            step => return Ok(step),
+        };
+        Err(Diagnostic::invalid("split", why))
+    }
+}
+
+impl Plan {
+    /// `model` has all that the run adds to the document's, and has not been lowered.
+    pub fn new(
+        document: &Document,
+        model: &Model,
+        lists: &[Vec<String>],
+        step: f64,
+        choices: &Choices,
+    ) -> Result<Plan, Error> {
+        let operator = |group: Group| Operator::new(document, group, choices);
+        let operators = groups(model, lists)?.into_iter().map(operator).collect::<Result<_, _>>()?;
+        Ok(Plan { step, order: model.solver.splitting.unwrap_or(Splitting::Strang), operators })
+    }
+
+    /// The groups share the whole model's state, and copy its inputs by position.
+    pub fn check_variables(&self, whole: &Interface) -> Result<(), Error> {
+        let differs = |operator: &&Operator| {
+            let own = operator.executables()[0].interface();
+            own.states != whole.states || own.inputs != whole.inputs
+        };
+        let odd = self.operators.iter().find(differs);
+        odd.map_or(Ok(()), |odd| Err(bug(format!("the group `{}` has other variables than the whole model", odd.name))))
+    }
+}
+
+impl Operator {
+    fn new(document: &Document, group: Group, choices: &Choices) -> Result<Self, Error> {
+        let Group { name, model, moving } = group;
+        let is_double = !model.variables.as_slice().iter().any(|variable| is_single(&model, variable));
+        let mut lowered = Lowered::extended(document, model)?;
+        // The whole model gives the initial state, fires the events and is observed.
+        lowered.retain_calls(|call| *call == Call::Rhs);
+        lowered.tape.observed.clear();
+        let interface = &mut lowered.tape.interface;
+        interface.observed.clear();
+        interface.events.clear();
+
+        let states = interface.states.iter().enumerate();
+        let moving: Vec<usize> =
+            states.filter(|(_, state)| moving.contains(&state.variable.name)).map(|(k, _)| k).collect();
+        let Choices { integration, reltol, execution } = *choices;
+        let method = lanes::Method::for_tolerance(reltol);
+        let model = lowered.model().expect("it was lowered from a model");
+        let request = execution.request();
+        let cells = is_double.then(|| esmc_driver::cell_integrator(model, &lowered.tape, &moving, &request));
+        let code = match cells.transpose()?.flatten() {
+            Some(tapes) => Code::Lanes(Box::new(LaneCode::new(tapes, method, execution)?)),
+            None => {
+                let program = Program::new(&lowered, Time::Advances, execution)?;
+                // The document's word on stiffness is about the whole, and not about each of its parts.
+                let method = integration.method.unwrap_or(Method::Auto);
+                program.compile_for(method)?;
+                Code::Whole(Box::new(program), method)
+            }
+        };
+        Ok(Operator { name, code })
+    }
+
+    /// Its code so far, of which the first is for the whole grid.
+    pub fn executables(&self) -> Vec<&Executable> {
+        match &self.code {
+            Code::Lanes(code) => code.executables().to_vec(),
+            Code::Whole(program, _) => program.executables(),
+        }
+    }
+}
