@@ -1,6 +1,7 @@
 //! `esmc test` and `esmc run`, on small documents whose solutions are known.
 
 mod accuracy;
+mod data;
 mod events;
 mod forcing;
 mod grids;

@@ -1,4 +1,4 @@
-//! NetCDF output, as xarray reads it.
+//! NetCDF and Zarr output, as xarray reads it.
 
 use super::*;
 
@@ -20,14 +20,16 @@ fn xarray_finds_dimensions_coordinates_units_and_dates() {
         "height": {"source": "M.height", "units": "m"},
     });
     let case = Case::new(&document);
-    case.esmc("run case.esm --span 7200 --points 3 -o out.nc").expect(0, &[]);
+    case.esmc("run case.esm --span 7200 --points 3 -o out.nc -o out.zarr").expect(0, &[]);
     check_with_xarray(
         &case,
         "u = data['M.u']
 assert u.dims == ('t', 'y', 'x') and u.units == 'K', u
 assert abs(u.sel(t='2020-03-01T01:00', x=40, y='land') - 3605) < 1e-9, u
 assert data.x.standard_name == 'longitude' and u.height.units == 'm' and 'height' not in data['M.c'].coords
-assert data.esmc_output_version == 1 and data.esmc_status == 'complete'",
+assert data.esmc_output_version == 1 and data.esmc_status == 'complete'
+for consolidated in (True, False):
+    xarray.testing.assert_identical(xarray.open_dataset('out.zarr', consolidated=consolidated), data)",
     );
 }
 

@@ -90,7 +90,7 @@ fn a_parameter_that_data_would_feed_must_be_given_a_value() {
     fed["models"]["M"]["variables"]["k"]["update"] =
         json!({"kind": "data", "source": "rates", "from": {"file_variable": "k"}});
     let case = Case::new(&fed);
-    case.esmc("run case.esm --span 1").expect(1, &["[data_not_read]", "--set M.k="]);
+    case.esmc("run case.esm --span 1").expect(1, &["[data_missing]", "--set M.k="]);
     assert_near(&case.rows("--times 1 --set k=1")[0], &[1.0, 2.0 / 1.0_f64.exp()], 1e-6);
 }
 

@@ -1,6 +1,6 @@
 //! Evaluates a model's rates, observed values and Jacobian at given points.
 
-use crate::feed::{Absence, Feeds};
+use crate::feed::{Absence, Feeds, with_notes};
 use crate::names::find;
 use crate::probe::{Probe, extents, read};
 use crate::program::inputs_read;
@@ -127,9 +127,10 @@ pub fn evaluate(lowered: &Lowered, points: &[Point], options: &EvalOptions) -> R
         if has_records && std::mem::replace(&mut fed_at, point.t) != point.t {
             (instance, notes) = start(point.t)?;
         }
-        let u = initial_state(model, &mut instance, point.t, &[settings.initial_values(), blocks].concat())?;
-        evaluations
-            .push(Evaluation { notes: notes.clone(), ..evaluate_at(&mut instance, point.t, &u, options.jacobian)? });
+        let evaluation = initial_state(model, &mut instance, point.t, &[settings.initial_values(), blocks].concat())
+            .and_then(|u| evaluate_at(&mut instance, point.t, &u, options.jacobian))
+            .map_err(|error| with_notes(error, &notes))?;
+        evaluations.push(Evaluation { notes: notes.clone(), ..evaluation });
     }
     Ok(evaluations)
 }

@@ -189,6 +189,10 @@ fn by_source<'m>(
                 let message = format!("`{name}` comes from a file, and only a rule of the kind `data` says from which");
                 Err(Diagnostic::unsupported("data_not_read", message).at(rule.span))
             }
+            _ if parameter.default.is_none() && parameter.updates.len() == 1 => {
+                let message = format!("no data are read for `{name}`, and it has no default");
+                Err(Diagnostic::invalid("data_not_read", message).at(parameter.span))
+            }
             _ => continue,
         };
         match binding {
@@ -201,6 +205,16 @@ fn by_source<'m>(
         }
     }
     (sources, unfed)
+}
+
+/// An error with what was noted about the data, since their absence may be its cause.
+pub fn with_notes(error: Error, notes: &[String]) -> Error {
+    let mut report = error.report().clone();
+    match report.diagnostics.first_mut().filter(|_| !notes.is_empty()) {
+        Some(first) => *first = notes.iter().fold(first.clone(), Diagnostic::note),
+        None => return error,
+    }
+    report.into()
 }
 
 fn with_ways_out(mut finding: Diagnostic, source: &str, parameter: &str) -> Diagnostic {

@@ -62,6 +62,8 @@ pub struct Records {
     file: String,
     len: usize,
     dates: Option<Index>,
+    /// If the time is in plain numbers, the first position before which those skip a record.
+    skip: Option<usize>,
 }
 
 struct Index {
@@ -97,6 +99,7 @@ impl Records {
         let clock = if time.dated_by.is_empty() { None } else { file.find(&time.dated_by)? };
         let fits = clock.is_some_and(|clock| clock.dimensions.iter().map(|own| own.len).eq([dimension.len]));
         let dates = if fits { file.dates(&time.dated_by)? } else { None };
+        let skip = if fits && dates.is_none() { first_skip(&file.all_numbers(&time.dated_by)?) } else { None };
         let index = |dates: Dates| {
             let sorted = [&dates.stamps, &dates.starts].map(|instants| {
                 let mut pairs: Vec<(f64, usize)> =
@@ -106,7 +109,7 @@ impl Records {
             });
             Index { dates, sorted, is_table: dimension.name == ROWS }
         };
-        Ok(Records { file: file.name().to_owned(), len: dimension.len, dates: dates.map(index) })
+        Ok(Records { file: file.name().to_owned(), len: dimension.len, dates: dates.map(index), skip })
     }
 
     /// The position of a record in the file.
@@ -136,10 +139,18 @@ impl Records {
             let message = format!("{file} has {len} records without dates, and its source has one in each file");
             return Err(Diagnostic::invalid("data_record", message).advise("give the source a `file_period`").into());
         }
-        if offset < *len {
+        let skip = self.skip.filter(|&skip| skip <= offset);
+        if offset < *len && skip.is_none() {
             return Ok(offset);
         }
         let date = show_instant(sought.schedule.instant(sought.record));
+        if let Some(skip) = skip {
+            let message =
+                format!("the times in {file} skip a step before record {skip}, so that for {date} is in doubt");
+            return Err(Diagnostic::invalid("data_record", message)
+                .note("its records have no dates, and are counted")
+                .into());
+        }
         let message =
             format!("{file} has {len} records, and that for {date} would be record {offset}, counting from 0");
         Err(Failure::Ended(Diagnostic::invalid("data_record", message)))
@@ -189,4 +200,15 @@ fn nearest(sorted: &[(f64, usize)], instant: f64, slack: f64) -> &[(f64, usize)]
     let best = beside.min_by(|a, b| (a - instant).abs().total_cmp(&(b - instant).abs()));
     let Some(best) = best.filter(|best| (best - instant).abs() <= slack) else { return &[] };
     &sorted[sorted.partition_point(|&(stamp, _)| stamp < best)..sorted.partition_point(|&(stamp, _)| stamp <= best)]
+}
+
+/// Where times that go up in whole multiples of one step first take more than one.
+fn first_skip(times: &[f64]) -> Option<usize> {
+    // A number such as 2020022823 is a date, and jumps at the end of each day or month.
+    let is_date = |time: f64| [1e2, 1e4, 1e6, 1e8, 1e10].iter().any(|scale| (1900.0..2200.0).contains(&(time / scale)));
+    let steps = || times.windows(2).map(|pair| pair[1] - pair[0]);
+    let least = steps().fold(f64::INFINITY, f64::min);
+    let is_multiple = |step: f64| (step / least - (step / least).round()).abs() < SLACK / 10.0;
+    let is_regular = least > 0.0 && steps().all(is_multiple) && !is_date(*times.first()?);
+    steps().position(|step| is_regular && step > 1.5 * least).map(|position| position + 1)
 }

@@ -3,7 +3,7 @@
 use super::assertion::{Selection, allowed, holds};
 use super::{Mismatch, Sources, TestOptions, Verdict, overrides};
 use crate::Integration;
-use crate::feed::Absence;
+use crate::feed::{Absence, with_notes};
 use crate::probe::{Probe, read};
 use crate::program::Program;
 use crate::session::Session;
@@ -50,6 +50,22 @@ pub fn run(program: &Program, test: &Test, sources: &[Sources], options: &TestOp
     let prepare = |instance: &mut Instance| overrides::set_parameters(model, test, instance);
     let mut session = Session::new(program, &prepare, false)?;
     session.feed(&options.data, [start, last], Absence::Default)?;
+    let notes = session.feeds.notes().to_vec();
+    let verdict = check_all(session, test, sources, last, options.integration);
+    Ok(Verdict { notes: notes.clone(), ..verdict.map_err(|error| with_notes(error, &notes))? })
+}
+
+/// Takes a session that has its inputs as far as the time `last`.
+fn check_all(
+    mut session: Session,
+    test: &Test,
+    sources: &[Sources],
+    last: f64,
+    integration: Integration,
+) -> Result<Verdict, Error> {
+    let program = session.program();
+    let model = program.model();
+    let start = test.time_span[0];
     let given = overrides::initial_values(model, test, &mut session.instance)?;
     if last > start {
         require_initial(model, &session.instance, &given, |_| "list it in the test's `initial_conditions`".into())?;
@@ -61,7 +77,7 @@ pub fn run(program: &Program, test: &Test, sources: &[Sources], options: &TestOp
     checks.sort_by(|a, b| a.assertion.time.total_cmp(&b.assertion.time));
 
     let span = [start, last];
-    let integration = options.integration.or_document(model);
+    let integration = integration.or_document(model);
     let setup = Setup {
         span,
         method: if last > start { program.method(integration.method) } else { Default::default() },
@@ -73,7 +89,7 @@ pub fn run(program: &Program, test: &Test, sources: &[Sources], options: &TestOp
     let mut checks = Checks { checks, found: Vec::new() };
     let stop = simulate(&mut session, u, &course, &mut checks).stop;
     let stop = stop.map(|stop| Diagnostic::invalid("integration", format!("the test {stop}")).at(test.span));
-    Ok(Verdict { notes: session.feeds.notes().to_vec(), ..checks.verdict(program, test, stop) })
+    Ok(checks.verdict(program, test, stop))
 }
 
 /// Where neither the caller nor the document gives tolerances, they are fine enough for the assertions.

@@ -36,7 +36,15 @@ pub fn read(path: &Path, options: &Options, wanted: &Wanted) -> Read<Arrays> {
     let table = read_rows(text, header, comment, wanted)?;
     let decimal = match options.character("decimal")? {
         Some(b',') => Decimal::Comma,
-        None if table.shows_decimal_commas() => Decimal::Comma,
+        None if table.shows_decimal(',') => Decimal::Comma,
+        // Spreadsheets part fields by semicolons where a point groups thousands.
+        None if header.delimiter == b';'
+            && let Some(number) = table.doubtful_point() =>
+        {
+            return Err(
+                format!("`{number}` may be in thousands; if it is not, set `reader_options.decimal` to `.`").into()
+            );
+        }
         Some(b'.') | None => Decimal::Point,
         Some(_) => return Err("the option `decimal` must be `.` or `,`".into()),
     };
@@ -50,11 +58,13 @@ fn find_header(text: &str, options: &Options, comment: Option<u8>, wanted: &Want
     let given_row = options.count("header_row")?;
     let mut best = Header { delimiter: delimiters[0], row: given_row.unwrap_or(0) };
     let mut best_merit = (0, 0);
+    let in_any_case = wanted.in_any_case();
+    let is_wanted = |name: &&str| wanted.has(name) || in_any_case.contains_key(&name.to_lowercase());
     for delimiter in delimiters {
         let mut row = 0;
         // With the wrong delimiter, quotes seem to be out of place. With the right one, the error comes again.
         let _ = for_each_row(text, delimiter, comment, |fields, _| {
-            let named = fields.iter().filter(|name| wanted.has(name.trim())).count();
+            let named = fields.iter().map(str::trim).filter(is_wanted).count();
             let is_better = named > best_merit.0 || (best_merit.0 == 0 && fields.len() > best_merit.1);
             if is_better && given_row.is_none_or(|given| given == row) {
                 best = Header { delimiter, row };

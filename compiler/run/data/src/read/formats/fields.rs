@@ -3,6 +3,7 @@
 use super::options::Wanted;
 use crate::read::arrays::{Array, Arrays, ROWS};
 use crate::read::reader::Read;
+use std::collections::HashSet;
 
 /// What people and programs write for a missing number, in any case.
 const MISSING: [&str; 7] = ["", "na", "n/a", "#n/a", "nan", "null", "none"];
@@ -135,8 +136,13 @@ impl Column {
 impl Table {
     pub fn new<'a>(header: impl Iterator<Item = &'a str>, wanted: &Wanted) -> Read<Table> {
         let mut table = Table { columns: Vec::new(), unread: Vec::new(), lines: Vec::new() };
-        let mut seen = std::collections::HashSet::new();
-        for (position, name) in header.map(str::trim).enumerate() {
+        let mut seen = HashSet::new();
+        let header: Vec<&str> = header.map(str::trim).collect();
+        let spelled: HashSet<&str> = header.iter().copied().collect();
+        let in_any_case = wanted.in_any_case();
+        for (position, written) in header.into_iter().enumerate() {
+            let other = in_any_case.get(&written.to_lowercase()).filter(|name| !spelled.contains(*name));
+            let name = other.copied().filter(|_| !wanted.has(written)).unwrap_or(written);
             if !wanted.has(name) {
                 table.unread.push(name.to_owned());
             } else if seen.insert(name) {
@@ -159,15 +165,24 @@ impl Table {
         self.lines.push(line);
     }
 
-    /// Whether any number shows that commas mark decimals. `1,234` does not, since it may be a thousand.
-    pub fn shows_decimal_commas(&self) -> bool {
-        let shows = |field: &str| {
-            let Some((whole, fraction)) = field.split_once(',') else { return false };
+    /// The fields that spell a number with this mark in it.
+    fn numbers_with(&self, mark: char) -> impl Iterator<Item = &str> {
+        let fields = self.columns.iter().filter(|column| !column.is_wanted_as_text).flat_map(Column::fields);
+        fields.filter(move |field| field.contains(mark) && field.replace(mark, ".").parse::<f64>().is_ok())
+    }
+
+    /// Whether any number shows that this marks decimals. `1,234` does not, since it may be a thousand.
+    pub fn shows_decimal(&self, mark: char) -> bool {
+        let may_be_grouped = |(whole, fraction): (&str, &str)| {
             let digits = whole.trim_start_matches(['-', '+']);
-            let may_be_grouped = fraction.len() == 3 && (1..=3).contains(&digits.len()) && !digits.starts_with('0');
-            !may_be_grouped && format!("{whole}.{fraction}").parse::<f64>().is_ok()
+            fraction.len() == 3 && (1..=3).contains(&digits.len()) && !digits.starts_with('0')
         };
-        self.columns.iter().filter(|column| !column.is_wanted_as_text).flat_map(Column::fields).any(shows)
+        self.numbers_with(mark).any(|field| !field.split_once(mark).is_some_and(may_be_grouped))
+    }
+
+    /// A number with a point, if none shows that points mark decimals.
+    pub fn doubtful_point(&self) -> Option<&str> {
+        self.numbers_with('.').next().filter(|_| !self.shows_decimal('.'))
     }
 
     pub fn finish(self, decimal: Decimal) -> Arrays {

@@ -3,7 +3,7 @@
 use crate::read::reader::Read;
 use esmc_source::Diagnostic;
 use serde_json::{Map, Value};
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 /// The names of the variables that may be asked for. A file need not have them all.
 #[derive(Clone, Debug, Default)]
@@ -17,6 +17,15 @@ pub struct Wanted {
 impl Wanted {
     pub(super) fn has(&self, name: &str) -> bool {
         self.numbers.contains(name) || self.texts.contains(name)
+    }
+
+    /// The names that a header may spell in any case, by their lower case. Short ones are symbols, and `T` is not `t`.
+    pub(super) fn in_any_case(&self) -> HashMap<String, &str> {
+        const SHORTEST_WORD: usize = 4;
+        let mut names: Vec<&str> = self.numbers.union(&self.texts).map(String::as_str).collect();
+        names.retain(|name| name.chars().count() >= SHORTEST_WORD);
+        names.sort_unstable();
+        names.into_iter().map(|name| (name.to_lowercase(), name)).collect()
     }
 }
 
