@@ -1,8 +1,9 @@
 //! From a model to the tape of its stiff integrator.
 
-use crate::{Error, Log, Lowered, Request, Sizing, passes};
+use crate::{Error, Executable, Log, Lowered, Request, Sizing, passes};
 use esmc_model::{Model, Precision, Variable};
 use esmc_plan::lanes::Lanes;
+use esmc_runtime::lanes::Integrator;
 use esmc_source::Diagnostic;
 use esmc_stiff::Purpose;
 use esmc_switches::Caller;
@@ -62,10 +63,33 @@ pub fn integrator(
 
 /// Single attempts at the steps of a whole model, from its adapted tape, for a caller that judges them.
 pub fn trials(model: &Model, adapted: &Tape, request: &Request) -> Result<IntegratorTape, Error> {
+    of_whole_model(model, adapted, &for_one_lane(Purpose::Trials, adapted), request)
+}
+
+/// The integrator of an ensemble's members, from a whole model's adapted tape. `is_own` says which inputs differ.
+pub fn members(model: &Model, adapted: &Tape, is_own: Vec<bool>, request: &Request) -> Result<IntegratorTape, Error> {
+    let is_amount = amounts(model, adapted);
+    let width = width_for(adapted);
+    let stiff = esmc_stiff::Request { is_own, is_amount, width, ..for_one_lane(Purpose::Members, adapted) };
+    of_whole_model(model, adapted, &stiff, request)
+}
+
+/// What drives the compiled tape of an integrator in this process.
+pub fn lane_integrator(code: Executable, lanes: Lanes) -> Result<Integrator, Error> {
+    let new_instance = move || code.instance().map_err(|error| esmc_runtime::Error::Exhausted(error.to_string()));
+    Ok(Integrator::new(lanes, Box::new(new_instance))?)
+}
+
+fn of_whole_model(
+    model: &Model,
+    adapted: &Tape,
+    stiff: &esmc_stiff::Request,
+    request: &Request,
+) -> Result<IntegratorTape, Error> {
     refuse_binary32(model)?;
     let log = &mut Log::default();
     let request = for_lanes(request);
-    let (tape, lanes) = passes::stiff(adapted, &for_one_lane(Purpose::Trials, adapted), log)?;
+    let (tape, lanes) = passes::stiff(adapted, stiff, log)?;
     Ok(IntegratorTape { tape: passes::complete(tape, &request, log)?, lanes, request })
 }
 

@@ -35,7 +35,7 @@ pub use document::Document;
 pub use emit::{Form, emit};
 pub use error::{Error, ErrorKind, bug};
 pub use esmc_link::CMAKE_MODULE;
-pub use integrator::{IntegratorTape, integrator, trials};
+pub use integrator::{IntegratorTape, integrator, lane_integrator, members, trials};
 pub use log::Log;
 pub use lowered::Lowered;
 pub use options::{Backend, BuildOptions, Cells, CompileOptions, LoadOptions, Precision, Tiles, UnitErrors};

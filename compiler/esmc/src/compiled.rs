@@ -1,7 +1,8 @@
 //! A model's code.
 
 use crate::{Error, Instance};
-use esmc_driver::Executable;
+use esmc_driver::{Executable, Lowered};
+use std::sync::Arc;
 
 /// A model's code, from which any number of instances are made. A clone shares the code.
 ///
@@ -21,17 +22,20 @@ use esmc_driver::Executable;
 /// # Ok::<(), esmc::Error>(())
 /// ```
 #[derive(Clone)]
-pub struct Compiled(pub(crate) Executable);
+pub struct Compiled {
+    pub(crate) code: Executable,
+    pub(crate) lowered: Arc<Lowered>,
+}
 
 impl Compiled {
     /// A new instance, with the inputs at their defaults and one thread.
     pub fn instance(&self) -> Result<Instance, Error> {
-        Ok(Instance { raw: self.0.instance()? })
+        Ok(Instance { raw: self.code.instance()?, lowered: self.lowered.clone() })
     }
 }
 
 impl std::fmt::Debug for Compiled {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Compiled").field("name", &self.0.interface().name).finish_non_exhaustive()
+        f.debug_struct("Compiled").field("name", &self.code.interface().name).finish_non_exhaustive()
     }
 }

@@ -1,7 +1,9 @@
 //! One running copy of a compiled model.
 
 use crate::Error;
+use esmc_driver::Lowered;
 use std::ops::Range;
+use std::sync::Arc;
 
 /// One running copy of a model, with its own inputs and threads.
 ///
@@ -9,6 +11,7 @@ use std::ops::Range;
 /// any tail of its name that no other shares. An instance stays usable after an error.
 pub struct Instance {
     pub(crate) raw: esmc_runtime::Instance,
+    pub(crate) lowered: Arc<Lowered>,
 }
 
 impl Instance {
@@ -37,6 +40,23 @@ impl Instance {
         let mut u = esmc_runtime::zeros(self.state_count())?;
         self.raw.initial_state(&mut u)?;
         Ok(u)
+    }
+
+    /// The state of a run that starts at `t`, with all cells of some states given in place of the document's. Initial
+    /// conditions that read the time or those states follow them.
+    pub fn initial_state_from(&mut self, t: f64, given: &[(&str, &[f64])]) -> Result<Vec<f64>, Error> {
+        let mut blocks = Vec::new();
+        for &(name, cells) in given {
+            let state = self.raw.find_state(name)?;
+            let count = self.raw.state_range(state).len();
+            if cells.len() != count {
+                let why = format!("`{name}` has {count} cells, not {}", cells.len());
+                return Err(esmc_runtime::Error::Invalid(why).into());
+            }
+            blocks.push((state, cells.to_vec()));
+        }
+        let model = self.lowered.model().expect("an instance is of a document");
+        esmc_solve::initial_state(model, &mut self.raw, t, &blocks)
     }
 
     /// Writes the rate of change of the state `u` at time `t` to `du`.

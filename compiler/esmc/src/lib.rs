@@ -24,6 +24,8 @@
 //! | to | call |
 //! |---|---|
 //! | integrate, into memory or [files](output) | [`Model::solver`] |
+//! | integrate many members that differ in some values | [`Solver::ensemble`] |
+//! | advance many independent cells, as a transport model does its chemistry | [`Model::integrator`] |
 //! | call the rates and their derivatives from an integrator of your own | [`Model::compile`] |
 //! | write `libNAME.so` and `NAME.h` | [`Model::build`] |
 //! | read data from other files, or from memory | [`DataOptions`] |
@@ -44,10 +46,13 @@ mod document;
 pub mod files;
 pub mod import;
 mod instance;
+mod integrator;
+mod members;
 pub mod messages;
 mod model;
 pub mod output;
 mod points;
+mod variable;
 pub mod verify;
 
 pub use budget::write_budgets;
@@ -60,10 +65,13 @@ pub use esmc_driver::{
     UnitErrors,
 };
 pub use esmc_runtime::MAX_THREADS;
+pub use esmc_solve::{AxisLabels, Ensemble, Members, Watch, units_differ};
 pub use esmc_solve::{
     Data, DataOptions, EvalOptions, Evaluation, Execution, Field, GroupSolver, GroupSummary, Integration, Jacobian,
     Method, Mismatch, Pattern, Point, Sink, SolveOptions, Solver, Split, Summary, TestOptions, Times, Trajectory,
     Values, Verdict, Work,
 };
 pub use instance::Instance;
-pub use model::{Model, Variable};
+pub use integrator::{CellOutcome, CellRecord, Integrator, IntegratorOptions};
+pub use model::Model;
+pub use variable::Variable;

@@ -2,6 +2,7 @@
 
 use crate::messages::Report;
 use crate::verify::{Verification, VerifyOptions};
+use crate::{AxisLabels, Integrator, IntegratorOptions, Members, Variable};
 use crate::{
     BuildOptions, CompileOptions, Compiled, DataOptions, Document, Error, EvalOptions, Evaluation, Form, LoadOptions,
     Point, SolveOptions, Solver, TestOptions, Verdict,
@@ -18,10 +19,6 @@ pub struct Model {
     lowered: Arc<Lowered>,
     data: DataOptions,
 }
-
-/// A state, an input or an observed value of a [`Model`].
-#[derive(Clone, Copy, Debug)]
-pub struct Variable<'a>(&'a esmc_plan::Variable);
 
 impl Model {
     /// Reads the document at `path`, with everything that it mounts and imports.
@@ -69,17 +66,29 @@ impl Model {
 
     /// The blocks of the flat state, in order.
     pub fn states(&self) -> impl ExactSizeIterator<Item = Variable<'_>> {
-        self.interface().states.iter().map(|state| Variable(&state.variable))
+        self.interface().states.iter().map(|state| Variable::new(&state.variable))
     }
 
     /// The parameters and the forcing.
     pub fn inputs(&self) -> impl ExactSizeIterator<Item = Variable<'_>> {
-        self.interface().inputs.iter().map(|input| Variable(&input.variable))
+        (0..self.interface().inputs.len()).map(|position| Variable::input(self.interface(), position))
     }
 
     /// The values that an instance can observe.
     pub fn observed(&self) -> impl Iterator<Item = Variable<'_>> {
-        self.interface().observed.iter().filter(|variable| !variable.is_internal()).map(Variable)
+        self.interface().observed.iter().filter(|variable| !variable.is_internal()).map(Variable::new)
+    }
+
+    /// The state or the input that a name means, in full or as a tail that no other shares.
+    pub fn settable(&self, name: &str) -> Result<Variable<'_>, Error> {
+        let all: Vec<_> = self.states().chain(self.inputs()).collect();
+        let names = esmc_runtime::Names::new(all.iter().map(|variable| variable.name()));
+        Ok(all[esmc_solve::find(&names, "parameter, forcing or state", name)?])
+    }
+
+    /// What labels the cells along an index set of this length.
+    pub fn axis_labels(&self, set: &str, len: usize) -> AxisLabels {
+        esmc_solve::axis_labels(self.document.0.model(), set, len)
     }
 
     /// How many events and updates of parameters it has. A [`Solver`] fires them, and so must a library's host.
@@ -96,7 +105,18 @@ impl Model {
 
     /// Compiles the model, to call its rates in this process.
     pub fn compile(&self, options: &CompileOptions) -> Result<Compiled, Error> {
-        esmc_driver::compile(&self.lowered.tape, options.backend, &Request::for_process(options)).map(Compiled)
+        let code = esmc_driver::compile(&self.lowered.tape, options.backend, &Request::for_process(options))?;
+        Ok(Compiled { code, lowered: self.lowered.clone() })
+    }
+
+    /// Compiles the stiff integrator of many independent copies of the model.
+    pub fn integrator(&self, options: &IntegratorOptions) -> Result<Integrator, Error> {
+        Integrator::new(&self.lowered, options)
+    }
+
+    /// Reads the members of an ensemble from a table in CSV. Its header names parameters and states.
+    pub fn read_members(&self, path: impl AsRef<Path>) -> Result<Members, Error> {
+        Ok(crate::members::read(path.as_ref(), self.interface())?)
     }
 
     /// Compiles no more of the model than some points need, and evaluates it at each.
@@ -153,22 +173,5 @@ impl Model {
 impl std::fmt::Debug for Model {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("Model").field("name", &self.name()).finish_non_exhaustive()
-    }
-}
-
-impl<'a> Variable<'a> {
-    /// The full name, such as `Chemistry.O3`.
-    pub fn name(self) -> &'a str {
-        &self.0.name
-    }
-
-    /// The units; empty if none are declared.
-    pub fn units(self) -> &'a str {
-        &self.0.units
-    }
-
-    /// The extents, first index fastest; none for a scalar.
-    pub fn shape(self) -> Vec<usize> {
-        self.0.shape.iter().map(|extent| extent.max as usize).collect()
     }
 }

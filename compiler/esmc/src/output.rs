@@ -16,7 +16,7 @@ use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-pub use esmc_data::{Axis, Coordinate, Dates, Layout, Variable};
+pub use esmc_data::{Axis, Coordinate, Dates, Layout, MemberAxis, Variable, cf};
 pub use esmc_plot::PlotOptions;
 
 /// The form of an output file.

@@ -152,6 +152,9 @@ impl Threads for Team {
 /// Threads for an integrator that has no library around it.
 pub struct OwnThreads(Team);
 
+// SAFETY: only a host's loop ties a team to a thread, and this one has a pool of its own.
+unsafe impl Send for OwnThreads {}
+
 impl OwnThreads {
     /// Starts all but one of them.
     pub fn new(threads: usize) -> Result<Self, Error> {

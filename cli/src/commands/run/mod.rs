@@ -2,6 +2,7 @@
 
 mod budget;
 mod destination;
+mod ensemble;
 mod open;
 mod recording;
 mod splitting;
@@ -25,6 +26,7 @@ Examples:
   esmc run ozone.esm --span 86400 --set T=280 --vars O3,NO2 --plot ozone.svg
   esmc run ozone.esm --span 86400 --set 'scale(R6)=1.1' --budget O3
   esmc run region.esm --data Met=met.nc --restart monday.nc --span 172800 -o tuesday.nc
+  esmc run ozone.esm --span 86400 --ensemble members.csv --threads 4 -o members.nc
   esmc run pattern.esm -D N=200 --method bdf -o pattern.nc";
 
 /// Integrate a model, and write its trajectory
@@ -41,6 +43,9 @@ pub struct Run {
     restart: Option<PathBuf>,
     #[command(flatten)]
     settings: Settings,
+    /// Run one member for each row of this table, whose header names parameters and initial values
+    #[arg(long, value_name = "MEMBERS.csv", conflicts_with = "states")]
+    ensemble: Option<PathBuf>,
     /// Record at this many evenly spaced times [default: 201]
     #[arg(long, value_name = "N", group = "when", value_parser = value_parser!(u64).range(2..))]
     points: Option<u64>,
@@ -93,13 +98,24 @@ impl Run {
         self.destinations(document.files())?;
         progress::phase("compiling");
         let model = Model::with_data(document, &self.reading.data())?;
-        let mut solver = model.solver(&self.options())?;
+        let members = self.ensemble.as_ref().map(|table| model.read_members(table)).transpose()?;
+        let mut options = self.options();
+        let threads = options.execution.threads;
+        if let Some(members) = &members {
+            options.inputs.extend(members.varied().map(str::to_owned));
+            // The threads share the members, and not one evaluation.
+            options.execution.threads = 1;
+        }
+        let mut solver = model.solver(&options)?;
         terminal::tell(&model.document().warnings());
         for (name, values) in self.settings.read()? {
             solver.set(&name, values)?;
         }
         // Only now is it known which data files are read.
         let destinations = self.destinations(&[model.document().files(), &solver.data_files()].concat())?;
+        if let Some(members) = members {
+            return ensemble::run(&solver, &members, threads, &destinations);
+        }
         let is_output_free = !destinations.iter().any(Destination::is_standard_output);
         let mut recording = Recording::new(destinations);
         let result = solver.run(&mut recording);
@@ -111,8 +127,8 @@ impl Run {
 
     /// Where to write, which is to none of `inputs` and to no other file that the arguments name.
     fn destinations(&self, inputs: &[PathBuf]) -> Result<Vec<Destination>, esmc::Error> {
-        let mut taken: Vec<_> =
-            inputs.iter().cloned().chain(self.settings.files()).chain(self.restart.clone()).collect();
+        let named = self.settings.files().chain(self.restart.clone()).chain(self.ensemble.clone());
+        let mut taken: Vec<_> = inputs.iter().cloned().chain(named).collect();
         self.budgets.reserve(&mut taken)?;
         Ok(self.destinations.checked(&taken, self.budgets.states.is_empty())?)
     }

@@ -48,11 +48,16 @@ fn start(destination: &Destination, layout: &Layout, span: [f64; 2]) -> io::Resu
         Err(why) if why.kind() == ErrorKind::BrokenPipe => return Ok(None),
         Err(why) => return Err(io::Error::other(destination.cannot(why))),
     };
-    if output.left_out() > 0 {
-        let message = format!("the plot has no room for {} of the variables", output.left_out());
+    tell_left_out(output.left_out());
+    Ok(Some(output))
+}
+
+/// Warns if a plot has no room for some variables.
+pub fn tell_left_out(count: usize) {
+    if count > 0 {
+        let message = format!("the plot has no room for {count} of the variables");
         terminal::tell(&Diagnostic::warning("plot", message).advise("choose some with `--vars`").into());
     }
-    Ok(Some(output))
 }
 
 impl Open {

@@ -2,6 +2,7 @@
 
 mod accuracy;
 mod data;
+mod ensembles;
 mod events;
 mod forcing;
 mod grids;

@@ -59,6 +59,8 @@ pub struct Request {
 pub enum Purpose {
     /// Each lane does, for its own cell.
     Cells,
+    /// The same, at tolerances for which only [`Method::Rodas4`] is worth compiling. It stands for either method.
+    Members,
     /// The caller does, who also looks for switches and fires events.
     Trials,
 }
@@ -90,9 +92,11 @@ pub fn integrator(one_cell: &Tape, request: &Request) -> Result<(Tape, Lanes), R
         } else {
             Box::new(Staged::new(&mut writer, &system, is_unrolled))
         };
-        for method in [Method::Rodas3, Method::Rodas4] {
-            attempts.push(attempt::add(&mut writer, &mut *layout, &system, tableau::of(method)));
-        }
+        let mut attempt = |method| attempt::add(&mut writer, &mut *layout, &system, tableau::of(method));
+        attempts = match request.purpose {
+            Purpose::Members => vec![attempt(Method::Rodas4); 2],
+            _ => vec![attempt(Method::Rodas3), attempt(Method::Rodas4)],
+        };
     }
     tape.blank_dead_statements();
 
@@ -119,7 +123,7 @@ fn keep_only_signals(tape: &mut Tape, purpose: Purpose) -> Vec<Input> {
     tape.interface.events.clear();
     tape.observed.clear();
     tape.interface.observed.clear();
-    if let Some((signature, mut entry)) = signals.filter(|_| purpose == Purpose::Cells) {
+    if let Some((signature, mut entry)) = signals.filter(|_| purpose != Purpose::Trials) {
         // The search for stops looks ahead, and heeds no fault.
         entry.status = None;
         tape.add_entry(signature, entry);

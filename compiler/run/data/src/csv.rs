@@ -1,4 +1,6 @@
 //! CSV: a header, then a row for each time with a column for each cell. Every number reads back to the same bits.
+//!
+//! An ensemble has a row for each time and member, which starts with the member and ends with its status.
 
 use crate::{Layout, Variable, Writer, cell_name, names};
 use std::collections::HashSet;
@@ -8,18 +10,46 @@ use std::io::{self, Write};
 pub struct Csv<W: Write> {
     to: W,
     row: Vec<u8>,
+    /// For each member of an ensemble, its first field and its last.
+    members: Vec<[Vec<u8>; 2]>,
 }
 
 impl<W: Write> Csv<W> {
     /// Writes the header.
     pub fn new(mut to: W, layout: &Layout) -> io::Result<Self> {
         to.write_all(&header(layout)?)?;
-        Ok(Csv { to, row: Vec::new() })
+        let mut members = Vec::new();
+        if let Some(all) = &layout.members {
+            for (member, status) in all.statuses().enumerate() {
+                members.push([field(&all.name(member))?, field(status)?]);
+            }
+        }
+        Ok(Csv { to, row: Vec::new(), members })
+    }
+
+    /// Writes the rows of all members at one time, in one call of `write_all`.
+    fn record_members(&mut self, t: f64, values: &[Vec<f64>]) -> io::Result<()> {
+        self.row.clear();
+        for (member, [name, status]) in self.members.iter().enumerate() {
+            self.row.extend(name);
+            write!(self.row, ",{t:?}")?;
+            for all in values {
+                let cells = all.len() / self.members.len();
+                all[member * cells..][..cells].iter().try_for_each(|value| write!(self.row, ",{value:?}"))?;
+            }
+            self.row.push(b',');
+            self.row.extend(status);
+            self.row.push(b'\n');
+        }
+        self.to.write_all(&self.row)
     }
 }
 
 impl<W: Write> Writer for Csv<W> {
     fn record(&mut self, t: f64, values: &[Vec<f64>]) -> io::Result<()> {
+        if !self.members.is_empty() {
+            return self.record_members(t, values);
+        }
         // A number never needs quotes, so a row is formatted in place.
         self.row.clear();
         write!(self.row, "{t:?}")?;
@@ -35,18 +65,31 @@ impl<W: Write> Writer for Csv<W> {
 
 /// The first row, with its line break.
 fn header(layout: &Layout) -> io::Result<Vec<u8>> {
-    let names = names(layout);
+    let of_members = layout.members.as_ref().map(|members| [&*members.axis.name, "status"]);
+    let layout = &layout.of_one_member();
+    let names = names(layout, of_members.as_ref().map_or(&[], |names| &names[..]));
+    let of_members = &names[1 + layout.variables.len()..];
     let cells = layout.variables.iter().zip(&names[1..]).flat_map(|(variable, name)| {
         let extents = || variable.axes.iter().map(|axis| axis.len);
         (0..extents().product()).map(move |cell| cell_name(name, extents(), cell))
     });
     let mut header = csv::Writer::from_writer(Vec::new());
-    header.write_record(std::iter::once(names[0].clone()).chain(cells))?;
+    let opening = of_members.first().into_iter().chain([&names[0]]).cloned();
+    header.write_record(opening.chain(cells).chain(of_members.last().cloned()))?;
     header.into_inner().map_err(csv::IntoInnerError::into_error)
 }
 
-/// The name of the time and of each variable, such that no two columns are named alike.
-fn names(layout: &Layout) -> Vec<String> {
+/// A text as one field. A number such as `-1` is no formula, and stays as it is.
+fn field(text: &str) -> io::Result<Vec<u8>> {
+    let mut row = csv::WriterBuilder::new().buffer_capacity(64).from_writer(Vec::new());
+    row.write_record([if text.parse().is_ok_and(f64::is_finite) { text.to_owned() } else { legal(text) }])?;
+    let mut row = row.into_inner().map_err(csv::IntoInnerError::into_error)?;
+    row.pop();
+    Ok(row)
+}
+
+/// The name of the time, of each variable and of some more columns, such that no two are named alike.
+fn names(layout: &Layout, more: &[&str]) -> Vec<String> {
     let is_array = |variable: &&Variable| !variable.axes.is_empty();
     let arrays: HashSet<String> = layout.variables.iter().filter(is_array).map(|array| legal(&array.name)).collect();
     let apart_from_cells = |name: &str| {
@@ -56,6 +99,7 @@ fn names(layout: &Layout) -> Vec<String> {
     };
     let mut wanted = vec![layout.time.as_str()];
     wanted.extend(layout.variables.iter().map(|variable| variable.name.as_str()));
+    wanted.extend(more);
     names::distinct(&wanted, usize::MAX, apart_from_cells)
 }
 

@@ -1,5 +1,14 @@
 //! What a trajectory holds: its variables, their axes and the coordinates along those.
 
+/// The members of an ensemble.
+#[derive(Clone, Debug, Default)]
+pub struct MemberAxis {
+    /// The last axis of every variable, and of the coordinates that differ among the members.
+    pub axis: Axis,
+    /// For each member, why it did not reach the end.
+    pub failures: Vec<Option<String>>,
+}
+
 /// What a trajectory holds.
 #[derive(Clone, Debug, Default)]
 pub struct Layout {
@@ -17,6 +26,8 @@ pub struct Layout {
     pub carried: Vec<Variable>,
     /// Arrays that label the axes.
     pub coordinates: Vec<Coordinate>,
+    /// For an ensemble, its members.
+    pub members: Option<MemberAxis>,
 }
 
 /// A named array. Its cells are stored first index fastest.

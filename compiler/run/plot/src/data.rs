@@ -1,5 +1,6 @@
 //! Chooses what each panel shows, and keeps the records that it needs.
 
+use crate::band::Band;
 use crate::labels::labelled;
 use crate::moments::Moments;
 use crate::options::PlotOptions;
@@ -20,6 +21,8 @@ pub struct Data {
     /// For each variable, its records one after another; for one of two axes, one for each place of `moments`.
     pub values: Vec<Vec<f64>>,
     pub moments: Moments,
+    /// For an ensemble, whose median is then in `values`.
+    pub band: Option<Band>,
     views: Vec<View>,
     dates: Option<Dates>,
 }
@@ -45,6 +48,8 @@ impl Panel {
 impl Data {
     /// Fails if the options ask for what the run does not have.
     pub fn new(layout: &Layout, span: [f64; 2], options: &PlotOptions) -> Result<Data, String> {
+        let band = Band::of(layout);
+        let layout = &layout.of_one_member();
         let held = view::resolve(layout, options)?;
         let (views, variables) = layout.variables.iter().map(|variable| View::new(layout, variable, &held)).unzip();
         let drawn = Layout { variables, ..layout.clone() };
@@ -56,6 +61,7 @@ impl Data {
             dates: Dates::of(layout, span),
             layout: drawn,
             views,
+            band,
         })
     }
 
@@ -70,11 +76,14 @@ impl Data {
         for panel in &self.panels {
             for &index in panel.variables() {
                 let kept = &mut self.values[index];
-                let cells = self.views[index].cells(&values[index]);
+                let mut cells = || match &mut self.band {
+                    Some(band) => band.record(index, &values[index], &self.views[index]),
+                    None => self.views[index].cells(&values[index]).collect(),
+                };
                 if !matches!(panel, Panel::Maps(_)) {
-                    kept.extend(cells);
+                    kept.extend(cells());
                 } else if !places.is_empty() {
-                    let map: Vec<f64> = cells.collect();
+                    let map = cells();
                     kept.resize(self.moments.places() * map.len(), 0.0);
                     places.iter().for_each(|place| kept[place * map.len()..][..map.len()].copy_from_slice(&map));
                 }

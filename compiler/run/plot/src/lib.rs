@@ -3,6 +3,7 @@
 //! Scalars with the same units share a panel of time series. An array of one axis is drawn over time, and a level of one
 //! of more axes as maps at several times.
 
+mod band;
 mod bars;
 mod calendar;
 mod canvas;
@@ -59,8 +60,10 @@ impl<W: Write> Writer for Plot<W> {
     }
 
     fn finish(&mut self, failure: Option<&str>) -> io::Result<()> {
+        let caption = self.data.band.as_ref().map(band::Band::caption).unwrap_or_default();
+        let room = if caption.is_empty() { LONGEST_LABEL } else { LONGEST_LABEL / 2 };
         let ending = if failure.is_some() { " (ended early)" } else { "" };
-        let title = legible(&self.data.layout.title, LONGEST_LABEL) + ending;
+        let title = legible(&self.data.layout.title, room) + &caption + ending;
         render(&Titled { data: &self.data, title }, self.image, &mut self.to)
     }
 }

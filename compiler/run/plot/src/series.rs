@@ -30,13 +30,20 @@ const LONGEST_ENTRY: usize = 28;
 pub fn draw<B: DrawingBackend<ErrorType: 'static>>(canvas: &Canvas<B>, data: &Data, members: &[usize]) -> Drawn {
     let series: Vec<_> = members.iter().map(|&index| &data.values[index][..]).collect();
     let (x, time) = data.time_axis(Scale::linear(data.times.iter().copied()));
-    let y = vertical(&series);
+    let edges = data.band.iter().flat_map(|band| members.iter().flat_map(|&index| band.edges(index)));
+    let y = vertical(&series.iter().copied().chain(edges).collect::<Vec<_>>());
     let names = names(data, members);
     let longest = names.iter().map(|name| name.chars().count()).max().unwrap_or(0).min(LONGEST_ENTRY) as i32;
     let frame = Frame::within(canvas, &y, if names.len() > 1 { 30 + 9 * longest } else { 0 });
     for Tick { place, .. } in y.ticks() {
         let ends = [frame.pixel(0.0, place), frame.pixel(1.0, place)];
         canvas.area.draw(&PathElement::new(ends, GRID.stroke_width(canvas.zoom)))?;
+    }
+    if let Some(band) = &data.band {
+        let pixel = |record: usize, value| {
+            Some(y.place(value)).filter(|y| !y.is_nan()).map(|y| frame.pixel(x.place(data.times[record]), y))
+        };
+        members.iter().zip(COLOURS).try_for_each(|(&index, colour)| band.draw(canvas, index, colour, pixel))?;
     }
     for (values, colour) in series.iter().zip(COLOURS) {
         let places: Vec<_> = data.times.iter().zip(*values).map(|(&t, &value)| (x.place(t), y.place(value))).collect();

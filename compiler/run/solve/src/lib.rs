@@ -30,8 +30,10 @@ pub use evaluate::{EvalOptions, Evaluation, Field, Jacobian, Pattern, Point, eva
 pub use feed::{Data, DataOptions, check_data, settle_shapes};
 pub use names::find;
 pub use options::{Execution, Integration};
+pub use run::{AxisLabels, Ensemble, Members, Watch, axis_labels, units_differ};
 pub use run::{SolveOptions, Solver, Summary, Times, solver};
 pub use sink::{Sink, Trajectory};
 pub use split::{GroupSolver, GroupSummary, Split};
+pub use start::initial_state;
 pub use testing::{Mismatch, TestOptions, Verdict, test};
 pub use values::Values;

@@ -85,6 +85,12 @@ impl Program {
         self.rosenbrock.get_or_init(compile).as_ref().map_err(Error::clone)
     }
 
+    /// The code that integrates the members of an ensemble in lanes. `is_own` says which inputs differ among them.
+    pub fn members(&self, is_own: Vec<bool>) -> Result<(Executable, Lanes), Error> {
+        let made = esmc_driver::members(&self.model, &self.tape, is_own, &self.execution.request())?;
+        Ok((esmc_driver::compile_completed(made.tape, self.execution.backend, &made.request)?, made.lanes))
+    }
+
     /// Compiles all that a method needs from its first step.
     pub fn compile_for(&self, method: Method) -> Result<(), Error> {
         if method == Method::Rosenbrock {

@@ -59,6 +59,11 @@ impl Trajectory {
         Ok(&self.values[find(&names, "recorded variable", name)?])
     }
 
+    /// The values of each variable of the layout.
+    pub fn into_values(self) -> Vec<Vec<f64>> {
+        self.values
+    }
+
     /// A variable's cells in the last record; none if there is no record.
     pub fn last(&self, name: &str) -> Result<&[f64], Error> {
         let values = self.values(name)?;

@@ -243,6 +243,11 @@ impl Settings {
         Ok(())
     }
 
+    /// The cells of an input, if it has been set.
+    pub fn input(&self, input: Input) -> Option<&[f64]> {
+        self.inputs.get(&input).map(Vec::as_slice)
+    }
+
     /// The initial values that replace the document's.
     pub fn initial_values(&self) -> Blocks {
         self.states.clone().into_iter().collect()

@@ -6,8 +6,11 @@
 /// What stands between two fields.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Separator {
+    /// `,`
     Comma,
+    /// `;`
     Semicolon,
+    /// One tab.
     Tab,
     /// Any run of white space.
     Spaces,

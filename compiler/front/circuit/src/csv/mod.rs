@@ -9,5 +9,7 @@ mod read;
 mod write;
 
 pub use error::CsvError;
+pub use fields::{Separator, is_blank};
+pub use numbers::{DecimalMarks, may_group_thousands};
 pub use read::{Rows, read, read_weights};
 pub use write::row;

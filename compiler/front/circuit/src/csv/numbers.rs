@@ -25,6 +25,12 @@ pub fn number(field: &str) -> Result<f32, String> {
     }
 }
 
+/// Whether the mark between these two parts of a number could be one that groups thousands.
+pub fn may_group_thousands(whole: &str, fraction: &str) -> bool {
+    let whole = whole.trim_start_matches(['+', '-', '−']);
+    (1..=3).contains(&whole.len()) && !whole.starts_with('0') && fraction.len() == 3
+}
+
 /// The lines on which a file first uses each decimal mark.
 #[derive(Default)]
 pub struct DecimalMarks {
@@ -35,11 +41,10 @@ pub struct DecimalMarks {
 }
 
 impl DecimalMarks {
+    /// Takes note of a number on a line.
     pub fn note(&mut self, field: &str, line: usize) {
         if let Some((whole, fraction)) = field.split_once(',') {
-            let whole = whole.trim_start_matches(['+', '-']);
-            let may_group = (1..=3).contains(&whole.len()) && !whole.starts_with('0') && fraction.len() == 3;
-            self.comma_is_decimal |= !may_group;
+            self.comma_is_decimal |= !may_group_thousands(whole, fraction);
             self.comma.get_or_insert(line);
         } else if field.contains('.') {
             self.point.get_or_insert(line);

@@ -26,39 +26,55 @@ const LONGEST_STATUS: usize = 900;
 /// Linux does not cut short a write within one page, even for SIGKILL.
 const PAGE: usize = 4096;
 
+/// Dimensions, variables and attributes.
 pub struct Dataset {
+    /// The model's name.
     pub title: String,
     /// Beside `title`, `esmc_status` and `source`.
     pub attributes: Vec<Attribute>,
     /// The first is that of the records. No other is empty.
     pub dimensions: Vec<Dimension>,
+    /// Those that are recorded are in the order of the layout, which lacks only those without cells.
     pub variables: Vec<Variable>,
 }
 
+/// One dimension.
 pub struct Dimension {
+    /// Its name.
     pub name: String,
     /// 0 for that of the records.
     pub len: usize,
 }
 
+/// One variable or coordinate.
 pub struct Variable {
+    /// Its name.
     pub name: String,
     /// Positions among the dataset's, slowest first.
     pub dimensions: Vec<usize>,
+    /// Its attributes.
     pub attributes: Vec<Attribute>,
+    /// Its cells.
     pub cells: Cells,
 }
 
+/// The cells of a variable, with its last dimension fastest.
 pub enum Cells {
     /// Binary64 numbers in each record.
     Recorded,
+    /// Numbers that never change.
     Doubles(Vec<f64>),
+    /// Integers that never change.
     Ints(Vec<i32>),
+    /// Texts in UTF-8, padded with zeros to the last dimension.
     Chars(Vec<u8>),
 }
 
+/// A name and a value.
 pub enum Attribute {
+    /// With a text.
     Text(&'static str, String),
+    /// With an integer.
     Int(&'static str, i32),
 }
 

@@ -3,7 +3,7 @@
 //! Time is the first dimension, and a variable's first index is its last dimension.
 
 use super::classic::{Attribute, Cells, Dataset, Dimension, Variable};
-use crate::{Axis, Coordinate, Layout, VERSION, names};
+use crate::{Axis, Coordinate, Layout, MemberAxis, VERSION, names};
 use std::collections::HashMap;
 use unicode_normalization::UnicodeNormalization;
 
@@ -14,11 +14,15 @@ const TIME: usize = 0;
 /// The units of time that readers make dates of, and what they call them.
 const DATED_UNITS: [(&str, &str); 4] = [("s", "seconds"), ("min", "minutes"), ("h", "hours"), ("day", "days")];
 
+/// The dataset of a layout. The time is its first dimension, and its first variable.
 pub fn dataset(layout: &Layout) -> Dataset {
+    let status = layout.members.as_ref().map(MemberAxis::status_variable);
     let mut builder = Builder { layout, dimensions: Vec::new(), variables: Vec::new(), axes: HashMap::new() };
     builder.add_time();
-    let auxiliary = builder.add_coordinates();
+    let mut auxiliary = builder.add_coordinates();
     let recorded = builder.add_recorded();
+    auxiliary
+        .extend(layout.members.as_ref().zip(status.as_ref()).map(|(all, status)| builder.add_statuses(all, status)));
     builder.settle_names();
     builder.link_coordinates(&recorded, &auxiliary);
     Dataset {
@@ -109,6 +113,15 @@ impl<'a> Builder<'a> {
             recorded.push(Added { array: variable, position });
         }
         recorded
+    }
+
+    /// Says what became of each member of an ensemble, in one more auxiliary coordinate.
+    fn add_statuses(&mut self, members: &MemberAxis, status: &'a crate::Variable) -> Added<'a> {
+        let dimension = self.dimensions_of(status)[0];
+        let statuses: Vec<String> = members.statuses().map(str::to_owned).collect();
+        let mut variable = self.member_names(status.name.clone(), dimension, &statuses);
+        variable.attributes.extend(described(status));
+        Added { array: status, position: self.add(variable) }
     }
 
     /// Lists with each recorded variable the auxiliary coordinates whose axes it has. Names must be settled.

@@ -7,6 +7,12 @@
 pub(crate) mod classic;
 pub(crate) mod conventions;
 
+/// A trajectory as a dataset by the CF conventions, for a program that keeps it in another form than a file.
+pub mod cf {
+    pub use super::classic::{Attribute, Cells, Dataset, Dimension, Variable};
+    pub use super::conventions::dataset;
+}
+
 use crate::{Layout, Writer};
 use classic::Header;
 use std::fs::File;

@@ -49,6 +49,7 @@ pub fn describe(
         variables: columns.iter().map(|column| of_column(model, &interface, column)).collect(),
         carried: carried.iter().map(|&(name, probe)| variable(model, name, probe.variable(&interface))).collect(),
         coordinates,
+        members: None,
     })
 }
 
@@ -77,7 +78,7 @@ fn variable(model: &Model, name: &str, declared: &esmc_plan::Variable) -> Variab
     }
 }
 
-fn axis(model: &Model, name: &str, len: usize) -> Axis {
+pub(super) fn axis(model: &Model, name: &str, len: usize) -> Axis {
     let text = |member: &Member| match member {
         Member::Integer(code) => code.to_string(),
         Member::Text(text) => text.clone(),
@@ -91,7 +92,7 @@ fn axis(model: &Model, name: &str, len: usize) -> Axis {
 
 /// Listed values name no index set, and a length does not identify one. They lie along the set of their length that
 /// their own name is or ends with, as `grid_lon` does `lon`, and else along an axis of their own.
-fn listed_axis(model: &Model, coordinate: &model::Coordinate) -> Axis {
+pub(super) fn listed_axis(model: &Model, coordinate: &model::Coordinate) -> Axis {
     let len = coordinate.values.len();
     let fits = |set: &&model::IndexSet| {
         let stem = coordinate.name.strip_suffix(&set.name);

@@ -1,12 +1,16 @@
 //! Runs of a model: what to record and when, and the trajectory on its way to a sink.
 
 mod budgets;
+mod ensemble;
+mod labels;
 mod layout;
 mod reactions;
 mod recorder;
 mod selection;
 mod times;
 
+pub use ensemble::{Ensemble, Members, Watch};
+pub use labels::{AxisLabels, axis_labels, units_differ};
 pub use times::Times;
 
 use crate::feed::{self, Absence};

@@ -127,7 +127,7 @@ impl Named {
 }
 
 /// `u[2,3]` as `u` and its subscripts.
-fn split_subscripts(text: &str) -> Option<(&str, Vec<usize>)> {
+pub(super) fn split_subscripts(text: &str) -> Option<(&str, Vec<usize>)> {
     let (name, list) = text.strip_suffix(']')?.rsplit_once('[')?;
     Some((name, list.split(',').map(|subscript| subscript.trim().parse().ok()).collect::<Option<_>>()?))
 }

@@ -29,7 +29,7 @@ use forcing::HARMLESS;
 use std::fmt;
 
 /// By default no step is longer than this part of the run.
-const LONGEST_STEP: f64 = 0.01;
+pub const LONGEST_STEP: f64 = 0.01;
 /// A scout takes steps of up to this part of the run.
 const SCOUT_REACH: f64 = 0.125;
 /// Rounding may keep a moving state equal to a number for this part of the run.
