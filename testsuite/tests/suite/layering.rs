@@ -62,7 +62,7 @@ fn may_use(user: &str, used: &str) -> bool {
 #[test]
 fn each_crate_uses_only_the_layers_below_it() {
     let mut dependencies = dependencies();
-    dependencies.retain(|name, _| !["cli", "testsuite"].contains(&name.as_str()));
+    dependencies.retain(|name, _| !["cli", "python", "testsuite"].contains(&name.as_str()));
     assert_eq!(dependencies.len(), LAYERS.len(), "{:?}", dependencies.keys());
     for (user, all) in &dependencies {
         for used in all {
@@ -72,6 +72,9 @@ fn each_crate_uses_only_the_layers_below_it() {
 }
 
 #[test]
-fn the_command_line_uses_only_the_public_crate() {
-    assert_eq!(dependencies()["cli"], BTreeSet::from(["esmc".to_owned()]));
+fn the_command_line_and_python_use_only_the_public_crate() {
+    let dependencies = dependencies();
+    for user in ["cli", "python"] {
+        assert_eq!(dependencies[user], BTreeSet::from(["esmc".to_owned()]), "{user}");
+    }
 }
