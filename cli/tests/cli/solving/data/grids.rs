@@ -127,10 +127,12 @@ fn the_missing_value_that_reaches_a_state_is_named_and_a_harmless_one_is_not() {
 fn tests_evaluations_and_checks_read_the_files_that_are_there_and_say_when_they_do_not() {
     let assertion = json!({"variable": "c", "time": 7200, "expected": 3600 * 124, "reduce": "max"});
     let test = json!({"id": "fed", "time_span": {"start": 0, "end": 7200}, "assertions": [assertion]});
-    let case = Case::with_files(&with(gathering(hourly("in/plain.nc")), json!({"models": {"M": {"tests": [test]}}})));
+    let tested = |path: &str| with(gathering(hourly(path)), json!({"models": {"M": {"tests": [test]}}}));
+    let case = Case::with_files(&tested("in/plain.nc"));
+    case.write("lacking.esm", tested("absent.nc").to_string());
     let stands = "note: the default stands for `M.E`, since there is no file";
     assert_eq!(case.esmc("test case.esm").expect(0, &[]).err, "");
-    case.esmc("test case.esm --data S=absent.nc").expect(1, &[stands, "actual   7200"]);
+    case.esmc("test lacking.esm").expect(1, &[stands, "actual   7200"]);
 
     case.write("points.json", r#"[{"t": 7200}, {"t": -1}, {"t": 0}]"#);
     let done = case.esmc("eval case.esm --at points.json --json").expect(0, &["the default stands"]);
@@ -138,7 +140,8 @@ fn tests_evaluations_and_checks_read_the_files_that_are_there_and_say_when_they_
         ["200.0,210.0", "1.0,1.0,1.0", "[0.0,10.0"].map(|cells| done.out.replace(' ', "").find(cells).unwrap());
     assert!(places.is_sorted(), "{}", done.out);
 
-    case.esmc("check case.esm --data S=absent.nc").expect(0, &[stands]);
+    case.esmc("check lacking.esm").expect(0, &[stands]);
+    case.esmc("eval case.esm --data S=mistyped.nc").expect(1, &["[data_missing]"]);
     case.esmc("check case.esm --data S=in/levels.nc").expect(1, &["[data_shape]"]);
 }
 

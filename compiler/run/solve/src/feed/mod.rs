@@ -24,6 +24,8 @@ mod records;
 mod shapes;
 mod source;
 mod stream;
+#[cfg(test)]
+mod tests;
 mod timeline;
 
 pub use options::{Data, DataOptions};
@@ -108,6 +110,10 @@ impl Feeds {
                     feeds.feeds.push(Feed { stream, inputs, has_changed: true });
                 }
                 Err(Failure::Bad(finding)) => refusals.push(finding.label(declared.span, "the source")),
+                // Whoever names a file means it to be read, so a slip in its name must not bring in the default.
+                Err(failure) if options.given(&declared.name).is_some() => {
+                    refusals.push(failure.finding().label(declared.span, "the source"));
+                }
                 Err(failure) => {
                     let finding = failure.finding().label(declared.span, "the source");
                     absent(with_ways_out(finding, &declared.name, names[0]), &names, &mut feeds.notes);
