@@ -20,6 +20,9 @@ struct Row {
 
 pub fn apply(path: &Path, names: &Names, mechanism: &mut Mechanism, files: &mut Files) -> Result<(), Diagnostic> {
     let rows = rows(&files.read(path, None)?)?;
+    if rows.is_empty() {
+        return Err(refusal(format!("`{}` has no rows", path.display()), Span::NONE));
+    }
     let directory = Directory::new(mechanism, names);
     let mut given: HashMap<VariableId, Span> = HashMap::new();
     let mut density = None;

@@ -40,16 +40,9 @@ pub fn invalid(message: impl Into<String>, span: Span) -> Diagnostic {
 }
 
 pub fn parse(file: &Passage) -> Result<Node, Diagnostic> {
-    // JSON allows a tab wherever it allows a space, which YAML does not, and has none within a string.
     let is_json = file.text.trim_start().starts_with('{');
-    let text = if is_json { file.text.replace('\t', " ") } else { file.text.to_string() };
-    // The parser counts characters, and spans count bytes.
-    let offsets: Vec<u32> =
-        if text.is_ascii() { Vec::new() } else { text.char_indices().map(|(at, _)| at as u32).collect() };
-    let byte = |index: usize| match offsets.is_empty() {
-        true => index.min(text.len()),
-        false => offsets.get(index).map_or(text.len(), |&at| at as usize),
-    };
+    let (text, offsets) = as_yaml(&file.text, is_json);
+    let byte = |index: usize| offsets.get(index).map_or(file.text.len(), |&at| at as usize);
 
     let mut open: Vec<Open> = Vec::new();
     let mut anchors: HashMap<usize, Node> = HashMap::new();
@@ -93,6 +86,36 @@ pub fn parse(file: &Passage) -> Result<Node, Diagnostic> {
         }
     }
     root.ok_or_else(|| malformed("this file is empty", file.whole()))
+}
+
+/// The text for the parser, and the byte of the file behind each of its characters, which are what the parser counts.
+///
+/// JSON is YAML but for two things: it allows a tab wherever it allows a space, and it escapes some characters in two
+/// halves.
+fn as_yaml(original: &str, is_json: bool) -> (String, Vec<u32>) {
+    let mut text = String::new();
+    let mut offsets = Vec::new();
+    let mut is_escaped = false;
+    let mut at = 0;
+    while let Some(next) = original[at..].chars().next() {
+        let (spelled, len) = match next {
+            '\t' if is_json => (' ', 1),
+            '\\' if is_json && !is_escaped => surrogate_pair(&original[at..]).unwrap_or((next, 1)),
+            _ => (next, next.len_utf8()),
+        };
+        is_escaped = spelled == '\\' && !is_escaped;
+        text.push(spelled);
+        offsets.push(at as u32);
+        at += len;
+    }
+    (text, offsets)
+}
+
+/// The character that text such as `\ud83d\ude00` starts with, and the length of its two escapes.
+fn surrogate_pair(text: &str) -> Option<(char, usize)> {
+    let half = |start: usize| u16::from_str_radix(text.get(start..start + 6)?.strip_prefix("\\u")?, 16).ok();
+    let whole = char::decode_utf16([half(0)?, half(6)?]).next()?.ok()?;
+    (whole.len_utf16() == 2).then_some((whole, 12))
 }
 
 fn too_deep(span: Span) -> Diagnostic {
@@ -182,7 +205,7 @@ impl Node {
     /// The text under a key that is a comment.
     pub fn comment(&self, key: &str) -> Option<&str> {
         let Content::Map(children) = &self.content else { return None };
-        children.chunks_exact(2).find(|pair| pair[0].text() == Ok(key))?[1].text().ok()
+        children.chunks_exact(2).find(|pair| pair[0].text() == Ok(key) && !pair[1].is_null())?[1].text().ok()
     }
 
     pub fn fields(&self) -> Result<Fields<'_>, Diagnostic> {

@@ -113,6 +113,15 @@ fn version_0_is_converted_from_molecules_however_it_is_saved() {
 }
 
 #[test]
+fn json_may_escape_any_character_and_places_still_hold() {
+    let text = r#"{"version": "1.0.0", "species": [{"name": "A", "__description": "\u00e9\ud83d\ude00 \\ud83d\\ude00"}],
+"reactions": [{"type": "FIRST_ORDER_LOSS", "reactants": [{"name": "A"}]}]}"#;
+    assert_eq!(import(&[("m.json", text)]).json["species"]["A"]["description"], r"é😀 \ud83d\ude00");
+    assert_refused(&[("m.json", &text.replace("FIRST", "SECOND"))], &["m.json:2:24"]);
+    assert_refused(&[("m.json", text), ("c.csv", "\n")], &["has no rows"]);
+}
+
+#[test]
 fn the_density_follows_the_temperature_unless_another_is_given() {
     let text = version_1(&["ARRHENIUS, reactants: [A, M], products: []"]);
     let with_density = |density: f64| {
