@@ -135,3 +135,14 @@ fn a_budget_on_a_grid_has_the_other_components_and_their_factors() {
     assert_budget(&folder.read("b.csv"), &[budget(4.5), budget(6.0)].concat());
     assert_near(&last_row(&folder.run("esmc run grid.esm --span 9 --vars 'rate(R4)'")), &[2.0, 4.0]);
 }
+
+#[test]
+fn a_split_run_has_a_budget_that_closes() {
+    let folder = imported();
+    on_a_grid(&folder);
+    // Strang's order gives half of the source, lets `A` decay for a second, and gives the other half.
+    let each = -(6.0 + 4.5) * (1.0 - (-6.0_f64).exp()) / 3.0;
+    folder
+        .run("esmc run grid.esm --split Source --split box --split-step 1 --points 2 --budget A --budget-output b.csv");
+    assert_budget(&folder.read("b.csv"), &[("Source", 9.0), ("R1", each), ("R2", each), ("R3", each), ("", 0.0)]);
+}

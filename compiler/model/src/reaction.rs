@@ -1,7 +1,6 @@
 //! Reactions, as their documents list them.
 
 use crate::ids::{ComponentId, ExprId, VarId};
-use crate::model::Model;
 use esmc_source::Span;
 
 /// One reaction. It only describes: the equations of its species hold its effect already.
@@ -25,21 +24,6 @@ pub struct Reaction {
     pub speed: ExprId,
     /// The reaction in its document.
     pub span: Span,
-}
-
-impl Reaction {
-    /// Its name, or else its equation.
-    pub fn caption(&self, model: &Model) -> String {
-        let participant = |&Participant { species, stoichiometry }: &Participant| {
-            let name = model.variables[species].name.rsplit('.').next().unwrap_or_default();
-            if stoichiometry == 1.0 { name.to_owned() } else { format!("{stoichiometry} {name}") }
-        };
-        let side = |side: &[Participant]| match side {
-            [] => "nothing".to_owned(),
-            _ => Vec::from_iter(side.iter().map(participant)).join(" + "),
-        };
-        self.name.clone().unwrap_or_else(|| format!("{} -> {}", side(&self.substrates), side(&self.products)))
-    }
 }
 
 /// A substrate or a product of a reaction.

@@ -4,7 +4,9 @@
 //! compiled as if they did not exist.
 
 mod budget;
+mod caption;
 mod rates;
 
 pub use budget::{Account, Contributor, add_budget};
+pub use caption::caption;
 pub use rates::{Quantity, add_rate, add_scales};

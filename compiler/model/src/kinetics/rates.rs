@@ -1,5 +1,6 @@
 //! `rate(R)` and `scale(R)`.
 
+use super::caption::caption;
 use crate::events::added::blank;
 use crate::terms::Leaf;
 use crate::{Array, Equation, ExprId, Model, Node, Op, Reaction, VarId, VariableKind};
@@ -50,7 +51,7 @@ pub fn add_rate(model: &mut Model, position: usize) -> VarId {
     let mut variable = blank(model, name, VariableKind::Unknown, like, span);
     variable.component = component;
     variable.units = variable.units.zip(model.domain.time_units.as_ref()).map(|(amount, time)| per(&amount, time));
-    variable.description = Some(format!("The rate of {}", reaction.caption(model)));
+    variable.description = Some(format!("The rate of {}", caption(model, reaction)));
     let id = model.variables.push(variable);
     let lhs = model.exprs.add(Node::Var(id), span);
     model.equations.push(Equation::new(lhs, speed, component, span));
@@ -75,7 +76,7 @@ pub fn add_scales(model: &mut Model, positions: &[usize]) {
         variable.component = component;
         variable.units = Some("1".to_owned());
         variable.default = Some(Array::scalar(1.0));
-        variable.description = Some(format!("A factor on the rate of {}", reaction.caption(model)));
+        variable.description = Some(format!("A factor on the rate of {}", caption(model, reaction)));
         let id = model.variables.push(variable);
         let factor = model.exprs.add(Node::Var(id), span);
         model.reactions[position].speed = model.exprs.add(Node::Apply(Op::Mul, vec![factor, speed]), span);

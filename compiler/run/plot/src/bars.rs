@@ -20,6 +20,7 @@ const LONGEST_NAME: usize = 46;
 // In pixels.
 const WIDTH: u32 = 960;
 const NAMES: i32 = 380;
+const AMOUNTS: i32 = 100;
 const ROW: i32 = 24;
 const ABOVE: i32 = 46;
 const BELOW: i32 = 62;
@@ -103,7 +104,8 @@ impl Panel {
         let pen = INK.stroke_width(canvas.zoom);
         let text = |size, horizontal| canvas.font(size).pos(Pos::new(horizontal, VPos::Center));
         let bottom = (top + self.height() - BELOW) * zoom;
-        let frame = Frame { left: NAMES * zoom, right: (WIDTH as i32 - 40) * zoom, top: (top + ABOVE) * zoom, bottom };
+        let frame =
+            Frame { left: NAMES * zoom, right: (WIDTH as i32 - AMOUNTS) * zoom, top: (top + ABOVE) * zoom, bottom };
         let scale = Scale::linear(self.bars.iter().map(|bar| bar.amount).chain([0.0])).padded();
         let x_of = |amount: f64| frame.pixel(scale.place(amount), 0.0).0;
 
@@ -113,6 +115,9 @@ impl Panel {
             let [left, right] = [bar.amount.min(0.0), bar.amount.max(0.0)].map(x_of);
             area.draw(&Rectangle::new([(left, middle - 8 * zoom), (right, middle + 8 * zoom)], bar.colour.filled()))?;
             area.draw_text(&bar.name, &text(15, HPos::Right), (frame.left - 8 * zoom, middle))?;
+            // A fast cycle often dwarfs the terms that decide the change.
+            let amount = format!("{:+.2e}", bar.amount);
+            area.draw_text(&amount, &text(15, HPos::Left), (frame.right + 8 * zoom, middle))?;
         }
         area.draw(&PathElement::new([(x_of(0.0), frame.top), (x_of(0.0), bottom)], pen))?;
         frame.draw_across(canvas, Ruler { scale: &scale, name: &self.axis })

@@ -4,7 +4,7 @@ use super::layout;
 use super::selection::Named;
 use esmc_data::{Budget, BudgetTerm};
 use esmc_model::Model;
-use esmc_model::kinetics::{Account, Contributor};
+use esmc_model::kinetics::{Account, Contributor, caption};
 use esmc_runtime::{Error, Instance};
 use std::ops::Range;
 
@@ -94,7 +94,7 @@ fn term(model: &Model, contributor: Contributor) -> BudgetTerm {
     BudgetTerm {
         component: model.components[component].name.clone(),
         reaction: reaction.map(|reaction| reaction.id.clone()),
-        description: reaction.map(|reaction| reaction.caption(model)).unwrap_or_default(),
+        description: reaction.map(|reaction| caption(model, reaction)).unwrap_or_default(),
         cells: Vec::new(),
     }
 }
