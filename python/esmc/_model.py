@@ -22,6 +22,7 @@ from ._variables import Variable, by_name
 from ._verdicts import Verdict
 
 FILES = ("output", "plot", "plot_at", "plot_near", "plot_times", "budget_output")
+TIMES = ("span", "every", "times", "max_step", "split_step")
 # A model keeps the code of this many sets of keywords, and a process this many models that it has unpickled.
 KEPT = 8
 
@@ -265,6 +266,8 @@ class Model:
     def _solver(
         self, options: dict[str, Any], names: list[str], is_for_ensembles: bool, progress: Progress
     ) -> _native.Solver:
+        for name in TIMES:
+            _refuse_dates(name, options.get(name))
         # A name that the model does not declare, such as `scale(R1)`, changes what is compiled.
         added = sorted(name for name in names if name not in self._inputs.settable)
         # The file of a restart is read with the compiling, and may have changed since.
@@ -293,6 +296,13 @@ def _take(options: dict[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
     """Takes some keywords out of `options`, and gives those that have a value."""
     taken = {name: options.pop(name, None) for name in names}
     return {name: value for name, value in taken.items() if value is not None}
+
+
+def _refuse_dates(name: str, value: object) -> None:
+    """NumPy would hand over a date or a duration as its count of nanoseconds."""
+    parts = value if isinstance(value, list | tuple) else [value]
+    if any(getattr(getattr(part, "dtype", None), "kind", "") in ("m", "M") for part in parts):
+        raise refusal(f"`{name}` takes numbers in the model's unit of time, and no dates or durations")
 
 
 def _key(arguments: object) -> bytes | None:

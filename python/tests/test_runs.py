@@ -1,5 +1,7 @@
 import os
+import re
 import signal
+import subprocess
 import sys
 import threading
 import types
@@ -21,8 +23,10 @@ def gridded():
 
 
 def test_a_run_is_a_dataset_along_the_time():
-    data = esmc.load(decay()).run(span=(1, 3), every=0.5, set={"k": 2, "M.c": 3}, vars=["c", "loss"], reltol=1e-9)
+    same = {"vars": ["c", "loss"], "reltol": 1e-9}
+    data = esmc.load(decay()).run(span=(1, 3), every=0.5, set={"k": 2, "M.c": 3}, **same)
     assert list(data) == ["M.c", "M.loss"] and list(data["t"]) == [1, 1.5, 2, 2.5, 3]
+    assert data.identical(esmc.load(decay()).run(span=[1, 3], times=data["t"], set={"k": 2, "c": 3}, **same))
     np.testing.assert_allclose(data["M.loss"], 6 * np.exp(-2 * (data["t"] - 1)), rtol=1e-7)
 
 
@@ -74,6 +78,7 @@ def test_a_result_starts_another_run(gridded):
         ({"vars": ["w"]}, "no variable `w`"),
         ({"every": 1, "points": 3}, "only one of"),
         ({"points": -1}, "`points` must be"),
+        ({"every": np.timedelta64(1, "ns")}, "no dates or durations"),
         ({"threads": 0}, "thread"),
         ({"method": "euler"}, "one of 'auto'"),
         ({"rtol": 1e-3}, "no keyword `rtol`"),
@@ -150,3 +155,12 @@ def test_a_run_is_split_or_takes_some_components_alone():
     split = river.run(times=400, split=["River", ["Decay"]], split_step=100)["River.c"]
     assert 1e-9 < abs(split - whole).max() < 1e-3
     np.testing.assert_allclose(river.run(times=2e4, only="Decay", set={"c": 1})["River.c"], np.exp(-1), rtol=1e-5)
+
+
+def test_every_flag_of_the_command_is_a_keyword():
+    command = [os.environ.get("ESMC", "esmc"), "run", "--help"]
+    usage = subprocess.run(command, check=True, capture_output=True, text=True).stdout
+    flags = {flag.replace("-", "_") for flag in re.findall(r"^ +(?:-\w, )?--?([\w-]+)", usage, re.MULTILINE)}
+    assert flags - {"help", "ensemble", "set"} == set(esmc._keywords.Run.__annotations__)
+    # The compiled side knows each, or it would refuse it.
+    esmc.load(decay()).run(**dict.fromkeys(esmc._keywords.Run.__annotations__) | {"span": 1})

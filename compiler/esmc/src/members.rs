@@ -13,6 +13,8 @@ use std::path::Path;
 const MOST_BYTES: u64 = 1 << 30;
 /// The header is looked for among so many lines.
 const OPENING_LINES: usize = 100;
+/// What a spreadsheet calls the row under a table.
+const SUMS: [&str; 3] = ["total", "grand total", "sum"];
 /// The most characters of a field that a message repeats.
 const MOST_SHOWN: usize = 40;
 
@@ -21,6 +23,12 @@ struct Line<'a> {
     /// Counted from 1.
     number: usize,
     text: &'a str,
+}
+
+/// The model's states and inputs.
+struct Declared<'a> {
+    variables: Vec<&'a Variable>,
+    names: Names,
 }
 
 /// What one column holds.
@@ -60,8 +68,24 @@ pub fn read(path: &Path, interface: &Interface) -> Result<Members, Diagnostic> {
         return Err(finding.advise("name parameters and states in one row, and give each member a row of its values"));
     };
     let rows = lines.filter(|line| line.number > header.number);
-    parse(separator, header, rows, interface)
+    let title = opening.iter().copied().take_while(|line| line.number < header.number);
+    let declared = Declared::of(interface);
+    check_title(separator, title, header, &declared)
+        .and_then(|()| parse(separator, header, rows, &declared))
         .map_err(|Mistake { line, cause }| wrong(format!("`{file}`, line {line}: {cause}")))
+}
+
+/// If a line above names a variable, that is the header, and what was taken for it is a row of units or of words.
+fn check_title<'a>(
+    separator: Separator,
+    mut title: impl Iterator<Item = Line<'a>>,
+    header: Line,
+    declared: &Declared,
+) -> Result<(), Mistake> {
+    let names_variable = |line: &Line| fields(separator, *line).iter().any(|field| declared.find(field).is_some());
+    let Some(above) = title.find(names_variable) else { return Ok(()) };
+    let cause = format!("it has no numbers for the header on line {}; units go there, as in `T (K)`", above.number);
+    Err(Mistake { line: header.number, cause })
 }
 
 fn text_of(path: &Path) -> Result<String, Box<dyn std::error::Error>> {
@@ -104,10 +128,10 @@ fn parse<'a>(
     separator: Separator,
     header: Line,
     rows: impl Iterator<Item = Line<'a>>,
-    interface: &Interface,
+    declared: &Declared,
 ) -> Result<Members, Mistake> {
     let headings = fields(separator, header);
-    let mut columns = columns(&headings, interface).map_err(|cause| Mistake { line: header.number, cause })?;
+    let mut columns = columns(&headings, declared).map_err(|cause| Mistake { line: header.number, cause })?;
     let mut marks = DecimalMarks::default();
     let mut points = Points::default();
     let mut count = 0;
@@ -141,19 +165,16 @@ fn parse<'a>(
 }
 
 /// The members' names are under `member`, or in a first column without a heading, where a data frame has its index.
-fn columns(headings: &[&str], interface: &Interface) -> Result<Vec<Column>, String> {
-    let states = interface.states.iter().map(|state| &state.variable);
-    let variables: Vec<&Variable> = states.chain(interface.inputs.iter().map(|input| &input.variable)).collect();
-    let names = Names::new(variables.iter().map(|variable| &*variable.name));
+fn columns(headings: &[&str], declared: &Declared) -> Result<Vec<Column>, String> {
     let labelled = headings.iter().position(|heading| heading.eq_ignore_ascii_case("member"));
     let labelled = labelled.or(headings[0].is_empty().then_some(0));
 
     let mut columns = Vec::new();
     for (position, &heading) in headings.iter().enumerate() {
-        let (name, units) = split_units(heading).filter(|_| names.get(heading).is_none()).unwrap_or((heading, ""));
-        let declared = names.get(name.split('[').next().unwrap_or(name)).map(|found| &*variables[found].units);
-        if let Some(declared) = declared.filter(|&declared| !units.is_empty() && units != declared) {
-            return Err(format!("`{name}` is given in `{units}`, and the model's units for it are `{declared}`"));
+        let (name, units) = split_units(heading).filter(|_| declared.find(heading).is_none()).unwrap_or((heading, ""));
+        let wanted = declared.find(name.split('[').next().unwrap_or(name)).map(|variable| &*variable.units);
+        if let Some(wanted) = wanted.filter(|&wanted| !units.is_empty() && units != wanted) {
+            return Err(format!("`{name}` is given in `{units}`, and the model's units for it are `{wanted}`"));
         }
         columns.push(match name {
             _ if labelled == Some(position) => Column::Names(Vec::new()),
@@ -170,6 +191,18 @@ fn split_units(heading: &str) -> Option<(&str, &str)> {
     between(" (", ')').or_else(|| between(" [", ']')).map(|(name, units)| (name.trim(), units.trim()))
 }
 
+impl<'a> Declared<'a> {
+    fn of(interface: &'a Interface) -> Self {
+        let states = interface.states.iter().map(|state| &state.variable);
+        let variables: Vec<_> = states.chain(interface.inputs.iter().map(|input| &input.variable)).collect();
+        Declared { names: Names::new(variables.iter().map(|variable| &*variable.name)), variables }
+    }
+
+    fn find(&self, name: &str) -> Option<&'a Variable> {
+        self.names.get(name).map(|position| self.variables[position])
+    }
+}
+
 impl Points {
     fn note(&mut self, cell: &str, line: usize) {
         if let Some((whole, fraction)) = cell.split_once('.') {
@@ -183,6 +216,9 @@ impl Column {
     fn push(&mut self, cell: &str) -> Result<(), String> {
         let shown = || cell.chars().take(MOST_SHOWN).collect::<String>();
         match self {
+            Column::Names(_) if SUMS.iter().any(|word| cell.eq_ignore_ascii_case(word)) => {
+                return Err(format!("{cell:?} looks like a sum of the members; remove the row, or rename the member"));
+            }
             Column::Names(names) => names.push(cell.replace("\"\"", "\"")),
             Column::Empty if cell.is_empty() => {}
             Column::Empty => return Err(format!("{:?} is in a column that has no heading", shown())),

@@ -119,6 +119,8 @@ fn the_table_is_read_as_spreadsheets_save_it() {
         ("k;c\n1.234;2\n", "decimals or thousands"),
         ("k,c\n0,5,2\n", "it has 3 fields"),
         ("k (degC),c\n1,2\n", "given in `degC`"),
+        ("k,c\nK,k\n1,2\n", "line 2: it has no numbers"),
+        ("member,k\na,1\nTotal,1\n", "sum of the members"),
         ("k,M.k\n1,2\n", "twice"),
         ("member,k\na,1\na,2\n", "two members are named `a`"),
         ("kk,c\n1,2\n", "no parameter, forcing or state `kk`"),
@@ -144,9 +146,13 @@ fn a_signal_keeps_the_members_that_are_done() {
     let case = Case::new(&document("x=1 v=0", "k=1", "(D x) = v; (D v) = (- (* k x))"));
     case.write("members.csv", "k\n0\n1e20\n0\n");
     let program = env!("CARGO_BIN_EXE_esmc");
-    let words =
-        format!("--preserve-status 1.5 {program} run case.esm --ensemble members.csv --times 1000 --method tsit45");
-    let rows = case.execute("timeout", &words).expect(143, &["2 of 3 members"]).members();
+    let after = |seconds: f64| {
+        let run = "run case.esm --ensemble members.csv --times 1000 --method tsit45";
+        case.execute("timeout", &format!("--preserve-status {seconds} {program} {run}"))
+    };
+    // On a busy machine, an early signal comes before the first member is done.
+    let done = [0.5, 2.0, 8.0, 32.0].into_iter().map(after).find(|done| !done.out.is_empty()).unwrap();
+    let rows = done.expect(143, &["2 of 3 members"]).members();
     assert_eq!((rows[0].numbers[2], &*rows[0].status), (1.0, "complete"));
     assert!(rows[1..].iter().all(|row| row.status.contains("interrupted")), "{rows:?}");
 }
