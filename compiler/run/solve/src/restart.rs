@@ -112,10 +112,15 @@ impl Output {
         }
         let times = self.stored.file.all_numbers(&name)?;
         let record = times.iter().rposition(|&time| at.is_none_or(|at| at == time));
-        record.map(|record| (record, times[record])).ok_or_else(|| match (at, times.last()) {
+        let record = record.ok_or_else(|| match (at, times.last()) {
             (Some(at), Some(last)) => self.refusal(&format!("it has no record at t = {at:?}; its last is at {last:?}")),
             _ => self.refusal("it has no records"),
-        })
+        })?;
+        let time = times[record];
+        if times[..record].contains(&time) {
+            return Err(self.refusal(&format!("it has several records at t = {time:?}, as an ensemble's output does")));
+        }
+        Ok((record, time))
     }
 
     /// The cells of a variable in a record, first index fastest, if it was recorded.

@@ -23,6 +23,9 @@ fn a_restart_goes_on_as_the_whole_run_would_with_what_events_had_set() {
     case.refuses("--restart first.nc --span 3.5,7", &["no record at t = 3.5"]);
     case.refuses("--restart first.nc --span 7 -o first.nc", &["it is an input"]);
 
+    case.write("twice.csv", "member,t,M.c\n1,3,3\n2,3,4\n");
+    case.refuses("--restart twice.csv --span 7", &["several records at t = 3.0"]);
+
     case.esmc("run case.esm --times 1 --vars c -o part.nc").expect(0, &[]);
     case.refuses("--restart part.nc --span 7", &["the state `M.u` was not recorded"]);
     let narrow = json!({"index_sets": {"x": {"size": 2}}, "models": {"M": {"variables": {"u": {"default": 0}}}}});
