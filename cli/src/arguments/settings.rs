@@ -33,9 +33,9 @@ fn setting(text: &str) -> Result<(String, Given), String> {
 
 /// Both a path and a variable may have a colon, so the files that exist decide where one ends.
 fn in_file(text: &str) -> Result<Given, String> {
-    let splits = text.match_indices(':').map(|(at, _)| (&text[..at], &text[at + 1..]));
+    let mut splits = text.match_indices(':').map(|(at, _)| (&text[..at], &text[at + 1..]));
     let is_whole = Path::new(text).exists();
-    match splits.clone().find(|(path, _)| Path::new(path).exists()).or(splits.last()).filter(|_| !is_whole) {
+    match splits.clone().find(|(path, _)| Path::new(path).exists()).or(splits.next_back()).filter(|_| !is_whole) {
         Some((path, variable)) => Ok(Given::Variable(path.into(), variable.to_owned())),
         None if matches!(Format::of(Path::new(text)), Some(Format::NetCdf | Format::Zarr | Format::Csv)) => {
             Err(format!("name a variable of the file, as in @{text}:T"))
