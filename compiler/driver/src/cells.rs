@@ -74,7 +74,7 @@ pub fn cell_integrator(
     };
     let integrator = IntegratorTape { tape: passes::complete(tape, &cell_request, log)?, lanes, request: cell_request };
 
-    let mut grid = passes::adapt(&grid, &Request { stepper: Some(Caller::Host), ..request.clone() }, log)?;
+    let mut grid = passes::adapt(&grid, &Request { stepper: Some(Caller::Lanes), ..request.clone() }, log)?;
     keep_only(&mut grid.tape, |call| [&Call::Signals, &coefficients.call].contains(&call));
     grid.tape = passes::complete(grid.tape, request, log)?;
     Ok(Some(CellIntegrator { family, grid, coefficients, integrator }))

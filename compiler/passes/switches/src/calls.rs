@@ -3,6 +3,7 @@
 use crate::clocks::{self, Reading};
 use crate::due::Instant;
 use crate::enclose::{Encloser, Ports};
+use crate::gentle::Leniency;
 use crate::layout::{Caller, Clock, Layout, Site};
 use crate::number::{Builder, Number};
 use crate::sites::{Found, Search, Sites};
@@ -55,7 +56,7 @@ pub fn add(builder: Builder, caller: Caller) -> Layout {
     let signals =
         add_sites(builder, Call::Signals, &[window], &["marks", "jumps", "bends", "sizes", "values"], sites.signals);
     add_due(&mut encloser, &roots.conditions);
-    if caller == Caller::Host {
+    if matches!(caller, Caller::Host | Caller::Lanes) {
         return Layout { signals, ..Layout::default() };
     }
 
@@ -102,8 +103,12 @@ fn add_clocks<'t>(encloser: &mut Encloser<'t>, live: &[Value]) -> Vec<Clock> {
 
 /// Events come first, so that a site that both they and the rates read counts as theirs.
 fn find_sites<'t>(encloser: &mut Encloser<'t>, roots: &Roots, caller: Caller) -> Sites<'t> {
-    let switches = caller != Caller::Host;
-    let mut sites = Sites::default();
+    let switches = matches!(caller, Caller::Own | Caller::Splitter);
+    let mut sites = Sites::new(match caller {
+        Caller::Host => Leniency::None,
+        Caller::Lanes => Leniency::Kinks,
+        Caller::Own | Caller::Splitter => Leniency::Comparisons,
+    });
     for &condition in &roots.conditions {
         sites.search(encloser, condition, Search { triggers: true, switches });
     }

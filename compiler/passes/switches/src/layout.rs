@@ -11,6 +11,8 @@ pub enum Caller {
     Own,
     /// A split run, which needs those for its events alone, since each group watches its own rates.
     Splitter,
+    /// A group of such a run in lanes. It is told the stops in time, and finds the kinks of gridded data by itself.
+    Lanes,
 }
 
 /// What the cells of the calls' results stand for.

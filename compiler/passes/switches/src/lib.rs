@@ -20,6 +20,7 @@ mod calls;
 mod clocks;
 mod due;
 mod enclose;
+mod gentle;
 mod interval;
 mod layout;
 mod number;

@@ -1,9 +1,10 @@
 //! Finds the signals and the switches that some values depend on.
 //!
 //! The walk goes through what follows the state. Where it meets something that follows the time alone, that is a
-//! signal.
+//! signal, unless it is [gentle](crate::gentle).
 
 use crate::enclose::{Encloser, Enclosure, Follows};
+use crate::gentle::{Gentleness, Leniency};
 use crate::layout::Site;
 use crate::number::Number;
 use esmc_tape::{Def, Expr, Extent, Fold, Node, Rule, Shape, Statement, Value, deep};
@@ -49,16 +50,26 @@ struct Scope {
 }
 
 /// All that the searches so far have found.
-#[derive(Default)]
 pub struct Sites<'t> {
     pub signals: Vec<Found<'t>>,
     pub switches: Vec<Found<'t>>,
     seen_values: FxHashSet<Value>,
     /// Each with what binds its indices, if it has any.
     seen_exprs: FxHashSet<(Expr, Option<Scope>)>,
+    gentleness: Gentleness,
 }
 
 impl<'t> Sites<'t> {
+    pub fn new(leniency: Leniency) -> Self {
+        Sites {
+            signals: Vec::new(),
+            switches: Vec::new(),
+            seen_values: FxHashSet::default(),
+            seen_exprs: FxHashSet::default(),
+            gentleness: Gentleness::new(leniency),
+        }
+    }
+
     /// Adds what lies under a value. What an earlier search found is not added again.
     pub fn search(&mut self, encloser: &mut Encloser<'t>, value: Value, search: Search) {
         let follows = encloser.value_follows(value);
@@ -67,7 +78,7 @@ impl<'t> Sites<'t> {
         }
         encloser.within(value, |encloser, statement| {
             let mut place = Place { value, statement, reductions: Vec::new(), search };
-            if follows == Follows::Time {
+            if follows == Follows::Time && !self.is_gentle(encloser, &place, None) {
                 let cell = encloser.cell(value, &encloser.builder.axes(&statement.shape));
                 return self.add_signal(encloser, &place, cell);
             }
@@ -99,11 +110,12 @@ impl<'t> Sites<'t> {
                 || node.operands().iter().all(|&sub| encloser.follows(sub) == Follows::Nothing))
         {
             self.search(encloser, value, place.search);
-        } else if follows == Follows::Time {
+        } else if follows == Follows::Time && !self.is_gentle(encloser, place, Some(expr)) {
             let signal = encloser.expr(expr);
             return self.add_signal(encloser, place, signal);
         }
         if place.search.switches
+            && follows == Follows::State
             && let Some(may_flip) = encloser.may_flip(expr)
         {
             self.switches.push(found(encloser, place, vec![may_flip.number()]));
@@ -115,6 +127,11 @@ impl<'t> Sites<'t> {
         }
         deep(|| node.operands().into_iter().for_each(|operand| self.visit(encloser, place, operand)));
         place.reductions.truncate(depth);
+    }
+
+    /// Whether the walk goes on into what follows the time alone, to watch only its parts that read no gridded data.
+    fn is_gentle(&mut self, encloser: &mut Encloser<'t>, place: &Place, expr: Option<Expr>) -> bool {
+        !place.search.triggers && self.gentleness.holds(encloser, place.value, expr)
     }
 
     /// A signal that can have no mark, such as the time itself, needs no watching.
