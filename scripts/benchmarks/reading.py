@@ -39,7 +39,7 @@ with netCDF4.Dataset('field.nc', 'w') as file:
         field.scale_factor, field.add_offset = 1e-4, 1.5
     cells = np.random.default_rng(0).uniform(1, 2, shape).round(3)
     for record in range({records}):
-        field[record] = cells
+        field[record] = np.roll(cells, record)
 """
 
 READ = """

@@ -170,9 +170,8 @@ impl File {
         if count > MOST_CELLS {
             return Err(format!("{count} cells are asked for, and the limit is {MOST_CELLS}").into());
         }
-        // `vec!` would end the process where there is no room.
-        Vec::<f64>::new().try_reserve_exact(count).map_err(|_| format!("there is no memory for {count} cells"))?;
-        let mut cells = vec![0.0; count];
+        let mut cells = Vec::new();
+        cells.try_reserve_exact(count).map_err(|_| format!("there is no memory for {count} cells"))?;
         if count == 0 {
             return Ok(cells);
         }

@@ -9,6 +9,8 @@ use std::ops::Range;
 const CHEAP_GAP: usize = 4096;
 /// Cells are transposed this many rows at a time, so that the lines which are being read stay in the cache.
 const TILE: usize = 32;
+/// A whole field is transposed this many columns at a time, which are a cache line of single precision.
+const BAND: usize = 16;
 
 /// The indices that are wanted along one dimension, counted from 0.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -105,13 +107,18 @@ impl Walk<'_> {
         position * self.stride_in_result
     }
 
+    fn has_bands(&self) -> bool {
+        matches!(self.pick, Pick::Span(range) if range.len() >= BAND) && self.stride_in_box == 1
+    }
+
     fn tiles(&self) -> impl Iterator<Item = Stretch> {
         self.stretch.clone().step_by(TILE).map(|start| start..self.stretch.end.min(start + TILE))
     }
 }
 
-/// Copies some stretches of the picks from a block that covers `ranges` to their places among all picked cells.
-pub fn scatter(block: &Block, ranges: &[Range<usize>], picks: &[Pick], stretches: &[Stretch], cells: &mut [f64]) {
+/// Copies some stretches of the picks from a block that covers `ranges` to their places among all picked cells, which
+/// are empty before the first block.
+pub fn scatter(block: &Block, ranges: &[Range<usize>], picks: &[Pick], stretches: &[Stretch], cells: &mut Vec<f64>) {
     let walk = |axis: usize| Walk {
         pick: &picks[axis],
         stretch: stretches[axis].clone(),
@@ -119,9 +126,22 @@ pub fn scatter(block: &Block, ranges: &[Range<usize>], picks: &[Pick], stretches
         stride_in_box: ranges[axis + 1..].iter().map(Range::len).product(),
         stride_in_result: picks[..axis].iter().map(Pick::count).product(),
     };
-    // The innermost two loops are along the axis that is dense in the result, and the one that is dense in the box.
     let (mut walks, mut long): (Vec<Walk>, Vec<Walk>) =
         (0..picks.len()).map(walk).partition(|walk| walk.stretch.len() == 1);
+    let is_whole = stretches.iter().zip(picks).all(|(stretch, pick)| stretch.len() == pick.count());
+    if let [others @ .., last] = &long[..]
+        && is_whole
+        && last.has_bands()
+    {
+        let rows = row_starts(walks.iter().chain(others), last.source(0));
+        return match block {
+            Block::Single(block) => append_columns(block, &rows, last.stretch.len(), cells),
+            Block::Double(block) => append_columns(block, &rows, last.stretch.len(), cells),
+        };
+    }
+
+    cells.resize(picks.iter().map(Pick::count).product(), 0.0);
+    // The innermost two loops are along the axis that is dense in the result, and the one that is dense in the box.
     if long.len() > 2 {
         walks.extend(long.drain(1..long.len() - 1));
     }
@@ -129,6 +149,29 @@ pub fn scatter(block: &Block, ranges: &[Range<usize>], picks: &[Pick], stretches
     match block {
         Block::Single(block) => copy(&walks, block, cells),
         Block::Double(block) => copy(&walks, block, cells),
+    }
+}
+
+/// Where in the box each row starts, with the first of the walks fastest.
+fn row_starts<'a>(walks: impl Iterator<Item = &'a Walk<'a>>, first: usize) -> Vec<usize> {
+    walks.fold(vec![first], |starts, walk| {
+        let offsets = walk.stretch.clone().map(|at| walk.source(at));
+        offsets.flat_map(|offset| starts.iter().map(move |start| start + offset)).collect()
+    })
+}
+
+/// The usual case, of one box with long rows. It takes half the time of [`copy`], since the result is written once and
+/// in order, and each band is packed so that it stays in the cache.
+fn append_columns<T: Copy + Into<f64>>(block: &[T], rows: &[usize], width: usize, cells: &mut Vec<f64>) {
+    let mut band: Vec<[T; BAND]> = Vec::with_capacity(rows.len());
+    for done in (0..width).step_by(BAND) {
+        // The last band overlaps the one before it.
+        let start = done.min(width - BAND);
+        band.clear();
+        band.extend(rows.iter().map(|row| block[row + start..].first_chunk().expect("a row is within the box")));
+        for column in done - start..BAND {
+            cells.extend(band.iter().map(|row| row[column].into()));
+        }
     }
 }
 
@@ -166,5 +209,23 @@ mod tests {
     fn a_stretch_stays_within_a_chunk_unless_it_has_no_gaps() {
         let rows = Pick::List(vec![1, 8, 10, 19, 28, 29, 30, 31, 33, 5000]);
         assert_eq!(split(&rows, 10), [0..2, 2..4, 4..8, 8..9, 9..10]);
+    }
+
+    #[test]
+    fn cells_come_with_the_first_index_fastest_at_any_width() {
+        // Each cell holds its own indices, as pairs of digits.
+        let label = |indices: [usize; 4]| indices.iter().fold(0.0, |label, &index| 100.0 * label + index as f64);
+        for width in [2, BAND - 1, BAND, 2 * BAND + 3] {
+            let ranges = [4..7, 1..6, 2..5, 3..3 + width];
+            let singles = ranges.clone().map(|range| range.map(|index| index..index + 1).collect());
+            let block = combinations(&singles).map(|cell| label(std::array::from_fn(|axis| cell[axis].start)));
+            let picks = [Pick::one(5), Pick::List(vec![1, 2, 5]), Pick::Span(2..5), Pick::Span(3..3 + width)];
+            let stretches = picks.each_ref().map(|pick| 0..pick.count());
+            let mut cells = Vec::new();
+            scatter(&Block::Double(block.collect()), &ranges, &picks, &stretches, &mut cells);
+
+            let expected = (0..9 * width).map(|at| label([5, [1, 2, 5][at % 3], 2 + at / 3 % 3, 3 + at / 9]));
+            assert_eq!(cells, expected.collect::<Vec<_>>(), "{width}");
+        }
     }
 }

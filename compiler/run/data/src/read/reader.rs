@@ -138,7 +138,8 @@ impl Description {
 }
 
 fn replace<T: Copy + PartialEq>(cells: &mut [T], old: T, new: T) {
-    for cell in cells {
-        *cell = if *cell == old { new } else { *cell };
+    // Most fields have no gaps, and to look costs less than to write. Without an early exit, the loops are vectorised.
+    for piece in cells.chunks_mut(1024).filter(|piece| piece.iter().fold(false, |found, &cell| found | (cell == old))) {
+        piece.iter_mut().for_each(|cell| *cell = if *cell == old { new } else { *cell });
     }
 }
