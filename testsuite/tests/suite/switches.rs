@@ -80,3 +80,37 @@ fn bounds_hold_every_value_within_their_window() {
 fn the_jit_computes_the_bounds_that_the_interpreter_does() {
     agree(25, watched, Native::Jit);
 }
+
+/// The cells of the signals that a run watches in a rate of the weather `T`, which is blended from records, and of a sun.
+fn watched_cells(rate: &str) -> usize {
+    let text = format!(
+        "tape 2 weather
+        port t f64[1]
+        port u f64[200]
+        port du f64[200]
+        forcing pairs[2, 10, 20] records
+        forcing times[2] records
+        def now = argument t
+        def x[10, 20] = argument u
+        def pairs[2, 10, 20] = input pairs
+        def times[2] = input times
+        def weight = map (now - times[0]) / 3600.0
+        def T[10, 20] = map (1.0 - weight) * pairs[0, i0, i1] + weight * pairs[1, i0, i1]
+        def sun[10, 20] = map max(cos(now + f64(i0)), 0.0)
+        def rate[10, 20] = map ({rate}) * x[i0, i1]
+        entry rhs(t, u) -> (du) hot
+            write rate to du"
+    );
+    let tape: Tape = text.replace('@', "[i0, i1]").parse().unwrap();
+    let request = Request { stepper: Some(Caller::Own), ..Request::default() };
+    let layout = passes::adapt(&tape, &request, &mut Log::default()).unwrap().switches;
+    layout.signals.iter().map(|site| site.cells).sum()
+}
+
+#[test]
+fn smooth_functions_of_gridded_data_are_not_watched_and_a_sun_is_watched_once_for_each_longitude() {
+    assert_eq!(watched_cells("exp(-300.0 / T@) / (T@ * T@) + max(T@, 0.0)"), 0);
+    assert_eq!(watched_cells("exp(-300.0 / T@) * sun@"), 10);
+    assert_eq!(watched_cells("exp(-(T@ - 270.0) * (T@ - 270.0))"), 200);
+    assert_eq!(watched_cells("max(T@ - 270.0, 0.0) * max(271.0 - T@, 0.0)"), 200);
+}

@@ -84,9 +84,7 @@ impl Gentleness {
 
     /// Whether a value that follows the time alone is gentle, or some such expression `within` it.
     pub fn holds(&mut self, encloser: &mut Encloser, value: Value, within: Option<Expr>) -> bool {
-        let shape = encloser.builder.statement(value).shape;
-        let cells = shape.iter().fold(1, |cells: i64, extent| cells.saturating_mul(extent.max));
-        if self.leniency == Leniency::None || cells < MANY_CELLS {
+        if self.leniency == Leniency::None || !has_many_cells(encloser, value) {
             return false;
         }
         match within {
@@ -101,9 +99,10 @@ impl Gentleness {
         }
         let def = encloser.builder.statement(value).def;
         let makeup = match &def {
+            // The times of the records are data too, and the weight that they give is watched by itself.
             Def::Input(input) => {
-                let reads_records = encloser.builder.tape().interface.inputs[input.index()].variable.has_records;
-                Makeup { reads_records, ..Makeup::default() }
+                let has_records = encloser.builder.tape().interface.inputs[input.index()].variable.has_records;
+                Makeup { reads_records: has_records && has_many_cells(encloser, value), ..Makeup::default() }
             }
             Def::Map(body) => self.of_expr(encloser, *body),
             // Whatever is done to the records alone gives other records.
@@ -161,6 +160,11 @@ impl Gentleness {
             _ => all.wild(),
         }
     }
+}
+
+fn has_many_cells(encloser: &Encloser, value: Value) -> bool {
+    let shape = encloser.builder.statement(value).shape;
+    shape.iter().fold(1, |cells: i64, extent| cells.saturating_mul(extent.max)) >= MANY_CELLS
 }
 
 fn are_steady(encloser: &mut Encloser, exprs: &[Expr]) -> bool {

@@ -3,7 +3,7 @@
 //! The walk goes through what follows the state. Where it meets something that follows the time alone, that is a
 //! signal, unless it is [gentle](crate::gentle).
 
-use crate::enclose::{Encloser, Enclosure, Follows};
+use crate::enclose::{Encloser, Enclosure, Follows, narrowed};
 use crate::gentle::{Gentleness, Leniency};
 use crate::layout::Site;
 use crate::number::Number;
@@ -169,9 +169,7 @@ fn found<'t>(encloser: &mut Encloser<'t>, place: &Place, mut results: Vec<Number
         }
     }
     let used = levels(&results);
-    let extent = |(axis, &extent): (usize, &Extent)| if used >> axis & 1 == 1 { extent } else { Extent::fixed(1) };
-    let shape: Shape =
-        if used == 0 { Shape::new() } else { place.statement.shape.iter().enumerate().map(extent).collect() };
+    let shape = if used == 0 { Shape::new() } else { narrowed(&place.statement.shape, used) };
     Found { site: site(place.statement.rule, &shape, place.search), shape, results }
 }
 

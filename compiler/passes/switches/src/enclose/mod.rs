@@ -8,6 +8,7 @@ mod switching;
 mod tables;
 
 pub use enclosure::Enclosure;
+pub use statements::narrowed;
 
 use crate::interval::Interval;
 use crate::number::{Builder, Number};

@@ -1,11 +1,13 @@
-//! Whole values. Each part of a value's enclosure is a statement of the same shape.
+//! Whole values. Each part of a value's enclosure is a statement of the same shape, or has one cell along the axes that
+//! it does not change along. A sun that follows the longitude is thus bounded once for each, and not in every cell.
 
 use super::enclosure::PARTS;
 use super::folds::Target;
 use super::{Encloser, Enclosure, End, Follows};
 use crate::interval::Interval;
+use crate::number::Number;
 use esmc_plan::switches::Feature;
-use esmc_tape::{BinaryOp, CompareOp, Def, Expr, Extent, Fold, Node, Statement, Subs, Type, Value, View, deep};
+use esmc_tape::{BinaryOp, CompareOp, Def, Expr, Extent, Fold, Node, Shape, Statement, Subs, Type, Value, View, deep};
 use rustc_hash::FxHashMap;
 
 /// The statement of each part, or none for a part that is 0.
@@ -15,6 +17,12 @@ pub type Stored = [Option<Value>; PARTS];
 pub struct Sweep<'t> {
     pub value: Value,
     pub known: FxHashMap<Expr, Enclosure<'t>>,
+}
+
+/// A shape with one cell along each axis whose index is not among `levels`.
+pub fn narrowed(shape: &[Extent], levels: u64) -> Shape {
+    let extent = |(axis, &extent): (usize, &Extent)| if levels >> axis & 1 == 1 { extent } else { Extent::fixed(1) };
+    shape.iter().enumerate().map(extent).collect()
 }
 
 impl<'t> Encloser<'t> {
@@ -39,13 +47,35 @@ impl<'t> Encloser<'t> {
             let stored = self.within(value, |this, statement| this.store(value, statement));
             self.stored.insert(value, stored);
         }
-        let read = |part: Option<Value>| part.map_or(self.builder.constant(0.0), |part| self.builder.read(part, subs));
+        let read = |part: Option<Value>| part.map_or(self.builder.constant(0.0), |part| self.part(value, part, subs));
         let mut cell = Enclosure::from_parts(self.stored[&value].map(read));
         // A literal slope, as the time's own, saves most of the arithmetic that follows.
         if subs.is_empty() && self.is_time(value) {
             cell.slope = cell.slope.constant(1.0);
         }
         cell
+    }
+
+    /// One cell of a part of a value's enclosure.
+    fn part(&self, value: Value, part: Value, subs: &[Expr]) -> Number<'t> {
+        let mut tape = self.builder.tape();
+        let [whole, own] = [value, part].map(|value| tape[value].shape.clone());
+        if whole == own {
+            drop(tape);
+            return self.builder.read(part, subs);
+        }
+        let mut subs = Subs::from_slice(subs);
+        let mut is_inside = tape.bool(true);
+        for axis in (0..subs.len()).filter(|&axis| whole[axis] != own[axis]) {
+            let is_on_axis = tape.in_box(&subs[axis..=axis], &whole[axis..=axis]);
+            is_inside = tape.and(is_inside, is_on_axis);
+            subs[axis] = tape.int(0);
+        }
+        let cell = tape.read(part, &subs);
+        let beyond = tape.float(0.0);
+        let cell = tape.select(is_inside, cell, beyond);
+        drop(tape);
+        self.builder.number(cell)
     }
 
     pub fn is_time(&self, value: Value) -> bool {
@@ -83,7 +113,8 @@ impl<'t> Encloser<'t> {
                     Def::Scatter { ref fold, ref subs } => self.scattered(statement, fold, subs),
                     _ => self.routine(statement),
                 };
-                cell.parts().map(|part| (!part.is_zero()).then(|| builder.define(*rule, shape, Def::Map(part.expr))))
+                let define = |body| builder.define(*rule, &narrowed(shape, builder.facts(body).levels), Def::Map(body));
+                cell.parts().map(|part| (!part.is_zero()).then(|| define(part.expr)))
             }
         }
     }
