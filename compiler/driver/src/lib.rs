@@ -25,6 +25,7 @@ mod report;
 mod request;
 mod shown;
 mod sizing;
+mod strands;
 mod tiers;
 
 pub use build::{build, tile_notes};
@@ -42,3 +43,4 @@ pub use options::{Backend, BuildOptions, Cells, CompileOptions, LoadOptions, Pre
 pub use report::report;
 pub use request::{Adapted, Keeping, Request};
 pub use sizing::Sizing;
+pub use strands::{Strand, strands};

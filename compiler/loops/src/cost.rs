@@ -1,6 +1,6 @@
 //! Estimates of work, in simple vector operations. They steer choices and never change a result.
 
-use esmc_tape::{BinaryOp, Expr, Extent, Fold, Node, Tape, Type, UnaryOp, deep};
+use esmc_tape::{BinaryOp, Cadence, Def, Expr, Extent, Fold, Node, Statement, Tape, Type, UnaryOp, deep};
 use rustc_hash::FxHashMap;
 
 /// The length assumed for an axis that is given at run time.
@@ -83,6 +83,18 @@ fn total_above(tape: &Tape, roots: &[Expr], level: Option<u8>) -> i64 {
 pub fn of_fold(tape: &Tape, fold: &Fold) -> i64 {
     let term = total_above(tape, &[fold.filter, fold.term], Some(fold.level));
     trips(tape, fold).saturating_mul(term.saturating_add(1))
+}
+
+/// About how many operations a tape computes anew in each call.
+pub fn work(tape: &Tape) -> i64 {
+    let statements = tape.live_values().into_iter().map(|value| &tape[value]);
+    let of_one = |statement: &Statement| match &statement.def {
+        Def::Scatter { fold, .. } => of_fold(tape, fold),
+        Def::Routine(..) => nominal_cells(&statement.shape).saturating_mul(CALL),
+        def if def.binds_axes() => nominal_cells(&statement.shape).saturating_mul(total(tape, &def.roots())),
+        def => total(tape, &def.roots()),
+    };
+    statements.filter(|statement| statement.cadence == Cadence::Continuous).map(of_one).fold(0, i64::saturating_add)
 }
 
 /// The number of operations that some expressions compile to.

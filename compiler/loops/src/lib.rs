@@ -42,6 +42,7 @@ mod target;
 mod verify;
 
 pub use assemble::Schedule;
+pub use cost::work;
 pub use hoist::hoist;
 pub use limit::TooLarge;
 pub use options::{Options, Tuning};

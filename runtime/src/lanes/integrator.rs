@@ -102,6 +102,11 @@ impl Integrator {
         Ok(())
     }
 
+    /// That of an element of a cell's flat state.
+    pub fn absolute_tolerance(&self, element: usize) -> f64 {
+        self.tolerances[element].absolute
+    }
+
     /// Chooses the method, or with none leaves that to the tolerances.
     pub fn set_method(&mut self, method: Option<Method>) {
         self.method = method;

@@ -74,4 +74,11 @@ impl Own<'_> {
     pub fn get(&self, element: usize, cell: usize) -> f64 {
         self.values[element * self.element_step + cell * self.cell_step]
     }
+
+    /// Writes an element of some cells to the start of a row.
+    pub fn copy(&self, element: usize, cells: Range<usize>, row: &mut [f64]) {
+        let row = &mut row[..cells.len()];
+        let values = &self.values[element * self.element_step..];
+        if self.cell_step == 0 { row.fill(values[0]) } else { row.copy_from_slice(&values[cells]) }
+    }
 }

@@ -180,10 +180,8 @@ impl Worker {
 
         let staged_lane = cell - self.first_staged;
         let [constants, staged] = self.buffers.pair([ports.constants, ports.staged]);
-        let mut row = 0;
-        while row < constants.len() {
-            constants[row + lane] = staged[row + staged_lane];
-            row += width;
+        if !constants.is_empty() {
+            copy_lane(&mut constants[lane..], &staged[staged_lane..], *width);
         }
         self.last_rounds[lane] = self.rounds + u64::from(job.most_attempts);
         self.start_cell(job, lane, cell, self.rounds, false)
@@ -222,9 +220,7 @@ impl Worker {
         for &input in &job.lanes.own {
             let own = job.own(input);
             for (element, row) in (0..own.elements).zip(&mut rows) {
-                for (cell, value) in self.waiting.clone().zip(row) {
-                    *value = own.get(element, cell);
-                }
+                own.copy(element, self.waiting.clone(), row);
             }
         }
         self.buffers.invoke(&mut self.instance, prepare)
@@ -249,5 +245,15 @@ impl Worker {
 
     fn set_control(&mut self, job: &Job, lane: usize, row: Control, value: f64) {
         self.buffers[job.lanes.buffers.control][row as usize * job.lanes.width + lane] = value;
+    }
+}
+
+/// Copies the first number of each row.
+fn copy_lane(to: &mut [f64], from: &[f64], width: usize) {
+    let len = to.len().min(from.len());
+    let mut place = 0;
+    while place < len {
+        to[place] = from[place];
+        place += width;
     }
 }

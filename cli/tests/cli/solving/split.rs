@@ -139,3 +139,36 @@ fn a_cell_that_fails_is_named_with_its_group() {
     case.esmc("run case.esm --span 2 --points 2 --split M --split-step 0.75")
         .expect(1, &["stopped at t = 0.75", "in the group `M`: at x = 5, y = 4"]);
 }
+
+#[test]
+fn fields_that_do_not_read_one_another_take_their_own_steps_and_see_what_other_groups_move() {
+    let upwind = |field: &str| format!("(- (index {field} (- i 1)) {field}@)");
+    let wind = format!("a = (* speed {}); b = (+ c@ {}); c = (- b@); d = {}", upwind("a"), upwind("b"), upwind("d"));
+    let terms = [("M", "a = (* 0.1 d@); b = 0; c = 0; d = 0; speed = 1"), ("Wind", &wind)];
+    let case = Case::new(&composed(&[("x", 8000)], "a[x]=1 b[x]=2 c[x]=3 d[x]=4 speed=1", "", &terms));
+    let cells = "--times 0.5 --vars a[1],a[2],a[8000],b[1],b[8000],c[2],d[2],speed";
+    let exact = last_row(&case.esmc(&format!("run case.esm {cells} --max-step 1")).expect(0, &[]));
+    let done = case.esmc(&format!("run case.esm {cells} --split Wind --split M --split-step 0.025"));
+    assert_near(&last_row(&done.expect(0, &["Wind: explicit on 3 independent parts"])), &exact, 1e-4);
+}
+
+#[test]
+fn a_sunrise_in_each_cell_does_not_cost_every_cell_a_step() {
+    let growth = "u = (max 0 (sin (- t (/ i 400))))";
+    let case = Case::new(&composed(&[("x", 200)], "u[x]=1", "", &[("M", growth)]));
+    let done = case.esmc("run case.esm --times 3 --split M --split-step 0.05 --reltol 1e-2").expect(0, &[]);
+    assert!(count(&done, "steps each") < 120, "{}", done.err);
+    let exact: Vec<f64> = (1..=200).map(|i| 2.0 - (3.0 - f64::from(i) / 400.0).cos()).collect();
+    assert_near(&last_row(&done), &exact, 1e-3);
+}
+
+#[test]
+fn an_amount_within_a_loose_absolute_tolerance_neither_stays_below_zero_nor_runs_away() {
+    let mut document = composed(&[("x", 16)], "a[x]=1e-3 b[x]=0", "", &[("M", "a = (- a@); b = (- a@ (* 1e9 b@ b@))")]);
+    for name in ["a", "b"] {
+        document["models"]["M"]["variables"][name]["lb"] = json!(0);
+    }
+    document["esm"] = json!("2.2.0");
+    let rows = Case::new(&document).rows("--span 300 --every 100 --split M --split-step 100 --abstol 1e-2");
+    assert!(rows.iter().all(|row| row[1..].iter().all(|amount| (0.0..=1e-2).contains(amount))), "{rows:?}");
+}

@@ -4,6 +4,7 @@
 //! out to read other cells, or cannot be written out, is *frozen*: it stays a read of the grid, and counts as given.
 
 use crate::Family;
+use crate::strands::state_of;
 use esmc_derive::Algebra;
 use esmc_tape::{BinaryOp, Cadence, Call, Def, Expr, Extent, Fold, Node, Subs, Tape, Type, UnaryOp, Value, View, deep};
 use rustc_hash::FxHashMap;
@@ -364,15 +365,10 @@ fn outputs(tape: &Tape, family: &Family) -> Option<Vec<Value>> {
 
 /// For each value, whether it depends on a family's states.
 fn followers(tape: &Tape, family: &Family) -> Vec<bool> {
-    let states = &tape.interface.states;
-    let is_in_family = |view: &View| {
-        let after = states.partition_point(|state| state.offset.constant() <= view.offset.constant());
-        after.checked_sub(1).is_some_and(|state| family.states.binary_search(&state).is_ok())
-    };
     let mut follows = Vec::new();
     for value in tape.values() {
         follows.push(match &tape[value].def {
-            Def::Argument(port, view) => Some(*port) == tape.interface.state_port() && is_in_family(view),
+            Def::Argument(..) => state_of(tape, value).is_some_and(|state| family.states.binary_search(&state).is_ok()),
             _ => tape.operands_of(value).iter().any(|operand| follows[operand.index()]),
         });
     }

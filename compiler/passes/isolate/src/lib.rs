@@ -18,13 +18,16 @@
 //! | `family` | says which states a cell has, and along which axes it is repeated |
 //! | `expand` | writes each rate of a cell as one expression of the grid's indices |
 //! | `coefficients` | parts that into the grid's share and the cell's |
+//! | `strands` | parts the rates by states, where they cannot be parted by cells |
 
 mod coefficients;
 mod expand;
 mod family;
+mod strands;
 
 pub use coefficients::{Coefficients, Count, Isolated, Power};
 pub use family::{Direction, Element, Family, directions_of};
+pub use strands::{restrict, strands};
 
 use esmc_tape::Tape;
 use expand::Expansion;

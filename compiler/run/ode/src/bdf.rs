@@ -10,7 +10,7 @@ use crate::stepper::{Stepper, ideal_factor};
 use crate::team::Team;
 use crate::tolerance::Allowance;
 use crate::trial::{Setback, Trial};
-use crate::vectors::add_multiple;
+use crate::vectors::{add_multiple, weighted_sum};
 
 const HIGHEST: usize = 5;
 /// For each order, how far the formula leans towards its predictor, which lowers its error.
@@ -141,12 +141,9 @@ impl Bdf {
     fn predict(&mut self, leading: f64, state: &mut [f64]) {
         let differences = &self.differences[..=self.order];
         self.team.each([state, &mut self.correction, &mut self.base], |range, [state, correction, base]| {
-            state.fill(0.0);
-            base.fill(0.0);
-            for (values, harmonic) in differences.iter().zip(HARMONIC).rev() {
-                add_multiple(state, 1.0, &values[range.clone()]);
-                add_multiple(base, 1.0 - harmonic / leading, &values[range.clone()]);
-            }
+            let terms = || differences.iter().map(|values| &values[range.clone()]).zip(HARMONIC).rev();
+            weighted_sum(state, terms().map(|(values, _)| (1.0, values)));
+            weighted_sum(base, terms().map(|(values, harmonic)| (1.0 - harmonic / leading, values)));
             correction.copy_from_slice(state);
         });
     }

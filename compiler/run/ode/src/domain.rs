@@ -12,6 +12,8 @@ const REACH: f64 = 10.0;
 const BISECTIONS: u32 = 54;
 /// If steps in a row are moved by this many tolerances in all, the solution itself leaves the domain.
 const PATIENCE: f64 = 100.0;
+/// A longer state is not copied at each evaluation until one has failed.
+const FEW_ELEMENTS: usize = 10_000;
 
 /// The right-hand side at a fixed time. It fails where it is not finite.
 pub type Strict<'a> = dyn FnMut(&[f64], &mut [f64]) -> Result<(), Failure> + 'a;
@@ -19,6 +21,8 @@ pub type Strict<'a> = dyn FnMut(&[f64], &mut [f64]) -> Result<(), Failure> + 'a;
 pub struct Domain {
     /// The last state at which the right-hand side had a value.
     inside: Vec<f64>,
+    /// Whether that is kept up to date.
+    is_wary: bool,
     /// What went wrong at the last state that had to be moved, if any ever was.
     edge: Option<Failure>,
     /// How far the latest steps were moved, in tolerances.
@@ -28,7 +32,7 @@ pub struct Domain {
 
 impl Domain {
     pub fn new(u: &[f64], team: Team) -> Self {
-        Domain { inside: u.to_vec(), edge: None, moved: 0.0, team }
+        Domain { inside: u.to_vec(), is_wary: u.len() <= FEW_ELEMENTS, edge: None, moved: 0.0, team }
     }
 
     /// Whether the solution has ever come to an edge.
@@ -36,13 +40,21 @@ impl Domain {
         self.edge.is_some()
     }
 
-    /// Where the last evaluation that succeeded was really made.
-    pub fn inside(&self) -> &[f64] {
-        &self.inside
+    /// Hears that an attempt from this state has failed, so that an edge may be near.
+    pub fn grow_wary(&mut self, start: &[f64]) {
+        if !std::mem::replace(&mut self.is_wary, true) {
+            self.inside.copy_from_slice(start);
+        }
+    }
+
+    /// Where the last evaluation, which succeeded at `u`, was really made.
+    pub fn inside<'a>(&'a self, u: &'a [f64]) -> &'a [f64] {
+        if self.is_wary { &self.inside } else { u }
     }
 
     pub fn evaluate(&mut self, allowed: &[f64], u: &[f64], du: &mut [f64], rhs: &mut Strict) -> Result<(), Failure> {
         match rhs(u, du) {
+            outcome if !self.is_wary => return outcome,
             Ok(()) => self.team.copy(&mut self.inside, u),
             Err(failure @ Failure::NotFinite(_)) => {
                 let edge = self.at_zero(allowed, u, du, rhs).or_else(|| self.bisected(allowed, u, du, rhs));

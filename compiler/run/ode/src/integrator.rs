@@ -43,6 +43,8 @@ pub struct Integrator {
     is_compiled: bool,
     /// Whether the stepper must start again.
     is_cold: bool,
+    /// Whether it may do so with the length that it had.
+    is_resuming: bool,
     /// The length that the tolerances ask for.
     wanted: f64,
 
@@ -114,6 +116,7 @@ impl Integrator {
             is_compiled: false,
             stiffness: StiffnessWatch::default(),
             is_cold: true,
+            is_resuming: false,
             wanted: FIRST_STEP * setup.duration(),
             trial: Trial { length: 0.0, state: u.to_vec(), error: vec![0.0; u.len()] },
             proposal: Proposal::new(context.clock),
@@ -158,6 +161,13 @@ impl Integrator {
         self.state.copy_from_slice(u);
         self.context.allowance.reach(u);
         self.forget_past();
+    }
+
+    /// The same where the equations go on as they were, as in a group's next turn. A method that builds on no earlier
+    /// steps then starts with the length that it had.
+    pub fn resume_at(&mut self, t: f64, u: &[f64]) {
+        self.move_to(t, u);
+        self.is_resuming = self.work().steps() > 0 && !self.stepper.has_memory();
     }
 
     /// Builds nothing on the steps so far, since the rates have jumped.

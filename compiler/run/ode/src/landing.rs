@@ -16,27 +16,34 @@ pub struct Landing {
     pub rate: Vec<f64>,
 }
 
+/// The end of a step, with the elements that have dipped below 0 and belong on it put there.
+struct Rested {
+    dipped: Vec<usize>,
+    state: Vec<f64>,
+    rate: Vec<f64>,
+}
+
 /// Moves the trial's state, if it must be moved.
 pub fn land(rates: &mut Rates, start: &[f64], trial: &mut Trial) -> Result<Option<Landing>, Setback> {
-    let Some(Landing { elements: dipped, rate }) = rest_on_zero(rates, start, trial)? else { return Ok(None) };
+    let Some(Rested { dipped, state, rate }) = rest_on_zero(rates, start, trial)? else { return Ok(None) };
 
     // That evaluation was really made inside the domain, so the domain holds the state with every edge in it.
     let Context { allowance, domain, .. } = &mut *rates.context;
     if let Some(&element) = dipped.iter().find(|&&k| -trial.state[k] > allowance.allowed[k]) {
         return Err(Setback::Negative(element));
     }
-    let mut moves: Vec<f64> = domain.inside().iter().zip(&trial.state).map(|(to, from)| to - from).collect();
+    let inside = domain.inside(&state);
+    let mut moves: Vec<f64> = inside.iter().zip(&trial.state).map(|(to, from)| to - from).collect();
     let elements: Vec<usize> = (0..moves.len()).filter(|&k| moves[k] != 0.0).collect();
-    trial.state.copy_from_slice(domain.inside());
+    trial.state.copy_from_slice(inside);
     // Only the moves to other edges can show that the solution itself leaves the domain.
     dipped.iter().for_each(|&k| moves[k] = 0.0);
     domain.count_move(allowance.norm(&moves))?;
     Ok((!elements.is_empty()).then_some(Landing { elements, rate }))
 }
 
-/// The elements that have dipped below 0 and belong on it, and the rates with them there. `None` if nothing has dipped
-/// and no other edge is known, which costs no evaluation.
-fn rest_on_zero(rates: &mut Rates, start: &[f64], trial: &Trial) -> Result<Option<Landing>, Failure> {
+/// `None` if nothing has dipped and no other edge is known, which costs no evaluation.
+fn rest_on_zero(rates: &mut Rates, start: &[f64], trial: &Trial) -> Result<Option<Rested>, Failure> {
     let has_dipped = |(&end, &start): (&f64, &f64)| (end < 0.0) & (start >= 0.0);
     let in_block = |range: Range<usize>| {
         trial.state[range.clone()].iter().zip(&start[range]).fold(false, |any, pair| any | has_dipped(pair))
@@ -62,7 +69,7 @@ fn rest_on_zero(rates: &mut Rates, start: &[f64], trial: &Trial) -> Result<Optio
             Err(failure) => return Err(failure),
         }
         if dipped.len() == count {
-            return Ok(Some(Landing { elements: dipped, rate }));
+            return Ok(Some(Rested { dipped, state: landed, rate }));
         }
     }
 }

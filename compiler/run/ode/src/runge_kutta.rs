@@ -8,7 +8,7 @@ use crate::tableau::{Stage, Tableau};
 use crate::team::Team;
 use crate::tolerance::Allowance;
 use crate::trial::{Setback, Trial};
-use crate::vectors::add_multiple;
+use crate::vectors::{add_multiple, weighted_sum};
 
 const MOST_GROWTH: f64 = 10.0;
 
@@ -44,13 +44,9 @@ impl RungeKutta {
 /// `into = length * Σ weight * rate`, plus `start` if there is one.
 fn combine(team: &Team, into: &mut [f64], start: Option<&[f64]>, length: f64, weights: &[f64], rates: &[Vec<f64>]) {
     team.each([into], |range, [into]| {
-        into.fill(0.0);
-        for (weight, rate) in weights.iter().zip(rates).filter(|(weight, _)| **weight != 0.0) {
-            add_multiple(into, length * weight, &rate[range.clone()]);
-        }
-        if let Some(start) = start {
-            add_multiple(into, 1.0, &start[range]);
-        }
+        let terms = weights.iter().zip(rates).filter(|(weight, _)| **weight != 0.0);
+        let terms = terms.map(|(weight, rate)| (length * weight, &rate[range.clone()]));
+        weighted_sum(into, terms.chain(start.map(|start| (1.0, &start[range.clone()]))));
     });
 }
 

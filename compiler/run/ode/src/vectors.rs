@@ -2,6 +2,8 @@
 
 /// A reduction keeps this many partial results, which lets it be vectorised without a change of order.
 const PARTS: usize = 8;
+/// A sum takes this many terms in one loop.
+const MOST_AT_ONCE: usize = 7;
 
 pub fn are_finite(values: &[f64]) -> bool {
     // A product with 0 is NaN unless the number is finite.
@@ -17,6 +19,36 @@ pub fn add_multiple(total: &mut [f64], factor: f64, terms: &[f64]) {
     widely(
         #[inline(always)]
         || total.iter_mut().zip(terms).for_each(|(sum, term)| *sum += factor * term),
+    );
+}
+
+/// `total = Σ factor * terms`, added up in order. Reading all terms in one loop keeps several streams from memory going.
+pub fn weighted_sum<'a>(total: &mut [f64], terms: impl IntoIterator<Item = (f64, &'a [f64])>) {
+    let mut terms = terms.into_iter();
+    let mut first: [(f64, &[f64]); MOST_AT_ONCE] = [(0.0, &[]); MOST_AT_ONCE];
+    let count = first.iter_mut().zip(&mut terms).map(|(place, term)| *place = term).count();
+    match count {
+        0 => total.fill(0.0),
+        1 => sum_of::<1>(total, &first),
+        2 => sum_of::<2>(total, &first),
+        3 => sum_of::<3>(total, &first),
+        4 => sum_of::<4>(total, &first),
+        5 => sum_of::<5>(total, &first),
+        6 => sum_of::<6>(total, &first),
+        _ => sum_of::<MOST_AT_ONCE>(total, &first),
+    }
+    terms.for_each(|(factor, values)| add_multiple(total, factor, values));
+}
+
+fn sum_of<const N: usize>(total: &mut [f64], terms: &[(f64, &[f64])]) {
+    let terms: [(f64, &[f64]); N] = std::array::from_fn(|k| (terms[k].0, &terms[k].1[..total.len()]));
+    widely(
+        #[inline(always)]
+        || {
+            for (k, total) in total.iter_mut().enumerate() {
+                *total = terms.iter().fold(0.0, |sum, (factor, values)| sum + factor * values[k]);
+            }
+        },
     );
 }
 
@@ -61,7 +93,7 @@ fn reduce(a: &[f64], b: &[f64], term: impl Fn(f64, f64) -> f64, merge: impl Fn(f
 
 /// Runs a loop with the CPU's wider vectors, if it has any. Rust fuses no operations, so the bits are the same.
 #[inline(always)]
-fn widely<R>(work: impl FnOnce() -> R) -> R {
+pub fn widely<R>(work: impl FnOnce() -> R) -> R {
     #[cfg(target_arch = "x86_64")]
     if is_x86_feature_detected!("avx") {
         #[target_feature(enable = "avx")]

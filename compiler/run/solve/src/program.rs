@@ -107,9 +107,10 @@ impl Program {
         method.needs_jacobian() && self.iterative.fill() != Fill::Much
     }
 
-    /// The code for the rates that has been compiled so far.
-    pub fn executables(&self) -> Vec<&Executable> {
-        [&self.plain, &self.with_jacobian].into_iter().filter_map(|slot| slot.get()?.as_ref().ok()).collect()
+    /// The code for the rates and for Krylov methods that has been compiled so far.
+    pub fn executables(&self) -> Vec<Executable> {
+        let of_rates = [&self.plain, &self.with_jacobian].into_iter().filter_map(|slot| slot.get()?.as_ref().ok());
+        of_rates.cloned().chain(self.iterative.executables()).collect()
     }
 
     /// Whether the code with the Jacobian is there already.

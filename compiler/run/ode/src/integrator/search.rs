@@ -144,6 +144,7 @@ impl Integrator {
         let culprit = match setback {
             Setback::Diverged(element) | Setback::Negative(element) => element,
             Setback::Outside(failure) => {
+                self.context.domain.grow_wary(&self.state);
                 self.progress.outside = Some(failure);
                 0
             }
@@ -190,17 +191,23 @@ impl Integrator {
 
     /// Starts the stepper from the present state, with a first step that is short beside the fastest change there.
     fn warm_up(&mut self, system: &mut dyn System) -> Result<(), Failure> {
-        self.context.allowance.noise.fill(0.0);
-        self.context.allowance.between(&self.state, &self.state, 0.0);
-        self.noise = Meter::new(self.state.len());
+        let is_resuming = std::mem::take(&mut self.is_resuming);
+        if !is_resuming {
+            self.context.allowance.noise.fill(0.0);
+            self.context.allowance.between(&self.state, &self.state, 0.0);
+            self.noise = Meter::new(self.state.len());
+        }
         self.progress.outside = None;
-        let mut du = vec![0.0; self.state.len()];
-        Rates { system, context: &mut self.context }.evaluate(0.0, &self.state, &mut du)?;
-        self.stepper.start(&self.state, &du);
+        // No attempt has been made from here, so the room for its error is free.
+        let du = &mut self.trial.error;
+        Rates { system, context: &mut self.context }.evaluate(0.0, &self.state, du)?;
+        self.stepper.start(&self.state, du);
 
-        let allowance = &self.context.allowance;
-        let part = ideal_factor(1.0 / allowance.relative(), self.stepper.error_order());
-        self.wanted = self.wanted.min(part * allowance.time_scale(&self.state, &du)).max(self.shortest());
+        if !is_resuming {
+            let allowance = &self.context.allowance;
+            let part = ideal_factor(1.0 / allowance.relative(), self.stepper.error_order());
+            self.wanted = self.wanted.min(part * allowance.time_scale(&self.state, du)).max(self.shortest());
+        }
         self.is_cold = false;
         Ok(())
     }

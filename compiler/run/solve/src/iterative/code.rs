@@ -58,6 +58,13 @@ impl Code {
         Ok(known[within].clone())
     }
 
+    /// All that has been compiled so far.
+    pub fn executables(&self) -> Vec<Executable> {
+        let blocks = self.blocks.lock().unwrap_or_else(PoisonError::into_inner);
+        let of_blocks = blocks.values().flat_map(|code| code.families.iter().map(|one| &one.code).chain([&code.grid]));
+        of_blocks.chain(self.products.get().into_iter().flatten()).cloned().collect()
+    }
+
     fn compile_blocks(&self, within: &[Direction]) -> Result<BlockCode, Error> {
         let request = self.execution.request();
         let tapes = esmc_driver::blocks(&self.tape, within, &request)?;

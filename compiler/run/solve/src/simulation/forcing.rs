@@ -96,6 +96,8 @@ pub struct Forcing<'a> {
     /// For each signal, the first of its cells that caused stops, each with the largest size that it was seen to have.
     /// They tell how large its features are, which its largest cell would not.
     members: HashMap<usize, Vec<(usize, f64)>>,
+    /// For each signal, the largest size that [`Forcing::is_slight`] has seen.
+    peaks: Vec<f64>,
     /// For each rule that jumps, the stops that it has caused.
     pub jumps_by_rule: HashMap<usize, u64>,
 }
@@ -114,6 +116,7 @@ impl<'a> Forcing<'a> {
             gaps: VecDeque::new(),
             crowd: Crowd::default(),
             members: HashMap::new(),
+            peaks: vec![0.0; signals.len()],
             jumps_by_rule: HashMap::new(),
             span,
             reltol,
@@ -142,6 +145,24 @@ impl<'a> Forcing<'a> {
         let end = self.next.as_ref().map_or(self.clear_until, |stop| stop.time);
         let latest = self.next.as_ref().map_or(self.span[1], |stop| stop.sides[0]);
         Ok(Bounds { end, longest, window: [self.earliest, latest] })
+    }
+
+    /// Whether the next stop is one of many, each for a few cells.
+    pub fn is_next_of_a_crowd(&self) -> bool {
+        self.next.as_ref().is_some_and(|stop| stop.member.is_some())
+    }
+
+    /// Whether a window holds only features of crowds, in which no cell departs from a straight line by more than a
+    /// part of its signal's largest size.
+    pub fn is_slight(&mut self, instance: &mut Instance, window: [f64; 2], part: f64) -> Result<bool, Error> {
+        self.stops.survey(instance, window)?;
+        for (position, peak) in self.peaks.iter_mut().enumerate() {
+            *peak = self.sites.cells(position).map(|cell| self.stops.signal(cell).size).fold(*peak, f64::max);
+        }
+        Ok(self.stops.concerns(&|_, _| 0.0).all(|(cell, _)| {
+            let allowed = part * self.peaks[self.sites.position(cell)];
+            can_crowd(self.sites.of(cell)) && self.stops.signal(cell).departure(window[1] - window[0]) <= allowed
+        }))
     }
 
     /// Moves past the stop, if a step has ended there.

@@ -15,7 +15,7 @@ mod sites;
 mod splitting;
 
 pub use forcing::Forcing;
-pub use splitting::{Part, Splitter, Tick, Unobserved};
+pub use splitting::{Part, SplitStep, Splitter, Tick, Unobserved};
 
 use crate::program::Program;
 use crate::session::Session;
@@ -37,6 +37,9 @@ const ONE_MEETING_IN_BINARY64: f64 = 1e-11;
 const ONE_MEETING_IN_BINARY32: f64 = 1e-6;
 /// A step that has been cut this often for its flips is as good as floats allow.
 const MOST_CUTS: u32 = 40;
+/// After each so many steps, a run counts on going on for up to this many times as long.
+const FORESIGHT_STEPS: u64 = 16;
+const MOST_FORESIGHT: f64 = 8.0;
 /// The pace is measured over this many steps.
 const PACE_STEPS: u64 = 100;
 /// A run that has this many steps ahead of it at that pace is checked for a switch that traps it.
@@ -189,9 +192,21 @@ impl<'a, 'p> Simulation<'a, 'p> {
                 self.scout()?;
             }
             self.take_step(splitter.as_deref_mut())?;
+            self.foresee_work();
             self.observer.progress(self.time).map_err(Error::Invalid)?;
         }
         Ok(())
+    }
+
+    /// Tells the code how much more it will run, so that a long run gets the best at once.
+    fn foresee_work(&self) {
+        let steps = self.integrator.work().steps();
+        if steps.is_multiple_of(FORESIGHT_STEPS) {
+            let [start, end] = self.course.setup.span;
+            // The first steps may be far shorter than the rest.
+            let ahead = ((end - self.time) / (self.time - start)).min(MOST_FORESIGHT);
+            self.program.executables().iter().for_each(|code| code.foresee(ahead));
+        }
     }
 
     fn scout(&mut self) -> Result<(), Error> {

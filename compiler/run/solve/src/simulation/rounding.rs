@@ -6,6 +6,8 @@ use esmc_ode::Rounding;
 use esmc_plan::Call;
 use esmc_runtime::{Buffer, BufferMut, Instance};
 use esmc_source::Diagnostic;
+use std::collections::HashSet;
+use std::ops::Range;
 
 /// A value that moves in steps of more than this part of the run is slow, and not a clock.
 const SLOW: f64 = 2e-7;
@@ -18,15 +20,21 @@ const FINE: f64 = 1.0 / 256.0;
 
 pub fn of(program: &Program, instance: &mut Instance, span: [f64; 2]) -> Result<Rounding, esmc_driver::Error> {
     let model = program.model();
-    let singles = model.variables.as_slice().iter().filter(|variable| is_single(model, variable));
-    let singles: std::collections::HashSet<&str> = singles.map(|variable| &*variable.name).collect();
-    let states = program.interface().states.iter().enumerate();
-    let single_states = states.filter(|(_, state)| singles.contains(&*state.variable.name));
     Ok(Rounding {
-        single: single_states.map(|(state, _)| instance.state_range(state)).collect(),
-        computes_in_single: !singles.is_empty(),
+        single: single_states(program, instance),
+        computes_in_single: model.variables.as_slice().iter().any(|variable| is_single(model, variable)),
         time_grain: time_grain(program, instance, span)?,
     })
+}
+
+/// The elements of the state that are stored in binary32.
+pub fn single_states(program: &Program, instance: &Instance) -> Vec<Range<usize>> {
+    let model = program.model();
+    let singles = model.variables.as_slice().iter().filter(|variable| is_single(model, variable));
+    let singles: HashSet<&str> = singles.map(|variable| &*variable.name).collect();
+    let states = program.interface().states.iter().enumerate();
+    let single_states = states.filter(|(_, state)| singles.contains(&*state.variable.name));
+    single_states.map(|(state, _)| instance.state_range(state)).collect()
 }
 
 /// The largest step in which any of the model's clocks moves during the run.

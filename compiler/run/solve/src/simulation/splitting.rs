@@ -27,7 +27,15 @@ pub trait Splitter {
     fn shortest(&self) -> f64;
 
     /// Takes `u` through a step, at the inputs of `leader`.
-    fn advance(&mut self, leader: &Instance, span: [f64; 2], u: &mut [f64], tick: Tick) -> Result<(), Error>;
+    fn advance(&mut self, leader: &Instance, step: SplitStep, u: &mut [f64], tick: Tick) -> Result<(), Error>;
+}
+
+/// One step of a split run.
+#[derive(Clone, Copy)]
+pub struct SplitStep {
+    pub span: [f64; 2],
+    /// Before this time, which is not before its end, nothing reads the state or changes an input.
+    pub horizon: f64,
 }
 
 impl Simulation<'_, '_> {
@@ -40,10 +48,11 @@ impl Simulation<'_, '_> {
         let mut end = if bounds.end <= regular + splitter.sliver() { bounds.end } else { regular };
         let mut flip = None;
         for _ in 0..MOST_CUTS {
+            let horizon = if self.firing.is_foreseeable { bounds.end } else { end };
             let leader = &self.equations.session.instance;
             let mut tick = || self.observer.progress(start).map_err(Error::Invalid);
             self.integrator.adopt(end, |u| {
-                splitter.advance(leader, [start, end], u, &mut tick)?;
+                splitter.advance(leader, SplitStep { span: [start, end], horizon }, u, &mut tick)?;
                 self.course.setup.rounding.store(u);
                 Ok::<(), Error>(())
             })?;
@@ -125,10 +134,10 @@ impl<'a, 'p> Part<'a, 'p> {
         if has_new_inputs || this.time != start || !self.has_begun {
             this.forcing.restart(just_after(start));
         }
-        // Between two steps of Strang's order, the first group goes on from where it was.
+        // The only group, or the first after a record of output, goes on from where it was.
         if has_new_inputs || this.time != start || this.state != u {
             this.state.copy_from_slice(u);
-            this.integrator.move_to(start, u);
+            this.integrator.resume_at(start, u);
         }
         self.has_begun = true;
         this.time = start;

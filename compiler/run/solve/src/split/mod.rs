@@ -9,11 +9,13 @@
 //! | `plan` | picks and compiles its solver |
 //! | `turns` | takes the steps |
 //! | `lanes`, `parabolas` | advance independent cells, and follow their coefficients in time |
+//! | `strands` | advances any other group |
 
 mod groups;
 mod lanes;
 mod parabolas;
 mod plan;
+mod strands;
 mod turns;
 
 pub use plan::{Choices, Plan, Split};

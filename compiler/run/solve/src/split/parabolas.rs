@@ -9,9 +9,12 @@ use esmc_isolate::{Coefficients, Power};
 use esmc_plan::Input;
 use esmc_runtime::lanes::Inputs;
 use esmc_runtime::{Error, Instance};
+use std::array::from_fn;
 
 /// The time from the middle of a piece, in halves of it, at which a parabola is furthest from a cubic.
 const CHECK_AT: f64 = -0.577;
+/// The cells that are drawn at a time.
+const BLOCK: usize = 128;
 
 pub struct Parabolas {
     coefficients: Coefficients,
@@ -130,30 +133,43 @@ impl Row<'_> {
     /// Writes the factors and raises the peak. Gives the largest departure from a straight line, as a part of that.
     fn draw(self, half: f64, slopes: &mut [f64], curves: &mut [f64], peak: &mut f64) -> f64 {
         let per_half = half.recip();
+        // The arithmetic has loops of its own, which are vectorised, and the maxima follow while a block is at hand.
         let mut departure = 0.0;
-        let mut size = *peak;
-        let samples = self.first.iter().zip(self.middle).zip(self.last);
-        for (((&first, middle), &last), (slope, curve)) in samples.zip(slopes.iter_mut().zip(curves)) {
-            let mean = 0.5 * (first + last);
-            let bow = mean - *middle;
-            // What is not finite at some time is held at its middle value. A rate that uses it then fails.
-            let is_finite = bow.abs() < f64::INFINITY;
-            // A parabola keeps the sign of its ends if its middle is at least half their mean.
-            let keeps_sign = (first * last >= 0.0) & (*middle * mean >= 0.0) & (2.0 * middle.abs() < mean.abs());
-            let held = if is_finite & keeps_sign { 0.5 * mean } else { *middle };
-            *slope = if is_finite { 0.5 * (last - first) * per_half } else { 0.0 };
-            *curve = if is_finite { (mean - held) * per_half * per_half } else { 0.0 };
-            *middle = held;
-            departure = greater(departure, if is_finite { bow.abs() } else { 0.0 });
-            size = greater(size, if is_finite { greater(held.abs(), mean.abs()) } else { 0.0 });
+        for start in (0..self.middle.len()).step_by(BLOCK) {
+            let cells = start..self.middle.len().min(start + BLOCK);
+            let [mut bows, mut sizes] = [[0.0; BLOCK]; 2];
+            let [first, last] = [self.first, self.last].map(|values| &values[cells.clone()]);
+            let [middle, slopes, curves] = [&mut *self.middle, slopes, curves].map(|values| &mut values[cells.clone()]);
+            for k in 0..cells.len() {
+                let mean = 0.5 * (first[k] + last[k]);
+                let bow = (mean - middle[k]).abs();
+                // What is not finite at some time is held at its middle value. A rate that uses it then fails.
+                let is_finite = bow < f64::INFINITY;
+                // A parabola keeps the sign of its ends if its middle is at least half their mean.
+                let would_dip =
+                    (first[k] * last[k] >= 0.0) & (middle[k] * mean >= 0.0) & (2.0 * middle[k].abs() < mean.abs());
+                let held = if is_finite & would_dip { 0.5 * mean } else { middle[k] };
+                let if_finite = |value: f64| f64::from_bits(value.to_bits() & u64::from(is_finite).wrapping_neg());
+                slopes[k] = if_finite(0.5 * (last[k] - first[k]) * per_half);
+                curves[k] = if_finite((mean - held) * per_half * per_half);
+                middle[k] = held;
+                bows[k] = if_finite(bow);
+                sizes[k] = if_finite(greater(held.abs(), mean.abs()));
+            }
+            departure = greater(departure, greatest(bows));
+            *peak = greater(*peak, greatest(sizes));
         }
-        *peak = size;
-        if departure > 0.0 { departure / size } else { 0.0 }
+        if departure > 0.0 { departure / *peak } else { 0.0 }
     }
 }
 
 fn greater(a: f64, b: f64) -> f64 {
     if b > a { b } else { a }
+}
+
+fn greatest(block: [f64; BLOCK]) -> f64 {
+    let of_lanes = block.as_chunks::<8>().0.iter().fold([0.0; 8], |most, row| from_fn(|k| greater(most[k], row[k])));
+    of_lanes.into_iter().fold(0.0, greater)
 }
 
 impl Inputs for Parabolas {

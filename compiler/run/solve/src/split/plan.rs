@@ -2,14 +2,14 @@
 
 use super::groups::{Group, groups};
 use super::lanes::LaneCode;
-use crate::program::{Program, Time};
+use super::strands::StrandCode;
 use crate::tolerances::is_single;
 use crate::{Execution, Integration};
 use esmc_driver::{Document, Error, Executable, Lowered, bug};
 use esmc_model::{Model, Splitting};
 use esmc_ode::Method;
 use esmc_plan::lanes;
-use esmc_plan::{Call, Interface};
+use esmc_plan::{Call, Interface, State};
 use esmc_source::Diagnostic;
 
 /// A run of more split steps than this would not end.
@@ -36,11 +36,13 @@ pub struct Plan {
 pub struct Operator {
     pub name: String,
     pub code: Code,
+    /// Those of the group's model.
+    states: Vec<State>,
 }
 
 pub enum Code {
     Lanes(Box<LaneCode>),
-    Whole(Box<Program>, Method),
+    Strands(Vec<StrandCode>, Method),
 }
 
 /// What the groups of one model are compiled with.
@@ -87,8 +89,7 @@ impl Plan {
     /// The groups share the whole model's state, and copy its inputs by position.
     pub fn check_variables(&self, whole: &Interface) -> Result<(), Error> {
         let differs = |operator: &&Operator| {
-            let own = operator.executables()[0].interface();
-            own.states != whole.states || own.inputs != whole.inputs
+            operator.states != whole.states || operator.executables()[0].interface().inputs != whole.inputs
         };
         let odd = self.operators.iter().find(differs);
         odd.map_or(Ok(()), |odd| Err(bug(format!("the group `{}` has other variables than the whole model", odd.name))))
@@ -118,21 +119,21 @@ impl Operator {
         let code = match cells.transpose()?.flatten() {
             Some(tapes) => Code::Lanes(Box::new(LaneCode::new(tapes, method, execution)?)),
             None => {
-                let program = Program::new(&lowered, Time::Advances, execution)?;
                 // The document's word on stiffness is about the whole, and not about each of its parts.
                 let method = integration.method.unwrap_or(Method::Auto);
-                program.compile_for(method)?;
-                Code::Whole(Box::new(program), method)
+                let compile = |strand| StrandCode::new(strand, &lowered.tape.interface, method, execution);
+                let strands = esmc_driver::strands(&lowered, &moving)?.into_iter().map(compile);
+                Code::Strands(strands.collect::<Result<_, _>>()?, method)
             }
         };
-        Ok(Operator { name, code })
+        Ok(Operator { name, code, states: lowered.tape.interface.states })
     }
 
     /// Its code so far, of which the first is for the whole grid.
-    pub fn executables(&self) -> Vec<&Executable> {
+    pub fn executables(&self) -> Vec<Executable> {
         match &self.code {
-            Code::Lanes(code) => code.executables().to_vec(),
-            Code::Whole(program, _) => program.executables(),
+            Code::Lanes(code) => code.executables().map(Executable::clone).to_vec(),
+            Code::Strands(strands, _) => strands.iter().flat_map(|strand| strand.program.executables()).collect(),
         }
     }
 }

@@ -2,9 +2,9 @@
 
 use super::lanes::InLanes;
 use super::plan::{Code, Operator, Plan};
-use crate::follower::Following;
+use super::strands::{Seat, Strand};
 use crate::session::Session;
-use crate::simulation::{self, Course, Observer, Outcome, Part, Splitter, Stop, Tick, Unobserved};
+use crate::simulation::{self, Course, Observer, Outcome, SplitStep, Splitter, Stop, Tick};
 use esmc_model::Splitting;
 use esmc_ode::{Absolute, Setup, Tolerances, Work};
 use esmc_runtime::{Error, Instance};
@@ -22,9 +22,11 @@ pub struct GroupSummary {
     pub name: String,
     /// What advanced it.
     pub solver: GroupSolver,
+    /// How many independent parts it has: cells, columns, or sets of variables.
+    pub parts: usize,
     /// The time that it took, with that of compiling what it was the first to call.
     pub time: Duration,
-    /// Its work. For lanes, the steps are those that all cells tried.
+    /// The work of all its parts. For lanes, the steps include those that were rejected.
     pub work: Work,
 }
 
@@ -32,23 +34,23 @@ pub struct GroupSummary {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum GroupSolver {
-    /// A Rosenbrock method in lanes, on so many independent cells or columns.
-    Lanes(usize),
-    /// The explicit method, on the whole state.
+    /// A Rosenbrock method in lanes.
+    Lanes,
+    /// The explicit method.
     Explicit,
-    /// An implicit method, on the whole state.
+    /// An implicit method.
     Implicit,
-    /// An implicit method with a Krylov solver, on the whole state.
+    /// An implicit method with a Krylov solver.
     Krylov,
 }
 
 impl fmt::Display for GroupSolver {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            GroupSolver::Lanes(cells) => write!(f, "Rosenbrock on {cells} independent parts"),
+            GroupSolver::Lanes => f.write_str("Rosenbrock"),
             GroupSolver::Explicit => f.write_str("explicit"),
             GroupSolver::Implicit => f.write_str("implicit"),
-            GroupSolver::Krylov => f.write_str("implicit, with a Krylov solver"),
+            GroupSolver::Krylov => f.write_str("implicit with a Krylov solver"),
         }
     }
 }
@@ -67,55 +69,42 @@ pub fn simulate(
     })
 }
 
-fn try_to_simulate(
-    plan: &Plan,
+fn try_to_simulate<'p>(
+    plan: &'p Plan,
     session: &mut Session,
     u: Vec<f64>,
     course: &Course,
     observer: &mut dyn Observer,
 ) -> Result<(Outcome, Vec<GroupSummary>), esmc_driver::Error> {
-    let mut seats =
-        plan.operators.iter().map(|operator| Seat::new(operator, session, course)).collect::<Result<Vec<_>, _>>()?;
+    let seats = |operator: &'p Operator| match &operator.code {
+        Code::Lanes(_) => Ok(Vec::new()),
+        Code::Strands(strands, method) => {
+            strands.iter().map(|code| Seat::new(code, *method, session, course)).collect()
+        }
+    };
+    let mut seats = plan.operators.iter().map(seats).collect::<Result<Vec<_>, _>>()?;
     let mut groups = Vec::new();
-    for (operator, seat) in plan.operators.iter().zip(&mut seats) {
-        let solver = match (&operator.code, seat) {
-            (Code::Lanes(code), _) => Solver::Lanes(Box::new(InLanes::new(
-                code,
-                &course.setup,
-                session.program().execution,
-                session.crew.clone(),
-            )?)),
-            (Code::Whole(..), seat) => {
-                let Seat { session, course, observer } = seat.as_mut().expect("such a group has a seat");
-                Solver::Whole(Box::new(Part::new(session, &u, course, observer)?), Following::default())
+    for (operator, seats) in plan.operators.iter().zip(&mut seats) {
+        let solver = match &operator.code {
+            Code::Lanes(code) => {
+                let lanes = InLanes::new(code, &course.setup, session.program().execution, session.crew.clone())?;
+                Solver::Lanes(Box::new(lanes))
+            }
+            Code::Strands(..) => {
+                Solver::Strands(seats.iter_mut().map(|seat| Strand::new(seat, &u)).collect::<Result<_, _>>()?)
             }
         };
         groups.push(Group { operator, solver, time: Duration::ZERO });
     }
 
-    let mut turns = Turns { plan, span: course.setup.span, reltol: course.setup.tolerances.relative, groups, steps: 0 };
+    let Setup { span, ref tolerances, .. } = course.setup;
+    let mut turns = Turns { plan, span, reltol: tolerances.relative, groups, steps: 0, first_waits_at: None };
     // The groups judge their own steps, so the whole needs no tolerance that follows the solution.
     let tolerances = Tolerances { absolute: Absolute::Fixed(1.0), ..course.setup.tolerances.clone() };
     let setup = Setup { tolerances, ..course.setup.clone() };
     let course = Course { setup, stop_for_output: true, ..course.clone() };
     let outcome = simulation::simulate_by(Some(&mut turns), session, u, &course, observer);
     Ok((outcome, turns.groups.iter().map(Group::summary).collect()))
-}
-
-/// What the simulation of a group's whole state borrows.
-struct Seat<'p> {
-    session: Session<'p>,
-    course: Course,
-    observer: Unobserved,
-}
-
-impl<'p> Seat<'p> {
-    fn new(operator: &'p Operator, leader: &Session, course: &Course) -> Result<Option<Self>, esmc_driver::Error> {
-        let Code::Whole(program, method) = &operator.code else { return Ok(None) };
-        let setup = Setup { method: *method, ..course.setup.clone() };
-        let session = Session::following(program, leader.crew.clone(), *method)?;
-        Ok(Some(Seat { session, course: Course { setup, ..course.clone() }, observer: Unobserved }))
-    }
 }
 
 struct Turns<'a, 'p> {
@@ -125,6 +114,8 @@ struct Turns<'a, 'p> {
     groups: Vec<Group<'a, 'p>>,
     /// The steps that have been tried.
     steps: u64,
+    /// Where the first group is, if it has left the second half of the last step to this one.
+    first_waits_at: Option<f64>,
 }
 
 struct Group<'a, 'p> {
@@ -135,18 +126,17 @@ struct Group<'a, 'p> {
 
 enum Solver<'a, 'p> {
     Lanes(Box<InLanes<'p>>),
-    Whole(Box<Part<'a, 'p>>, Following),
+    Strands(Vec<Strand<'a, 'p>>),
 }
 
 impl Group<'_, '_> {
-    fn advance(&mut self, leader: &Instance, span: [f64; 2], u: &mut [f64], tick: Tick) -> Result<(), Error> {
+    fn advance(&mut self, leader: &Instance, turn: SplitStep, u: &mut [f64], tick: Tick) -> Result<(), Error> {
+        let span = turn.span;
         let began = Instant::now();
         let outcome = match &mut self.solver {
             _ if span[0] >= span[1] => Ok(()),
-            Solver::Lanes(lanes) => lanes.advance(leader, span, u),
-            Solver::Whole(part, following) => {
-                following.catch_up(leader, part.instance()).and_then(|is_new| part.advance(span, u, is_new, tick))
-            }
+            Solver::Lanes(lanes) => lanes.advance(leader, turn, u),
+            Solver::Strands(strands) => strands.iter_mut().try_for_each(|strand| strand.advance(leader, span, u, tick)),
         };
         self.time += began.elapsed();
         outcome.map_err(|why| Error::Invalid(format!("in the group `{}`: {why}", self.operator.name)))?;
@@ -154,15 +144,19 @@ impl Group<'_, '_> {
     }
 
     fn summary(&self) -> GroupSummary {
-        let (solver, work) = match &self.solver {
-            Solver::Lanes(lanes) => (GroupSolver::Lanes(lanes.count()), lanes.work),
-            Solver::Whole(part, _) => match part.work() {
-                work @ Work { implicit_steps: 0, .. } => (GroupSolver::Explicit, work),
-                work @ Work { products: 0, .. } => (GroupSolver::Implicit, work),
-                work => (GroupSolver::Krylov, work),
-            },
+        let mut work = Work::default();
+        let (solver, parts) = match &self.solver {
+            Solver::Lanes(lanes) => {
+                work = lanes.work;
+                (GroupSolver::Lanes, lanes.count())
+            }
+            Solver::Strands(strands) => {
+                strands.iter().for_each(|strand| work += strand.work());
+                let implicit = if work.products == 0 { GroupSolver::Implicit } else { GroupSolver::Krylov };
+                (if work.implicit_steps == 0 { GroupSolver::Explicit } else { implicit }, strands.len())
+            }
         };
-        GroupSummary { name: self.operator.name.clone(), solver, time: self.time, work }
+        GroupSummary { name: self.operator.name.clone(), solver, parts, time: self.time, work }
     }
 }
 
@@ -183,15 +177,23 @@ impl Splitter for Turns<'_, '_> {
         self.reltol.sqrt() * self.plan.step.min(self.span[1] - self.span[0])
     }
 
-    fn advance(&mut self, leader: &Instance, [start, end]: [f64; 2], u: &mut [f64], tick: Tick) -> Result<(), Error> {
+    fn advance(&mut self, leader: &Instance, step: SplitStep, u: &mut [f64], tick: Tick) -> Result<(), Error> {
+        let [start, end] = step.span;
+        let mut advance = |group: &mut Group, span| group.advance(leader, SplitStep { span, ..step }, u, tick);
         let (last, others) = self.groups.split_last_mut().expect("a split run has a group");
         if self.plan.order == Splitting::Lie {
-            others.iter_mut().chain([last]).try_for_each(|group| group.advance(leader, [start, end], u, tick))?;
+            others.iter_mut().chain([last]).try_for_each(|group| advance(group, [start, end]))?;
         } else {
             let middle = start + (end - start) / 2.0;
-            others.iter_mut().try_for_each(|group| group.advance(leader, [start, middle], u, tick))?;
-            last.advance(leader, [start, end], u, tick)?;
-            others.iter_mut().rev().try_for_each(|group| group.advance(leader, [middle, end], u, tick))?;
+            for group in others.iter_mut() {
+                advance(group, [self.first_waits_at.take().unwrap_or(start), middle])?;
+            }
+            advance(last, [start, end])?;
+            // The first group ends this step and begins the next, and one turn does for both if nothing comes between.
+            let is_unseen = end < step.horizon;
+            self.first_waits_at = (is_unseen && !others.is_empty()).then_some(middle);
+            let mut ending = others.iter_mut().skip(usize::from(is_unseen)).rev();
+            ending.try_for_each(|group| advance(group, [middle, end]))?;
         }
         self.steps += 1;
         if self.steps.is_power_of_two() {
