@@ -20,6 +20,7 @@ Examples:
   esmc eval model.esm                   print the rates at the initial state
   esmc test model.esm                   run the document's own tests
   esmc run model.esm --span 60          integrate, and print the trajectory
+  esmc gradient model.esm --of O3       rank the inputs by their effect on a result
   esmc import saprc99.def -o model.esm  convert a mechanism of KPP or MUSICA
   esmc build model.esm -o out           write out/libmodel.so and out/model.h
   cc host.c -Iout -Lout -lmodel         link a program against them
@@ -41,6 +42,7 @@ enum Command {
     Eval(eval::Eval),
     Test(test::Test),
     Run(run::Run),
+    Gradient(gradient::Gradient),
     Import(import::Import),
     Emit(emit::Emit),
     Report(report::Report),
@@ -67,6 +69,7 @@ impl Command {
             Command::Eval(command) => command.run(),
             Command::Test(command) => command.run(),
             Command::Run(command) => command.run(),
+            Command::Gradient(command) => command.run(),
             Command::Import(command) => command.run(),
             Command::Emit(command) => command.run(),
             Command::Report(command) => command.run(),

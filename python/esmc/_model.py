@@ -7,14 +7,16 @@ import pickle
 from collections.abc import Mapping, Sequence
 from typing import Any, Unpack
 
+import numpy as np
 import pandas as pd
 import xarray as xr
 
 from . import _data, _display, _members, _native
 from ._errors import refusal, warn
+from ._gradient import Linearised
 from ._inputs import Array, Inputs, entries
 from ._instance import Instance
-from ._keywords import Build, Path, Progress, Reading, Run, Running, Test, Values
+from ._keywords import Build, Names, Path, Progress, Reading, Run, Running, Test, Values
 from ._progress import showing
 from ._results import dataset
 from ._source import Source, digest
@@ -194,6 +196,49 @@ class Model:
             records = solver.ensemble(table, values, files, show)
         return dataset(records, labels)
 
+    def gradient(
+        self,
+        of: str,
+        *,
+        wrt: Names | None = None,
+        set: Values | None = None,
+        progress: Progress = None,
+        **keywords: Unpack[Run],
+    ) -> tuple[float, xr.Dataset]:
+        """Differentiate a result of a run. `linearise` does so for any weights on the records.
+
+        Args:
+            of: A scalar or a cell, such as "O3" or "u[2,5]". It is taken at the end.
+            wrt: Parameters, initial values, and factors such as `scale(R6)`. By default, all of the first two. For a
+                parameter that data feed, the derivative is by a factor on each cell.
+            set, progress: As for `run`, and so are the keywords. `output` and `plot` get the gradient.
+
+        Returns:
+            The value, and a Dataset with its derivative by each of those, under their full names.
+        """
+        options: dict[str, Any] = dict(keywords)
+        if not isinstance(of, str) or options.get("vars") or options.get("observed"):
+            raise refusal("`gradient` takes the name of one number; for weights on several records, call `linearise`")
+        if all(options.get(name) is None for name in ("points", "every", "times")):
+            options["points"] = 2
+        files = _take(options, FILES)
+        run = self._linearise(wrt, set, progress, options | {"vars": [of]}, is_of_one_number=True)
+        (name,) = run._recorded
+        last = np.zeros(run.data[name].shape)
+        last[-1] = 1
+        return run.gradient({name: last}, **files)
+
+    def linearise(
+        self, *, wrt: Names | None = None, set: Values | None = None, progress: Progress = None, **keywords: Unpack[Run]
+    ) -> Linearised:
+        """Run, and keep what it takes to give the gradient of any weighted sum of the records, such as a misfit.
+
+        Args:
+            wrt: As for `gradient`.
+            set, progress: As for `run`, and so are the keywords, but for those that name files to write.
+        """
+        return self._linearise(wrt, set, progress, dict(keywords), is_of_one_number=False)
+
     def instance(
         self, set: Values | None = None, *, progress: Progress = None, **keywords: Unpack[Running]
     ) -> Instance:
@@ -248,6 +293,27 @@ class Model:
             verdicts = self._native.test(dict(keywords), show)
         warn(sorted({note for fields in verdicts for note in fields["notes"]}))
         return [Verdict._of(fields) for fields in verdicts]
+
+    def _linearise(
+        self, wrt: Names | None, set: Values | None, progress: Progress, options: dict[str, Any], is_of_one_number: bool
+    ) -> Linearised:
+        model = self._as_asked(options, progress)
+        values = model._values(set)
+        options["wrt"] = [] if wrt is None else wrt
+        solver = model._solver(options, [name for name, _ in values], False, progress)
+        if is_of_one_number:
+            solver.check_objective()
+        with showing(progress, "integrating") as show:
+            records, native = solver.linearise(values, show)
+        data = dataset(records)
+        assert native is not None, "a run that fails has raised its error"
+        recorded = [array["name"] for array in records["arrays"][1:] if array["cells"] is None]
+        return Linearised(native, data, recorded[: len(solver.record_shapes())], progress)
+
+    def _record_shapes(self, names: list[str], wrt: list[str], keywords: dict[str, Any]) -> dict[str, list[int]]:
+        """The shape that `linearise` will give each recorded variable."""
+        options = keywords | {"wrt": wrt}
+        return dict(self._as_asked(options, False)._solver(options, names, False, False).record_shapes())
 
     def _as_asked(self, options: dict[str, Any], progress: Progress) -> "Model":
         """This model, or the one that the keywords for reading make. Those are taken out of `options`."""

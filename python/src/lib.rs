@@ -5,6 +5,7 @@
 
 mod data;
 mod errors;
+mod gradient;
 mod import;
 mod instance;
 mod integrator;
@@ -28,6 +29,7 @@ fn native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<model::Model>()?;
     module.add_class::<solver::Solver>()?;
     module.add_class::<solver::Table>()?;
+    module.add_class::<gradient::Linearised>()?;
     module.add_class::<instance::Code>()?;
     module.add_class::<instance::Instance>()?;
     module.add_class::<integrator::Integrator>()

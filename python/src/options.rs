@@ -62,6 +62,7 @@ pub fn solve(keywords: &mut Keywords) -> PyResult<SolveOptions> {
     options.times = times(keywords)?;
     options.variables = keywords.names("vars")?;
     options.observed = keywords.flag("observed")?;
+    options.wrt = keywords.get::<Several<String>>("wrt", "a list of names")?.map(Several::list);
     options.budgets = keywords.names("budget")?;
     options.split.groups = groups(keywords, "split")?;
     options.split.step = keywords.get("split_step", NUMBER)?;

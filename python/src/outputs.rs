@@ -5,7 +5,7 @@ use crate::keywords::{Keywords, Several};
 use esmc::files::identity;
 use esmc::messages::Diagnostic;
 use esmc::output::{Format, Output, PlotOptions};
-use esmc::{Budget, Error};
+use esmc::{Budget, Error, Gradient};
 use pyo3::prelude::*;
 use std::collections::BTreeMap;
 use std::io;
@@ -24,6 +24,7 @@ struct Kind {
 pub struct Outputs {
     records: Vec<(PathBuf, Output)>,
     budgets: Vec<(PathBuf, Format)>,
+    plot: PlotOptions,
 }
 
 pub fn cannot(path: &Path, why: impl std::fmt::Display) -> Diagnostic {
@@ -37,7 +38,7 @@ impl Outputs {
         let records = [files(keywords, "output", TABLES)?, files(keywords, "plot", PICTURES)?].concat();
         let output = |(path, format): (PathBuf, _)| (path.clone(), Output::file(path, format).showing(plot.clone()));
         let records = records.into_iter().map(output).collect();
-        Ok(Outputs { records, budgets: files(keywords, "budget_output", BUDGETS)? })
+        Ok(Outputs { records, budgets: files(keywords, "budget_output", BUDGETS)?, plot })
     }
 
     /// Before any work is done, refuses what is bound to fail or would destroy one of `sources`.
@@ -70,6 +71,17 @@ impl Outputs {
     pub fn write_budgets(&self, budgets: &[Budget]) -> Result<(), Error> {
         for (path, format) in &self.budgets {
             esmc::write_budgets(budgets, path, *format).map_err(|why| cannot(path, why))?;
+        }
+        Ok(())
+    }
+
+    pub fn write_gradient(mut self, gradient: &Gradient) -> Result<(), Error> {
+        for (path, output) in &mut self.records {
+            let written = match Format::of(path).filter(|format| PICTURES.formats.contains(format)) {
+                Some(format) => esmc::draw_gradient(gradient, &path, format, self.plot.clone()),
+                None => gradient.write(output, |_| true),
+            };
+            written.map_err(|why| cannot(path, why))?;
         }
         Ok(())
     }

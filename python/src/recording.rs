@@ -4,15 +4,15 @@ use crate::outputs::Outputs;
 use crate::waiting::Status;
 use esmc::messages::Diagnostic;
 use esmc::output::Layout;
-use esmc::{Error, Sink, Solver, Summary, Trajectory};
+use esmc::{Error, Sink, Solver, Trajectory};
 use std::io;
 
 /// What a run that has started leaves.
-pub struct Ended {
+pub struct Ended<T> {
     pub trajectory: Trajectory,
     /// `complete`, or why it stopped.
     pub status: String,
-    pub result: Result<Summary, Error>,
+    pub result: Result<T, Error>,
     pub outputs: Outputs,
 }
 
@@ -27,10 +27,15 @@ struct Recording<'a> {
 }
 
 /// Runs until the end, or until the caller says. It is an error only if the run does not start.
-pub fn run(solver: &Solver, outputs: Outputs, status: &Status) -> Result<Ended, Error> {
+pub fn run<T>(
+    solver: &Solver,
+    how: fn(&Solver, &mut dyn Sink) -> Result<T, Error>,
+    outputs: Outputs,
+    status: &Status,
+) -> Result<Ended<T>, Error> {
     let trajectory = Trajectory::default();
     let mut sink = Recording { span: solver.span(), status, outputs, trajectory, carried: Vec::new(), ending: None };
-    let result = solver.run(&mut sink);
+    let result = how(solver, &mut sink);
     match sink.ending {
         Some(status) => Ok(Ended { trajectory: sink.trajectory, status, result, outputs: sink.outputs }),
         None => Err(result.err().unwrap_or_else(|| Diagnostic::bug("a run had no end").into())),

@@ -1,14 +1,15 @@
 //! Runs and ensembles.
 
 use crate::errors::raised;
+use crate::gradient::Linearised;
 use crate::keywords::Keywords;
 use crate::numbers::Copied;
 use crate::outputs::Outputs;
 use crate::recording::{self, Ended};
 use crate::results::{Budget, Records};
 use crate::waiting::wait;
-use esmc::Members;
 use esmc::messages::Diagnostic;
+use esmc::{Members, Sink, Summary};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use std::path::PathBuf;
@@ -59,6 +60,35 @@ impl Solver {
             Ok(solver)
         }
     }
+
+    /// Runs in some way, and gives the records, with what a run that is complete has left.
+    fn record<'py, T: Send + 'static>(
+        &self,
+        values: Vec<(String, Copied)>,
+        outputs: Outputs,
+        show: &Bound<'py, PyAny>,
+        how: fn(&esmc::Solver, &mut dyn Sink) -> Result<T, esmc::Error>,
+        summary_of: fn(&T) -> &Summary,
+    ) -> PyResult<(Records<'py>, Option<T>)> {
+        let prepare = self.preparation(values, None);
+        let Ended { trajectory, status, result, outputs } = wait(show, move |status| {
+            let solver = prepare(&outputs)?;
+            recording::run(&solver, how, outputs, status)
+        })?;
+
+        let mut records = Records::new(show.py(), trajectory.layout(), trajectory.times(), &status)?;
+        let has_cells: Vec<bool> = trajectory.layout().variables.iter().map(has_cells).collect();
+        let variables = trajectory.into_values().into_iter().zip(has_cells);
+        records.variables = variables.filter(|(_, has_cells)| *has_cells).map(|(values, _)| values.into()).collect();
+        records.warnings = outputs.warnings();
+        let left = result.map_err(|error| records.failure = Some(raised(error))).ok();
+        if let Some(summary) = left.as_ref().map(summary_of) {
+            records.failure = outputs.write_budgets(&summary.budgets).err().map(raised);
+            records.budgets = summary.budgets.iter().map(Budget::from).collect();
+            records.warnings.extend(summary.staircase.iter().chain(&summary.notes).cloned());
+        }
+        Ok((records, left))
+    }
 }
 
 #[pymethods]
@@ -69,27 +99,31 @@ impl Solver {
         files: &Bound<'py, PyDict>,
         show: &Bound<'py, PyAny>,
     ) -> PyResult<Records<'py>> {
-        let outputs = Keywords::read(files, Outputs::named)?;
-        let prepare = self.preparation(values, None);
-        let Ended { trajectory, status, result, outputs } = wait(show, move |status| {
-            let solver = prepare(&outputs)?;
-            recording::run(&solver, outputs, status)
-        })?;
+        Ok(self.record(values, Keywords::read(files, Outputs::named)?, show, esmc::Solver::run, |summary| summary)?.0)
+    }
 
-        let mut records = Records::new(show.py(), trajectory.layout(), trajectory.times(), &status)?;
-        let has_cells: Vec<bool> = trajectory.layout().variables.iter().map(has_cells).collect();
-        let variables = trajectory.into_values().into_iter().zip(has_cells);
-        records.variables = variables.filter(|(_, has_cells)| *has_cells).map(|(values, _)| values.into()).collect();
-        records.warnings = outputs.warnings();
-        match result {
-            Ok(summary) => {
-                records.failure = outputs.write_budgets(&summary.budgets).err().map(raised);
-                records.budgets = summary.budgets.iter().map(Budget::from).collect();
-                records.warnings.extend(summary.staircase.into_iter().chain(summary.notes));
-            }
-            Err(error) => records.failure = Some(raised(error)),
-        }
-        Ok(records)
+    /// The records, and unless the run has failed, the way back through it.
+    fn linearise<'py>(
+        &self,
+        values: Vec<(String, Copied)>,
+        show: &Bound<'py, PyAny>,
+    ) -> PyResult<(Records<'py>, Option<Linearised>)> {
+        let outputs = Keywords::read(&PyDict::new(show.py()), Outputs::named)?;
+        let (records, run) = self.record(values, outputs, show, esmc::Solver::linearise, |run| &run.summary)?;
+        let sources = [self.sources.clone(), self.raw.data_files()].concat();
+        Ok((records, run.map(|run| Linearised { run: run.into(), sources })))
+    }
+
+    /// Fails unless the first recorded variable is one number.
+    fn check_objective(&self) -> PyResult<()> {
+        self.raw.objective(None).map(drop).map_err(raised)
+    }
+
+    /// The name of each recorded variable that has cells, with its extents. The first is that of the time.
+    fn record_shapes(&self) -> Vec<(String, Vec<usize>)> {
+        let (count, variables) = self.raw.record_shapes();
+        let shape = |axes: &[esmc::output::Axis]| [count].into_iter().chain(axes.iter().map(|axis| axis.len)).collect();
+        variables.into_iter().filter(has_cells).map(|variable| (variable.name, shape(&variable.axes))).collect()
     }
 
     fn ensemble<'py>(

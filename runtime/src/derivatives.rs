@@ -36,7 +36,12 @@ impl<E: Engine> Instance<E> {
         if let Some(reason) = self.underived(input) {
             return Err(Error::Invalid(format!("there is no derivative with respect to `{name}`: {reason}")));
         }
-        Ok(self.gradient_cells(input.index())..self.gradient_cells(input.index() + 1))
+        Ok(self.gradient_block(input))
+    }
+
+    /// The same, which are none for an input without a derivative.
+    pub(crate) fn gradient_block(&self, input: Input) -> Range<usize> {
+        self.gradient_cells(input.index())..self.gradient_cells(input.index() + 1)
     }
 
     /// The number of entries in the Jacobian's pattern for the present inputs. The caller accepts that pattern.

@@ -143,6 +143,11 @@ impl<E: Engine> Instance<E> {
         self.store_input(input, &[value])
     }
 
+    /// The cells of an input, if it has any.
+    pub fn input(&self, input: Input) -> Option<&[f64]> {
+        self.engine.input(input)
+    }
+
     /// Whether an input has ever been set.
     pub fn was_set(&self, input: Input) -> bool {
         self.set_at[input.index()] > 0

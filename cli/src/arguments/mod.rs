@@ -1,9 +1,12 @@
 //! Groups of arguments that several commands share.
 
 pub mod data;
+pub mod destination;
 pub mod integrating;
 pub mod plotting;
 pub mod settings;
+pub mod simulating;
+mod splitting;
 mod tiles;
 
 use crate::terminal;

@@ -5,6 +5,7 @@ pub mod check;
 pub mod cmake;
 pub mod emit;
 pub mod eval;
+pub mod gradient;
 pub mod import;
 pub mod report;
 pub mod run;

@@ -39,6 +39,9 @@ pub fn build(lowered: &Lowered, folder: &Path, options: &BuildOptions) -> Result
     request.sizing.add_functions(&mut library.api, &decomposition, &tape.interface);
     if options.integrator {
         library.api.integrator();
+        if options.derivatives {
+            library.api.integrator_adjoint();
+        }
         library.provenance.insert("integrator".into(), true.into());
     }
     sizing::describe(&decomposition, &mut library.provenance);

@@ -1,14 +1,15 @@
 //! From the tape of a grid to those of its cells: their integrator for a split run, and their factors for a Krylov
 //! method.
 
+use crate::adjoint::weighted_outputs;
 use crate::integrator::{IntegratorTape, amounts, for_lanes, for_one_lane, width_for};
 use crate::{Adapted, Error, Log, Request, passes};
-use esmc_derive::Wanted;
+use esmc_derive::{Pullback, Wanted, Wrt, add_pullback};
 use esmc_isolate::{Coefficients, Direction, Family, Isolated, Power, Purpose};
 use esmc_model::Model;
-use esmc_plan::lanes::Factoring;
+use esmc_plan::lanes::{Factoring, Method};
 use esmc_switches::Caller;
-use esmc_tape::{Call, Tape};
+use esmc_tape::{Call, Input, Tape};
 
 /// Fewer cells than this gain nothing from lanes, and are better served by the methods that look into each step.
 const FEWEST_CELLS: usize = 16;
@@ -25,6 +26,17 @@ pub struct CellIntegrator {
     pub coefficients: Coefficients,
     /// The integrator of a cell.
     pub integrator: IntegratorTape,
+    /// For an adjoint, that of the coefficients.
+    pub pullback: Option<Pullback>,
+}
+
+/// What the adjoint of some cells is for.
+#[derive(Clone, Copy)]
+pub struct CellAdjoint<'a> {
+    /// The inputs whose gradient is wanted, in order.
+    pub inputs: &'a [Input],
+    /// The method that integrates them.
+    pub method: Method,
 }
 
 /// The blocks of a grid's Jacobian, ready for any backend.
@@ -50,16 +62,22 @@ pub struct FamilyBlocks {
 }
 
 /// The integrator for the cells of a lowered tape, if the `moving` states fall into independent ones that lanes can hold.
+/// Lanes have no adjoint of a jump whose time the state or one of those inputs decides.
 pub fn cell_integrator(
     model: &Model,
     lowered: &Tape,
     moving: &[usize],
+    adjoint: Option<CellAdjoint>,
     request: &Request,
 ) -> Result<Option<CellIntegrator>, Error> {
     let log = &mut Log::default();
     let is_worthwhile =
         |family: &Family| family.cells() >= FEWEST_CELLS && family.unknowns(&lowered.interface) <= MOST_UNKNOWNS;
     let Some(family) = esmc_isolate::independent_family(lowered, moving).filter(is_worthwhile) else { return Ok(None) };
+    let causes = adjoint.map(|adjoint| esmc_derive::jump_causes(lowered, adjoint.inputs)).unwrap_or_default();
+    if causes.of_state.is_some() || !causes.inputs.is_empty() {
+        return Ok(None);
+    }
     let mut grid = lowered.clone();
     let Some(Isolated { cell, coefficients }) = passes::isolate(&mut grid, &family, Purpose::Rates, log)? else {
         return Ok(None);
@@ -67,21 +85,39 @@ pub fn cell_integrator(
 
     let cell_request = for_lanes(request);
     let cell = passes::adapt(&cell, &cell_request, log)?.tape;
-    let stiff = esmc_stiff::Request { is_amount: amounts(model, &cell), ..stiff_request(&cell, &family) };
+    let methods = adjoint.iter().map(|adjoint| adjoint.method).collect();
+    let is_amount = amounts(model, &cell);
+    let stiff = esmc_stiff::Request { is_amount, adjoint: methods, ..stiff_request(&cell, &family) };
     let (tape, lanes) = match passes::stiff(&cell, &stiff, log) {
         Err(refusal) if refusal.kind() == crate::ErrorKind::Unsupported => return Ok(None),
         made => made?,
     };
+    if adjoint.is_some() && lanes.retreat.as_ref().is_none_or(|retreat| !retreat.underived.is_empty()) {
+        return Ok(None);
+    }
     let integrator = IntegratorTape { tape: passes::complete(tape, &cell_request, log)?, lanes, request: cell_request };
 
+    let pullback = adjoint.map(|CellAdjoint { inputs, .. }| {
+        let wrt = Wrt { states: coefficients.read_states, inputs, time: false };
+        passes::pullbacks(&mut grid, log, |grid| {
+            add_pullback(grid, Call::InputVjp, &weighted_outputs(grid, &coefficients.call), wrt)
+        })
+    });
+    let pullback = pullback.transpose()?;
     let mut grid = passes::adapt(&grid, &Request { stepper: Some(Caller::Lanes), ..request.clone() }, log)?;
-    keep_only(&mut grid.tape, |call| [&Call::Signals, &coefficients.call].contains(&call));
+    keep_only(&mut grid.tape, |call| [&Call::Signals, &Call::InputVjp, &coefficients.call].contains(&call));
     grid.tape = passes::complete(grid.tape, request, log)?;
-    Ok(Some(CellIntegrator { family, grid, coefficients, integrator }))
+    Ok(Some(CellIntegrator { family, grid, coefficients, integrator, pullback }))
 }
 
-/// The blocks of an adapted tape's Jacobian. A block holds a cell's states, and all their cells along `within`.
-pub fn blocks(adapted: &Tape, within: &[Direction], request: &Request) -> Result<BlockTapes, Error> {
+/// The blocks of an adapted tape's Jacobian, or of its transpose. A block holds a cell's states, and all their cells
+/// along `within`.
+pub fn blocks(
+    adapted: &Tape,
+    within: &[Direction],
+    is_transposed: bool,
+    request: &Request,
+) -> Result<BlockTapes, Error> {
     let log = &mut Log::default();
     let mut grid = adapted.clone();
     let mut families = Vec::new();
@@ -91,7 +127,8 @@ pub fn blocks(adapted: &Tape, within: &[Direction], request: &Request) -> Result
         };
         let request = for_lanes(request);
         let cell = passes::adapt(&cell, &request, log)?.tape;
-        if let Some((tape, factoring)) = passes::factoring(&cell, &stiff_request(&cell, &family), log)? {
+        let stiff = esmc_stiff::Request { is_transposed, ..stiff_request(&cell, &family) };
+        if let Some((tape, factoring)) = passes::factoring(&cell, &stiff, log)? {
             let tape = passes::complete(tape, &request, log)?;
             families.push(FamilyBlocks { family, coefficients, tape, factoring, request });
         }

@@ -1,13 +1,14 @@
 //! From a model to the tape of its stiff integrator.
 
 use crate::{Error, Executable, Log, Lowered, Request, Sizing, passes};
+use esmc_derive::JumpCauses;
 use esmc_model::{Model, Precision, Variable};
-use esmc_plan::lanes::Lanes;
+use esmc_plan::lanes::{Lanes, Method};
 use esmc_runtime::lanes::Integrator;
 use esmc_source::Diagnostic;
 use esmc_stiff::Purpose;
 use esmc_switches::Caller;
-use esmc_tape::Tape;
+use esmc_tape::{Input, Tape};
 use std::collections::HashSet;
 
 /// The lanes of an integrator of cells: one vector of the widest CPUs, and a cache line.
@@ -53,11 +54,22 @@ pub fn integrator(
     };
     let is_amount = amounts(model, &one_cell);
     let mut stiff = esmc_stiff::Request { is_own, is_amount, width, ..for_one_lane(Purpose::Cells, &one_cell) };
+    let inputs: Vec<Input> = (0..one_cell.interface.inputs.len()).map(Input::new).collect();
+    let causes = request.derivatives.inputs.then(|| esmc_derive::jump_causes(&one_cell, &inputs));
+    if causes.as_ref().is_some_and(|causes| causes.of_state.is_none()) {
+        stiff.adjoint = vec![Method::Rodas3, Method::Rodas4];
+    }
     adjust(&mut stiff);
 
     let request = Request { stepper: Some(Caller::Host), ..for_lanes(request) };
     let adapted = passes::adapt(&one_cell, &request, log)?;
-    let (tape, lanes) = passes::stiff(&adapted.tape, &stiff, log)?;
+    let (tape, mut lanes) = passes::stiff(&adapted.tape, &stiff, log)?;
+    let JumpCauses { of_state, inputs } = causes.unwrap_or_default();
+    if let Some(rule) = of_state {
+        lanes.why_no_retreat =
+            format!("`{}` jumps at a time that the state decides", one_cell.rules[rule.index()].name);
+    }
+    lanes.retreat.iter_mut().for_each(|retreat| retreat.underived.extend(&inputs));
     Ok(IntegratorTape { tape: passes::complete(tape, &request, log)?, lanes, request })
 }
 
@@ -114,6 +126,8 @@ pub(crate) fn for_one_lane(purpose: Purpose, tape: &Tape) -> esmc_stiff::Request
         width: 1,
         inline_limit: esmc_stiff::INLINE_LIMIT,
         unroll_limit: esmc_stiff::UNROLL_LIMIT,
+        is_transposed: false,
+        adjoint: Vec::new(),
     }
 }
 

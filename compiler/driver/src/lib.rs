@@ -4,6 +4,7 @@
 //! [`compile`], [`build`], [`emit`] and [`report`] all go through `passes`, which is the only list of them.
 
 mod account;
+mod adjoint;
 mod build;
 mod cache;
 mod cell_derivatives;
@@ -28,13 +29,15 @@ mod sizing;
 mod strands;
 mod tiers;
 
+pub use adjoint::{RatesAdjoint, RunAdjoint};
 pub use build::{build, tile_notes};
-pub use cells::{BlockTapes, CellIntegrator, FamilyBlocks, blocks, cell_integrator, products};
+pub use cells::{BlockTapes, CellAdjoint, CellIntegrator, FamilyBlocks, blocks, cell_integrator, products};
 pub use circuit::CircuitFile;
 pub use compile::{Executable, compile, compile_adapted, compile_completed};
 pub use document::Document;
 pub use emit::{Form, emit};
 pub use error::{Error, ErrorKind, bug};
+pub use esmc_derive::{Jumps, Pullback};
 pub use esmc_link::CMAKE_MODULE;
 pub use integrator::{IntegratorTape, integrator, lane_integrator, members, trials};
 pub use log::Log;

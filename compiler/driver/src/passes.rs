@@ -55,6 +55,18 @@ pub fn isolate(grid: &mut Tape, family: &Family, purpose: Purpose, log: &mut Log
     isolated.map(|made| Ok(Isolated { cell: log.verified("isolate", made.cell)?, ..made })).transpose()
 }
 
+/// Lets `add` give a tape, which is yet to be adapted, calls for the adjoint of a run.
+pub fn pullbacks<T>(
+    tape: &mut Tape,
+    log: &mut Log,
+    add: impl FnOnce(&mut Tape) -> Result<T, Vec<esmc_derive::Refusal>>,
+) -> Result<T, Error> {
+    *tape = log.pass("faults", || esmc_derive::with_sums_named(passes::faults(tape)))?;
+    let added = log.time("derive", || add(tape)).map_err(underivable)?;
+    *tape = log.verified("derive", std::mem::take(tape))?;
+    Ok(added)
+}
+
 /// From the adapted tape of one cell to one that factors its matrix, unless that is too large.
 pub fn factoring(
     one_cell: &Tape,

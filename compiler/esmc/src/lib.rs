@@ -25,6 +25,7 @@
 //! |---|---|
 //! | integrate, into memory or [files](output) | [`Model::solver`] |
 //! | integrate many members that differ in some values | [`Solver::ensemble`] |
+//! | differentiate a whole run | [`Solver::gradient`], [`Solver::linearise`] |
 //! | advance many independent cells, as a transport model does its chemistry | [`Model::integrator`] |
 //! | call the rates and their derivatives from an integrator of your own | [`Model::compile`] |
 //! | write `libNAME.so` and `NAME.h` | [`Model::build`] |
@@ -44,6 +45,7 @@ mod compiled;
 mod derivatives;
 mod document;
 pub mod files;
+mod gradient;
 pub mod import;
 mod instance;
 mod integrator;
@@ -71,6 +73,8 @@ pub use esmc_solve::{
     Method, Mismatch, Pattern, Point, Sink, SolveOptions, Solver, Split, Summary, TestOptions, Times, Trajectory,
     Values, Verdict, Work,
 };
+pub use esmc_solve::{Gradient, Linearised, Slope, SlopeKind};
+pub use gradient::draw_gradient;
 pub use instance::Instance;
 pub use integrator::{CellOutcome, CellRecord, Integrator, IntegratorOptions};
 pub use model::Model;

@@ -15,10 +15,9 @@
 use crate::cost::{self, TreeCosts};
 use crate::reads;
 use esmc_tape::{
-    BinaryOp, Cadence, Copier, Def, Expr, Extent, MAX_EXTENT, Node, Range, Rewrite, Rule, Shape, Size, Statement, Tape,
-    Type, Value, deep,
+    BinaryOp, Boxed, Cadence, Copier, Def, Expr, Extent, Node, Rewrite, Rule, Shape, Statement, Tape, Type, Value, deep,
 };
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 /// The least cost of a part that is worth an array.
 const ARRAY_COST: i64 = 3;
@@ -180,19 +179,10 @@ impl Hoist<'_> {
         if !self.is_worth_taking_out(expr) {
             return None;
         }
-        let indices = free_indices(self.tape, expr);
-        let shape = indices.iter().map(|index| index.extent(self.tape)).collect::<Option<Shape>>()?;
-        if !self.can_afford(expr, &shape) {
-            return None;
-        }
-        let mut images = vec![self.tape.int(0); indices.last().map_or(0, |index| index.level + 1)];
-        for (axis, index) in indices.iter().enumerate() {
-            let cell = self.tape.axis(axis, shape[axis]);
-            images[index.level] = self.tape.offset(cell, index.range.lo);
-        }
-        let body = self.tape.substitute(expr, &images);
-        let value = self.statement_for(body, shape);
-        let subs: Vec<Expr> = indices.iter().map(|index| self.tape.offset(index.expr, -index.range.lo)).collect();
+        let boxed = Boxed::of(self.tape, expr).filter(|boxed| self.can_afford(expr, &boxed.shape))?;
+        let body = boxed.body(self.tape, expr);
+        let value = self.statement_for(body, boxed.shape.clone());
+        let subs = boxed.subscripts(self.tape);
         Some(self.tape.read(value, &subs))
     }
 
@@ -219,43 +209,4 @@ impl Hoist<'_> {
         self.memory.hoisted.insert((body, shape), value);
         value
     }
-}
-
-/// An index that an expression depends on.
-struct FreeIndex {
-    expr: Expr,
-    level: usize,
-    range: Range,
-    size: Option<Size>,
-}
-
-impl FreeIndex {
-    /// An axis with a cell for each value of the index.
-    fn extent(&self, tape: &Tape) -> Option<Extent> {
-        let max = self.range.hi.checked_sub(self.range.lo)?.checked_add(1).filter(|&n| n <= MAX_EXTENT)?;
-        let size = self.size.map(|size| (size, max - tape.interface.sizes[size.index()].max));
-        size.is_none_or(|(_, more)| more >= 0).then_some(Extent { max, size })
-    }
-}
-
-/// The indices of an expression that no fold in it binds, by level.
-fn free_indices(tape: &Tape, root: Expr) -> Vec<FreeIndex> {
-    let mut found = Vec::new();
-    let mut seen = FxHashSet::default();
-    let mut missing = tape.facts(root).levels;
-    let mut stack = vec![(root, u64::MAX)];
-    while let Some((expr, outer)) = stack.pop() {
-        let free = outer & tape.facts(expr).levels & missing;
-        if free == 0 || !seen.insert((expr, free)) {
-            continue;
-        }
-        if let Node::Index { level, range, size } = tape[expr] {
-            found.push(FreeIndex { expr, level: level.into(), range, size });
-            missing &= !free;
-        }
-        let inner = if let Node::Fold(_) = tape[expr] { free } else { outer };
-        stack.extend(tape[expr].operands().iter().map(|&operand| (operand, inner)));
-    }
-    found.sort_by_key(|index| index.level);
-    found
 }

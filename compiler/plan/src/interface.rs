@@ -122,6 +122,11 @@ impl Variable {
         self.origin == Origin::Added
     }
 
+    /// How many records of a data source it holds at a time.
+    pub fn records(&self) -> usize {
+        self.shape.first().filter(|_| self.has_records).map_or(1, |extent| extent.max.max(1) as usize)
+    }
+
     /// Whether its shape depends on any size.
     pub fn is_sized(&self) -> bool {
         self.shape.iter().any(|extent| extent.size.is_some())

@@ -33,6 +33,34 @@ pub struct Lanes {
     pub attempts: Vec<Vec<Invocation>>,
     /// In place of those, the calls for a caller that judges each step itself.
     pub trial: Option<Trial>,
+    /// The adjoint of those attempts, if it was asked for and there can be one.
+    pub retreat: Option<Retreat>,
+    /// Why there can be none.
+    pub why_no_retreat: String,
+}
+
+/// The calls that take weights on the state back through accepted steps.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Retreat {
+    /// One for each [`Method`]. Given the buffers from before an attempt, it takes the weights and the sums to the next
+    /// of each, in the lanes in which [`Control::Rejections`] is 0.
+    pub steps: Vec<Invocation>,
+    /// The weights on the state after a step.
+    pub weights: Port,
+    /// Those on the state before it.
+    pub next_weights: Port,
+    /// What the steps so far have given the constants and the shared inputs.
+    pub sums: Port,
+    /// The same with one more step.
+    pub next_sums: Port,
+    /// From the sums and [`Buffers::own`] to the slopes, if there are any.
+    pub finish: Option<Invocation>,
+    /// A row for each element of some inputs.
+    pub slopes: Port,
+    /// Those inputs. Each lane has its own slopes of one that the cells share.
+    pub inputs: Vec<Input>,
+    /// The inputs whose slopes are missing or wrong.
+    pub underived: Vec<Input>,
 }
 
 /// One attempt of [`Method::Rodas4`], without a verdict.

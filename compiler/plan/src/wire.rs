@@ -4,7 +4,7 @@
 //! Numbers are little-endian, and a list opens with its length.
 
 use crate::circuit::{CellRule, Domain, Variant};
-use crate::lanes::{Buffers, Invocation, Lanes, Trial};
+use crate::lanes::{Buffers, Invocation, Lanes, Retreat, Trial};
 use crate::*;
 
 /// A value that can be written as bytes and read back.
@@ -155,7 +155,8 @@ macro_rules! structures {
 }
 
 structures! {
-    Lanes { width, order, is_amount, own, shared, has_own_stops, buffers, prepare, attempts, trial }
+    Lanes { width, order, is_amount, own, shared, has_own_stops, buffers, prepare, attempts, trial, retreat, why_no_retreat }
+    Retreat { steps, weights, next_weights, sums, next_sums, finish, slopes, inputs, underived }
     Trial { calls, state, error, bow, skew, solve, side, gamma }
     Buffers { own, staged, constants, tolerances, segment, state, next_state, control, next_control }
     Invocation { entry, arguments, results }

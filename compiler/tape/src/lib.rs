@@ -26,6 +26,7 @@
 //!
 //! Expressions can be 100,000 deep. Walk them with [`Tape::postorder`], or recurse inside [`deep`].
 
+mod boxed;
 mod build;
 mod copy;
 mod facts;
@@ -42,6 +43,7 @@ mod text;
 mod verify;
 mod walk;
 
+pub use boxed::Boxed;
 pub use build::NO_CAUSE;
 pub use copy::{Copier, Rewrite};
 pub use esmc_plan::{

@@ -25,6 +25,7 @@ pub(super) struct Handle {
     /// For a circuit, from its first call on.
     pub circuit: Option<Runner>,
     pub integrator: Option<Integrator>,
+    pub adjoint: super::adjoint::Scratch,
 }
 
 impl Handle {
@@ -38,6 +39,7 @@ impl Handle {
             stops: Stops::new(&instance),
             circuit: None,
             integrator: None,
+            adjoint: Default::default(),
             instance,
         })
     }

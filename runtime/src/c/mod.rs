@@ -3,6 +3,7 @@
 //! They are private to the library. Each checks its pointers, returns a [`Status`], and lets no panic out. Rust code
 //! can name none of them.
 
+mod adjoint;
 mod call;
 mod catalogue;
 mod circuit;

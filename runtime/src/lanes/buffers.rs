@@ -32,9 +32,15 @@ impl Buffers {
     pub fn new(instance: &Instance, lanes: &Lanes) -> Result<Self, Error> {
         let of_trial = lanes.trial.iter().flat_map(|trial| trial.calls.iter().chain([&trial.solve]));
         let calls = lanes.attempts.iter().flatten().chain(&lanes.prepare).chain(of_trial);
+        let calls = calls.chain(lanes.retreat.iter().flat_map(|back| back.steps.iter().chain(&back.finish)));
+        let of_retreat =
+            lanes.retreat.iter().flat_map(|back| [&back.weights, &back.sums, &back.next_sums, &back.slopes]);
         let passed = calls.flat_map(|call| call.arguments.iter().chain(&call.results));
         let known = &lanes.buffers;
-        Buffers::of_ports(instance, passed.chain([&known.own, &known.staged, &known.constants, &known.state]))
+        Buffers::of_ports(
+            instance,
+            passed.chain(of_retreat).chain([&known.segment, &known.own, &known.staged, &known.constants, &known.state]),
+        )
     }
 
     pub fn of_ports<'a>(instance: &Instance, ports: impl IntoIterator<Item = &'a Port>) -> Result<Self, Error> {

@@ -1,11 +1,12 @@
 //! The integrator as a host holds it: its settings, the records of its cells, and one call over all of them.
 
-use super::job::{Inputs, Job};
+use super::job::{Backward, Inputs, Job};
 use super::record::{Outcome, Record, Shared, SharedRecord};
 use super::worker::Worker;
 use crate::{Error, Fault, Instance, Names, check};
-use esmc_plan::Interface;
 use esmc_plan::lanes::{Lanes, Method};
+use esmc_plan::{Input, Interface};
+use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
 
 /// Until the host says otherwise, the error is relative in any units that a model is likely to have.
@@ -19,6 +20,14 @@ pub trait Threads {
 
     /// Calls `task` on this thread with 0, and on as many of the first `threads` as are free with their numbers.
     fn run(&mut self, threads: usize, task: &(dyn Fn(usize) + Sync));
+}
+
+/// What an adjoint changes. In both, the cell is the fastest index.
+pub struct Weights<'a> {
+    /// The weights on the state at the end, which become the gradient by that at the start.
+    pub state: &'a mut [f64],
+    /// The gradient by the inputs is added to these. See [`Integrator::slope_rows`].
+    pub slopes: &'a mut [f64],
 }
 
 #[derive(Clone, Copy)]
@@ -151,6 +160,53 @@ impl Integrator {
         inputs: &dyn Inputs,
         threads: &mut dyn Threads,
     ) -> Result<(), Error> {
+        self.run(span, u, None, inputs, threads)
+    }
+
+    /// How the runtime drives its tape.
+    pub fn lanes(&self) -> &Lanes {
+        &self.lanes
+    }
+
+    /// Each input that has slopes, with its rows among them.
+    pub fn slope_rows(&self) -> impl Iterator<Item = (Input, Range<usize>)> {
+        self.lanes.retreat.iter().flat_map(|retreat| &retreat.inputs).scan(0, |start, &input| {
+            let rows = *start..*start + self.interface.inputs[input.index()].variable.count(&[]);
+            *start = rows.end;
+            Some((input, rows))
+        })
+    }
+
+    /// The number of those slopes, for all cells.
+    pub fn slope_count(&self) -> usize {
+        self.cells() * self.slope_rows().last().map_or(0, |(_, rows)| rows.end)
+    }
+
+    /// As [`Integrator::integrate`], and then takes weights on the result back through those steps.
+    pub fn pull_back(
+        &mut self,
+        span: [f64; 2],
+        u: &mut [f64],
+        weights: Weights,
+        inputs: &dyn Inputs,
+        threads: &mut dyn Threads,
+    ) -> Result<(), Error> {
+        if self.lanes.retreat.is_none() {
+            return Err(Error::Invalid(format!("the integrator has no adjoint: {}", self.lanes.why_no_retreat)));
+        }
+        check::count("the list of weights", u.len(), weights.state.len())?;
+        check::count("the list of slopes", self.slope_count(), weights.slopes.len())?;
+        self.run(span, u, Some(weights), inputs, threads)
+    }
+
+    fn run(
+        &mut self,
+        span: [f64; 2],
+        u: &mut [f64],
+        weights: Option<Weights>,
+        inputs: &dyn Inputs,
+        threads: &mut dyn Threads,
+    ) -> Result<(), Error> {
         let [start, end] = span;
         if !(end - start).is_finite() || end < start {
             return Err(Error::Invalid(format!("the cells cannot be integrated from {start} to {end}")));
@@ -175,6 +231,11 @@ impl Integrator {
             records: &self.records,
             threads: crew,
             unclaimed: 0.into(),
+            backward: weights.zip(self.lanes.retreat.as_ref()).map(|(weights, retreat)| Backward {
+                step: &retreat.steps[self.method() as usize],
+                weights: Shared::all(weights.state),
+                slopes: Shared::all(weights.slopes),
+            }),
             span,
             inputs,
         };

@@ -33,6 +33,17 @@ pub struct Job<'a> {
     pub threads: usize,
     /// The first cell that no thread has claimed.
     pub unclaimed: AtomicUsize,
+    /// For an adjoint, what goes back over the steps.
+    pub backward: Option<Backward<'a>>,
+}
+
+/// The adjoint of one call.
+pub struct Backward<'a> {
+    pub step: &'a Invocation,
+    /// Laid out as the state is.
+    pub weights: &'a [Shared],
+    /// The rows of [`Retreat::slopes`](esmc_plan::lanes::Retreat::slopes) for all cells.
+    pub slopes: &'a [Shared],
 }
 
 impl Job<'_> {

@@ -11,11 +11,12 @@ mod job;
 mod places;
 mod record;
 mod segments;
+mod trail;
 mod trials;
 mod worker;
 
 pub use blocks::Blocks;
-pub use integrator::{Integrator, Threads};
+pub use integrator::{Integrator, Threads, Weights};
 pub use job::Inputs;
 pub use places::Places;
 pub use record::{Outcome, Record};

@@ -67,6 +67,14 @@ impl Places {
             self.visit(state, element, 0..self.cells, row, |&value, place| *place = value);
         }
     }
+
+    /// Copies them back.
+    pub fn scatter(&self, cells: &[f64], state: &mut [f64]) {
+        let state = std::cell::Cell::from_mut(state).as_slice_of_cells();
+        for (element, row) in cells.chunks_exact(self.cells).enumerate() {
+            self.visit(state, element, 0..self.cells, row, |place, &value| place.set(value));
+        }
+    }
 }
 
 fn offsets(extents: &[usize], strides: &[usize]) -> Option<Arc<[usize]>> {

@@ -1,9 +1,10 @@
 //! One thread's lanes: it repeats the attempt, and gives a lane the next cell when its own is done.
 
 use super::buffers::Buffers;
-use super::job::Job;
+use super::job::{Backward, Job};
 use super::record::{Outcome, Record};
 use super::segments::{Segments, Stretch};
+use super::trail::Trail;
 use crate::{Error, Instance};
 use esmc_plan::lanes::{Control, INACCURATE, Lanes, NOT_FINITE, Segment};
 use std::ops::Range;
@@ -30,6 +31,7 @@ pub struct Worker {
     first_staged: usize,
     /// How many attempts the present call has made.
     rounds: u64,
+    trail: Trail,
 }
 
 #[derive(Clone, Copy)]
@@ -55,6 +57,7 @@ impl Worker {
             waiting: 0..0,
             first_staged: 0,
             rounds: 0,
+            trail: Trail::default(),
             instance,
         })
     }
@@ -62,21 +65,60 @@ impl Worker {
     /// Integrates cells until none is left to claim.
     pub fn work(&mut self, job: &Job) -> Result<(), Error> {
         self.segments.reset();
-        self.claimed = 0..0;
+        let Some(backward) = &job.backward else { return self.integrate(job, 0..0) };
+        // The lanes go back together, so a vector takes no new cells until all of its own are done.
+        for claimed in std::iter::repeat_with(|| job.claim()).take_while(|claimed| !claimed.is_empty()) {
+            for first in claimed.clone().step_by(job.lanes.width) {
+                let cells = first..claimed.end.min(first + job.lanes.width);
+                self.integrate(job, cells.clone())?;
+                self.retreat(job, backward, cells)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Integrates some cells, and unless the job is an adjoint, all others that it can claim.
+    fn integrate(&mut self, job: &Job, claimed: Range<usize>) -> Result<(), Error> {
+        self.claimed = claimed;
         self.waiting = 0..0;
-        for lane in 0..job.lanes.width {
+        self.trail.clear();
+        let Lanes { width, buffers: ports, .. } = job.lanes;
+        for lane in 0..*width {
             self.admit(job, lane)?;
         }
-        let ports = &job.lanes.buffers;
         // A lane without a cell goes on with what it last had, and nobody looks at the result.
         while self.tenants.iter().any(Option::is_some) {
+            if job.backward.is_some() {
+                self.trail.push(job.lanes, &self.buffers)?;
+            }
             for call in job.attempt {
                 self.buffers.invoke(&mut self.instance, call)?;
             }
             self.buffers.swap(ports.state, ports.next_state);
             self.buffers.swap(ports.control, ports.next_control);
+            if job.backward.is_some() {
+                let rejections = &self.buffers[ports.control][Control::Rejections as usize * width..];
+                self.trail.judge(*width, |lane| self.tenants[lane].is_some() && rejections[lane] == 0.0);
+            }
             self.rounds += 1;
             self.review(job)?;
+        }
+        Ok(())
+    }
+
+    /// Takes the weights of the cells that have just been integrated back to the start, and adds to their slopes.
+    fn retreat(&mut self, job: &Job, backward: &Backward, cells: Range<usize>) -> Result<(), Error> {
+        let Lanes { width, order, retreat: Some(ports), .. } = job.lanes else { return Ok(()) };
+        let weights = |element: usize| &backward.weights[element * job.cells()..][cells.clone()];
+        for (row, &element) in self.buffers[ports.weights].chunks_exact_mut(*width).zip(order) {
+            row.iter_mut().zip(weights(element)).for_each(|(lane, weight)| *lane = weight.get());
+        }
+        self.trail.retreat(job.lanes, backward.step, &mut self.buffers, &mut self.instance)?;
+        for (row, &element) in self.buffers[ports.weights].chunks_exact(*width).zip(order) {
+            row.iter().zip(weights(element)).for_each(|(&lane, weight)| weight.set(lane));
+        }
+        for (row, slopes) in self.buffers[ports.slopes].chunks_exact(*width).zip(backward.slopes.chunks(job.cells())) {
+            row.iter().zip(&slopes[cells.clone()]).for_each(|(lane, slope)| slope.set(slope.get() + lane));
         }
         Ok(())
     }
@@ -124,6 +166,7 @@ impl Worker {
             }
         };
         if !tenant.is_strict && self.calls_for_second_try(job, lane, tenant.cell, outcome) {
+            self.trail.void(job.lanes.width, lane);
             return self.start_cell(job, lane, tenant.cell, tenant.came_at, true);
         }
         self.release(job, lane, tenant, outcome);
@@ -208,7 +251,7 @@ impl Worker {
     /// Computes the constants of the next cells, a lane for each.
     fn stage(&mut self, job: &Job) -> Result<(), Error> {
         let width = job.lanes.width;
-        if self.claimed.is_empty() {
+        if self.claimed.is_empty() && job.backward.is_none() {
             self.claimed = job.claim();
         }
         self.first_staged = self.claimed.start;

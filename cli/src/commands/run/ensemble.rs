@@ -2,7 +2,7 @@
 //!
 //! The outputs are written once all members are over. A signal stops the members, and waits for those outputs.
 
-use super::destination::Destination;
+use crate::arguments::destination::Destination;
 use crate::terminal::{self, Outcome, counted};
 use crate::{progress, signals};
 use esmc::messages::Diagnostic;

@@ -1,6 +1,6 @@
 //! The outputs of a run in progress. The main thread writes to them, and either it or a signal closes them.
 
-use super::destination::Destination;
+use crate::arguments::destination::Destination;
 use crate::{signals, terminal};
 use esmc::Sink;
 use esmc::messages::Diagnostic;

@@ -1,8 +1,8 @@
 //! The sink of `esmc run`. It shows progress, hands the outputs to the signal thread too, and says how the run ended.
 
-use super::destination::Destination;
 use super::open::{Closed, Open};
 use super::splitting;
+use crate::arguments::destination::Destination;
 use crate::terminal::{self, Outcome, counted};
 use crate::{progress, signals};
 use esmc::messages::Diagnostic;

@@ -5,6 +5,7 @@ mod data;
 mod ensembles;
 mod events;
 mod forcing;
+mod gradients;
 mod grids;
 mod inline_tests;
 mod krylov;

@@ -14,6 +14,14 @@ impl Api {
         self.integrator_records();
     }
 
+    /// For one that has derivatives too.
+    pub fn integrator_adjoint(&mut self) {
+        self.forward(
+            "Takes weights `w` on the result of NAME_integrate from `u` back to t0. Unless it is NULL, `wp` gets the gradient by the inputs.",
+            "int NAME_integrate_adjoint(NAME_instance *instance, double t0, double t1, const double *u, double *w, double *wp)",
+        );
+    }
+
     fn integrator_settings(&mut self) {
         self.forward(
             "The tolerances of every state: 1e-6 and 1e-30 at first.",

@@ -13,6 +13,7 @@
 //! | source | a value that a derivative is taken with respect to |
 //! | gated | may be zero because an arm was not taken, so that a product with it must not become NaN |
 //! | steep | may be infinite although every value is finite, as the slope of `sqrt` at 0 is |
+//! | pullback | a call that gives the gradient of a weighted sum of some values |
 //! | link | the dependence of a statement's cells on those of one read |
 //! | band | the terms of the Jacobian that one expression gives over a nest of loops |
 
@@ -24,16 +25,19 @@ mod folds;
 mod forward;
 mod invert;
 mod jacobian;
+mod jumps;
 mod links;
 mod nest;
 mod partials;
 mod pieces;
+mod pullback;
 mod refusal;
 mod regroup;
 mod reverse;
 mod rhs;
 mod rules;
 mod saturation;
+mod sources;
 mod store;
 mod sums;
 mod sweeps;
@@ -42,6 +46,8 @@ mod transpose;
 pub use adjoint::adjoints;
 pub use algebra::Algebra;
 pub use entries::{Wanted, add_entries};
+pub use jumps::{JumpCauses, Jumps, Watched, add_jumps, jump_causes};
 pub use partials::{Partial, partials, wide_sums};
+pub use pullback::{Pullback, Wrt, add_pullback, in_a_row, with_sums_named};
 pub use refusal::Refusal;
 pub use sweeps::unswept;

@@ -53,6 +53,12 @@ pub fn add_trial(writer: &mut Writer, layout: &mut Staged, system: &System) -> T
     }
 }
 
+/// The state that one attempt leads to, for a layout that has an expression for each unknown.
+pub fn ending(writer: &mut Writer, layout: &mut dyn Layout, system: &System, tableau: &Tableau) -> Vec<Expr> {
+    let state = stages(writer, layout, system, tableau).ending.state;
+    layout.filling(system.buffers.next_state, state).rows
+}
+
 fn stages(writer: &mut Writer, layout: &mut dyn Layout, system: &System, tableau: &Tableau) -> Stages {
     let step = Step::next(writer, &system.buffers);
     let per_step = reciprocal(writer, step.length);

@@ -1,7 +1,9 @@
 //! Writes statements over lanes, and calls that read and fill buffers.
 
 use esmc_plan::lanes::{Invocation, MOST_ARGUMENTS, MOST_RESULTS};
-use esmc_tape::{Call, Def, Entry, Expr, Extent, Output, Port, Rule, Signature, Tape, Type, Value, View};
+use esmc_tape::{
+    Cadence, Call, Def, Entry, Expr, Extent, Node, Output, Port, Rule, Signature, Tape, Type, Value, View,
+};
 use rustc_hash::FxHashMap;
 
 /// Adds to a tape whose expressions have the lane as their index `i0`.
@@ -13,6 +15,8 @@ pub struct Writer<'a> {
     rule: Rule,
     /// The value that views each buffer, as lanes by rows.
     views: FxHashMap<Port, Value>,
+    /// Whether [`Writer::once`] leaves expressions as they are.
+    is_inlining: bool,
 }
 
 /// What a call writes to one buffer.
@@ -33,7 +37,14 @@ impl Filling {
 impl<'a> Writer<'a> {
     pub fn new(tape: &'a mut Tape, width: usize) -> Self {
         let lanes = Extent::fixed(width as i64);
-        Writer { lanes, lane: tape.axis(0, lanes), rule: tape.rule("integrator", ""), views: Default::default(), tape }
+        Writer {
+            lanes,
+            lane: tape.axis(0, lanes),
+            rule: tape.rule("integrator", ""),
+            views: Default::default(),
+            is_inlining: false,
+            tape,
+        }
     }
 
     /// Declares a buffer.
@@ -77,8 +88,37 @@ impl<'a> Writer<'a> {
     /// Gives an expression of the lane a statement of its own, so that a loop over rows does not repeat it, and no
     /// later statement has all that led to it for its body.
     pub fn once(&mut self, expr: Expr) -> Expr {
+        if self.is_inlining {
+            return expr;
+        }
         let value = self.define(&[self.lanes], Def::Map(expr));
         self.tape.read(value, &[self.lane])
+    }
+
+    /// Has `write` make whole expressions, with no statements in them for a derivative to stop at.
+    pub fn inlining<T>(&mut self, write: impl FnOnce(&mut Self) -> T) -> T {
+        self.is_inlining = true;
+        let written = write(self);
+        self.is_inlining = false;
+        written
+    }
+
+    /// The same expressions, with a statement for each part of them that is used more than once.
+    pub fn name_shared_parts(&mut self, roots: &[Expr]) -> Vec<Expr> {
+        let Writer { tape, lanes, lane, rule, .. } = self;
+        let mut uses = FxHashMap::<Expr, u32>::default();
+        let parts = tape.postorder_where(roots, |expr| tape.facts(expr).reads);
+        let operands = parts.into_iter().flat_map(|part| tape[part].operands());
+        operands.chain(roots.iter().copied()).for_each(|used| *uses.entry(used).or_default() += 1);
+        tape.rewrite_reads(roots, |tape, old, node| {
+            let is_of_lane = tape.facts(old).cadence == Cadence::Continuous && tape.facts(old).levels >> 1 == 0;
+            let is_computed = tape.ty(old).is_float() && !matches!(node, Node::Read(..));
+            (uses[&old] > 1 && is_of_lane && is_computed).then(|| {
+                let body = tape.make(node.clone());
+                let value = tape.define(*rule, &[*lanes], Def::Map(body));
+                tape.read(value, &[*lane])
+            })
+        })
     }
 
     /// An entry of a list of integers. It is the same for all lanes.
@@ -128,9 +168,7 @@ impl<'a> Writer<'a> {
     fn whole_value(&mut self, body: Expr, shape: &[Extent]) -> Option<Value> {
         let axes = self.tape.axes(shape);
         match &self.tape[body] {
-            esmc_tape::Node::Read(value, subs) if *subs == axes && self.tape[*value].shape[..] == *shape => {
-                Some(*value)
-            }
+            Node::Read(value, subs) if *subs == axes && self.tape[*value].shape[..] == *shape => Some(*value),
             _ => None,
         }
     }

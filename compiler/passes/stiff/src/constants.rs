@@ -74,6 +74,11 @@ impl Constants {
         self.rows.len()
     }
 
+    /// Each, in terms of the cell's inputs.
+    pub fn rows(&self) -> &[Expr] {
+        &self.rows
+    }
+
     /// Adds the call that computes them into a buffer, if there are any.
     pub fn add_call(&self, writer: &mut Writer, result: Port) -> Option<Invocation> {
         (!self.rows.is_empty()).then(|| writer.call("constants", &[Filling::rows(result, self.rows.clone())]))

@@ -13,6 +13,7 @@
 //! | `attempt`, `staleness`, `control` | the stages of a method, and the verdict on its step |
 //! | `layout` | makes calls of all that: one for a small model, or some that the stages share for a large one |
 //! | `blocks` | makes the calls that factor and solve alone, for a Krylov method |
+//! | `retreat` | makes those of the adjoint |
 
 mod attempt;
 mod blocks;
@@ -23,6 +24,7 @@ mod control;
 mod elimination;
 mod layout;
 mod refusal;
+mod retreat;
 mod staleness;
 mod system;
 mod tableau;
@@ -52,6 +54,10 @@ pub struct Request {
     pub inline_limit: usize,
     /// Of a larger one, factoring and solving are written out if factoring takes at most this many products.
     pub unroll_limit: usize,
+    /// Whether to factor the transpose of the Jacobian in its place.
+    pub is_transposed: bool,
+    /// The methods whose adjoint is wanted.
+    pub adjoint: Vec<Method>,
 }
 
 /// Who judges the steps.
@@ -98,6 +104,8 @@ pub fn integrator(one_cell: &Tape, request: &Request) -> Result<(Tape, Lanes), R
             _ => vec![attempt(Method::Rodas3), attempt(Method::Rodas4)],
         };
     }
+    let read: Vec<Input> = inputs_read(writer.tape).collect();
+    let retreat = (!request.adjoint.is_empty()).then(|| retreat::add(&mut writer, &system, request, &read)).transpose();
     tape.blank_dead_statements();
 
     let lanes = Lanes {
@@ -111,6 +119,8 @@ pub fn integrator(one_cell: &Tape, request: &Request) -> Result<(Tape, Lanes), R
         prepare,
         attempts,
         trial,
+        why_no_retreat: retreat.as_ref().err().map(|refusal| refusal.message.clone()).unwrap_or_default(),
+        retreat: retreat.ok().flatten(),
     };
     Ok((tape, lanes))
 }

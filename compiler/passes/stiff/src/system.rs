@@ -10,6 +10,7 @@ use esmc_derive::{Algebra, Partial};
 use esmc_plan::lanes::{Buffers, Control, Segment};
 use esmc_tape::{Call, CompareOp, Def, Entry, Expr, Extent, Input, NO_FAULT, Port, Tape, Type, Value, View};
 use rustc_hash::FxHashMap;
+use std::collections::BTreeMap;
 
 /// The most unknowns in one cell.
 const MOST_UNKNOWNS: i64 = 50_000;
@@ -17,6 +18,8 @@ const MOST_UNKNOWNS: i64 = 50_000;
 const MOST_PRODUCTS: usize = 20_000_000;
 /// The most steps of the chain rule, over all columns of the Jacobian.
 const MOST_PARTIALS: usize = 40_000_000;
+/// A longer input that all cells share stays a table, and has no part in an adjoint.
+const MOST_SHARED: i64 = 256;
 
 /// A status is carried as a float. Any that is not below this stands for no fault.
 pub const FAULTLESS: f64 = NO_FAULT as f64;
@@ -38,6 +41,9 @@ pub struct System {
     pub constants: Constants,
     /// The inputs whose elements are the rows of the buffer `own`.
     pub own: Vec<Input>,
+    pub own_rows: usize,
+    /// For an adjoint, each element of the small inputs that all cells share. The expressions read them directly.
+    pub shared: BTreeMap<Input, Vec<Expr>>,
     pub buffers: Buffers,
     /// The relative tolerance of each unknown, and then the absolute.
     pub tolerances: Value,
@@ -48,7 +54,9 @@ impl System {
         let size = unknowns(writer.tape)?;
         let rhs = writer.tape.entry(Call::Rhs).expect("the tape is a model's").1.clone();
         let own = own_inputs(writer.tape, request);
-        let (leaves, own_port) = leaves(writer, size, &own);
+        let (mut leaves, own_port) = leaves(writer, size, &own);
+        let shared = if request.adjoint.is_empty() { BTreeMap::new() } else { shared_leaves(writer.tape, request) };
+        leaves.own.extend(shared.clone());
 
         // The rates, and last their status.
         let mut roots = unrolled(writer.tape, &rhs, &leaves)?;
@@ -59,6 +67,7 @@ impl System {
 
         let too_dense = || Refusal::of_model("the Jacobian of one cell is too dense to write out".into());
         let partials = border::partials(writer, &roots, &leaves.state, MOST_PARTIALS).ok_or_else(too_dense)?;
+        let partials = if request.is_transposed { transposed(&partials) } else { partials };
         let drift = esmc_derive::partials(writer.tape, &roots, &[leaves.time], MOST_PARTIALS).ok_or_else(too_dense)?;
         let pattern: Vec<Vec<usize>> = partials.iter().map(|row| row.iter().map(|one| one.leaf).collect()).collect();
         let factors = Factors::new(&pattern, pattern.len() - size, MOST_PRODUCTS).ok_or_else(|| {
@@ -83,6 +92,8 @@ impl System {
             factors,
             constants,
             own,
+            own_rows: own_leaves.len(),
+            shared,
             buffers,
             tolerances,
         })
@@ -163,6 +174,32 @@ fn leaves(writer: &mut Writer, size: usize, own: &[Input]) -> (Leaves, Port) {
     let placeholder = writer.buffer("placeholder", size + 1);
     let state = writer.rows(placeholder, size);
     (Leaves { time_port, time: writer.row(placeholder, size), state, own }, own_port)
+}
+
+fn shared_leaves(tape: &mut Tape, request: &Request) -> BTreeMap<Input, Vec<Expr>> {
+    let needed = tape.needed_by(tape.entry(Call::Rhs).expect("the tape is a model's").1.roots());
+    let mut shared = BTreeMap::new();
+    for value in tape.values().filter(|value| needed[value.index()]) {
+        let Def::Input(input) = tape[value].def else { continue };
+        let shape = tape[value].shape.clone();
+        let count = esmc_tape::cells(&shape).constant();
+        if !request.is_own[input.index()] && count <= MOST_SHARED {
+            let element = |position| {
+                let subs = tape.subscripts_at(position, &shape);
+                tape.read(value, &subs)
+            };
+            shared.insert(input, (0..count).map(element).collect());
+        }
+    }
+    shared
+}
+
+fn transposed(rows: &[Vec<Partial>]) -> Vec<Vec<Partial>> {
+    let mut columns = vec![Vec::new(); rows.len()];
+    for (row, partials) in rows.iter().enumerate() {
+        partials.iter().for_each(|partial| columns[partial.leaf].push(Partial { leaf: row, ..*partial }));
+    }
+    columns
 }
 
 /// The rate of each element of the flat state, and then the status.

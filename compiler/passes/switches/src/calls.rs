@@ -20,6 +20,8 @@ struct Block<'t> {
 /// The values whose switches matter.
 struct Roots {
     rates: Vec<Value>,
+    /// Their gradient by the inputs, if the tape has it. A pulse whose height is 0 shows only there.
+    slopes: Vec<Value>,
     conditions: Vec<Value>,
     crossings: Vec<Value>,
 }
@@ -32,7 +34,9 @@ impl Roots {
             tape.observed[position.expect("an event names an observed value")].value
         };
         let rates = rhs.outputs.iter().map(|output| output.value).collect();
-        let mut roots = Roots { rates, conditions: Vec::new(), crossings: Vec::new() };
+        let of_inputs = tape.entry(Call::InputVjp).into_iter().flat_map(|(_, entry)| &entry.outputs);
+        let slopes = of_inputs.map(|output| output.value).collect();
+        let mut roots = Roots { rates, slopes, conditions: Vec::new(), crossings: Vec::new() };
         for event in &tape.interface.events {
             match &event.trigger {
                 Trigger::Condition { value, .. } => roots.conditions.push(observed(value)),
@@ -118,6 +122,10 @@ fn find_sites<'t>(encloser: &mut Encloser<'t>, roots: &Roots, caller: Caller) ->
     // Bounds on a root function take in its switches, so only a host needs to be told of its signals.
     for &crossing in roots.crossings.iter().filter(|_| caller == Caller::Host) {
         sites.search(encloser, crossing, Search { triggers: true, switches });
+    }
+    sites.pass_over_data();
+    for &slope in &roots.slopes {
+        sites.search(encloser, slope, Search { triggers: false, switches: false });
     }
     sites
 }

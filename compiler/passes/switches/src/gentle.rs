@@ -25,6 +25,8 @@ pub enum Leniency {
     Kinks,
     /// A single kink or comparison.
     Comparisons,
+    /// Any.
+    All,
 }
 
 /// What a value is made of.
@@ -65,14 +67,10 @@ impl Makeup {
     fn wild(self) -> Makeup {
         Makeup { is_wild: true, ..self }
     }
-
-    fn is_gentle(self) -> bool {
-        self.reads_records && !self.is_wild
-    }
 }
 
 pub struct Gentleness {
-    leniency: Leniency,
+    pub leniency: Leniency,
     values: FxHashMap<Value, Makeup>,
     exprs: FxHashMap<Expr, Makeup>,
 }
@@ -87,10 +85,11 @@ impl Gentleness {
         if self.leniency == Leniency::None || !has_many_cells(encloser, value) {
             return false;
         }
-        match within {
-            Some(expr) => self.of_expr(encloser, expr).is_gentle(),
-            None => self.of_value(encloser, value).is_gentle(),
-        }
+        let makeup = match within {
+            Some(expr) => self.of_expr(encloser, expr),
+            None => self.of_value(encloser, value),
+        };
+        makeup.reads_records && (!makeup.is_wild || self.leniency == Leniency::All)
     }
 
     fn of_value(&mut self, encloser: &mut Encloser, value: Value) -> Makeup {

@@ -70,6 +70,11 @@ impl<'t> Sites<'t> {
         }
     }
 
+    /// From here on, whatever is made of gridded data counts as gentle.
+    pub fn pass_over_data(&mut self) {
+        self.gentleness.leniency = Leniency::All;
+    }
+
     /// Adds what lies under a value. What an earlier search found is not added again.
     pub fn search(&mut self, encloser: &mut Encloser<'t>, value: Value, search: Search) {
         let follows = encloser.value_follows(value);

@@ -170,6 +170,20 @@ impl Integrator {
         self.is_resuming = self.work().steps() > 0 && !self.stepper.has_memory();
     }
 
+    /// The same at any time, with nothing kept of the sizes that the elements have had.
+    pub fn start_again(&mut self, t: f64, u: &[f64]) {
+        self.context.allowance = Allowance::new(self.setup.tolerances.clone(), u, self.context.team.clone());
+        self.growth = GrowthWatch::default();
+        self.scouted_until = t;
+        self.progress = Progress::new(t);
+        self.resume_at(t, u);
+    }
+
+    /// Whether its steps build on earlier ones.
+    pub fn has_memory(&self) -> bool {
+        self.stepper.has_memory()
+    }
+
     /// Builds nothing on the steps so far, since the rates have jumped.
     pub fn forget_past(&mut self) {
         self.is_cold = true;

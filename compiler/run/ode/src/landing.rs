@@ -49,7 +49,7 @@ fn rest_on_zero(rates: &mut Rates, start: &[f64], trial: &Trial) -> Result<Optio
         trial.state[range.clone()].iter().zip(&start[range]).fold(false, |any, pair| any | has_dipped(pair))
     };
     let mut dipped = Vec::new();
-    if rates.context.team.any(start.len(), in_block) {
+    if rates.system.rests_on_zero() && rates.context.team.any(start.len(), in_block) {
         dipped.extend((0..start.len()).filter(|&k| has_dipped((&trial.state[k], &start[k]))));
     }
     let mut rate = Vec::new();

@@ -17,6 +17,11 @@ pub trait System {
     /// there is rounding.
     fn may_switch(&mut self, times: [f64; 2], low: &[f64], high: &[f64]) -> bool;
 
+    /// Whether an element whose rate is not negative at 0 is to be kept from dipping below it.
+    fn rests_on_zero(&self) -> bool {
+        true
+    }
+
     /// What makes the attempts of [`Method::Rosenbrock`](crate::Method::Rosenbrock) from here on, if anything does. It
     /// is asked for again whenever the pattern would be.
     fn compiled(&mut self, _t: f64, _u: &[f64]) -> Option<Box<dyn Compiled>> {

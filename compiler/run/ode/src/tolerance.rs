@@ -54,6 +54,8 @@ pub struct Field {
     pub shape: Vec<usize>,
     /// The most that its absolute tolerance may be.
     pub most: f64,
+    /// Whether a few cells that fall far are followed further down, in case they grow back.
+    pub has_troughs: bool,
 }
 
 impl Field {
@@ -203,7 +205,7 @@ fn limit_by_slices(scales: &mut [f64], peaks: &[f64], stride: usize, extent: usi
 
 fn few_elements(absolute: &Absolute) -> Vec<usize> {
     let Absolute::Scaled { fields, .. } = absolute else { return Vec::new() };
-    let elements: Vec<usize> =
-        fields.iter().map(Field::cells).filter(|cells| cells.len() <= FEW_CELLS).flatten().collect();
+    let cells = fields.iter().filter(|field| field.has_troughs).map(Field::cells);
+    let elements: Vec<usize> = cells.filter(|cells| cells.len() <= FEW_CELLS).flatten().collect();
     if elements.len() <= MOST_FOLLOWED { elements } else { Vec::new() }
 }

@@ -1,4 +1,4 @@
-//! A plot of budgets: for each a panel with a bar for each of its greatest terms.
+//! Bar charts: a panel for each budget with its greatest terms, or one for a ranking.
 
 use crate::canvas::{Canvas, Drawn, INK};
 use crate::frame::{Frame, Ruler};
@@ -37,6 +37,16 @@ pub fn draw_budgets(budgets: &[Budget], image: Image, to: impl Write) -> io::Res
     render(&Panels(budgets.iter().map(Panel::new).collect()), image, to)
 }
 
+/// Draws the first of some named amounts.
+pub fn draw_ranking(title: &str, axis: &str, ranked: &[(&str, f64)], image: Image, to: impl Write) -> io::Result<()> {
+    let bars = ranked.iter().take(2 * MOST_BARS).map(|&(name, amount)| bar(name, amount)).collect();
+    render(&Panels(vec![Panel { title: title.to_owned(), axis: axis.to_owned(), bars }]), image, to)
+}
+
+fn bar(name: &str, amount: f64) -> Bar {
+    Bar { name: legible(name.trim_end(), LONGEST_NAME), amount, colour: if amount < 0.0 { LOSS } else { GAIN } }
+}
+
 struct Panels(Vec<Panel>);
 
 struct Panel {
@@ -68,11 +78,6 @@ impl Picture for Panels {
 
 impl Panel {
     fn new(budget: &Budget) -> Panel {
-        let bar = |name: &str, amount: f64| Bar {
-            name: legible(name.trim_end(), LONGEST_NAME),
-            amount,
-            colour: if amount < 0.0 { LOSS } else { GAIN },
-        };
         let (listed, rest) = budget.terms.split_at(budget.terms.len().min(MOST_BARS));
         let mut bars: Vec<Bar> = listed
             .iter()

@@ -21,7 +21,7 @@ mod series;
 mod shading;
 mod view;
 
-pub use bars::draw_budgets;
+pub use bars::{draw_budgets, draw_ranking};
 pub use image::Image;
 pub use options::PlotOptions;
 

@@ -32,6 +32,10 @@ impl Sample {
         grid.call(entry, &[Buffer::F64(&[t]), Buffer::F64(u)], &mut [BufferMut::F64(&mut self.numbers)])
     }
 
+    pub fn numbers(&self) -> &[f64] {
+        &self.numbers
+    }
+
     /// The cells' own numbers, and the shared ones.
     pub fn parts(&self) -> [&[f64]; 2] {
         self.numbers.split_at(self.own_len).into()

@@ -31,6 +31,10 @@ impl Follower {
         Follower { instance, following: Following::default() }
     }
 
+    pub fn is_behind(&self, leader: &Instance) -> bool {
+        self.following.revision != leader.revision()
+    }
+
     /// As [`Following::catch_up`].
     pub fn catch_up(&mut self, leader: &Instance) -> Result<bool, Error> {
         self.following.catch_up(leader, &mut self.instance)

@@ -7,9 +7,11 @@ use crate::probe::extents;
 use crate::program::Program;
 use esmc_driver::Error;
 use esmc_ode::{Blocks, Linearisation, Method, Pattern};
-use esmc_plan::Event;
+use esmc_plan::{Event, Input};
 use esmc_runtime::Instance;
 use esmc_runtime::lanes::Trials;
+use esmc_source::Diagnostic;
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 /// Gives a new instance its inputs.
@@ -63,6 +65,26 @@ impl<'p> Session<'p> {
         Ok(self.feeds.give_all(&mut self.instance)?)
     }
 
+    /// Multiplies the data of some inputs by a factor for each cell, from now on.
+    pub fn scale_data(&mut self, factors: &BTreeMap<Input, Vec<f64>>) -> Result<(), Error> {
+        if factors.is_empty() {
+            return Ok(());
+        }
+        if let Some(input) = factors.keys().find(|&&input| self.feeds.present().all(|(fed, _)| fed != input)) {
+            let name = &self.program.interface().inputs[input.index()].variable.name;
+            let message = format!("`scale({name})` is a factor on data, and this run reads none for `{name}`");
+            return Err(Diagnostic::invalid("request", message).into());
+        }
+        self.feeds.factors = factors.clone();
+        Ok(self.feeds.give_all(&mut self.instance)?)
+    }
+
+    /// Gives the instance the records that are in effect at a time.
+    pub fn move_data(&mut self, t: f64) -> Result<(), esmc_runtime::Error> {
+        self.feeds.move_to(t)?;
+        self.feeds.give_changed(&mut self.instance)
+    }
+
     pub fn program(&self) -> &'p Program {
         self.program
     }
@@ -104,10 +126,13 @@ impl<'p> Session<'p> {
     /// Makes sure of [`Session::iterative`], for a run of this length, unless the model has no derivative.
     pub fn prepare_products(&mut self, duration: f64) -> bool {
         if self.iterative.is_none() {
-            let made = Iterative::new(&self.program.iterative, self.program.execution, self.crew.clone(), duration);
-            self.iterative = made.map_err(|error| self.no_jacobian = Some(error)).ok();
+            self.iterative = self.new_iterative(duration).map_err(|error| self.no_jacobian = Some(error)).ok();
         }
         self.iterative.is_some()
+    }
+
+    pub fn new_iterative(&self, duration: f64) -> Result<Iterative<'p>, Error> {
+        Iterative::new(&self.program.iterative, self.program.execution, self.crew.clone(), duration)
     }
 
     /// Without blocks a Krylov method still converges, in shorter steps.

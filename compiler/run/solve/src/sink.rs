@@ -60,6 +60,11 @@ impl Trajectory {
     }
 
     /// The values of each variable of the layout.
+    pub fn all_values(&self) -> &[Vec<f64>] {
+        &self.values
+    }
+
+    /// The same, for keeps.
     pub fn into_values(self) -> Vec<Vec<f64>> {
         self.values
     }

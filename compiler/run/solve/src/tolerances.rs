@@ -27,6 +27,7 @@ pub fn scaled(instance: &Instance, depth: f64, most: impl Fn(usize) -> f64) -> A
         start: instance.state_range(position).start,
         shape: extents(&state.variable),
         most: most(position),
+        has_troughs: true,
     };
     Absolute::Scaled { depth, fields: instance.interface().states.iter().enumerate().map(field).collect() }
 }

@@ -1,6 +1,6 @@
 //! Values that replace a document's parameters, forcing and initial values.
 
-use crate::feed::axes;
+use crate::feed::{axes, scaled_name};
 use crate::names::find;
 use crate::probe::{dimensions, extents};
 use crate::restart::Restart;
@@ -175,6 +175,8 @@ pub(crate) struct Settings {
     names: Names,
     states: BTreeMap<usize, Vec<f64>>,
     inputs: BTreeMap<Input, Vec<f64>>,
+    /// The factors on data.
+    pub factors: BTreeMap<Input, Vec<f64>>,
     /// By position among the names: what a restart could not give, which must be set before a run.
     lacking: BTreeMap<usize, Diagnostic>,
     /// In the same way, the values from files that have a missing one.
@@ -189,12 +191,23 @@ impl Settings {
             names: Names::new(states.chain(inputs)),
             states: BTreeMap::new(),
             inputs: BTreeMap::new(),
+            factors: BTreeMap::new(),
             lacking: BTreeMap::new(),
             gaps: BTreeMap::new(),
         }
     }
 
     pub fn set(&mut self, interface: &Interface, name: &str, values: &Values) -> Result<(), Error> {
+        if let Some(input) = self.scaled_input(interface, name) {
+            let mut variable = interface.inputs[input.index()].variable.clone();
+            variable.name = format!("scale({})", variable.name);
+            if variable.has_records {
+                variable.shape.remove(0);
+                variable.axes.remove(0);
+            }
+            self.factors.insert(input, values.fill(&variable)?);
+            return Ok(());
+        }
         let position = find(&self.names, "parameter, forcing or state", name)?;
         if let Some(input) = position.checked_sub(interface.states.len()) {
             let variable = &interface.inputs[input].variable;
@@ -207,6 +220,13 @@ impl Settings {
         self.gaps.remove(&position);
         self.gaps.extend(values.gap().map(|gap| (position, gap)));
         Ok(())
+    }
+
+    /// The input that data feed and that a name such as `scale(E)` is about, unless a reaction has that name.
+    fn scaled_input(&self, interface: &Interface, name: &str) -> Option<Input> {
+        let position = self.names.get(scaled_name(name).filter(|_| self.names.get(name).is_none())?)?;
+        let input = Input::new(position.checked_sub(interface.states.len())?);
+        interface.feeds.iter().any(|feed| feed.input == input).then_some(input)
     }
 
     /// Takes what an earlier run ended with.

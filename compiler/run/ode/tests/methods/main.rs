@@ -46,8 +46,10 @@ struct Solution {
 
 impl Scalar {
     fn new(rhs: fn(f64, f64) -> f64, slope: fn(f64) -> f64) -> Self {
-        let absolute =
-            Absolute::Scaled { depth: 1e-12, fields: vec![Field { start: 0, shape: Vec::new(), most: f64::INFINITY }] };
+        let absolute = Absolute::Scaled {
+            depth: 1e-12,
+            fields: vec![Field { start: 0, shape: Vec::new(), most: f64::INFINITY, has_troughs: true }],
+        };
         Scalar { rhs, slope: Some(slope), stops: Vec::new(), absolute, switches: false }
     }
 

@@ -60,6 +60,8 @@ pub struct Feeds {
     notes: Vec<String>,
     /// Missing values in other files that the run has read, in words.
     pub other_gaps: Vec<String>,
+    /// For some inputs, what each cell is multiplied by in every record.
+    pub factors: BTreeMap<Input, Vec<f64>>,
 }
 
 struct Feed {
@@ -155,12 +157,20 @@ impl Feeds {
 
     /// Sets every input that is fed, as a new instance needs.
     pub fn give_all(&self, instance: &mut Instance) -> Result<(), esmc_runtime::Error> {
-        self.present().try_for_each(|(input, cells)| instance.set_input_at(input, cells))
+        self.present().try_for_each(|(input, cells)| self.give(instance, input, cells))
     }
 
     /// Sets the inputs that the last move changed.
     pub fn give_changed(&self, instance: &mut Instance) -> Result<(), esmc_runtime::Error> {
-        self.changed().try_for_each(|(input, cells)| instance.set_input_at(input, cells))
+        self.changed().try_for_each(|(input, cells)| self.give(instance, input, cells))
+    }
+
+    fn give(&self, instance: &mut Instance, input: Input, cells: &[f64]) -> Result<(), esmc_runtime::Error> {
+        let Some(factors) = self.factors.get(&input) else { return instance.set_input_at(input, cells) };
+        let records = instance.interface().inputs[input.index()].variable.records();
+        let scaled =
+            cells.chunks(records).zip(factors).flat_map(|(pair, factor)| pair.iter().map(move |cell| factor * cell));
+        instance.set_input_at(input, &scaled.collect::<Vec<_>>())
     }
 }
 
@@ -168,6 +178,11 @@ impl Feed {
     fn inputs(&self) -> impl Iterator<Item = (Input, &[f64])> {
         self.inputs.iter().enumerate().map(|(binding, &input)| (input, self.stream.cells(binding)))
     }
+}
+
+/// The name within `scale(NAME)`.
+pub fn scaled_name(text: &str) -> Option<&str> {
+    text.strip_prefix("scale(")?.strip_suffix(')')
 }
 
 /// Sorts inputs by the source that is to be read for them. Those that files should feed, and cannot, come apart.

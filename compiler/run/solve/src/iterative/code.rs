@@ -16,8 +16,15 @@ pub struct Code {
     execution: Execution,
     fill: OnceLock<Fill>,
     products: OnceLock<Result<Executable, Error>>,
-    /// For each list of directions that has been tried within the blocks.
-    blocks: Mutex<HashMap<Vec<Direction>, Arc<BlockCode>>>,
+    /// For each kind that has been tried.
+    blocks: Mutex<HashMap<Kind, Arc<BlockCode>>>,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Kind {
+    /// The directions that lie within a block.
+    within: Vec<Direction>,
+    is_transposed: bool,
 }
 
 pub struct BlockCode {
@@ -50,12 +57,13 @@ impl Code {
         self.products.get_or_init(compile).as_ref().map_err(Error::clone)
     }
 
-    pub fn blocks(&self, within: &[Direction]) -> Result<Arc<BlockCode>, Error> {
+    pub fn blocks(&self, within: &[Direction], is_transposed: bool) -> Result<Arc<BlockCode>, Error> {
         let mut known = self.blocks.lock().unwrap_or_else(PoisonError::into_inner);
-        if !known.contains_key(within) {
-            known.insert(within.to_vec(), Arc::new(self.compile_blocks(within)?));
+        let kind = Kind { within: within.to_vec(), is_transposed };
+        if !known.contains_key(&kind) {
+            known.insert(kind.clone(), Arc::new(self.compile_blocks(&kind)?));
         }
-        Ok(known[within].clone())
+        Ok(known[&kind].clone())
     }
 
     /// All that has been compiled so far.
@@ -65,9 +73,9 @@ impl Code {
         of_blocks.chain(self.products.get().into_iter().flatten()).cloned().collect()
     }
 
-    fn compile_blocks(&self, within: &[Direction]) -> Result<BlockCode, Error> {
+    fn compile_blocks(&self, Kind { within, is_transposed }: &Kind) -> Result<BlockCode, Error> {
         let request = self.execution.request();
-        let tapes = esmc_driver::blocks(&self.tape, within, &request)?;
+        let tapes = esmc_driver::blocks(&self.tape, within, *is_transposed, &request)?;
         let mut families = Vec::new();
         for esmc_driver::FamilyBlocks { family, coefficients, tape, factoring, request } in tapes.families {
             families.push(FamilyCode { code: self.compile(tape, &request)?, family, coefficients, factoring });

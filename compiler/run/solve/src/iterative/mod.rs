@@ -30,6 +30,7 @@ pub struct Iterative<'p> {
     execution: Execution,
     crew: Crew,
     duration: f64,
+    is_transposed: bool,
     products: Follower,
     /// The directions that lie within a block, and the factors. They are chosen when they are first asked for.
     chosen: Option<(Vec<Direction>, Rc<Preconditioner>)>,
@@ -39,7 +40,12 @@ impl<'p> Iterative<'p> {
     /// For a run that is this long.
     pub fn new(code: &'p Code, execution: Execution, crew: Crew, duration: f64) -> Result<Self, Error> {
         let products = Follower::new(execution.start(code.products()?)?);
-        Ok(Iterative { code, execution, crew, duration, products, chosen: None })
+        Ok(Iterative { code, execution, crew, duration, is_transposed: false, products, chosen: None })
+    }
+
+    /// The same with the blocks of the transposed Jacobian.
+    pub fn transposed(self) -> Self {
+        Iterative { is_transposed: true, ..self }
     }
 
     pub fn product(&mut self, leader: &Instance, t: f64, u: &[f64], v: &[f64], into: &mut [f64]) -> bool {
@@ -67,10 +73,10 @@ impl<'p> Iterative<'p> {
             return Ok(());
         }
         // Larger blocks are no gain if some states then have none.
-        while !within.is_empty() && !self.code.blocks(&within)?.is_whole {
+        while !within.is_empty() && !self.code.blocks(&within, self.is_transposed)?.is_whole {
             within.pop();
         }
-        let code = self.code.blocks(&within)?;
+        let code = self.code.blocks(&within, self.is_transposed)?;
         self.chosen = Some((within, Rc::new(Preconditioner::new(&code, self.execution, self.crew.clone())?)));
         Ok(())
     }

@@ -65,7 +65,7 @@ pub fn of_column(model: &Model, interface: &Interface, column: &Column) -> Varia
     if column.cell.is_some() { Variable { axes: Vec::new(), ..whole } } else { whole }
 }
 
-fn variable(model: &Model, name: &str, declared: &esmc_plan::Variable) -> Variable {
+pub fn variable(model: &Model, name: &str, declared: &esmc_plan::Variable) -> Variable {
     let axes = extents(declared).into_iter().zip(&declared.axes).enumerate().map(|(position, (len, set))| {
         if set.is_empty() { axis(model, &format!("{name}_axis{}", position + 1), len) } else { axis(model, set, len) }
     });

@@ -11,14 +11,17 @@ mod times;
 
 pub use ensemble::{Ensemble, Members, Watch};
 pub use labels::{AxisLabels, axis_labels, units_differ};
+pub use layout::variable as describe_variable;
+pub use selection::Column;
 pub use times::Times;
 
 use crate::feed::{self, Absence};
+use crate::gradient::{self, Scribe, Wanted};
 use crate::program::{Program, Time};
 use crate::restart::Restart;
 use crate::session::Session;
 use crate::simulation::{Course, rounding, simulate};
-use crate::split::{self, Choices, GroupSummary, Plan, Split};
+use crate::split::{self, Choices, GroupSummary, Operator, Plan, Split};
 use crate::start::initial_state;
 use crate::tolerances::{DEPTH, attainable, scaled};
 use crate::values::Settings;
@@ -31,7 +34,7 @@ use esmc_ode::{Absolute, Method, Setup, Tolerances, Work};
 use esmc_runtime::Instance;
 use esmc_source::Diagnostic;
 use recorder::Recorder;
-use selection::{Column, Request, Selection};
+use selection::{Request, Selection};
 use std::path::PathBuf;
 use std::sync::Arc;
 use times::Clock;
@@ -56,9 +59,12 @@ pub struct SolveOptions {
     pub variables: Vec<String>,
     /// Whether to record every observed value as well.
     pub observed: bool,
-    /// The names that values will be given to, or gradients be taken for. An input that exists only on request, as
+    /// The names that values will be given to. An input that exists only on request, as
     /// the factor `scale(R6)` on a reaction does, must be among them. Any other name here changes nothing.
     pub inputs: Vec<String>,
+    /// For a solver that is to give [gradients](Solver::gradient), the parameters, forcing and states that they are
+    /// taken by. An empty list stands for all.
+    pub wrt: Option<Vec<String>>,
     /// The states, or cells of them, whose budgets the [`Summary`] is to have.
     pub budgets: Vec<String>,
     /// How to integrate.
@@ -74,21 +80,24 @@ pub struct SolveOptions {
 /// Each run starts afresh, so threads may share one solver. A clone shares the code, and has values of its own.
 #[derive(Clone)]
 pub struct Solver {
-    prepared: Arc<Prepared>,
-    settings: Settings,
+    pub(crate) prepared: Arc<Prepared>,
+    pub(crate) settings: Settings,
 }
 
 /// What all runs of a solver have in common.
-struct Prepared {
-    program: Program,
+pub(crate) struct Prepared {
+    pub program: Arc<Program>,
     selection: Selection,
-    columns: Vec<Column>,
-    span: [f64; 2],
+    pub columns: Vec<Column>,
+    pub span: [f64; 2],
     data: DataOptions,
     times: Times,
     integration: Integration,
     method: Method,
-    split: Option<Plan>,
+    pub split: Option<Plan>,
+    pub gradient: Option<gradient::Code>,
+    /// For the gradient of a run that is not split, its rates as one group.
+    whole: Option<Operator>,
 }
 
 /// What a complete run took.
@@ -129,24 +138,29 @@ pub fn solver(document: &Document, lowered: &Lowered, options: &SolveOptions) ->
     let integration = options.integration.or_document(&model);
 
     // A recorded parameter and each question about reactions add variables. Only that takes a new tape.
-    let SolveOptions { variables, inputs, budgets, .. } = options;
+    let SolveOptions { variables, budgets, wrt, execution, .. } = options;
+    let inputs = &[&options.inputs[..], wrt.as_deref().unwrap_or_default()].concat();
     let selection = Selection::new(&mut model, Request { variables, observed: options.observed, inputs, budgets })?;
     let split_step = options.split.checked_step(span)?;
-    let split = split_step.map(|step| {
-        let choices = Choices { integration, reltol: reltol(&model, integration), execution: options.execution };
-        Plan::new(document, &model, &options.split.groups, step, &choices)
-    });
-    let split = split.transpose()?;
     let has_grown = model.variables.len() > document.model().variables.len();
-    let mut lowered = if has_grown { Lowered::extended(document, model)? } else { lowered.clone() };
+    let mut lowered = if has_grown { Lowered::extended(document, model.clone())? } else { lowered.clone() };
     lowered.retain_observed(|name| selection.may_read(name));
+    let columns = selection.columns(&lowered.tape.interface)?;
 
-    let program =
-        Program::new(&lowered, if split.is_some() { Time::IsSplit } else { Time::Advances }, options.execution)?;
+    let wanted = wrt.as_ref().map(|names| Wanted::new(&lowered.tape.interface, names)).transpose()?;
+    let followed = wanted.as_ref().map(|wanted| &wanted.followed[..]);
+    let choices = Choices { integration, reltol: reltol(&model, integration), execution: *execution, followed };
+    let split =
+        split_step.map(|step| Plan::new(document, &model, &options.split.groups, step, &choices)).transpose()?;
+    let adjoint = followed.filter(|_| split.is_none()).map(|inputs| lowered.add_rates_adjoint(inputs)).transpose()?;
+    let gradient = wanted.map(|wanted| gradient::Code::new(&mut lowered, wanted, &columns)).transpose()?;
+
+    let time = if split.is_some() { Time::IsSplit } else { Time::Advances };
+    let program = Arc::new(Program::new(&lowered, time, *execution)?);
     split.iter().try_for_each(|plan| plan.check_variables(program.interface()))?;
-    let columns = selection.columns(program.interface())?;
     let method = if split.is_some() { Method::Tsit45 } else { program.method(integration.method) };
     program.compile_for(method)?;
+    let whole = adjoint.map(|adjoint| Operator::whole(&program, adjoint, method));
 
     let mut settings = Settings::new(program.interface());
     restart.map_or(Ok(()), |restart| settings.restore(program.interface(), restart))?;
@@ -160,6 +174,8 @@ pub fn solver(document: &Document, lowered: &Lowered, options: &SolveOptions) ->
         integration,
         method,
         split,
+        gradient,
+        whole,
     };
     Ok(Solver { prepared: Arc::new(prepared), settings })
 }
@@ -180,6 +196,13 @@ impl Solver {
         self.settings.set(self.prepared.program.interface(), name, &values.into())
     }
 
+    /// How many records a complete run has, and the variables in each.
+    pub fn record_shapes(&self) -> (usize, Vec<esmc_data::Variable>) {
+        let Prepared { program, columns, times, span, .. } = &*self.prepared;
+        let variables = columns.iter().map(|column| layout::of_column(program.model(), program.interface(), column));
+        (Clock::new(times, *span).count(), variables.collect())
+    }
+
     /// The paths on this machine that a run may read data from, given the values that have been set.
     pub fn data_files(&self) -> Vec<PathBuf> {
         let Prepared { program, data, span, .. } = &*self.prepared;
@@ -193,22 +216,41 @@ impl Solver {
     /// A run that cannot reach its end is an error, which says when and why it stopped. The sink then has the records
     /// up to that time.
     pub fn run(&self, sink: &mut dyn Sink) -> Result<Summary, Error> {
-        let Prepared { program, selection, columns, span, times, method, split, .. } = &*self.prepared;
+        let (session, u, course) = self.start()?;
+        self.run_from(session, u, &course, None, sink)
+    }
+
+    /// A session with its inputs, the initial state, and how to integrate from there.
+    pub(crate) fn start(&self) -> Result<(Session<'_>, Vec<f64>, Course), Error> {
+        let Prepared { program, span, method, data, .. } = &*self.prepared;
         let prepare = |instance: &mut Instance| self.settings.apply(instance);
         let mut session = Session::new(program, &prepare, program.factors_whole(*method))?;
-        session.feed(&self.prepared.data, *span, Absence::Refuse)?;
+        session.feed(data, *span, Absence::Refuse)?;
+        session.scale_data(&self.settings.factors)?;
         session.feeds.other_gaps = self.settings.gaps();
         let u = initial_state(program.model(), &mut session.instance, span[0], &self.settings.initial_values())?;
-        let layout = layout::describe(program.model(), &mut session.instance, span[0], &u, selection, columns)?;
         let course = self.prepared.course(&mut session.instance)?;
+        Ok((session, u, course))
+    }
+
+    pub(crate) fn run_from(
+        &self,
+        mut session: Session,
+        u: Vec<f64>,
+        course: &Course,
+        scribe: Option<&mut Scribe>,
+        sink: &mut dyn Sink,
+    ) -> Result<Summary, Error> {
+        let Prepared { program, selection, columns, span, times, split, .. } = &*self.prepared;
+        let layout = layout::describe(program.model(), &mut session.instance, span[0], &u, selection, columns)?;
         let tally = Tally::start(&selection.accounts, program.model(), &session.instance, *span, &u)?;
 
         let unwritten = |why: std::io::Error| Diagnostic::invalid("output", why.to_string());
         sink.start(&layout, *span).map_err(unwritten)?;
-        let recorder = &mut Recorder::new(Clock::new(times, *span), columns, tally, sink);
+        let recorder = &mut Recorder::new(Clock::new(times, *span), columns, tally, scribe, sink);
         let (outcome, groups) = match split {
-            Some(plan) => split::simulate(plan, &mut session, u, &course, recorder),
-            None => (simulate(&mut session, u, &course, recorder), Vec::new()),
+            Some(plan) => split::simulate(plan, &mut session, u, course, recorder),
+            None => (simulate(&mut session, u, course, recorder), Vec::new()),
         };
         let budgets = std::mem::take(&mut recorder.budgets);
         let stop = outcome.stop.map(|stop| stop.to_string());
@@ -238,6 +280,11 @@ impl std::fmt::Debug for Solver {
 }
 
 impl Prepared {
+    /// The groups whose turns make up a run, for its adjoint.
+    pub fn operators(&self) -> &[Operator] {
+        self.split.as_ref().map_or(self.whole.as_slice(), |plan| &plan.operators)
+    }
+
     /// How to integrate, for an instance that has its inputs.
     fn course(&self, instance: &mut Instance) -> Result<Course, Error> {
         let Integration { abstol, max_step, max_steps, .. } = self.integration;

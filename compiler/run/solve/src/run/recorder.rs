@@ -5,12 +5,13 @@ use super::layout::carried_beside;
 use super::selection::Column;
 use super::times::Clock;
 use crate::Sink;
+use crate::gradient::Scribe;
 use crate::probe::{Probe, read};
-use crate::simulation::Observer;
+use crate::simulation::{News, Observer};
 use esmc_data::Budget;
-use esmc_runtime::Instance;
+use esmc_runtime::{Error, Instance};
 
-pub struct Recorder<'a> {
+pub struct Recorder<'a, 'c> {
     clock: Clock,
     columns: &'a [Column],
     /// Those of the columns, sorted and each once, since several columns may be cells of one variable.
@@ -19,16 +20,23 @@ pub struct Recorder<'a> {
     carried: Option<Vec<Probe>>,
     sink: &'a mut dyn Sink,
     tally: Tally,
+    scribe: Option<&'a mut Scribe<'c>>,
     /// Those of the tally, once the run has reached its end.
     pub budgets: Vec<Budget>,
 }
 
-impl<'a> Recorder<'a> {
-    pub fn new(clock: Clock, columns: &'a [Column], tally: Tally, sink: &'a mut dyn Sink) -> Self {
+impl<'a, 'c> Recorder<'a, 'c> {
+    pub fn new(
+        clock: Clock,
+        columns: &'a [Column],
+        tally: Tally,
+        scribe: Option<&'a mut Scribe<'c>>,
+        sink: &'a mut dyn Sink,
+    ) -> Self {
         let mut probes: Vec<_> = columns.iter().map(|column| column.probe).collect();
         probes.sort_unstable();
         probes.dedup();
-        Recorder { clock, columns, probes, carried: None, sink, tally, budgets: Vec::new() }
+        Recorder { clock, columns, probes, carried: None, sink, tally, scribe, budgets: Vec::new() }
     }
 
     fn carry(&mut self, instance: &mut Instance, t: f64, u: &[f64]) -> Result<(), String> {
@@ -45,7 +53,7 @@ impl<'a> Recorder<'a> {
     }
 }
 
-impl Observer for Recorder<'_> {
+impl Observer for Recorder<'_, '_> {
     fn next_time(&self) -> f64 {
         self.clock.next().min(self.tally.next_time())
     }
@@ -67,8 +75,13 @@ impl Observer for Recorder<'_> {
         let values: Vec<_> = self.columns.iter().map(cells).collect();
         self.carry(instance, t, u)?;
         self.sink.record(t, &values).map_err(|error| error.to_string())?;
+        self.scribe.iter_mut().for_each(|scribe| scribe.output(t, u));
         self.clock.advance();
         self.progress(t)
+    }
+
+    fn hear(&mut self, news: News) -> Result<(), Error> {
+        self.scribe.as_mut().map_or(Ok(()), |scribe| scribe.hear(news))
     }
 
     fn progress(&mut self, t: f64) -> Result<(), String> {

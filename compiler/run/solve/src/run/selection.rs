@@ -1,10 +1,11 @@
 //! Which variables a run records.
 
 use super::reactions::Reactions;
+use crate::feed::scaled_name;
 use crate::names::find;
 use crate::probe::{Probe, extents, offset, readable};
 use esmc_model::kinetics::{self, Account, Quantity};
-use esmc_model::{Model, VarId};
+use esmc_model::{Model, UpdateValue, VarId};
 use esmc_plan::Interface;
 use esmc_runtime::{Error, Names};
 use esmc_source::Diagnostic;
@@ -61,9 +62,18 @@ impl Selection {
 
         // The factors come first, since rates and budgets include them.
         let mut scales = Reactions::new(Quantity::Scale);
-        let scaled =
-            inputs.iter().chain(wanted).filter_map(|text| reaction(&mut scales, model, &split(text).0).transpose());
-        let scaled = scaled.collect::<Result<Vec<_>, _>>()?;
+        let is_on_data = |text: &str| {
+            let variable =
+                scaled_name(text).and_then(|name| names.get(name)).map(|id| &model.variables[VarId::new(id)]);
+            variable.is_some_and(|one| one.updates.iter().any(|rule| matches!(rule.value, UpdateValue::File(_))))
+        };
+        let mut scaled = Vec::new();
+        for text in inputs.iter().chain(wanted) {
+            match reaction(&mut scales, model, &split(text).0) {
+                Err(_) if is_on_data(text) => {}
+                found => scaled.extend(found?),
+            }
+        }
         kinetics::add_scales(model, &scaled);
 
         let mut rates = Reactions::new(Quantity::Rate);

@@ -85,6 +85,11 @@ impl Clock {
         self.next
     }
 
+    /// How many times are still to come.
+    pub fn count(mut self) -> usize {
+        std::iter::from_fn(|| self.next.is_finite().then(|| self.advance())).count()
+    }
+
     pub fn advance(&mut self) {
         self.recorded += 1;
         let [start, end] = self.span;

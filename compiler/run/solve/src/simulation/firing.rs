@@ -19,6 +19,9 @@ pub struct Firing {
     pub count: u64,
     /// Whether every event's time is known ahead.
     pub is_foreseeable: bool,
+    /// The positions of those that fired at the last moment.
+    pub last: Vec<usize>,
+    is_silent: bool,
 }
 
 impl Firing {
@@ -28,7 +31,23 @@ impl Firing {
         let is_foreseeable =
             instance.interface().events.iter().all(|event| matches!(event.trigger, Trigger::Schedule(_)));
         let crossings = Crossings::new(roots.len());
-        Ok(Firing { next_stop: f64::INFINITY, count: 0, is_foreseeable, crossings, events, roots })
+        let last = Vec::new();
+        Ok(Firing {
+            next_stop: f64::INFINITY,
+            count: 0,
+            is_silent: false,
+            is_foreseeable,
+            last,
+            crossings,
+            events,
+            roots,
+        })
+    }
+
+    /// From here on nothing fires, as in a stretch between two events.
+    pub fn silence(&mut self) {
+        self.is_silent = true;
+        self.roots.clear();
     }
 
     pub fn has_roots(&self) -> bool {
@@ -67,13 +86,18 @@ impl Firing {
 
     /// Fires what is due, and returns whether anything has changed.
     pub fn fire(&mut self, instance: &mut Instance, t: f64, u: &mut [f64], moment: Moment) -> Result<bool, Error> {
-        let fired = self.events.fire(instance, t, u, moment)?;
-        self.count += fired.iter().filter(|&&fired| fired != Fired::No).count() as u64;
+        let fired = if self.is_silent { &[] } else { self.events.fire(instance, t, u, moment)? };
+        self.last.clear();
+        self.last.extend((0..fired.len()).filter(|&event| fired[event] != Fired::No));
+        self.count += self.last.len() as u64;
         Ok(fired.contains(&Fired::Changed))
     }
 
     /// Prepares for the next step, which may be the first from a new state.
     pub fn look_ahead(&mut self, instance: &mut Instance, t: f64, u: &[f64], is_new: bool) -> Result<(), Error> {
+        if self.is_silent {
+            return Ok(());
+        }
         if is_new {
             self.crossings.restart(t, |values| self.events.roots(instance, t, u, values))?;
         }

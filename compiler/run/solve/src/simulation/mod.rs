@@ -9,20 +9,22 @@ mod equations;
 mod firing;
 mod flips;
 mod forcing;
+mod observer;
 mod records;
 pub mod rounding;
 mod sites;
 mod splitting;
 
 pub use forcing::Forcing;
-pub use splitting::{Part, SplitStep, Splitter, Tick, Unobserved};
+pub use observer::{News, Observer, Piece, Turn, Unobserved};
+pub use splitting::{Part, SplitStep, Splitter, Tick};
 
 use crate::program::Program;
 use crate::session::Session;
 use equations::Equations;
-use esmc_ode::{Bounds, Failure, Integrator, Setup, Work};
+use esmc_ode::{Bounds, Failure, Integrator, Past, Setup, Work};
 use esmc_runtime::stops::just_after;
-use esmc_runtime::{Error, Instance, Moment};
+use esmc_runtime::{Error, Moment};
 use firing::Firing;
 use flips::{Flips, Proposed, Verdict};
 use forcing::HARMLESS;
@@ -49,20 +51,6 @@ const TRAP_EVIDENCE: u32 = 10;
 /// A rule limits the steps if it has caused this many stops, and at least one in each so many steps.
 const STAIRCASE_STOPS: u64 = 2000;
 const STAIRCASE_STEPS_PER_STOP: u64 = 100;
-
-/// Looks at a simulation at the times of its choice.
-pub trait Observer {
-    /// The next time that it wants, or infinity.
-    fn next_time(&self) -> f64;
-
-    /// Takes the state at that time, or gives a reason to stop.
-    fn observe(&mut self, instance: &mut Instance, t: f64, u: &[f64]) -> Result<(), String>;
-
-    /// Hears how far the simulation is, and may give a reason to stop.
-    fn progress(&mut self, _t: f64) -> Result<(), String> {
-        Ok(())
-    }
-}
 
 /// How to integrate, with every choice made.
 #[derive(Clone)]
@@ -147,6 +135,10 @@ struct Simulation<'a, 'p> {
     paced_at: f64,
     /// How many of the latest checks have found a trap.
     trap_evidence: u32,
+    /// The times that the model may be shown in the step that was proposed last.
+    window: [f64; 2],
+    /// The steps, if they are being kept for an adjoint.
+    past: Option<Past>,
 }
 
 impl<'a, 'p> Simulation<'a, 'p> {
@@ -169,6 +161,8 @@ impl<'a, 'p> Simulation<'a, 'p> {
             until: span[1],
             paced_at: span[0],
             trap_evidence: 0,
+            window: span,
+            past: None,
             program,
             course,
             observer,
@@ -213,7 +207,7 @@ impl<'a, 'p> Simulation<'a, 'p> {
         let [start, end] = self.course.setup.span;
         let bounds =
             self.forcing.bounds(&mut self.equations.session.instance, self.time, SCOUT_REACH * (end - start))?;
-        let end = bounds.end.min(self.firing.next_stop);
+        let end = bounds.end.min(self.firing.next_stop).min(self.until);
         let bounds = self.within_records(Bounds { end, ..bounds });
         self.integrator.scout(&mut self.equations, bounds);
         Ok(())
@@ -235,6 +229,9 @@ impl<'a, 'p> Simulation<'a, 'p> {
         };
         let reached = root.as_ref().map_or(until, |root| self.firing.landing(instance, root));
         self.output_before(reached)?;
+        if let Some(past) = &mut self.past {
+            past.push(&self.integrator.curve(), reached, self.window);
+        }
 
         if flip.is_some() && reached < until {
             self.flips.postpone();
@@ -255,6 +252,7 @@ impl<'a, 'p> Simulation<'a, 'p> {
         if std::mem::replace(&mut self.time, reached) == reached && !is_cut {
             return Ok(());
         }
+        self.observer.hear(News::Reached(reached, &self.state))?;
         self.take_records(is_split)?;
         self.output_here()?;
 
@@ -286,6 +284,7 @@ impl<'a, 'p> Simulation<'a, 'p> {
         let [start, end] = self.course.setup.span;
         let longest = self.course.max_step.unwrap_or(LONGEST_STEP * (end - start));
         let mut bounds = self.bounds(self.integrator.wanted_length().min(longest))?;
+        self.window = bounds.window;
         for _ in 0..MOST_CUTS {
             if let Err(failure) = self.integrator.propose(&mut self.equations, bounds) {
                 let error = self.explain(failure);
@@ -307,12 +306,19 @@ impl<'a, 'p> Simulation<'a, 'p> {
         let bounds = self.forcing.bounds(&mut self.equations.session.instance, self.time, length)?;
         let output = if self.course.stop_for_output { self.observer.next_time() } else { self.until };
         let end = bounds.end.min(self.firing.next_stop).min(output).min(self.until);
-        Ok(self.within_records(Bounds { end, ..bounds }))
+        // A turn may end where the data change, and its own instance does not know of that.
+        let [earliest, latest] = bounds.window;
+        let is_turn = self.until < self.course.setup.span[1];
+        let window = [earliest, if is_turn { latest.min(self.until.next_down()).max(earliest) } else { latest }];
+        Ok(self.within_records(Bounds { end, window, ..bounds }))
     }
 
     /// Returns whether anything has changed.
     fn fire(&mut self, moment: Moment<'_>) -> Result<bool, Error> {
-        let has_changed = self.firing.fire(&mut self.equations.session.instance, self.time, &mut self.state, moment)?;
+        let instance = &mut self.equations.session.instance;
+        self.observer.hear(News::Due(instance, self.time, &self.state))?;
+        let has_changed = self.firing.fire(instance, self.time, &mut self.state, moment)?;
+        self.observer.hear(News::Fired(instance, &self.firing.last))?;
         if has_changed && self.equations.session.inputs_change() {
             self.integrator.forget_pattern();
         }
@@ -331,7 +337,10 @@ impl<'a, 'p> Simulation<'a, 'p> {
         if let Some(stop) = self.forcing.pass(self.time).filter(|stop| stop.may_jump()) {
             let cost = self.integrator.jump(&mut self.equations, stop.sides).size;
             let costly = self.integrator.wanted_length() / cost;
-            self.forcing.learn(&mut self.equations.session.instance, &stop, costly)?;
+            // A jump that leaves the rates as they are may still change their derivatives.
+            if self.past.is_none() {
+                self.forcing.learn(&mut self.equations.session.instance, &stop, costly)?;
+            }
             if cost > HARMLESS {
                 self.integrator.forget_past();
             }

@@ -1,7 +1,7 @@
 //! Takes up the next records of the data at the end of a step.
 
-use super::Simulation;
 use super::forcing::HARMLESS;
+use super::{News, Simulation};
 use esmc_ode::{Bounds, Method, System};
 use esmc_runtime::Error;
 use esmc_runtime::stops::just_after;
@@ -23,8 +23,8 @@ impl Simulation<'_, '_> {
         let mut before = vec![0.0; self.state.len()];
         let had_rates = !is_split && self.equations.rhs(self.time.next_down(), &self.state, &mut before);
         let session = &mut *self.equations.session;
-        session.feeds.move_to(self.time)?;
-        session.feeds.give_changed(&mut session.instance)?;
+        session.move_data(self.time)?;
+        self.observer.hear(News::Records(&session.instance, self.time, &self.state))?;
 
         let is_outdated = self.forget_what_inputs_decide();
         let after = just_after(self.time);

@@ -1,9 +1,9 @@
 //! A simulation's two parts in a split run: as the whole, whose steps the groups take, and as one of those groups.
 
 use super::flips::{Proposed, Verdict};
-use super::{Course, MOST_CUTS, Observer, Simulation};
+use super::{Course, MOST_CUTS, News, Observer, Simulation, Unobserved};
 use crate::session::Session;
-use esmc_ode::Work;
+use esmc_ode::{Past, Setup, Work};
 use esmc_runtime::stops::just_after;
 use esmc_runtime::{Error, Instance};
 
@@ -27,7 +27,13 @@ pub trait Splitter {
     fn shortest(&self) -> f64;
 
     /// Takes `u` through a step, at the inputs of `leader`.
-    fn advance(&mut self, leader: &Instance, step: SplitStep, u: &mut [f64], tick: Tick) -> Result<(), Error>;
+    fn advance(
+        &mut self,
+        leader: &Instance,
+        step: SplitStep,
+        u: &mut [f64],
+        observer: &mut dyn Observer,
+    ) -> Result<(), Error>;
 }
 
 /// One step of a split run.
@@ -50,9 +56,9 @@ impl Simulation<'_, '_> {
         for _ in 0..MOST_CUTS {
             let horizon = if self.firing.is_foreseeable { bounds.end } else { end };
             let leader = &self.equations.session.instance;
-            let mut tick = || self.observer.progress(start).map_err(Error::Invalid);
+            self.observer.hear(News::Attempt)?;
             self.integrator.adopt(end, |u| {
-                splitter.advance(leader, SplitStep { span: [start, end], horizon }, u, &mut tick)?;
+                splitter.advance(leader, SplitStep { span: [start, end], horizon }, u, self.observer)?;
                 self.course.setup.rounding.store(u);
                 Ok::<(), Error>(())
             })?;
@@ -82,19 +88,6 @@ impl Simulation<'_, '_> {
     }
 }
 
-/// Wants no times.
-pub struct Unobserved;
-
-impl Observer for Unobserved {
-    fn next_time(&self) -> f64 {
-        f64::INFINITY
-    }
-
-    fn observe(&mut self, _: &mut Instance, _: f64, _: &[f64]) -> Result<(), String> {
-        Ok(())
-    }
-}
-
 /// The simulation of one group, which keeps its method and the length of its steps from turn to turn.
 pub struct Part<'a, 'p> {
     simulation: Simulation<'a, 'p>,
@@ -108,11 +101,17 @@ impl<'a, 'p> Part<'a, 'p> {
         course: &'a Course,
         observer: &'a mut Unobserved,
     ) -> Result<Self, Error> {
-        Ok(Part { simulation: Simulation::new(session, u.to_vec(), course, observer)?, has_begun: false })
+        let mut simulation = Simulation::new(session, u.to_vec(), course, observer)?;
+        simulation.firing.silence();
+        Ok(Part { simulation, has_begun: false })
     }
 
-    pub fn instance(&mut self) -> &mut Instance {
-        &mut self.simulation.equations.session.instance
+    pub fn session(&mut self) -> &mut Session<'p> {
+        self.simulation.equations.session
+    }
+
+    pub fn setup(&self) -> &'a Setup {
+        &self.simulation.course.setup
     }
 
     pub fn work(&self) -> Work {
@@ -140,10 +139,39 @@ impl<'a, 'p> Part<'a, 'p> {
             this.integrator.resume_at(start, u);
         }
         self.has_begun = true;
+        self.go(start, end, false, u, tick)
+    }
+
+    /// The same for a turn at any time. With a `past`, its steps are kept there.
+    pub fn replay(
+        &mut self,
+        [start, end]: [f64; 2],
+        u: &mut [f64],
+        past: &mut Option<Past>,
+        tick: Tick,
+    ) -> Result<(), Error> {
+        let this = &mut self.simulation;
+        this.forget_what_inputs_decide();
+        this.forcing.restart(just_after(start));
+        this.state.copy_from_slice(u);
+        this.integrator.start_again(start, u);
+        this.paced_at = start;
+        this.past = past.take();
+        this.past.iter_mut().for_each(Past::clear);
+        let outcome = self.go(start, end, true, u, tick);
+        *past = self.simulation.past.take();
+        outcome
+    }
+
+    fn go(&mut self, start: f64, end: f64, may_scout: bool, u: &mut [f64], tick: Tick) -> Result<(), Error> {
+        let this = &mut self.simulation;
         this.time = start;
         this.until = end;
         while this.time < end {
             this.check_pace()?;
+            if may_scout && this.integrator.wants_scout() {
+                this.scout()?;
+            }
             this.take_step(None)?;
             tick()?;
         }

@@ -1,25 +1,22 @@
 //! Advances a group whose cells are independent, with a cell or a column in each lane.
 
+use super::lanes_back::Owed;
 use super::parabolas::Parabolas;
+use super::pieces::{Need, Pieces};
 use crate::Execution;
 use crate::cells::places;
 use crate::crew::Crew;
 use crate::follower::Follower;
-use crate::simulation::{Forcing, SplitStep};
-use esmc_driver::{CellIntegrator, Executable, compile_completed, lane_integrator};
+use crate::simulation::{Forcing, Piece, Turn};
+use esmc_driver::{CellIntegrator, Executable, Pullback, compile_completed, lane_integrator};
 use esmc_isolate::{Coefficients, Family};
-use esmc_ode::{Absolute, Bounds, Setup, Tolerances, Work};
+use esmc_ode::{Absolute, Setup, Tolerances, Work};
 use esmc_plan::lanes::{Lanes, Method};
-use esmc_runtime::lanes::{Integrator, Outcome, Places, Record};
-use esmc_runtime::stops::just_after;
+use esmc_runtime::lanes::{Integrator, Outcome, Places, Record, Weights};
 use esmc_runtime::{Error, Instance, zeros};
 use esmc_switches::Site;
 use std::cell::Cell;
 
-/// A piece is not halved to less than this part of its group's turn.
-const SHORTEST_PIECE: f64 = 1e-6;
-/// Nor is a stride through a crowd of stops, to less than this part of what is left of it.
-const SHORTEST_STRIDE: f64 = 0.05;
 /// After an amount has run away, the absolute tolerances are multiplied by this, but by no less than the second in all.
 const CAUTION: f64 = 1e-3;
 const LEAST_CAUTION: f64 = 1e-10;
@@ -31,7 +28,9 @@ pub struct LaneCode {
     family: Family,
     grid: Executable,
     signals: Vec<Site>,
-    coefficients: Coefficients,
+    pub(super) coefficients: Coefficients,
+    /// For an adjoint, that of the coefficients.
+    pub(super) pullback: Option<Pullback>,
     cell: Executable,
     lanes: Lanes,
     method: Method,
@@ -39,7 +38,7 @@ pub struct LaneCode {
 
 impl LaneCode {
     pub fn new(tapes: CellIntegrator, method: Method, execution: Execution) -> Result<Self, esmc_driver::Error> {
-        let CellIntegrator { family, grid, coefficients, integrator } = tapes;
+        let CellIntegrator { family, grid, coefficients, integrator, pullback } = tapes;
         Ok(LaneCode {
             grid: compile_completed(grid.tape, execution.backend, &execution.request())?,
             cell: compile_completed(integrator.tape, execution.backend, &integrator.request)?,
@@ -47,6 +46,7 @@ impl LaneCode {
             lanes: integrator.lanes,
             family,
             coefficients,
+            pullback,
             method,
         })
     }
@@ -58,25 +58,22 @@ impl LaneCode {
 
 /// Such a group in one run.
 pub struct InLanes<'p> {
-    code: &'p LaneCode,
+    pub(super) code: &'p LaneCode,
     crew: Crew,
-    grid: Follower,
-    forcing: Forcing<'p>,
-    parabolas: Parabolas,
-    integrator: Integrator,
+    pub(super) grid: Follower,
+    pub(super) pieces: Pieces<'p>,
+    pub(super) integrator: Integrator,
     tolerances: Tolerances,
-    places: Places,
+    pub(super) places: Places,
     /// The group's states, with the cell as the fastest index.
-    cells: Vec<f64>,
+    pub(super) cells: Vec<f64>,
     /// The largest size that each of those states has had.
-    peaks: Vec<f64>,
-    /// Where its last turn ended, and the length of piece to try next.
+    pub(super) peaks: Vec<f64>,
+    /// Where its last turn ended.
     reached: f64,
-    piece: f64,
-    /// The piece that the parabolas are of.
-    fitted: [f64; 2],
     /// The part of the absolute tolerances that the cells are held to.
-    caution: f64,
+    pub(super) caution: f64,
+    pub(super) owed: Owed,
     pub work: Work,
 }
 
@@ -92,17 +89,17 @@ impl<'p> InLanes<'p> {
         let mut integrator = lane_integrator(code.cell.clone(), code.lanes.clone())?;
         integrator.set_cells(places.cells())?;
         integrator.set_method(Some(code.method));
+        let reltol = setup.tolerances.relative;
+        let forcing = Forcing::new(&grid, &code.signals, setup.span, reltol);
         Ok(InLanes {
-            forcing: Forcing::new(&grid, &code.signals, setup.span, setup.tolerances.relative),
-            parabolas: Parabolas::new(code.coefficients.clone(), places.cells())?,
+            pieces: Pieces::new(forcing, Parabolas::new(code.coefficients.clone(), places.cells())?, reltol),
             cells: zeros(places.cells() * places.unknowns())?,
             peaks: vec![0.0; code.family.states.len()],
             tolerances: setup.tolerances.clone(),
             grid: Follower::new(grid),
             reached: f64::NAN,
-            piece: f64::INFINITY,
-            fitted: [f64::NAN; 2],
             caution: 1.0,
+            owed: Owed::default(),
             work: Work::default(),
             code,
             crew,
@@ -116,37 +113,35 @@ impl<'p> InLanes<'p> {
         self.places.cells()
     }
 
-    pub fn advance(&mut self, leader: &Instance, turn: SplitStep, u: &mut [f64]) -> Result<(), Error> {
-        let mut is_new = self.grid.catch_up(leader)? | (self.reached != turn.span[0]);
+    /// Takes `u` through a turn, and notes there how. No input changes before the horizon.
+    pub fn advance(&mut self, leader: &Instance, turn: &mut Turn, horizon: f64, u: &mut [f64]) -> Result<(), Error> {
+        if self.grid.catch_up(leader)? | (self.reached != turn.span[0]) {
+            self.pieces.restart(turn.span[0]);
+        }
         loop {
-            if is_new {
-                self.forcing.restart(just_after(turn.span[0]));
-                self.parabolas.forget();
-                self.fitted = [turn.span[0]; 2];
-            }
-            match self.take_turn(turn, u) {
+            match self.take_turn(turn, horizon, u) {
                 Err(_) if self.caution > LEAST_CAUTION && self.may_have_run_away() => self.caution *= CAUTION,
                 outcome => return outcome,
             }
-            is_new = true;
+            self.pieces.restart(turn.span[0]);
         }
     }
 
     /// After an error, `u` is as it was.
-    fn take_turn(&mut self, turn: SplitStep, u: &mut [f64]) -> Result<(), Error> {
+    fn take_turn(&mut self, turn: &mut Turn, horizon: f64, u: &mut [f64]) -> Result<(), Error> {
         let [start, end] = turn.span;
         // One piece may serve many turns, unless its coefficients follow what the other groups move.
-        let horizon = if self.code.coefficients.read_states { end } else { turn.horizon };
+        let horizon = if self.code.coefficients.read_states { end } else { horizon };
+        turn.pieces.clear();
+        turn.caution = self.caution;
         self.places.gather(u, &mut self.cells);
         self.reached = start;
         while self.reached < end {
-            if self.reached >= self.fitted[1] {
-                self.forcing.pass(self.reached);
-                self.fitted = [self.reached, self.fit_piece([end, horizon], end - start, u)?];
-            }
-            let until = self.fitted[1].min(end);
-            self.set_tolerances()?;
-            self.integrate(until)?;
+            let need = Need { start: self.reached, end, turn: end - start, horizon };
+            let piece = self.pieces.cover(&mut self.grid.instance, need, u)?;
+            let until = piece.span[1].min(end);
+            self.integrate(piece, [self.reached, until], None)?;
+            turn.pieces.push(piece);
             self.reached = until;
         }
         self.scatter(u);
@@ -155,7 +150,7 @@ impl<'p> InLanes<'p> {
 
     /// Puts the cells back. An amount that has dipped below 0 within its tolerance rests on 0, as it does in a run that
     /// is not split, since another group may be unable to go on from below.
-    fn scatter(&self, u: &mut [f64]) {
+    pub(super) fn scatter(&self, u: &mut [f64]) {
         let Lanes { order, is_amount, .. } = &self.code.lanes;
         let cells = self.places.cells();
         let u = Cell::from_mut(u).as_slice_of_cells();
@@ -172,56 +167,6 @@ impl<'p> InLanes<'p> {
     fn may_have_run_away(&self) -> bool {
         let has_stalled = |record: Record| matches!(record.outcome, Outcome::Stalled | Outcome::NotFinite);
         self.code.lanes.is_amount.contains(&true) && self.integrator.records().any(has_stalled)
-    }
-
-    /// Fits the coefficients from here for as long as they are smooth, and gives how far that is. That is the end of the
-    /// turn, an earlier time, or a later one up to the horizon.
-    fn fit_piece(&mut self, [end, horizon]: [f64; 2], turn: f64, u: &[f64]) -> Result<f64, Error> {
-        let start = self.reached;
-        // What a piece misses counts for as much of a turn as it lasts.
-        let allowance = self.tolerances.relative * turn;
-        let mut bounds = self.forcing.bounds(&mut self.grid.instance, start, self.piece.min(horizon - start))?;
-        let is_held_up = bounds.end < end && self.forcing.is_next_of_a_crowd();
-        let stride = if is_held_up { self.stride([bounds.end, end], allowance)? } else { None };
-        if let Some(until) = stride {
-            bounds = Bounds { end: until, longest: until - start, window: [bounds.window[0], until] };
-        }
-        let limit = bounds.end.min(horizon);
-        let mut length = bounds.longest;
-        loop {
-            let mut piece_end = if limit - start <= 1.001 * length { limit } else { start + length };
-            // A piece that ended within a later turn would cost each cell a step.
-            if piece_end > end && piece_end < horizon {
-                piece_end = end + ((piece_end - end) / turn).floor() * turn;
-            }
-            piece_end = piece_end.max(start.next_up());
-            let tolerance = allowance / (piece_end - start);
-            let fits = self.parabolas.fit(&mut self.grid.instance, [start, piece_end], bounds.window, u, tolerance)?;
-            if fits || piece_end - start <= SHORTEST_PIECE * turn || piece_end == start.next_up() {
-                self.piece =
-                    2.0 * if length < bounds.longest { length } else { self.piece.min(turn.max(horizon - start)) };
-                if stride.is_some() {
-                    self.forcing.restart(piece_end);
-                }
-                return Ok(piece_end);
-            }
-            length = (piece_end - start) / 2.0;
-        }
-    }
-
-    /// A time between the next stop and the end of the turn, up to which the stops are too slight to cut a piece for.
-    /// A sunrise in each column would otherwise cost every cell a step.
-    fn stride(&mut self, [stop, end]: [f64; 2], allowance: f64) -> Result<Option<f64>, Error> {
-        let start = self.reached;
-        let mut until = end;
-        while until > stop && until - start > SHORTEST_STRIDE * (end - start) {
-            let window = [just_after(start), until];
-            if self.forcing.is_slight(&mut self.grid.instance, window, allowance / (until - start))? {
-                return Ok(Some(until));
-            }
-            until = start + (until - start) / 2.0;
-        }
-        Ok(None)
     }
 
     /// By default, a state's absolute tolerance follows its largest size, as in a run that is not split.
@@ -246,12 +191,17 @@ impl<'p> InLanes<'p> {
         Ok(())
     }
 
-    /// Takes the cells to a time within the piece. Their own time counts from its middle.
-    fn integrate(&mut self, until: f64) -> Result<(), Error> {
-        let [first, last] = self.fitted;
-        let span = [self.reached, until].map(|t| (t - first) - (last - first) / 2.0);
-        let outcome =
-            self.crew.lend(|threads| self.integrator.integrate(span, &mut self.cells, &self.parabolas, threads));
+    /// Takes the cells through a span of the piece that is fitted, and any weights back through that.
+    pub(super) fn integrate(&mut self, piece: Piece, span: [f64; 2], weights: Option<Weights>) -> Result<(), Error> {
+        self.set_tolerances()?;
+        // The cells' own time counts from the middle of the piece.
+        let [first, last] = piece.span;
+        let span = span.map(|t| (t - first) - (last - first) / 2.0);
+        let InLanes { integrator, cells, pieces: Pieces { parabolas, .. }, .. } = self;
+        let outcome = self.crew.lend(|threads| match weights {
+            Some(weights) => integrator.pull_back(span, cells, weights, parabolas, threads),
+            None => integrator.integrate(span, cells, parabolas, threads),
+        });
         if let Some(cell) = self.integrator.records().position(|record| record.outcome != Outcome::Done) {
             let cause = self.integrator.cause(cell).unwrap_or_default();
             return Err(Error::Invalid(format!("at {}, {cause}", self.describe(cell))));

@@ -5,18 +5,24 @@
 //!
 //! | module | does |
 //! |---|---|
-//! | `groups` | gives each group its terms |
+//! | `terms` | gives each group its terms |
 //! | `plan` | picks and compiles its solver |
 //! | `turns` | takes the steps |
-//! | `lanes`, `parabolas` | advance independent cells, and follow their coefficients in time |
-//! | `strands` | advances any other group |
+//! | `group` | takes one group through a turn, or back through it |
+//! | `lanes`, `lanes_back` | do so for independent cells |
+//! | `pieces`, `parabolas` | follow their coefficients in time |
+//! | `strands` | does so for any other group |
 
-mod groups;
+mod group;
 mod lanes;
+mod lanes_back;
 mod parabolas;
+mod pieces;
 mod plan;
 mod strands;
+mod terms;
 mod turns;
 
-pub use plan::{Choices, Plan, Split};
-pub use turns::{GroupSolver, GroupSummary, simulate};
+pub use group::{Group, GroupSolver, GroupSummary, Seats};
+pub use plan::{Choices, Operator, Plan, Split};
+pub use turns::simulate;

@@ -5,6 +5,7 @@
 //! shortened until that is as accurate as the steps are.
 
 use crate::cells::Sample;
+use crate::simulation::Piece;
 use esmc_isolate::{Coefficients, Power};
 use esmc_plan::Input;
 use esmc_runtime::lanes::Inputs;
@@ -61,13 +62,11 @@ impl Parabolas {
         self.last_at = None;
     }
 
-    /// Fits the parabolas between two times, and says whether each is within `tolerance` of its coefficient's largest
-    /// size. The model is shown no time outside `window`.
+    /// Fits the parabolas of a piece, and says whether each is within `tolerance` of its coefficient's largest size.
     pub fn fit(
         &mut self,
         grid: &mut Instance,
-        [start, end]: [f64; 2],
-        window: [f64; 2],
+        Piece { span: [start, end], window }: Piece,
         u: &[f64],
         tolerance: f64,
     ) -> Result<bool, Error> {

@@ -1,16 +1,18 @@
 //! Compiles each group of a split run for the solver that its structure calls for.
 
-use super::groups::{Group, groups};
 use super::lanes::LaneCode;
 use super::strands::StrandCode;
+use super::terms::{Terms, share_out};
+use crate::program::{Program, Time};
 use crate::tolerances::is_single;
 use crate::{Execution, Integration};
-use esmc_driver::{Document, Error, Executable, Lowered, bug};
+use esmc_driver::{CellAdjoint, Document, Error, Executable, Lowered, RatesAdjoint, bug};
 use esmc_model::{Model, Splitting};
 use esmc_ode::Method;
 use esmc_plan::lanes;
-use esmc_plan::{Call, Interface, State};
+use esmc_plan::{Call, Input, Interface, State};
 use esmc_source::Diagnostic;
+use std::sync::Arc;
 
 /// A run of more split steps than this would not end.
 const MOST_STEPS: f64 = 1e12;
@@ -34,7 +36,8 @@ pub struct Plan {
 
 /// One group, compiled.
 pub struct Operator {
-    pub name: String,
+    /// None for all terms of a run that is not split.
+    pub name: Option<String>,
     pub code: Code,
     /// Those of the group's model.
     states: Vec<State>,
@@ -46,10 +49,12 @@ pub enum Code {
 }
 
 /// What the groups of one model are compiled with.
-pub struct Choices {
+pub struct Choices<'a> {
     pub integration: Integration,
     pub reltol: f64,
     pub execution: Execution,
+    /// For a gradient, the inputs that it follows.
+    pub followed: Option<&'a [Input]>,
 }
 
 impl Split {
@@ -81,8 +86,8 @@ impl Plan {
         step: f64,
         choices: &Choices,
     ) -> Result<Plan, Error> {
-        let operator = |group: Group| Operator::new(document, group, choices);
-        let operators = groups(model, lists)?.into_iter().map(operator).collect::<Result<_, _>>()?;
+        let operator = |terms: Terms| Operator::new(document, terms, choices);
+        let operators = share_out(model, lists)?.into_iter().map(operator).collect::<Result<_, _>>()?;
         Ok(Plan { step, order: model.solver.splitting.unwrap_or(Splitting::Strang), operators })
     }
 
@@ -91,14 +96,22 @@ impl Plan {
         let differs = |operator: &&Operator| {
             operator.states != whole.states || operator.executables()[0].interface().inputs != whole.inputs
         };
-        let odd = self.operators.iter().find(differs);
-        odd.map_or(Ok(()), |odd| Err(bug(format!("the group `{}` has other variables than the whole model", odd.name))))
+        let odd = self.operators.iter().find(differs).and_then(|odd| odd.name.as_ref());
+        odd.map_or(Ok(()), |odd| Err(bug(format!("the group `{odd}` has other variables than the whole model"))))
     }
 }
 
 impl Operator {
-    fn new(document: &Document, group: Group, choices: &Choices) -> Result<Self, Error> {
-        let Group { name, model, moving } = group;
+    /// The whole of a run that is not split, for its adjoint.
+    pub fn whole(program: &Arc<Program>, adjoint: RatesAdjoint, method: Method) -> Self {
+        let interface = program.interface();
+        let strand =
+            StrandCode::new(program.clone(), Some(adjoint), &Vec::from_iter(0..interface.states.len()), interface);
+        Operator { name: None, code: Code::Strands(vec![strand], method), states: interface.states.clone() }
+    }
+
+    fn new(document: &Document, terms: Terms, choices: &Choices) -> Result<Self, Error> {
+        let Terms { name, model, moving } = terms;
         let is_double = !model.variables.as_slice().iter().any(|variable| is_single(&model, variable));
         let mut lowered = Lowered::extended(document, model)?;
         // The whole model gives the initial state, fires the events and is observed.
@@ -111,22 +124,28 @@ impl Operator {
         let states = interface.states.iter().enumerate();
         let moving: Vec<usize> =
             states.filter(|(_, state)| moving.contains(&state.variable.name)).map(|(k, _)| k).collect();
-        let Choices { integration, reltol, execution } = *choices;
+        let Choices { integration, reltol, execution, followed } = *choices;
         let method = lanes::Method::for_tolerance(reltol);
         let model = lowered.model().expect("it was lowered from a model");
         let request = execution.request();
-        let cells = is_double.then(|| esmc_driver::cell_integrator(model, &lowered.tape, &moving, &request));
+        let adjoint = followed.map(|inputs| CellAdjoint { inputs, method });
+        let cells = is_double.then(|| esmc_driver::cell_integrator(model, &lowered.tape, &moving, adjoint, &request));
         let code = match cells.transpose()?.flatten() {
             Some(tapes) => Code::Lanes(Box::new(LaneCode::new(tapes, method, execution)?)),
             None => {
                 // The document's word on stiffness is about the whole, and not about each of its parts.
                 let method = integration.method.unwrap_or(Method::Auto);
-                let compile = |strand| StrandCode::new(strand, &lowered.tape.interface, method, execution);
+                let compile = |mut strand: esmc_driver::Strand| {
+                    let adjoint = followed.map(|inputs| strand.lowered.add_rates_adjoint(inputs)).transpose()?;
+                    let program = Program::new(&strand.lowered, Time::Advances, execution)?;
+                    program.compile_for(method)?;
+                    Ok::<_, Error>(StrandCode::new(Arc::new(program), adjoint, &strand.states, &lowered.tape.interface))
+                };
                 let strands = esmc_driver::strands(&lowered, &moving)?.into_iter().map(compile);
                 Code::Strands(strands.collect::<Result<_, _>>()?, method)
             }
         };
-        Ok(Operator { name, code, states: lowered.tape.interface.states })
+        Ok(Operator { name: Some(name), code, states: lowered.tape.interface.states })
     }
 
     /// Its code so far, of which the first is for the whole grid.

@@ -1,38 +1,35 @@
 //! Advances a group whose cells read one another, by a simulation of its own for each of its strands.
 
-use crate::Execution;
 use crate::follower::Following;
-use crate::program::{Program, Time};
+use crate::gradient::{Ends, Flow, Slopes};
+use crate::program::Program;
 use crate::session::Session;
 use crate::simulation::{Course, Part, Tick, Unobserved, rounding};
 use crate::tolerances::scaled;
-use esmc_ode::{Absolute, Method, Work};
+use esmc_driver::RatesAdjoint;
+use esmc_ode::{Absolute, Method, Past, Work};
 use esmc_plan::Interface;
 use esmc_runtime::{Error, Instance};
 use std::ops::Range;
+use std::sync::Arc;
 
 /// What all runs of a strand share.
 pub struct StrandCode {
-    pub program: Program,
+    pub program: Arc<Program>,
     /// Where its states lie in the whole model's.
     blocks: Vec<Range<usize>>,
+    adjoint: Option<RatesAdjoint>,
 }
 
 impl StrandCode {
-    pub fn new(
-        strand: esmc_driver::Strand,
-        whole: &Interface,
-        method: Method,
-        execution: Execution,
-    ) -> Result<Self, esmc_driver::Error> {
-        let program = Program::new(&strand.lowered, Time::Advances, execution)?;
-        program.compile_for(method)?;
+    /// `states` are the positions of the program's states in the whole model.
+    pub fn new(program: Arc<Program>, adjoint: Option<RatesAdjoint>, states: &[usize], whole: &Interface) -> Self {
         let block = |&position: &usize| {
             let state = &whole.states[position];
             let start = state.offset.constant() as usize;
             start..start + state.variable.count(&[])
         };
-        Ok(StrandCode { blocks: strand.states.iter().map(block).collect(), program })
+        StrandCode { blocks: states.iter().map(block).collect(), program, adjoint }
     }
 
     /// Copies its states out of the whole.
@@ -81,24 +78,76 @@ pub struct Strand<'a, 'p> {
     part: Part<'a, 'p>,
     following: Following,
     state: Vec<f64>,
+    /// For an adjoint, the steps of the last turn, and what goes back along them.
+    past: Option<Past>,
+    flow: Option<Flow<'p>>,
 }
 
 impl<'a, 'p> Strand<'a, 'p> {
     pub fn new(Seat { code, session, course, observer }: &'a mut Seat<'p>, u: &[f64]) -> Result<Self, Error> {
         let mut state = Vec::new();
         code.gather(u, &mut state);
-        Ok(Strand { part: Part::new(session, &state, course, observer)?, following: Following::default(), code, state })
+        let part = Part::new(session, &state, course, observer)?;
+        Ok(Strand { following: Following::default(), past: None, flow: None, part, code, state })
     }
 
     pub fn advance(&mut self, leader: &Instance, span: [f64; 2], u: &mut [f64], tick: Tick) -> Result<(), Error> {
-        let is_new = self.following.catch_up(leader, self.part.instance())?;
-        self.code.gather(u, &mut self.state);
+        let is_new = self.take_up(leader, u)?;
         self.part.advance(span, &mut self.state, is_new, tick)?;
         self.code.scatter(&self.state, u);
         Ok(())
     }
 
+    /// The same for a turn at any time.
+    pub fn replay(&mut self, leader: &Instance, span: [f64; 2], u: &mut [f64], tick: Tick) -> Result<(), Error> {
+        self.take_up(leader, u)?;
+        self.part.replay(span, &mut self.state, &mut None, tick)?;
+        self.code.scatter(&self.state, u);
+        Ok(())
+    }
+
+    /// Takes weights from the end of a turn to its start.
+    pub fn retreat(
+        &mut self,
+        leader: &Instance,
+        span: [f64; 2],
+        ends: Ends,
+        whole: &mut [f64],
+        slopes: &mut Slopes,
+        tick: Tick,
+    ) -> Result<(), Error> {
+        let [mut weights, mut last] = [Vec::new(), Vec::new()];
+        self.code.gather(whole, &mut weights);
+        if weights.iter().all(|&weight| weight == 0.0) {
+            return Ok(());
+        }
+        self.code.gather(ends.last, &mut last);
+        self.take_up(leader, ends.first)?;
+        let setup = self.part.setup();
+        self.past.get_or_insert_with(|| Past::new(setup.span[0]));
+        self.part.replay(span, &mut self.state, &mut self.past, tick)?;
+
+        let calls = self.code.adjoint.as_ref().expect("the code is for an adjoint");
+        let session = self.part.session();
+        let flow = self.flow.get_or_insert_with(|| Flow::new(calls, session, setup, &weights));
+        let past = self.past.as_ref().expect("the replay gives it back");
+        flow.retreat(session, past, (span[1], &last), &mut weights, slopes, tick)?;
+        self.code.scatter(&weights, whole);
+        Ok(())
+    }
+
     pub fn work(&self) -> Work {
         self.part.work()
+    }
+
+    /// Takes its inputs and its states from the whole model, and says whether any input is new.
+    fn take_up(&mut self, leader: &Instance, u: &[f64]) -> Result<bool, Error> {
+        self.code.gather(u, &mut self.state);
+        let instance = &mut self.part.session().instance;
+        let is_new = self.following.catch_up(leader, instance)?;
+        if instance.is_bordered_pattern_stale() {
+            self.flow.iter_mut().for_each(Flow::forget_pattern);
+        }
+        Ok(is_new)
     }
 }

@@ -6,7 +6,7 @@ use esmc_source::{Diagnostic, Report};
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 /// A model with the terms of one group alone.
-pub struct Group {
+pub struct Terms {
     /// As the caller wrote it.
     pub name: String,
     pub model: Model,
@@ -17,7 +17,7 @@ pub struct Group {
 /// For each component, the position of its group. One that is not named goes with the component that holds it.
 struct Membership(BTreeMap<ComponentId, usize>);
 
-pub fn groups(model: &Model, lists: &[Vec<String>]) -> Result<Vec<Group>, Report> {
+pub fn share_out(model: &Model, lists: &[Vec<String>]) -> Result<Vec<Terms>, Report> {
     let membership = Membership::new(model, lists).map_err(|finding| model.report([finding]))?;
     let findings = unclaimed_terms(model, &membership);
     if !findings.is_empty() {
@@ -89,7 +89,7 @@ fn unclaimed_terms(model: &Model, membership: &Membership) -> Vec<Diagnostic> {
     findings
 }
 
-fn select(whole: &Model, name: String, is_member: impl Fn(ComponentId) -> bool) -> Group {
+fn select(whole: &Model, name: String, is_member: impl Fn(ComponentId) -> bool) -> Terms {
     let mut model = whole.clone();
     let mut moving = HashSet::new();
     for (position, equation) in whole.equations.iter().enumerate() {
@@ -103,7 +103,7 @@ fn select(whole: &Model, name: String, is_member: impl Fn(ComponentId) -> bool) 
             model.equations[position] = Equation { rhs, attribution: None, ..*equation };
         }
     }
-    Group { name, model, moving }
+    Terms { name, model, moving }
 }
 
 /// Some terms or none, in a form that says as much about the state's cells as the whole right side did.
@@ -133,7 +133,7 @@ fn in_place_of(model: &mut Model, equation: &Equation, state: VarId, terms: Opti
     model.exprs.add(node, equation.span)
 }
 
-fn check(group: &Group) -> Result<(), Diagnostic> {
+fn check(group: &Terms) -> Result<(), Diagnostic> {
     if group.moving.is_empty() {
         let finding = invalid(format!("`{}` adds to no rate, so there is nothing for its group to do", group.name));
         return Err(finding.advise("what the groups read, such as the weather, needs no group of its own"));
