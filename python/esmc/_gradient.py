@@ -67,7 +67,9 @@ class Linearised:
             weights = _aligned(name, weights, recorded)
         array = numbers(weights, f"the weights on `{name}`")
         if array.shape not in ((), recorded.shape):
-            raise refusal(f"`{name}` has the shape {recorded.shape} along {recorded.dims}, and its weights {array.shape}")
+            raise refusal(
+                f"`{name}` has the shape {recorded.shape} along {recorded.dims}, and its weights {array.shape}"
+            )
         return np.moveaxis(np.broadcast_to(array, recorded.shape), 0, -1).ravel(order="F")
 
 

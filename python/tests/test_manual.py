@@ -8,7 +8,7 @@ import pytest
 ROOT = Path(__file__).parents[2]
 
 
-@pytest.mark.parametrize("page", ["python.md", "ensembles.md"])
+@pytest.mark.parametrize("page", ["python.md", "ensembles.md", "gradients.md"])
 def test_the_examples_of_a_page_run(page, tmp_path, monkeypatch):
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     monkeypatch.chdir(tmp_path)

@@ -199,3 +199,33 @@ fn a_document_that_does_not_compile_still_shows_its_equations() {
     assert!(unlowered.equations().contains("grad("), "{}", unlowered.equations());
     assert_says(Model::new(unlowered), "unlowered_operator");
 }
+
+#[test]
+fn a_gradient_that_has_no_room_for_its_states_finds_them_again_across_events() {
+    let document = r#"{"esm": "1.3.0", "metadata": {"name": "dosed"}, "models": {"M": {
+        "variables": {"x": {"type": "unknown", "default": 1}, "k": {"type": "parameter", "default": 0.5}},
+        "equations": [{"lhs": {"op": "D", "args": ["x"], "wrt": "t"}, "rhs": {"op": "*", "args": [-1, "k", "x", "x"]}}],
+        "discrete_events": [{"trigger": {"type": "periodic", "interval": 0.37}, "affects": [
+            {"lhs": "k", "rhs": {"op": "*", "args": [1.01, {"op": "Pre", "args": ["k"]}]}},
+            {"lhs": "x", "rhs": {"op": "*", "args": [1.2, {"op": "Pre", "args": ["x"]}]}}]}]}}}"#;
+    let model = esmc::Model::parse(document, &Default::default()).unwrap();
+    let by_k = |memory| {
+        let mut options = esmc::SolveOptions::default();
+        options.span = Some([0.0, 10.0]);
+        options.times = esmc::Times::Count(700);
+        options.wrt = Some(vec!["k".into()]);
+        options.gradient_memory = memory;
+        model.solver(&options).unwrap().gradient("x").unwrap().by("k").unwrap().cells[0]
+    };
+    // The reciprocal of `x` grows at the rate `k`, and so does its derivative by the logarithm of that.
+    let [mut reciprocal, mut slope, mut k] = [1.0, 0.0, 0.5];
+    for _ in 0..27 {
+        reciprocal = (reciprocal + 0.37 * k) / 1.2;
+        slope = (slope + 0.37 * k) / 1.2;
+        k *= 1.01;
+    }
+    let exact = -(slope + 0.01 * k) / 0.5 / (reciprocal + 0.01 * k) / (reciprocal + 0.01 * k);
+    for found in [by_k(None), by_k(Some(0))] {
+        assert!((found / exact - 1.0).abs() < 1e-5, "{found} is not {exact}");
+    }
+}

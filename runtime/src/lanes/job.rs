@@ -16,6 +16,8 @@ pub trait Inputs: Sync {
 
 /// A thread claims at most this many vectors of cells at a time.
 const MOST_CLAIMED: usize = 8;
+/// An adjoint claims more, since its lanes run empty at the end of each claim.
+const MOST_IN_A_BATCH: usize = 48;
 /// It claims fewer once each thread has less than this many such claims left, so that all end together.
 const CLAIMS_AHEAD: usize = 4;
 
@@ -56,7 +58,8 @@ impl Job<'_> {
         let width = self.lanes.width;
         let end = |start: usize| {
             let vectors = (self.cells() - start) / (width * self.threads * CLAIMS_AHEAD);
-            self.cells().min(start + width * vectors.clamp(1, MOST_CLAIMED))
+            let most = if self.backward.is_some() { MOST_IN_A_BATCH } else { MOST_CLAIMED };
+            self.cells().min(start + width * vectors.clamp(1, most))
         };
         let start = self.unclaimed.fetch_update(Relaxed, Relaxed, |start| Some(end(start))).unwrap_or(self.cells());
         start..end(start)

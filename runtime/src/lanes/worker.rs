@@ -6,7 +6,7 @@ use super::record::{Outcome, Record};
 use super::segments::{Segments, Stretch};
 use super::trail::Trail;
 use crate::{Error, Instance};
-use esmc_plan::lanes::{Control, INACCURATE, Lanes, NOT_FINITE, Segment};
+use esmc_plan::lanes::{Control, INACCURATE, Lanes, NOT_FINITE, Retreat, Segment};
 use std::ops::Range;
 
 /// A cell that remembers no step starts with this part of the span. A few rejections cost less than the many steps
@@ -66,13 +66,11 @@ impl Worker {
     pub fn work(&mut self, job: &Job) -> Result<(), Error> {
         self.segments.reset();
         let Some(backward) = &job.backward else { return self.integrate(job, 0..0) };
-        // The lanes go back together, so a vector takes no new cells until all of its own are done.
-        for claimed in std::iter::repeat_with(|| job.claim()).take_while(|claimed| !claimed.is_empty()) {
-            for first in claimed.clone().step_by(job.lanes.width) {
-                let cells = first..claimed.end.min(first + job.lanes.width);
-                self.integrate(job, cells.clone())?;
-                self.retreat(job, backward, cells)?;
-            }
+        for batch in std::iter::repeat_with(|| job.claim()).take_while(|batch| !batch.is_empty()) {
+            self.trail.begin(job.lanes, &self.buffers, batch.clone())?;
+            self.integrate(job, batch.clone())?;
+            self.trail.retreat(job, backward, &mut self.buffers, &mut self.instance)?;
+            self.add_slopes(job, backward, batch)?;
         }
         Ok(())
     }
@@ -81,7 +79,6 @@ impl Worker {
     fn integrate(&mut self, job: &Job, claimed: Range<usize>) -> Result<(), Error> {
         self.claimed = claimed;
         self.waiting = 0..0;
-        self.trail.clear();
         let Lanes { width, buffers: ports, .. } = job.lanes;
         for lane in 0..*width {
             self.admit(job, lane)?;
@@ -97,8 +94,7 @@ impl Worker {
             self.buffers.swap(ports.state, ports.next_state);
             self.buffers.swap(ports.control, ports.next_control);
             if job.backward.is_some() {
-                let rejections = &self.buffers[ports.control][Control::Rejections as usize * width..];
-                self.trail.judge(*width, |lane| self.tenants[lane].is_some() && rejections[lane] == 0.0);
+                self.trail.judge(*width, &self.buffers[ports.control]);
             }
             self.rounds += 1;
             self.review(job)?;
@@ -106,19 +102,20 @@ impl Worker {
         Ok(())
     }
 
-    /// Takes the weights of the cells that have just been integrated back to the start, and adds to their slopes.
-    fn retreat(&mut self, job: &Job, backward: &Backward, cells: Range<usize>) -> Result<(), Error> {
-        let Lanes { width, order, retreat: Some(ports), .. } = job.lanes else { return Ok(()) };
-        let weights = |element: usize| &backward.weights[element * job.cells()..][cells.clone()];
-        for (row, &element) in self.buffers[ports.weights].chunks_exact_mut(*width).zip(order) {
-            row.iter_mut().zip(weights(element)).for_each(|(lane, weight)| *lane = weight.get());
-        }
-        self.trail.retreat(job.lanes, backward.step, &mut self.buffers, &mut self.instance)?;
-        for (row, &element) in self.buffers[ports.weights].chunks_exact(*width).zip(order) {
-            row.iter().zip(weights(element)).for_each(|(&lane, weight)| weight.set(lane));
-        }
-        for (row, slopes) in self.buffers[ports.slopes].chunks_exact(*width).zip(backward.slopes.chunks(job.cells())) {
-            row.iter().zip(&slopes[cells.clone()]).for_each(|(lane, slope)| slope.set(slope.get() + lane));
+    /// Takes the sums of a batch that has gone back on to the cells' inputs.
+    fn add_slopes(&mut self, job: &Job, backward: &Backward, batch: Range<usize>) -> Result<(), Error> {
+        let Lanes { width, retreat: Some(Retreat { finish: Some(finish), sums, slopes, .. }), .. } = job.lanes else {
+            return Ok(());
+        };
+        for first in batch.clone().step_by(*width) {
+            let cells = first..batch.end.min(first + width);
+            self.fetch_inputs(job, cells.clone());
+            let sums = &mut self.buffers[*sums];
+            sums.copy_from_slice(self.trail.sums_from(first, *width, sums.len()));
+            self.buffers.invoke(&mut self.instance, finish)?;
+            for (row, all) in self.buffers[*slopes].chunks_exact(*width).zip(backward.slopes.chunks(job.cells())) {
+                row.iter().zip(&all[cells.clone()]).for_each(|(lane, slope)| slope.set(slope.get() + lane));
+            }
         }
         Ok(())
     }
@@ -166,10 +163,12 @@ impl Worker {
             }
         };
         if !tenant.is_strict && self.calls_for_second_try(job, lane, tenant.cell, outcome) {
-            self.trail.void(job.lanes.width, lane);
             return self.start_cell(job, lane, tenant.cell, tenant.came_at, true);
         }
         self.release(job, lane, tenant, outcome);
+        if job.backward.is_some() {
+            self.trail.end(job.lanes, &self.buffers, lane, tenant.cell);
+        }
         self.admit(job, lane)
     }
 
@@ -223,9 +222,7 @@ impl Worker {
 
         let staged_lane = cell - self.first_staged;
         let [constants, staged] = self.buffers.pair([ports.constants, ports.staged]);
-        if !constants.is_empty() {
-            copy_lane(&mut constants[lane..], &staged[staged_lane..], *width);
-        }
+        copy_lane(constants, lane, staged, staged_lane, *width);
         self.last_rounds[lane] = self.rounds + u64::from(job.most_attempts);
         self.start_cell(job, lane, cell, self.rounds, false)
     }
@@ -238,6 +235,9 @@ impl Worker {
             state[row * width + lane] = job.state[element * job.cells() + cell].get();
         }
 
+        if job.backward.is_some() {
+            self.trail.start(lane);
+        }
         let remembered = job.records[cell].next_step.get();
         let step = if remembered > 0.0 { remembered } else { FIRST_STEP * (job.span[1] - job.span[0]) };
         self.set_control(job, lane, Control::Step, step.max(f64::MIN_POSITIVE));
@@ -258,15 +258,17 @@ impl Worker {
         self.waiting = self.claimed.start..self.claimed.end.min(self.claimed.start + width);
         self.claimed.start = self.waiting.end;
         let Some(prepare) = job.lanes.prepare.as_ref().filter(|_| !self.waiting.is_empty()) else { return Ok(()) };
+        self.fetch_inputs(job, self.waiting.clone());
+        self.buffers.invoke(&mut self.instance, prepare)
+    }
 
-        let mut rows = self.buffers[job.lanes.buffers.own].chunks_exact_mut(width);
+    /// Puts the own inputs of a vector of cells in their buffer.
+    fn fetch_inputs(&mut self, job: &Job, cells: Range<usize>) {
+        let mut rows = self.buffers[job.lanes.buffers.own].chunks_exact_mut(job.lanes.width);
         for &input in &job.lanes.own {
             let own = job.own(input);
-            for (element, row) in (0..own.elements).zip(&mut rows) {
-                own.copy(element, self.waiting.clone(), row);
-            }
+            (0..own.elements).zip(&mut rows).for_each(|(element, row)| own.copy(element, cells.clone(), row));
         }
-        self.buffers.invoke(&mut self.instance, prepare)
     }
 
     fn start_segment(&mut self, job: &Job, lane: usize, tenant: Tenant) {
@@ -291,8 +293,9 @@ impl Worker {
     }
 }
 
-/// Copies the first number of each row.
-fn copy_lane(to: &mut [f64], from: &[f64], width: usize) {
+/// Copies a lane of one buffer to a lane of another.
+pub fn copy_lane(to: &mut [f64], to_lane: usize, from: &[f64], from_lane: usize, width: usize) {
+    let (Some(to), Some(from)) = (to.get_mut(to_lane..), from.get(from_lane..)) else { return };
     let len = to.len().min(from.len());
     let mut place = 0;
     while place < len {

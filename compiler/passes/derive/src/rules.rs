@@ -27,8 +27,10 @@ pub(crate) struct Choice {
 pub(crate) fn choice(tape: &mut Tape, expr: Expr) -> Option<Choice> {
     match tape[expr] {
         Node::Select(condition, first, second) => Some(Choice { condition, first, second }),
-        Node::Binary(BinaryOp::Min | BinaryOp::Max, first, second) => {
-            Some(Choice { condition: is_returned(tape, first, expr), first, second })
+        // Bounds over a window can decide an order, where they could never prove the equality with the result.
+        Node::Binary(op @ (BinaryOp::Min | BinaryOp::Max), first, second) => {
+            let wins = tape.compare(if op == BinaryOp::Min { CompareOp::Le } else { CompareOp::Ge }, first, second);
+            Some(Choice { condition: or_is_nan(tape, wins, first), first, second })
         }
         _ => None,
     }
@@ -37,11 +39,15 @@ pub(crate) fn choice(tape: &mut Tape, expr: Expr) -> Option<Choice> {
 /// Whether an operand or a term is the least or the greatest, which is NaN if any of them is.
 pub(crate) fn is_returned(tape: &mut Tape, candidate: Expr, extreme: Expr) -> Expr {
     let is_equal = tape.compare(CompareOp::Eq, extreme, candidate);
+    or_is_nan(tape, is_equal, candidate)
+}
+
+fn or_is_nan(tape: &mut Tape, condition: Expr, candidate: Expr) -> Expr {
     if tape.facts(candidate).range.is_some() {
-        return is_equal;
+        return condition;
     }
     let is_nan = tape.compare(CompareOp::Ne, candidate, candidate);
-    tape.or(is_equal, is_nan)
+    tape.or(condition, is_nan)
 }
 
 /// Whether the partial with respect to an operand is finite whatever the operands are.

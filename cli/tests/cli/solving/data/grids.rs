@@ -196,3 +196,19 @@ fn a_raster_gives_its_bands_its_centres_and_no_value_for_no_data() {
     }
     case.refuses("--times 0 --vars one --data S=in/inverted.tif", &["marked as colours"]);
 }
+
+#[test]
+fn data_have_a_factor_on_each_cell_and_the_gradient_is_by_that() {
+    let case = Case::with_files(&gathering(hourly("in/plain.nc")));
+    let factors = [1.0, 2.0, 3.0, 4.0, 5.0, 6.0];
+    let scaled: Vec<f64> = gathered(3).iter().zip(factors).map(|(sum, factor)| factor * sum).collect();
+    let flags = "--times 10800 --set scale(E)=1,2,3,4,5,6";
+    assert_near(&case.last(flags), &scaled, 1e-12);
+    case.refuses(&format!("{flags} --no-data"), &["`scale(M.E)` is a factor on data"]);
+
+    for split in ["", "--split M --split-step 1000"] {
+        let found = case.gradient("c[2,2]", &format!("{flags} {split}"));
+        let slopes = crate::solving::gradients::numbers(&found["gradient"]["M.E"]);
+        assert_near(&slopes, &[0.0, 0.0, 0.0, gathered(3)[3], 0.0, 0.0], 1e-9);
+    }
+}

@@ -9,6 +9,8 @@ use esmc_plan::{Input, Interface, Origin};
 use esmc_runtime::Names;
 use std::collections::{BTreeSet, HashSet};
 
+const USUAL_MEMORY: usize = 448 << 20;
+
 /// One variable that the gradient is taken by.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Source {
@@ -32,6 +34,8 @@ pub struct Code {
     pub calls: RunAdjoint,
     /// The positions of the observed values that are recorded, in the order of their weights.
     pub recorded: Vec<usize>,
+    /// The bytes of all states that are kept at one time.
+    pub memory: usize,
 }
 
 impl Wanted {
@@ -73,10 +77,16 @@ impl Wanted {
 
 impl Code {
     /// Adds the calls to the tape of the whole model.
-    pub fn new(lowered: &mut Lowered, wanted: Wanted, columns: &[Column]) -> Result<Self, Error> {
+    pub fn new(
+        lowered: &mut Lowered,
+        wanted: Wanted,
+        columns: &[Column],
+        memory: Option<usize>,
+    ) -> Result<Self, Error> {
         let observed =
             |column: &Column| if let Probe::Observed(position) = column.probe { Some(position) } else { None };
         let recorded = Vec::from_iter(columns.iter().filter_map(observed).collect::<BTreeSet<_>>());
-        Ok(Code { calls: lowered.add_run_adjoint(&wanted.followed, &recorded)?, wanted, recorded })
+        let calls = lowered.add_run_adjoint(&wanted.followed, &recorded)?;
+        Ok(Code { memory: memory.unwrap_or(USUAL_MEMORY), calls, wanted, recorded })
     }
 }

@@ -8,9 +8,7 @@ use esmc_plan::Input;
 use esmc_runtime::{Error, Instance};
 use std::sync::Arc;
 
-/// The bytes of all states that are kept at one time. Fewer would mean that more legs are integrated more often.
-const ROOM_FOR_STATES: usize = 448 << 20;
-/// There is room for at least this many, however large they are.
+/// There is room for at least this many states, however large they are.
 const FEWEST_STATES: usize = 24;
 /// The run fills this part of it. The rest is for the states between two of those.
 const SHARE_OF_THE_RUN: f64 = 0.875;
@@ -81,7 +79,7 @@ impl<'c> Scribe<'c> {
     pub fn new(code: &'c Code, clockwork: Clockwork, is_split: bool, instance: &Instance, u: &[f64]) -> Self {
         let context = context(code, instance, clockwork.span[0]);
         let len = u.len().max(1);
-        let room = (ROOM_FOR_STATES / (len * size_of::<f64>())).max(FEWEST_STATES);
+        let room = (code.memory / (len * size_of::<f64>())).max(FEWEST_STATES);
         let mut scribe = Scribe {
             journal: Journal { legs: Vec::new(), states: Vec::new(), stride: 1, room },
             most_steps: (ROOM_FOR_STEPS / (len * STEP_BYTES)).clamp(STEPS_OF_A_LEG[0], STEPS_OF_A_LEG[1]),

@@ -65,6 +65,8 @@ pub struct SolveOptions {
     /// For a solver that is to give [gradients](Solver::gradient), the parameters, forcing and states that they are
     /// taken by. An empty list stands for all.
     pub wrt: Option<Vec<String>>,
+    /// The bytes of states that a gradient keeps; 448 MB by default. With fewer, it integrates more of the run again.
+    pub gradient_memory: Option<usize>,
     /// The states, or cells of them, whose budgets the [`Summary`] is to have.
     pub budgets: Vec<String>,
     /// How to integrate.
@@ -153,7 +155,9 @@ pub fn solver(document: &Document, lowered: &Lowered, options: &SolveOptions) ->
     let split =
         split_step.map(|step| Plan::new(document, &model, &options.split.groups, step, &choices)).transpose()?;
     let adjoint = followed.filter(|_| split.is_none()).map(|inputs| lowered.add_rates_adjoint(inputs)).transpose()?;
-    let gradient = wanted.map(|wanted| gradient::Code::new(&mut lowered, wanted, &columns)).transpose()?;
+    let gradient = wanted
+        .map(|wanted| gradient::Code::new(&mut lowered, wanted, &columns, options.gradient_memory))
+        .transpose()?;
 
     let time = if split.is_some() { Time::IsSplit } else { Time::Advances };
     let program = Arc::new(Program::new(&lowered, time, *execution)?);
