@@ -86,4 +86,5 @@ def _aligned(name: str, weights: xr.DataArray, recorded: xr.DataArray) -> xr.Dat
             weights = weights.reindex({dim: recorded.indexes[dim]}, fill_value=0)
         elif weights.sizes[dim] != recorded.sizes[dim]:
             raise refusal(f"`{name}` has {recorded.sizes[dim]} cells along `{dim}`, not {weights.sizes[dim]}")
-    return xr.DataArray(weights.variable.set_dims(dict(recorded.sizes)))
+    lacking = {dim: length for dim, length in recorded.sizes.items() if dim not in weights.dims}
+    return xr.DataArray(weights.variable).expand_dims(lacking).transpose(*recorded.dims)

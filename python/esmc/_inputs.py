@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from . import _native
 from ._errors import refusal
-from ._variables import Variable
+from ._variables import Variable, factor_on
 
 Array = NDArray[np.float64]
 
@@ -45,6 +45,8 @@ class Inputs:
     def __init__(self, model: _native.Model, settable: dict[str, Variable]) -> None:
         self.model = model
         self.settable = settable
+        factors = {f"scale({name})": factor_on(variable) for name, variable in settable.items() if variable.is_fed}
+        self._known = settable | factors
 
     def cells(self, name: str, value: object) -> Array:
         """One number for all cells, or one for each with the first index fastest."""
@@ -53,12 +55,12 @@ class Inputs:
     def all_cells(self, name: str, value: object) -> Array:
         """One number for each cell, with the first index fastest."""
         shaped = self.shaped(name, value)
-        shape = self.settable[name].shape if name in self.settable else shaped.shape
+        shape = self._known[name].shape if name in self._known else shaped.shape
         return np.broadcast_to(shaped, shape).ravel(order="F")
 
     def shaped(self, name: str, value: object, leading: tuple[Hashable, ...] = ()) -> Array:
         """An array with the `leading` axes, and then either all the variable's axes in their order or none."""
-        variable = self.settable.get(name)
+        variable = self._known.get(name)
         if variable is None:
             # The compiled side knows a few more names, and has the best words for one that is wrong.
             return numbers(value, f"`{name}`")

@@ -18,6 +18,7 @@ class Variable:
         dims: The name of each axis, as results have it.
         default: For an input, its default if that is one number.
         is_fed: Whether it is an input that comes from a data source.
+        has_records: Whether its first axis holds the two records around the present time.
     """
 
     name: str
@@ -27,6 +28,7 @@ class Variable:
     dims: tuple[str, ...] = ()
     default: float | None = None
     is_fed: bool = False
+    has_records: bool = False
 
     @classmethod
     def _of(cls, fields: Mapping[str, Any]) -> Self:
@@ -34,6 +36,12 @@ class Variable:
         axes = [axis or f"{name}_axis{position}" for position, axis in enumerate(fields["axes"], 1)]
         plain = {key: value for key, value in fields.items() if key not in ("axes", "shape")}
         return cls(shape=tuple(fields["shape"]), dims=distinct(axes), **plain)
+
+
+def factor_on(fed: Variable) -> Variable:
+    """The variable `scale(NAME)`, which has a number for each cell of one record."""
+    first = int(fed.has_records)
+    return Variable(f"scale({fed.name})", shape=fed.shape[first:], dims=fed.dims[first:], default=1.0)
 
 
 def distinct(axes: Sequence[str]) -> tuple[str, ...]:

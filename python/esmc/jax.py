@@ -16,7 +16,7 @@ Arrays = dict[str, Any]
 
 
 def function(
-    model: Model, inputs: Sequence[str], *, set: Values | None = None, **keywords: Unpack[Run]
+    model: Model, /, inputs: Sequence[str], *, set: Values | None = None, **keywords: Unpack[Run]
 ) -> Callable[[Mapping[str, Any]], Arrays]:
     """Wrap the runs of a model. JAX must compute in binary64: set `jax_enable_x64`.
 
@@ -51,7 +51,7 @@ def function(
 
 
 def _shapes_of(arrays: Mapping[Any, Any]) -> Arrays:
-    return {name: jax.ShapeDtypeStruct(array.shape, np.float64) for name, array in arrays.items()}  # type: ignore[no-untyped-call]
+    return {name: jax.ShapeDtypeStruct(array.shape, np.float64) for name, array in arrays.items()}
 
 
 class _Runs:

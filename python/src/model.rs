@@ -25,6 +25,7 @@ struct Variable<'a> {
     axes: &'a [String],
     default: Option<f64>,
     is_fed: bool,
+    has_records: bool,
 }
 
 /// The fields of the package's `Verdict`.
@@ -58,6 +59,7 @@ impl<'a> From<esmc::Variable<'a>> for Variable<'a> {
             axes: variable.axes(),
             default: variable.default(),
             is_fed: variable.is_fed(),
+            has_records: variable.has_records(),
         }
     }
 }

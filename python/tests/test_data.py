@@ -58,3 +58,11 @@ def test_a_run_goes_on_from_the_file_as_it_is_now(tmp_path):
         model.run(span=1, set={"c": start}, output=tmp_path / "first.nc")
         data = model.run(span=2, restart=tmp_path / "first.nc")
         assert data["t"][0] == 1 and data["M.c"][-1].item() == pytest.approx(start / np.e, rel=1e-5)
+
+
+def test_a_factor_on_data_is_matched_by_dimension_name():
+    model = esmc.load(fed(), data={"Met": weather()})
+    run = model.run(span=3600, points=2, set={"scale(flux)": xr.DataArray([[10.0, 100]], dims=("one", "x"))})
+    np.testing.assert_allclose(run["M.c"][-1], [36000, 720000])
+    with pytest.raises(esmc.Error, match=r"`scale\(M.flux\)` has no dimension `y`"):
+        model.run(span=3600, set={"scale(flux)": xr.DataArray([10.0, 100], dims="y")})

@@ -84,3 +84,10 @@ pub(crate) fn weighted_outputs(tape: &Tape, call: &Call) -> Vec<(Value, View)> {
     let (_, entry) = tape.entry(call.clone()).expect("the tape has the call");
     entry.outputs.iter().map(|output| (output.value, output.view.clone())).collect()
 }
+
+/// Adds the gradient of the rates by some inputs, only so that its signals are watched. Steps then end at a pulse whose
+/// height is 0, which changes no rate but does change the gradient.
+pub(crate) fn add_slopes_to_watch(tape: &mut Tape, inputs: &[Input]) -> Result<(), Vec<esmc_derive::Refusal>> {
+    let rates = weighted_outputs(tape, &Call::Rhs);
+    add_pullback(tape, Call::InputVjp, &rates, Wrt { states: false, inputs, time: false }).map(drop)
+}

@@ -1,7 +1,7 @@
 //! From the tape of a grid to those of its cells: their integrator for a split run, and their factors for a Krylov
 //! method.
 
-use crate::adjoint::weighted_outputs;
+use crate::adjoint::{add_slopes_to_watch, weighted_outputs};
 use crate::integrator::{IntegratorTape, amounts, for_lanes, for_one_lane, width_for};
 use crate::{Adapted, Error, Log, Request, passes};
 use esmc_derive::{Pullback, Wanted, Wrt, add_pullback};
@@ -97,15 +97,17 @@ pub fn cell_integrator(
     }
     let integrator = IntegratorTape { tape: passes::complete(tape, &cell_request, log)?, lanes, request: cell_request };
 
+    let back = Call::Other("pullback_of_coefficients".into());
     let pullback = adjoint.map(|CellAdjoint { inputs, .. }| {
         let wrt = Wrt { states: coefficients.read_states, inputs, time: false };
         passes::pullbacks(&mut grid, log, |grid| {
-            add_pullback(grid, Call::InputVjp, &weighted_outputs(grid, &coefficients.call), wrt)
+            add_slopes_to_watch(grid, inputs)?;
+            add_pullback(grid, back.clone(), &weighted_outputs(grid, &coefficients.call), wrt)
         })
     });
     let pullback = pullback.transpose()?;
     let mut grid = passes::adapt(&grid, &Request { stepper: Some(Caller::Lanes), ..request.clone() }, log)?;
-    keep_only(&mut grid.tape, |call| [&Call::Signals, &Call::InputVjp, &coefficients.call].contains(&call));
+    keep_only(&mut grid.tape, |call| [&Call::Signals, &back, &coefficients.call].contains(&call));
     grid.tape = passes::complete(grid.tape, request, log)?;
     Ok(Some(CellIntegrator { family, grid, coefficients, integrator, pullback }))
 }

@@ -1,5 +1,6 @@
 //! From a model to the tape of its stiff integrator.
 
+use crate::adjoint::add_slopes_to_watch;
 use crate::{Error, Executable, Log, Lowered, Request, Sizing, passes};
 use esmc_derive::JumpCauses;
 use esmc_model::{Model, Precision, Variable};
@@ -40,7 +41,7 @@ pub fn integrator(
     let model = lowered.model().ok_or_else(|| unsupported("a circuit has no state to integrate"))?;
     refuse_events(model, &lowered.tape)?;
     refuse_binary32(model)?;
-    let (one_cell, is_own, width) = match &request.sizing {
+    let (mut one_cell, is_own, width) = match &request.sizing {
         Sizing::Whole => (lowered.tape.clone(), vec![false; lowered.tape.interface.inputs.len()], 1),
         Sizing::Cells { sets, inputs } => {
             let cell = log.time("cells", || esmc_tile::one_cell(&lowered.tape, sets, inputs))?;
@@ -58,6 +59,7 @@ pub fn integrator(
     let causes = request.derivatives.inputs.then(|| esmc_derive::jump_causes(&one_cell, &inputs));
     if causes.as_ref().is_some_and(|causes| causes.of_state.is_none()) {
         stiff.adjoint = vec![Method::Rodas3, Method::Rodas4];
+        passes::pullbacks(&mut one_cell, log, |tape| add_slopes_to_watch(tape, &inputs))?;
     }
     adjust(&mut stiff);
 

@@ -55,4 +55,9 @@ impl<'a> Variable<'a> {
     pub fn is_fed(self) -> bool {
         self.is_fed
     }
+
+    /// Whether its first axis holds the two records of a data source that lie around the present time.
+    pub fn has_records(self) -> bool {
+        self.declared.has_records
+    }
 }

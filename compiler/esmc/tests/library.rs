@@ -203,10 +203,10 @@ fn a_document_that_does_not_compile_still_shows_its_equations() {
 #[test]
 fn a_gradient_that_has_no_room_for_its_states_finds_them_again_across_events() {
     let document = r#"{"esm": "1.3.0", "metadata": {"name": "dosed"}, "models": {"M": {
-        "variables": {"x": {"type": "unknown", "default": 1}, "k": {"type": "parameter", "default": 0.5}},
+        "variables": {"x": {"type": "unknown", "default": 1}, "k": {"type": "parameter", "default": 0.5, "shape": [], "update":
+            {"kind": "schedule", "interval": 0.37, "expression": {"op": "*", "args": [1.01, {"op": "Pre", "args": ["k"]}]}}}},
         "equations": [{"lhs": {"op": "D", "args": ["x"], "wrt": "t"}, "rhs": {"op": "*", "args": [-1, "k", "x", "x"]}}],
         "discrete_events": [{"trigger": {"type": "periodic", "interval": 0.37}, "affects": [
-            {"lhs": "k", "rhs": {"op": "*", "args": [1.01, {"op": "Pre", "args": ["k"]}]}},
             {"lhs": "x", "rhs": {"op": "*", "args": [1.2, {"op": "Pre", "args": ["x"]}]}}]}]}}}"#;
     let model = esmc::Model::parse(document, &Default::default()).unwrap();
     let by_k = |memory| {

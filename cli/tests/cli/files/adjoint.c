@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define REQUIRE(condition) ((condition) ? (void)0 : (printf("line %d: %s\n", __LINE__, box_error(box)), exit(1)))
+#define REQUIRE(condition) ((condition) ? (void)0 : (fprintf(stderr, "line %d: %s\n", __LINE__, box_error(box)), exit(1)))
 
 enum { CELLS = 300, PLACES = CELLS + 3 };
 

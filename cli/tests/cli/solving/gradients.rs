@@ -204,6 +204,13 @@ fn a_split_run_has_the_gradient_of_central_differences_and_the_same_bits_on_any_
 }
 
 #[test]
+fn cells_in_lanes_have_the_slope_of_a_pulse_whose_height_is_zero() {
+    let terms = [("M", "u = (* -1 i u@ (+ 0.01 (* loss (ifelse (and (> t 0.4) (< t 0.43)) 1 0))))"), ("S", "u = 0.1")];
+    let case = Case::new(&composed(&[("x", 16)], "u[x]=1", "loss=0", &terms));
+    case.check_gradient("u[5]", "--span 1 --split S --split M --split-step 1", &[("loss", &[0.0])]);
+}
+
+#[test]
 fn a_group_whose_rates_jump_with_an_input_leaves_the_lanes() {
     let terms = [("M", "u = (- (ifelse (> t start) i 0) (* u@ u@))"), ("Source", "u = (sin t)")];
     let case = Case::new(&composed(&[("x", 16)], "u[x]=1", "start=0.3", &terms));
