@@ -47,6 +47,7 @@ class Run(Reading, Integrating, total=False):
     times: ArrayLike | None
     vars: Names | None
     observed: bool
+    sensitivity: Names | None
     restart: Path | None
     split: str | Sequence[Names] | None
     split_step: float | None

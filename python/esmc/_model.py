@@ -128,6 +128,7 @@ class Model:
             times: Record at these times.
             vars: Record these states, observed values, parameters or cells. By default, the states.
             observed: Record every observed value as well.
+            sensitivity: Record the derivatives by these scalar parameters too, as the variables `d(NAME)_d(PARAMETER)`.
             restart: Go on from the end of this earlier output.
             split, split_step: Advance these groups of components in turn, in steps of this length. The error of
                 that is not controlled.

@@ -63,6 +63,7 @@ pub fn solve(keywords: &mut Keywords) -> PyResult<SolveOptions> {
     options.variables = keywords.names("vars")?;
     options.observed = keywords.flag("observed")?;
     options.wrt = keywords.get::<Several<String>>("wrt", "a list of names")?.map(Several::list);
+    options.sensitivities = keywords.names("sensitivity")?;
     options.budgets = keywords.names("budget")?;
     options.split.groups = groups(keywords, "split")?;
     options.split.step = keywords.get("split_step", NUMBER)?;

@@ -39,6 +39,9 @@ pub struct Run {
     /// Record every observed value as well
     #[arg(long)]
     observed: bool,
+    /// Also record the derivative of all that is recorded by each of these scalar parameters
+    #[arg(long, value_name = "NAME,..")]
+    sensitivity: Vec<String>,
     #[command(flatten)]
     budgets: Budgets,
     #[command(flatten)]
@@ -92,6 +95,7 @@ impl Run {
         let mut options = self.starting.options(&self.solving, Times::default());
         options.variables = names(&self.vars);
         options.observed = self.observed;
+        options.sensitivities = names(&self.sensitivity);
         options.budgets = names(&self.budgets.states);
         options
     }

@@ -230,3 +230,51 @@ fn a_grid_has_the_gradient_of_central_differences_with_an_lu_and_with_a_krylov_m
     assert!(count(&cells.esmc("run case.esm --span 1 --points 2").expect(0, &[]), "Krylov") > 0);
     cells.check_gradient("b[7]", "--span 1 --method bdf", &[("rate", &[0.5]), ("b", &[1.0])]);
 }
+
+#[test]
+fn forward_sensitivities_are_recorded_for_states_and_observed_values_with_any_method() {
+    let case = Case::new(&decay());
+    for method in ["auto", "bdf", "rosenbrock"] {
+        for row in case.rows(&format!("--span 3 --every 1 --vars c,loss,k --sensitivity k,M.k --method {method}")) {
+            let (t, c) = (row[0], 2.0 * (-0.5 * row[0]).exp());
+            assert_near(&row[4..], &[-t * c, c - 0.5 * t * c, 1.0], 1e-4);
+        }
+    }
+    case.esmc("run case.esm --span 3 --sensitivity k -o first.nc").expect(0, &[]);
+    let rest = case.esmc("run case.esm --restart first.nc --times 4 --sensitivity k").expect(0, &["d(M.c)_d(M.k)"]);
+    assert_near(&rows(&rest.out)[0][2..], &[-8.0 * (-2.0_f64).exp()], 1e-4);
+}
+
+#[test]
+fn a_forward_sensitivity_starts_as_the_initial_value_follows_the_parameter() {
+    let mut document = document("x y", "k=2", "(D x) = (- x); (D y) = 0; (ic x) = (* k k); (ic y) = (+ (ic x) k)");
+    document["esm"] = json!("2.5.0");
+    let case = Case::new(&document);
+    let slopes = |flags: &str| case.rows(&format!("--times 1 --sensitivity k {flags}"))[0][3..].to_vec();
+    assert_near(&slopes(""), &[4.0 / 1_f64.exp(), 5.0], 1e-5);
+    assert_near(&slopes("--set x=4"), &[0.0, 1.0], 1e-5);
+    assert_near(&slopes("--set y=4"), &[4.0 / 1_f64.exp(), 0.0], 1e-5);
+}
+
+#[test]
+fn forward_sensitivities_on_a_grid_agree_with_the_adjoint() {
+    let case = region([5, 4, 3]);
+    let forward = case.rows("--times 0.5 --vars b[3,2,2] --sensitivity speed,loss");
+    let back = case.gradient("b[3,2,2]", "--span 0.5 --wrt speed,loss");
+    let back: Vec<f64> = back["gradient"].as_object().unwrap().values().flat_map(numbers).collect();
+    assert_near(&forward[0][2..], &back, 1e-3);
+}
+
+#[test]
+fn forward_sensitivities_refuse_what_they_would_miss() {
+    let refuses = |document: &Value, flags: &str, why: &str| {
+        Case::new(document).esmc(&format!("run case.esm --span 1 --sensitivity {flags}")).expect(1, &[why]);
+    };
+    let jumping = |condition: &str| document("x=1", "k=0.5", &format!("(D x) = (ifelse {condition} -1 0)"));
+    refuses(&jumping("(> x 0.5)"), "k", "jumps at a time that the state decides");
+    refuses(&jumping("(> t k)"), "k", "`M.k`, which decides when a rate jumps");
+    refuses(&ball(), "g", "through the event");
+    refuses(&decay(), "c", "`M.c`, which is not a parameter");
+    refuses(&decay(), "k --split M --split-step 1", "in a split run");
+    refuses(&composed(&[("x", 3)], "u[x]=1", "k[x]=1", &[("M", "u = k@")]), "k", "which is an array");
+}

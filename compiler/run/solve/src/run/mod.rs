@@ -7,6 +7,7 @@ mod layout;
 mod reactions;
 mod recorder;
 mod selection;
+mod sensitivities;
 mod times;
 
 pub use ensemble::{Ensemble, Members, Watch};
@@ -28,7 +29,7 @@ use crate::values::Settings;
 use crate::{DataOptions, Execution, Integration, Sink, Values};
 use budgets::Tally;
 use esmc_data::Budget;
-use esmc_driver::{Document, Error, Lowered};
+use esmc_driver::{Document, Error, Lowered, no_sensitivities};
 use esmc_model::Model;
 use esmc_ode::{Absolute, Method, Setup, Tolerances, Work};
 use esmc_runtime::Instance;
@@ -67,6 +68,8 @@ pub struct SolveOptions {
     pub wrt: Option<Vec<String>>,
     /// The bytes of states that a gradient keeps; 448 MB by default. With fewer, it integrates more of the run again.
     pub gradient_memory: Option<usize>,
+    /// Scalar parameters. Beside all that is recorded, a run then records its derivative by each, as `d(M.x)_d(M.k)`.
+    pub sensitivities: Vec<String>,
     /// The states, or cells of them, whose budgets the [`Summary`] is to have.
     pub budgets: Vec<String>,
     /// How to integrate.
@@ -131,23 +134,33 @@ pub fn solver(document: &Document, lowered: &Lowered, options: &SolveOptions) ->
     esmc_runtime::check_threads(options.execution.threads)?;
     options.data.check(&model)?;
     let mut span = options.times.span(options.span.or(model.solver.time_span))?;
+    let integration = options.integration.or_document(&model);
+
+    // A recorded parameter and each question about reactions add variables. Only that takes a new tape.
+    let SolveOptions { variables, budgets, wrt, execution, .. } = options;
+    let inputs = &[&options.inputs[..], &options.sensitivities[..], wrt.as_deref().unwrap_or_default()].concat();
+    let mut selection = Selection::new(&mut model, Request { variables, observed: options.observed, inputs, budgets })?;
+    let has_grown = model.variables.len() > document.model().variables.len();
+    let mut lowered = if has_grown { Lowered::extended(document, model.clone())? } else { lowered.clone() };
+    lowered.retain_observed(|name| selection.may_read(name));
+    if !options.sensitivities.is_empty() {
+        if !options.split.groups.is_empty() || wrt.is_some() {
+            return Err(no_sensitivities("in a split run or beside a gradient").into());
+        }
+        let parameters = sensitivities::parameters(&lowered.tape.interface, &options.sensitivities)?;
+        lowered.add_sensitivities(&parameters)?;
+        selection.add_sensitivities(&lowered.tape.interface, &parameters);
+    }
+    let columns = selection.columns(&lowered.tape.interface)?;
+
+    // Only now are all states known.
     let start = options.span.map(|[start, _]| start).filter(|&start| start != 0.0);
     let restart = options.restart.as_deref().map(|path| Restart::read(path, &model, &lowered.tape.interface, start));
     let restart = restart.transpose()?;
     if let Some(restart) = &restart {
         span = options.times.span(Some(restart.span_until(span[1])?))?;
     }
-    let integration = options.integration.or_document(&model);
-
-    // A recorded parameter and each question about reactions add variables. Only that takes a new tape.
-    let SolveOptions { variables, budgets, wrt, execution, .. } = options;
-    let inputs = &[&options.inputs[..], wrt.as_deref().unwrap_or_default()].concat();
-    let selection = Selection::new(&mut model, Request { variables, observed: options.observed, inputs, budgets })?;
     let split_step = options.split.checked_step(span)?;
-    let has_grown = model.variables.len() > document.model().variables.len();
-    let mut lowered = if has_grown { Lowered::extended(document, model.clone())? } else { lowered.clone() };
-    lowered.retain_observed(|name| selection.may_read(name));
-    let columns = selection.columns(&lowered.tape.interface)?;
 
     let wanted = wrt.as_ref().map(|names| Wanted::new(&lowered.tape.interface, names)).transpose()?;
     let followed = wanted.as_ref().map(|wanted| &wanted.followed[..]);

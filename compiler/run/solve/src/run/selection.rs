@@ -6,7 +6,7 @@ use crate::names::find;
 use crate::probe::{Probe, extents, offset, readable};
 use esmc_model::kinetics::{self, Account, Quantity};
 use esmc_model::{Model, UpdateValue, VarId};
-use esmc_plan::Interface;
+use esmc_plan::{Input, Interface};
 use esmc_runtime::{Error, Names};
 use esmc_source::Diagnostic;
 
@@ -107,6 +107,13 @@ impl Selection {
         self.observed || named.chain(self.coordinates.iter().flatten()).any(|read| read == name)
     }
 
+    /// Records the derivative of each named variable by each of some inputs too.
+    pub fn add_sensitivities(&mut self, interface: &Interface, inputs: &[Input]) {
+        let by = |input: &Input| &interface.inputs[input.index()].variable.name;
+        let all = inputs.iter().map(by).flat_map(|by| self.named.iter().map(move |named| named.derivative(by)));
+        self.named.extend(all.collect::<Vec<_>>());
+    }
+
     pub fn columns(&self, interface: &Interface) -> Result<Vec<Column>, Error> {
         let mut columns = self.named.iter().map(|named| named.column(interface)).collect::<Result<Vec<_>, _>>()?;
         let states = (0..interface.states.len()).map(Probe::State).filter(|_| self.named.is_empty());
@@ -122,6 +129,11 @@ impl Selection {
 impl Named {
     fn new(model: &mut Model, id: VarId, subscripts: Vec<usize>) -> Self {
         Named { name: model.variables[id].name.clone(), read_as: readable(model, id), subscripts }
+    }
+
+    fn derivative(&self, by: &str) -> Self {
+        let [name, read_as] = [&self.name, &self.read_as].map(|name| esmc_driver::sensitivity_name(name, by));
+        Named { name, read_as, subscripts: self.subscripts.clone() }
     }
 
     pub fn column(&self, interface: &Interface) -> Result<Column, Error> {
