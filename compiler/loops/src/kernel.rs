@@ -163,7 +163,7 @@ fn block_length(tape: &Tape, group: &Group, locals: &[Local], least: i64, option
         *bytes += change;
         Some(*bytes)
     });
-    let affordable = options.tuning.block_bytes / in_use.max().unwrap_or(1).max(1);
+    let affordable = options.block_bytes() / in_use.max().unwrap_or(1).max(1);
     let shares = if group.frame == Frame::Strips { 1 } else { FEWEST_BLOCKS };
     let len = affordable.min(LONGEST_BLOCK).min(extent(group).max / shares);
     (len / least).max(1) * least

@@ -16,6 +16,20 @@ impl Options {
     pub fn new(target: Target) -> Self {
         Options { target, tuning: Tuning::default() }
     }
+
+    /// The bytes of scratch that one block should stay within.
+    pub(crate) fn block_bytes(&self) -> i64 {
+        self.for_core_cache(self.tuning.block_bytes)
+    }
+
+    /// The fewest bytes of an array whose lines are asked for ahead of their use.
+    pub(crate) fn prefetch_bytes(&self) -> i64 {
+        self.for_core_cache(self.tuning.prefetch_bytes)
+    }
+
+    fn for_core_cache(&self, typical: i64) -> i64 {
+        typical.saturating_mul(self.target.cache_bytes) / Target::TYPICAL_CACHE
+    }
 }
 
 /// The thresholds of the cost model. Results never depend on them, so tests lower them to reach every path with
@@ -28,7 +42,7 @@ pub struct Tuning {
     pub fuse_cells: i64,
     /// The fewest cells in a row of a rolling buffer, and the shortest axis that a fused kernel advances along.
     pub row_cells: i64,
-    /// The bytes of scratch that one block should stay within.
+    /// The bytes of scratch that one block should stay within, on a core with a [typical](Target::TYPICAL_CACHE) cache.
     pub block_bytes: i64,
     /// The operations in one part of an outlined body.
     pub part_size: usize,
@@ -36,7 +50,7 @@ pub struct Tuning {
     pub branch_cost: i64,
     /// The fewest vectors in a row for which a loop over the host's arrays is aligned with them.
     pub aligned_vectors: i64,
-    /// The fewest bytes of an array whose lines are asked for ahead of their use.
+    /// The fewest bytes of an array whose lines are asked for ahead of their use, likewise.
     pub prefetch_bytes: i64,
     /// How many bytes ahead.
     pub prefetch_distance: i64,
@@ -49,7 +63,7 @@ impl Default for Tuning {
             fuse_cells: 4096,
             row_cells: 16,
             block_bytes: 256 << 10,
-            part_size: 500,
+            part_size: 200,
             branch_cost: 24,
             aligned_vectors: 12,
             prefetch_bytes: 2 << 20,

@@ -10,4 +10,11 @@ pub struct Target {
     pub max_lanes: usize,
     /// The number of vector registers.
     pub registers: usize,
+    /// The bytes of the cache that a core has to itself. It decides the length of blocks, and what is prefetched.
+    pub cache_bytes: i64,
+}
+
+impl Target {
+    /// The cache of a CPU that is known only by its name.
+    pub const TYPICAL_CACHE: i64 = 1 << 20;
 }

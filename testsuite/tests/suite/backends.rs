@@ -24,6 +24,7 @@ impl Choices {
             vector_bytes: pick(&[16, 32, 64]) as usize,
             max_lanes: most.max_lanes.min(pick(&[1, 2, 4, 8, 16, 32]) as usize),
             registers: pick(&[4, 16, 32]) as usize,
+            ..most
         };
         let tuning = Tuning {
             recompute_cost: pick(&[-1, 0, 2, 2, 30]),

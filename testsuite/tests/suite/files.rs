@@ -43,7 +43,8 @@ fn each_tape_file_matches_its_snapshot() {
             std::fs::read_to_string(&path).unwrap().parse().unwrap_or_else(|error| panic!("{name}:{error}"));
         let answers = interpreted(&tape, 0);
         assert_eq!(answers.difference(&transcript(&mut Native::Jit.instance(&tape, 0), 0)), None, "{name}");
-        let mut options = Options::new(Target { vector_bytes: 32, max_lanes: 16, registers: 16 });
+        let mut options =
+            Options::new(Target { vector_bytes: 32, max_lanes: 16, registers: 16, cache_bytes: Target::TYPICAL_CACHE });
         options.tuning.fuse_cells = 256;
         let program = scheduled(&tape, &options).program;
         let calls = tape

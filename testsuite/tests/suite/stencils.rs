@@ -9,7 +9,7 @@ use esmc_tape::{Tape, passes::faults};
 
 /// What lies around a buffer. Reading it spoils a result, and overwriting it shows.
 const FENCE: f64 = 1e300;
-const AVX512: Target = Target { vector_bytes: 64, max_lanes: 64, registers: 32 };
+const AVX512: Target = Target { vector_bytes: 64, max_lanes: 64, registers: 32, cache_bytes: Target::TYPICAL_CACHE };
 
 /// A tape whose rate is `r`, over a box that is also the state `x`.
 fn stencil(shape: &[usize], statements: &str) -> Tape {
@@ -44,11 +44,13 @@ fn agrees(tape: &Tape) {
 
 #[test]
 fn aligned_loops_cover_every_cell_at_any_alignment() {
-    let cases: [(&[usize], &str); 5] = [
+    let cases: [(&[usize], &str); 7] = [
         (&[97], "x[i0 - 1] - 2.0 * x[i0] + x[i0 + 3]"),
         (&[70_001], "x[mod(i0 - 2, 70001)] * x[i0 + 1]"),
         (&[104, 5], "x[i0 + 1, i1] + x[i0 - 9, i1 + 1] - x[max(i0 - 1, 0), i1 - 1]"),
         (&[99, 3], "x[i0, i1] * x[98 - i0, 2 - i1]"),
+        (&[27, 3], "x[i0 + 7, i1] + 2.0 * x[i0 - 7, i1] + 3.0 * x[i0 + 3, i1 - 1] + x[i0 - 9, i1] * x[i0 + 2, i1]"),
+        (&[8, 5], "x[i0 + 1, i1] - x[max(i0 - 2, 0), i1] * x[i0 - 3, i1]"),
         (&[30, 4, 3], "x[i0 - 1, i1, i2] + x[mod(i0 + 1, 30), i1 + 1, i2] * x[i0, i1, i2 - 1]"),
     ];
     for (shape, body) in cases {

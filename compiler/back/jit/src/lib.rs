@@ -22,7 +22,7 @@ pub use symbols::{Symbol, all as imports};
 /// What the scheduler needs to know of this backend.
 pub fn target() -> Target {
     let registers = if cfg!(target_arch = "aarch64") { 32 } else { 16 };
-    Target { vector_bytes: 16, max_lanes: 2, registers }
+    Target { vector_bytes: 16, max_lanes: 2, registers, cache_bytes: Target::TYPICAL_CACHE }
 }
 
 /// Compiles a program for this CPU.

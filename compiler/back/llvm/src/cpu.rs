@@ -3,7 +3,7 @@
 //! LLVM's C interface neither lists its CPUs nor says what a name implies, and it ends the process for some names.
 //! So code is generated for the baseline plus the features of one [`Level`], and the name only tunes it.
 
-use crate::Error;
+use crate::{Error, caches};
 use inkwell::targets::TargetMachine;
 use std::sync::LazyLock;
 use target_lexicon::{Architecture, HOST};
@@ -13,6 +13,8 @@ use target_lexicon::{Architecture, HOST};
 pub(crate) struct Cpu {
     pub name: String,
     pub level: Level,
+    /// The bytes of its second level of cache, if they are known.
+    pub cache_bytes: Option<i64>,
 }
 
 /// A set of instructions. Each level of x86-64 includes the earlier ones.
@@ -67,7 +69,11 @@ impl Cpu {
             Architecture::X86_64 => Level::within(&TargetMachine::get_host_cpu_features().to_string_lossy()),
             _ => Level::Neon,
         };
-        Cpu { name: TargetMachine::get_host_cpu_name().to_string_lossy().into_owned(), level }
+        Cpu {
+            name: TargetMachine::get_host_cpu_name().to_string_lossy().into_owned(),
+            level,
+            cache_bytes: caches::of_host(),
+        }
     }
 
     /// The CPU with this name, or without a name the architecture's baseline.
@@ -84,7 +90,9 @@ impl Cpu {
 fn known(architecture: Architecture) -> impl Iterator<Item = Cpu> {
     let is_x86 = architecture == Architecture::X86_64;
     let levels = NAMES.into_iter().filter(move |&(level, _)| is_x86 != (level == Level::Neon));
-    levels.flat_map(|(level, names)| names.split(' ').map(move |name| Cpu { name: name.to_owned(), level }))
+    levels.flat_map(|(level, names)| {
+        names.split(' ').map(move |name| Cpu { name: name.to_owned(), level, cache_bytes: None })
+    })
 }
 
 impl Level {

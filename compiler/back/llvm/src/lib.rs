@@ -5,6 +5,7 @@
 //! library's `fma`, `floor` and `ceil`, whose results IEEE 754 fixes.
 
 mod arithmetic;
+mod caches;
 mod cpu;
 mod emit;
 mod error;

@@ -56,7 +56,8 @@ impl Machine {
             Level::Avx512 => (64, 32),
             Level::Neon => (16, 32),
         };
-        esmc_loops::Target { vector_bytes, max_lanes: 64, registers }
+        let cache_bytes = self.cpu.cache_bytes.unwrap_or(esmc_loops::Target::TYPICAL_CACHE);
+        esmc_loops::Target { vector_bytes, max_lanes: 64, registers, cache_bytes }
     }
 
     /// Its target triple.

@@ -120,7 +120,9 @@ impl Lowering<'_> {
     /// A read that gives 0 out of range. A row that is out of range as a whole is loaded from the nearest one and
     /// then dropped, so that only lanes need masks.
     pub(super) fn load(&mut self, value: Value, subs: &[Expr]) -> Reg {
-        if let Some(reg) = self.load_either(value, subs).or_else(|| self.load_neighbour(value, subs)) {
+        let neighbour =
+            |this: &mut Self| this.load_neighbour(value, subs).or_else(|| this.load_in_short_row(value, subs));
+        if let Some(reg) = self.load_either(value, subs).or_else(|| neighbour(self)) {
             return reg;
         }
         let Bounded { subs, lanes_inside, row_inside } = self.bounded(value, subs);

@@ -88,6 +88,8 @@ struct Lowering<'a> {
     load_floor: Block,
     /// Whether the current loop is aligned with the host's arrays.
     is_aligned: bool,
+    /// The length of the current row, if it is written out.
+    short_row: Option<i64>,
     regions: Regions,
     interleaved: Interleaved,
     /// One for each array that the current body uses along its row.
@@ -109,6 +111,7 @@ pub fn lower(tape: &mut Tape, places: &Places, options: &Options, job: &Job) -> 
         known: FxHashMap::default(),
         load_floor: out.innermost(),
         is_aligned: false,
+        short_row: None,
         regions: Regions::default(),
         interleaved: Interleaved::default(),
         leading: Vec::new(),

@@ -177,7 +177,7 @@ impl<'a> Lowering<'a> {
         let vectors = (extent.max + width - 1) / width;
         let is_short = vectors.saturating_mul(cost::size(self.tape, &bodies(writes)) as i64) <= SHORT_ROW;
         if is_short && depth > 0 && vectors <= SHORT_ROW_VECTORS && self.frame_axis() != Some(axis) {
-            return self.short_row(writes, axis, vectors);
+            return self.short_row(writes, axis);
         }
         let array = if depth > 1 { self.array_to_align_with(writes) } else { None };
         if array.is_some() && !deciders.is_empty() && self.fills_lines() {
@@ -226,15 +226,17 @@ impl<'a> Lowering<'a> {
 
     /// A row of a few vectors, written out. Its stores come last: a load that follows a store at the same offset
     /// within a page waits for it, and the host's arrays often start at the same offset.
-    fn short_row(&mut self, writes: &[Write], axis: usize, vectors: i64) {
+    fn short_row(&mut self, writes: &[Write], axis: usize) {
         let len = self.stage().shape[axis].max;
         let width = self.job.lanes as i64;
         self.out.hold_stores();
-        for first in (0..vectors).map(|vector| (vector * width).min(len - width)) {
+        self.short_row = (axis == 0).then_some(len);
+        for first in vectors_of_row(len, width) {
             let narrowed = self.narrowed(writes, axis, Range { lo: first, hi: first + width - 1 });
             let first = self.out.int(first);
             self.vector_at(&narrowed, axis, self.job.lanes, first);
         }
+        self.short_row = None;
         self.out.release_stores();
     }
 
@@ -294,6 +296,11 @@ impl<'a> Lowering<'a> {
         self.flush_tiles();
         self.prefetch();
     }
+}
+
+/// The first cell of each vector of a row. The last moves back to end with the row.
+pub(super) fn vectors_of_row(len: i64, width: i64) -> impl Iterator<Item = i64> {
+    (0..len).step_by(width as usize).map(move |first| first.min(len - width))
 }
 
 fn bodies(writes: &[Write]) -> Vec<Expr> {

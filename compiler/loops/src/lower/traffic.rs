@@ -1,12 +1,16 @@
 //! Helps the memory system: aligned vectors, and prefetches of arrays that are larger than a core's caches.
 
 use super::emit::{INT, Span};
+use super::nest::vectors_of_row;
 use super::{Lanes, Lowering};
 use crate::cost;
 use crate::fuse::{Frame, Write};
 use crate::ir::{Address, Base, Binary, Compare, Inst, Op, Reg};
 use esmc_plan::ALIGN;
-use esmc_tape::{Expr, Value};
+use esmc_tape::{Expr, Extent, Node, Value};
+
+/// How many terms ahead a long fold asks for the lines of a large array.
+const TERMS_AHEAD: i64 = 4;
 
 /// The access to an array that is furthest ahead.
 pub struct Leading {
@@ -20,8 +24,11 @@ impl Lowering<'_> {
     /// Notes a contiguous access of the body being lowered. Of a stencil's loads, the furthest meets new memory first.
     pub(super) fn note_access(&mut self, value: Value, subs: &[Expr], address: Address) {
         let is_in_row = address.index.is_some_and(|index| self.out.home(index) == self.out.innermost());
-        if address.base == Base::Scratch || !is_in_row || self.scopes.len() > self.job.member.stage.shape.len() {
+        if address.base == Base::Scratch || !is_in_row {
             return;
+        }
+        if self.scopes.len() > self.job.member.stage.shape.len() {
+            return self.prefetch_later_term(value, subs, address);
         }
         // Steps of run-time length are not part of the offset, so they are taken at their longest.
         let longest: Vec<i64> = self.tape.interface.sizes.iter().map(|size| size.max).collect();
@@ -45,14 +52,33 @@ impl Lowering<'_> {
             let size = address.element.bytes();
             let bytes = cost::nominal_cells(&self.tape[value].shape).saturating_mul(size);
             let ahead = if is_in_blocks { self.job.layout.unit * size } else { tuning.prefetch_distance };
-            let is_scattered = is_in_blocks && self.job.layout.scratch_bytes.constant() >= tuning.block_bytes / 2;
+            let is_scattered =
+                is_in_blocks && self.job.layout.scratch_bytes.constant() >= self.options.block_bytes() / 2;
             let index = address.index.expect("only an access with an index is noted");
-            if (bytes >= tuning.prefetch_bytes || is_scattered) && self.out.is_open(self.out.home(index)) {
-                for line in (0..self.lanes as i64 * size).step_by(ALIGN) {
-                    let wanted = Address { offset: address.offset + ahead + line, ..address };
-                    self.out.push(self.out.innermost(), Inst::Prefetch(wanted));
-                }
+            if (bytes >= self.options.prefetch_bytes() || is_scattered) && self.out.is_open(self.out.home(index)) {
+                self.prefetch_vector(address, ahead);
             }
+        }
+    }
+
+    /// The terms of a product with a matrix lie a whole row apart, which is further than a CPU looks by itself.
+    fn prefetch_later_term(&mut self, value: Value, subs: &[Expr], address: Address) {
+        let level = self.scopes.last().expect("a fold is open").level;
+        let is_counter =
+            |&sub: &Expr| matches!(self.tape[sub], Node::Index { level: own, .. } if usize::from(own) == level);
+        let stride = subs.iter().position(is_counter).and_then(|axis| self.places[&value].view.strides[axis].fixed());
+        let size = address.element.bytes();
+        let bytes = cost::nominal_cells(&self.tape[value].shape).saturating_mul(size);
+        let is_loop = self.out.as_int(self.scopes[self.scopes.len() - 1].index.reg()).is_none();
+        if let Some(stride) = stride.filter(|_| is_loop && bytes >= self.options.prefetch_bytes()) {
+            self.prefetch_vector(address, TERMS_AHEAD * stride * size);
+        }
+    }
+
+    fn prefetch_vector(&mut self, address: Address, ahead: i64) {
+        for line in (0..self.lanes as i64 * address.element.bytes()).step_by(ALIGN) {
+            let wanted = Address { offset: address.offset + ahead + line, ..address };
+            self.out.push(self.out.innermost(), Inst::Prefetch(wanted));
         }
     }
 
@@ -108,6 +134,38 @@ impl Lowering<'_> {
         }
         let [low, high] = halves.map(|half| self.load(value, &[&[half], &subs[1..]].concat()));
         Some(self.shuffle(low, high, (lane as usize..).take(self.lanes).collect()))
+    }
+
+    /// In a row that is written out, a neighbour along it comes from the row's own vectors, which are loaded once.
+    /// Nearly every load there straddles two lines, and so costs more than a shuffle.
+    pub(super) fn load_in_short_row(&mut self, value: Value, subs: &[Expr]) -> Option<Reg> {
+        let width = self.lanes as i64;
+        let len = self.short_row.filter(|_| self.fills_lines() && width > 1)?;
+        let (terms, shift) = self.tape.as_affine(*subs.first()?);
+        let [(index, 1)] = terms[..] else { return None };
+        let Lanes::Affine(own, 1) = self.value(index) else { return None };
+        let own = self.out.as_int(own)?;
+        let is_row = self.tape[value].shape[0] == Extent::fixed(len) && !subs[1..].iter().any(|&sub| self.varies(sub));
+        let firsts = Vec::from_iter(vectors_of_row(len, width));
+        if !is_row || firsts.contains(&(own + shift)) {
+            return None;
+        }
+        // Beyond either end of the row there is a vector of zeros.
+        let place = firsts.iter().position(|&first| first == own)?;
+        let beside = place.checked_add_signed(shift.signum() as isize).and_then(|place| firsts.get(place).copied());
+        let other = beside.unwrap_or(own + shift.signum() * width);
+        let pick = |cell: i64| {
+            let lane = |first: i64| (0..width).contains(&(cell - first)).then_some(cell - first);
+            lane(own).or(lane(other).map(|lane| width + lane)).map(|pick| pick as usize)
+        };
+        let picks = (own + shift..own + shift + width).map(pick).collect::<Option<Vec<_>>>()?;
+        let mut vector_at = |first: i64| {
+            let sub = self.tape.offset(index, first - own);
+            self.load(value, &[&[sub], &subs[1..]].concat())
+        };
+        let (own, beside) = (vector_at(own), beside.map(vector_at));
+        let other = beside.unwrap_or_else(|| self.out.like(own, 0));
+        Some(self.shuffle(own, other, picks))
     }
 
     /// Whether one vector register is one cache line.
