@@ -22,6 +22,15 @@ fn the_placeholder_stands_for_each_state() {
 }
 
 #[test]
+fn a_placeholder_and_a_named_rate_are_composed_in_either_order() {
+    let models = json!({"Op": model("", "", &["(D _var) = 10"]), "Town": model("", "", &["(D Chem.A) = 100"])});
+    let named = "{type operator_compose systems [Chem Town]}";
+    for couplings in [format!("{COMPOSE} {named}"), format!("{named} {COMPOSE}")] {
+        assert_eq!(rates(&load(&coupled(models.clone(), &couplings), &[])), [104.0, 16.0], "{couplings}");
+    }
+}
+
+#[test]
 fn a_translation_makes_two_states_one() {
     let models = json!({"Op": model("a=100 seen", "", &["(D a) = a", "seen = a"])});
     let model = load(

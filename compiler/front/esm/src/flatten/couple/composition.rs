@@ -124,6 +124,7 @@ impl<'a> Composition<'_, 'a> {
         let targets = definitions.iter().map(|definition| definition.target);
         let states = targets.filter(|target| target.is_tendency).map(|target| target.variable);
         let states: Vec<VarId> = states.filter(|&state| seen.insert(state)).collect();
+        let own: FxHashSet<DraftId> = definitions.iter().map(|definition| definition.draft).collect();
         let mut count = 0;
         for position in 0..self.generics.len() {
             let Generic { component, form, .. } = self.generics[position];
@@ -139,7 +140,7 @@ impl<'a> Composition<'_, 'a> {
                 if let Form::Event(timing) = form {
                     let mut reader = self.resolver.reader(self.store, Scope::of(component).standing_for(state));
                     self.system.events.extend(events::read(&json, timing, &mut reader));
-                } else if self.specialise_equation(&json, component, state).is_none() {
+                } else if self.specialise_equation(&json, component, state, &own).is_none() {
                     // The same error would come for every other state.
                     break;
                 }
@@ -148,13 +149,30 @@ impl<'a> Composition<'_, 'a> {
         count
     }
 
-    /// Gives `None` if the equation cannot be read.
-    fn specialise_equation(&mut self, json: &Json, component: ComponentId, state: VarId) -> Option<()> {
+    /// Gives `None` if the equation cannot be read. `own` are the equations of the state's system.
+    fn specialise_equation(
+        &mut self,
+        json: &Json,
+        component: ComponentId,
+        state: VarId,
+        own: &FxHashSet<DraftId>,
+    ) -> Option<()> {
         let mut reader = self.resolver.reader(self.store, Scope::of(component).standing_for(state));
         let sides = equations::read(json, &mut reader, &mut self.system.claims)?;
         let draft = self.system.drafts.draft(sides.lhs, Some(sides.rhs), component, json.span(), self.store);
         if !sides.is_initial && draft.target == Some(Target { variable: state, is_tendency: true }) {
-            Addend::plain(draft).add_to(state, |_| true, self.store, &mut self.system.drafts, json.findings());
+            // A third system may give the state a rate too, which a later composition is to add.
+            let addend = Addend::plain(draft);
+            let drafts = &self.system.drafts;
+            let has_own =
+                drafts.definitions(state).any(|sum| own.contains(&sum) && addend.fits(&drafts[sum], self.store));
+            addend.add_to(
+                state,
+                |sum| !has_own || own.contains(&sum),
+                self.store,
+                &mut self.system.drafts,
+                json.findings(),
+            );
         } else {
             equations::add(&sides, json, component, self.assembly(), self.store, self.system);
         }

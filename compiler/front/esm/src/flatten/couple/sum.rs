@@ -17,6 +17,11 @@ impl Addend {
         Addend { draft, factor: 1.0 }
     }
 
+    /// Whether it covers the same cells as an equation.
+    pub fn fits(&self, sum: &Draft, store: &Store) -> bool {
+        cover_same_cells(sum.lhs, self.draft.lhs, store)
+    }
+
     /// Adds this to the last `eligible` equation of `variable` that covers the same cells.
     pub fn add_to(
         self,
@@ -27,7 +32,7 @@ impl Addend {
         findings: &Findings,
     ) -> Option<()> {
         let Addend { draft: term, factor } = self;
-        let fits = |&sum: &DraftId| eligible(sum) && cover_same_cells(drafts[sum].lhs, term.lhs, store);
+        let fits = |&sum: &DraftId| eligible(sum) && self.fits(&drafts[sum], store);
         let Some(sum) = drafts.definitions(variable).rfind(fits) else {
             let name = &store.variables[variable].name;
             let message = format!("this covers other cells of `{name}` than the equation that it is to be added to");
