@@ -80,6 +80,8 @@ pub struct Forcing<'a> {
     stops: Stops,
     sites: Sites<'a>,
     span: [f64; 2],
+    /// No search goes beyond this time, at which the inputs may change.
+    pub horizon: f64,
     reltol: f64,
     /// The first time after the last stop.
     earliest: f64,
@@ -96,7 +98,7 @@ pub struct Forcing<'a> {
     /// For each signal, the first of its cells that caused stops, each with the largest size that it was seen to have.
     /// They tell how large its features are, which its largest cell would not.
     members: HashMap<usize, Vec<(usize, f64)>>,
-    /// For each signal, the largest size that [`Forcing::is_slight`] has seen.
+    /// For each signal, the largest size that [`Forcing::worst_unless_slight`] has seen.
     peaks: Vec<f64>,
     /// For each rule that jumps, the stops that it has caused.
     pub jumps_by_rule: HashMap<usize, u64>,
@@ -107,6 +109,7 @@ impl<'a> Forcing<'a> {
         Forcing {
             stops: Stops::new(instance),
             sites: Sites::new(signals),
+            horizon: span[1],
             earliest: span[0],
             clear_until: span[0],
             next: None,
@@ -136,7 +139,8 @@ impl<'a> Forcing<'a> {
     pub fn bounds(&mut self, instance: &mut Instance, t: f64, length: f64) -> Result<Bounds, Error> {
         self.limits.retain(|limit| limit.until > t);
         let mut longest = self.limits.iter().map(|limit| limit.longest_step).fold(length, f64::min);
-        while self.next.is_none() && self.clear_until < self.span[1] && self.clear_until <= t + STEPS_KNOWN * longest {
+        let last = self.horizon.min(self.span[1]);
+        while self.next.is_none() && self.clear_until < last && self.clear_until <= t + STEPS_KNOWN * longest {
             if !self.stride(instance)? {
                 self.search(instance, t, longest)?;
             }
@@ -152,17 +156,27 @@ impl<'a> Forcing<'a> {
         self.next.as_ref().is_some_and(|stop| stop.member.is_some())
     }
 
-    /// Whether a window holds only features of crowds, in which no cell departs from a straight line by more than a
-    /// part of its signal's largest size.
-    pub fn is_slight(&mut self, instance: &mut Instance, window: [f64; 2], part: f64) -> Result<bool, Error> {
+    /// The worst concern in a window that is not slight. A slight one is of a crowd, and its cell departs from a
+    /// straight line by at most a part of its signal's largest size. One that is not of a crowd counts as a jump.
+    pub fn worst_unless_slight(
+        &mut self,
+        instance: &mut Instance,
+        window: [f64; 2],
+        part: f64,
+    ) -> Result<Concern, Error> {
         self.stops.survey(instance, window)?;
         for (position, peak) in self.peaks.iter_mut().enumerate() {
             *peak = self.sites.cells(position).map(|cell| self.stops.signal(cell).size).fold(*peak, f64::max);
         }
-        Ok(self.stops.concerns(&|_, _| 0.0).all(|(cell, _)| {
+        let weighed = self.stops.concerns(&|_, _| 0.0).map(|(cell, concern)| {
             let allowed = part * self.peaks[self.sites.position(cell)];
-            can_crowd(self.sites.of(cell)) && self.stops.signal(cell).departure(window[1] - window[0]) <= allowed
-        }))
+            match can_crowd(self.sites.of(cell)) {
+                true if self.stops.signal(cell).departure(window[1] - window[0]) <= allowed => Concern::None,
+                true => concern,
+                false => Concern::Jump,
+            }
+        });
+        Ok(weighed.max().unwrap_or_default())
     }
 
     /// Moves past the stop, if a step has ended there.
@@ -223,7 +237,7 @@ impl<'a> Forcing<'a> {
         let measured = (self.measurement.life > 0).then_some(&self.measurement);
         let length = measured.map_or(length, |measured| length.min(measured.longest));
         let reach = (STEPS_SEARCHED * length).max(LEAST_SEARCH * (end - start));
-        let until = just_after(self.clear_until + reach).min(end);
+        let until = just_after((self.clear_until + reach).min(self.horizon)).min(end);
         let harmless = |cell: usize, signal: &Signal| match self.sites.of(cell).triggers {
             true => 0.0,
             false => {

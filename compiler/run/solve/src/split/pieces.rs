@@ -3,7 +3,7 @@
 use super::parabolas::Parabolas;
 use crate::simulation::{Forcing, Piece};
 use esmc_ode::Bounds;
-use esmc_runtime::stops::just_after;
+use esmc_runtime::stops::{Concern, just_after};
 use esmc_runtime::{Error, Instance};
 
 /// A piece is not halved to less than this part of its group's turn.
@@ -19,6 +19,8 @@ pub struct Pieces<'p> {
     pub fitted: Option<Piece>,
     /// The length to try next.
     wanted: f64,
+    /// Whether the present piece is a stride.
+    is_striding: bool,
 }
 
 /// What a piece is for.
@@ -34,7 +36,7 @@ pub struct Need {
 
 impl<'p> Pieces<'p> {
     pub fn new(forcing: Forcing<'p>, parabolas: Parabolas, reltol: f64) -> Self {
-        Pieces { forcing, parabolas, reltol, fitted: None, wanted: f64::INFINITY }
+        Pieces { forcing, parabolas, reltol, fitted: None, wanted: f64::INFINITY, is_striding: false }
     }
 
     /// Starts afresh from a time, as new inputs call for.
@@ -70,12 +72,7 @@ impl<'p> Pieces<'p> {
         let Need { start, end, turn, horizon } = need;
         // What a piece misses counts for as much of a turn as it lasts.
         let allowance = self.reltol * turn;
-        let mut bounds = self.forcing.bounds(grid, start, self.wanted.min(horizon - start))?;
-        let is_held_up = bounds.end < end && self.forcing.is_next_of_a_crowd();
-        let stride = if is_held_up { self.stride(grid, need, bounds.end, allowance)? } else { None };
-        if let Some(until) = stride {
-            bounds = Bounds { end: until, longest: until - start, window: [bounds.window[0], until] };
-        }
+        let bounds = self.bounds(grid, need, allowance)?;
         let limit = bounds.end.min(horizon);
         let mut length = bounds.longest;
         loop {
@@ -90,7 +87,7 @@ impl<'p> Pieces<'p> {
             if fits || until - start <= SHORTEST_PIECE * turn || until == start.next_up() {
                 let was_cut = length < bounds.longest;
                 self.wanted = 2.0 * if was_cut { length } else { self.wanted.min(turn.max(horizon - start)) };
-                if stride.is_some() {
+                if self.is_striding {
                     self.forcing.restart(until);
                 }
                 return Ok(piece);
@@ -99,13 +96,51 @@ impl<'p> Pieces<'p> {
         }
     }
 
+    /// How far the next piece may go: to the next stop, or in a stride over slight ones.
+    fn bounds(&mut self, grid: &mut Instance, need: Need, allowance: f64) -> Result<Bounds, Error> {
+        let Need { start, end, horizon, .. } = need;
+        let striding =
+            |earliest: f64, until: f64| Bounds { end: until, longest: until - start, window: [earliest, until] };
+        if let Some(until) = self.stride_at_once(grid, need, allowance)? {
+            self.is_striding = true;
+            return Ok(striding(just_after(start), until));
+        }
+        self.forcing.horizon = horizon;
+        let bounds = self.forcing.bounds(grid, start, self.wanted.min(horizon - start))?;
+        let is_held_up = bounds.end < end && self.forcing.is_next_of_a_crowd();
+        let stride = if is_held_up { self.stride(grid, need, bounds.end, allowance)? } else { None };
+        self.is_striding = stride.is_some();
+        Ok(stride.map_or(bounds, |until| striding(bounds.window[0], until)))
+    }
+
+    /// The end of a stride that needs no stop to be located first, which takes dozens of surveys.
+    ///
+    /// Bounds on a fall-off law of the temperature may show a turn or a kink in every window, and shrink quickly with the window.
+    fn stride_at_once(&mut self, grid: &mut Instance, need: Need, allowance: f64) -> Result<Option<f64>, Error> {
+        let Need { start, end, horizon, turn } = need;
+        let mut until = (start + self.wanted).min(horizon).max(end);
+        while until - start > SHORTEST_STRIDE * turn {
+            until = match self.worst(grid, [start, until], allowance)? {
+                Concern::None => return Ok(Some(until)),
+                _ if until > end => end,
+                Concern::Jump => break,
+                _ => start + (until - start) / 2.0,
+            };
+        }
+        Ok(None)
+    }
+
+    fn worst(&mut self, grid: &mut Instance, [start, end]: [f64; 2], allowance: f64) -> Result<Concern, Error> {
+        self.forcing.worst_unless_slight(grid, [just_after(start), end], allowance / (end - start))
+    }
+
     /// A time between the next stop and the end of the turn, up to which the stops are too slight to cut a piece for.
     /// A sunrise in each column would otherwise cost every cell a step.
     fn stride(&mut self, grid: &mut Instance, need: Need, stop: f64, allowance: f64) -> Result<Option<f64>, Error> {
         let Need { start, end, .. } = need;
         let mut until = end;
         while until > stop && until - start > SHORTEST_STRIDE * (end - start) {
-            if self.forcing.is_slight(grid, [just_after(start), until], allowance / (until - start))? {
+            if self.worst(grid, [start, until], allowance)? == Concern::None {
                 return Ok(Some(until));
             }
             until = start + (until - start) / 2.0;
