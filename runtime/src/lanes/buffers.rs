@@ -37,10 +37,9 @@ impl Buffers {
             lanes.retreat.iter().flat_map(|back| [&back.weights, &back.sums, &back.next_sums, &back.slopes]);
         let passed = calls.flat_map(|call| call.arguments.iter().chain(&call.results));
         let known = &lanes.buffers;
-        Buffers::of_ports(
-            instance,
-            passed.chain(of_retreat).chain([&known.segment, &known.own, &known.staged, &known.constants, &known.state]),
-        )
+        // The runtime fills these even if no call reads them, as none does where the rates always fault.
+        let filled = [&known.segment, &known.own, &known.staged, &known.constants, &known.state, &known.tolerances];
+        Buffers::of_ports(instance, passed.chain(of_retreat).chain(filled))
     }
 
     pub fn of_ports<'a>(instance: &Instance, ports: impl IntoIterator<Item = &'a Port>) -> Result<Self, Error> {

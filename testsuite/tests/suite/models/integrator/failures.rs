@@ -36,6 +36,17 @@ fn cells_that_fail_keep_their_state_and_say_why() {
 }
 
 #[test]
+fn rates_that_always_fault_fail_every_cell() {
+    let document = Document::new("n 3").parameter("p n", "1").rate("x", "(+ x (at p 4))");
+    for layout in LAYOUTS {
+        let mut cells = Cells::of(&document, 2, Build { layout, ..USUAL });
+        let message = cells.integrate([0.0, 1.0], &mut [1.0, 2.0]).unwrap_err().to_string();
+        assert_says(&message, &["outside the constant array `M.p`"]);
+        assert_eq!(cells.outcomes(), [Outcome::Fault; 2]);
+    }
+}
+
+#[test]
 fn no_number_of_unknowns_passes_through_infinity_together() {
     for size in 1..=4 {
         let document = Document::new(&format!("n {size}")).rate("x n", "(* x x)");
