@@ -2,6 +2,7 @@
 
 use crate::leftovers::{Temporary, uninterrupted};
 use crate::paths::{folder_of, follow_links};
+use rustix::fs::{CWD, RenameFlags, renameat_with};
 use std::fs::{self, File, Permissions};
 use std::io;
 use std::os::unix::fs::PermissionsExt;
@@ -49,16 +50,19 @@ impl FolderReplacement {
     /// Puts the folder in place while it may still grow.
     pub fn show(&mut self) -> io::Result<()> {
         let Some(name) = &self.name else { return Ok(()) };
-        if self.has_earlier() {
-            // A rename replaces only an empty folder. Between the two, a signal would remove both as leftovers.
+        let exchange = || renameat_with(CWD, name.path(), CWD, &self.target, RenameFlags::EXCHANGE);
+        if !self.has_earlier() {
+            fs::rename(name.path(), &self.target)?;
+        } else if exchange().is_err() {
+            // NFS cannot exchange names, and a rename replaces only an empty folder. Between the two renames, a signal
+            // would remove both as leftovers.
             let earlier = hidden_beside(&self.target)?;
             uninterrupted(|| {
                 fs::rename(&self.target, earlier.path())?;
                 fs::rename(name.path(), &self.target).inspect_err(|_| drop(fs::rename(earlier.path(), &self.target)))
             })?;
-        } else {
-            fs::rename(name.path(), &self.target)?;
         }
+        // After an exchange, this removes the earlier folder.
         self.name = None;
         Ok(())
     }
