@@ -68,6 +68,9 @@ pub fn read(path: &Path, interface: &Interface) -> Result<Members, Diagnostic> {
         return Err(finding.advise("name parameters and states in one row, and give each member a row of its values"));
     };
     let rows = lines.filter(|line| line.number > header.number);
+    if rows.clone().nth(Members::MOST).is_some() {
+        return Err(wrong(format!("`{file}` has more than {} rows, which is the limit of members", Members::MOST)));
+    }
     let title = opening.iter().copied().take_while(|line| line.number < header.number);
     let declared = Declared::of(interface);
     check_title(separator, title, header, &declared)
@@ -90,8 +93,9 @@ fn check_title<'a>(
 
 fn text_of(path: &Path) -> Result<String, Box<dyn std::error::Error>> {
     let mut bytes = Vec::new();
-    std::fs::File::open(path)?.take(MOST_BYTES + 1).read_to_end(&mut bytes)?;
-    if bytes.len() as u64 > MOST_BYTES {
+    let file = std::fs::File::open(path)?;
+    // A pipe tells its length only by being read.
+    if file.metadata()?.len() > MOST_BYTES || file.take(MOST_BYTES + 1).read_to_end(&mut bytes)? as u64 > MOST_BYTES {
         return Err("it is larger than 1 GiB".into());
     }
     if bytes.starts_with(b"PK\x03\x04") {

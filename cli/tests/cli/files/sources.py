@@ -151,7 +151,27 @@ def tables() -> None:
             archive.write(f"areas.{ending}")
 
 
+def oversized() -> None:
+    """Small files that declare more than the limits."""
+    with netCDF4.Dataset("vast.nc", "w") as file:
+        for dimension, size in [("time", 2 * 10**8), ("y", 2), ("x", 3), ("many", 2**28 + 1), ("width", 2**36)]:
+            file.createDimension(dimension, size)
+        file.createVariable("time", "f8", ["time"], chunksizes=[9]).units = HOURS
+        file.createVariable("E", "f8", ["time", "y", "x"], chunksizes=[1, 2, 3])
+        file.createVariable("many", "S1", ["many", "y"], chunksizes=[9, 2])
+        file.createVariable("wide", "S1", ["x", "width"], chunksizes=[1, 9])
+    zarr.open_group("vast.zarr").create_array("E", shape=(2, 3), chunks=(2**20, 2**20), dtype="f8")
+
+    # A footer may list a group of rows any number of times.
+    pq.write_table(pa.table({"E": pa.nulls(2**20)}), "vast.parquet")
+    footer, group = pq.read_metadata("vast.parquet"), pq.read_metadata("vast.parquet")
+    for _ in range(2**8):
+        footer.append_row_groups(group)
+    footer.write_metadata_file("vast.parquet")
+
+
 grids()
+oversized()
 stores()
 rasters()
 tables()

@@ -2,6 +2,7 @@
 
 mod downloads;
 mod grids;
+mod limits;
 mod restarts;
 mod tables;
 

@@ -3,7 +3,7 @@
 use super::*;
 
 /// A model whose parameters lie along the rows of a table, which decide their number.
-fn table(parameters: &str, source: Value, bindings: &[(&str, Value)]) -> Value {
+pub fn table(parameters: &str, source: Value, bindings: &[(&str, Value)]) -> Value {
     let sizes = json!({
         "metaparameters": {"N": {"type": "integer", "default": 0}},
         "index_sets": {"rows": {"kind": "interval", "size": "N"}, "vertex": {"kind": "interval", "size": 5}},
@@ -12,7 +12,7 @@ fn table(parameters: &str, source: Value, bindings: &[(&str, Value)]) -> Value {
     fed(with(document("c=0", parameters, "(D c) = 0"), sizes), source, bindings)
 }
 
-fn coded(variable: &str, unmapped: Value) -> Value {
+pub fn coded(variable: &str, unmapped: Value) -> Value {
     let codes = json!({"map": {"NO": 1, "SO2": 2}, "case_insensitive": true, "unmapped": unmapped});
     json!({"file_variable": variable, "codes": codes})
 }

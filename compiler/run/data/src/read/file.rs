@@ -6,6 +6,7 @@ use super::download::Downloads;
 use super::failure::Failure;
 use super::formats::{self, Request};
 use super::gather::{Pick, combinations, scatter, stretches};
+use super::limits::{self, MOST_CELLS, MOST_DATES, MOST_ROWS};
 use super::reader::{Attribute, Block, Description, Read, Reader};
 use esmc_source::Diagnostic;
 use std::collections::HashMap;
@@ -13,8 +14,6 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-/// The most cells that are read from one variable at once.
-pub const MOST_CELLS: usize = i32::MAX as usize;
 /// The most cells of one variable that are kept because they share their chunks with the record that was asked for.
 const MOST_KEPT: usize = 1 << 24;
 /// The most names that a message lists.
@@ -124,15 +123,18 @@ impl File {
 
     /// All of a variable of text, which must have one dimension.
     pub fn texts(&mut self, variable: &str) -> Result<Vec<String>, Diagnostic> {
-        if self.describe(variable)?.dimensions.len() != 1 {
+        let [along] = &self.describe(variable)?.dimensions.clone()[..] else {
             return Err(self.unreadable(variable, "text is read only along one dimension"));
-        }
-        self.reader.texts(variable).map_err(|why| self.unreadable(variable, why))
+        };
+        let texts = limits::check(along.len, MOST_ROWS, "entries").and_then(|()| self.reader.texts(variable));
+        texts.map_err(|why| self.unreadable(variable, why))
     }
 
     /// The dates that a variable of one dimension holds. It is none for plain numbers.
     pub fn dates(&mut self, variable: &str) -> Result<Option<Dates>, Diagnostic> {
         let description = self.describe(variable)?;
+        let count = description.dimensions.first().map_or(1, |along| along.len);
+        limits::check(count, MOST_DATES, "dates").map_err(|why| self.unreadable(variable, why))?;
         if description.is_text && self.all_numbers(variable).is_err() {
             return self.written_dates(variable).map(Some);
         }

@@ -4,12 +4,14 @@
 //! gives the cells that are picked from one of its variables. What those mean to a model is not known here.
 
 mod arrays;
+mod contain;
 mod dates;
 mod download;
 mod failure;
 mod file;
 mod formats;
 mod gather;
+mod limits;
 mod reader;
 mod schedule;
 mod template;
@@ -18,9 +20,10 @@ pub use arrays::{Arrays, ROWS};
 pub use dates::{parse_instant, show_instant};
 pub use download::{Download, Downloads, Progress};
 pub use failure::Failure;
-pub use file::{Dates, File, MOST_CELLS};
+pub use file::{Dates, File};
 pub use formats::{Request, Wanted};
 pub use gather::Pick;
+pub use limits::MOST_CELLS;
 pub use reader::{Attribute, Description, Dimension, show_dimensions};
 pub use schedule::{Declared, FileSpan, Schedule};
 pub use template::Template;

@@ -1,5 +1,6 @@
 //! Tables are read whole, from a file or from the members of a ZIP archive.
 
+use crate::read::limits::{self, MOST_BYTES};
 use crate::read::reader::Read;
 use rawzip::{CompressionMethod, FileReader, ZipArchive, ZipArchiveEntryWayfinder};
 use std::collections::BTreeMap;
@@ -7,14 +8,8 @@ use std::fs::File;
 use std::io::Read as _;
 use std::path::Path;
 
-/// The most bytes in a file or a member that is read whole.
-const MOST_BYTES: u64 = 4 << 30;
-
 fn check_len(len: u64) -> Read<()> {
-    if len > MOST_BYTES {
-        return Err(format!("it has {len} bytes, and the limit for a table is {MOST_BYTES}").into());
-    }
-    Ok(())
+    limits::check(len as usize, MOST_BYTES, "bytes")
 }
 
 pub fn read_whole(mut file: File) -> Read<Vec<u8>> {
@@ -71,10 +66,13 @@ impl Archive {
             CompressionMethod::DEFLATE => Box::new(flate2::read::DeflateDecoder::new(entry.reader())),
             _ => return Err(format!("its member `{name}` is compressed, and not by Deflate; unpack it first").into()),
         };
-        // The stated size may be false, which is found out only at the end.
+        // The stated size may be false, so no more than one byte beyond it is unpacked.
+        let stated = place.uncompressed_size_hint();
         let mut bytes = Vec::new();
-        entry.verifying_reader(unpacked).take(MOST_BYTES + 1).read_to_end(&mut bytes)?;
-        check_len(bytes.len() as u64)?;
+        entry.verifying_reader(unpacked).take(stated + 1).read_to_end(&mut bytes)?;
+        if bytes.len() as u64 > stated {
+            return Err(format!("its member `{name}` is longer than the {stated} bytes that it states").into());
+        }
         Ok(bytes)
     }
 }

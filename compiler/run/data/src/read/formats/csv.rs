@@ -89,7 +89,7 @@ fn read_rows(text: &str, header: Header, comment: Option<u8>, wanted: &Wanted) -
             None if above > 0 => above -= 1,
             None => {
                 width = used;
-                table = Some(Table::new(row.iter().take(width), wanted)?);
+                table.insert(Table::new(row.iter().take(width), wanted)?).check_room(text)?;
             }
             // In a table of one column, an empty field is a missing value. In any other it is an empty row.
             Some(_) if used == 0 && (width > 1 || row.len() > 1) => {}

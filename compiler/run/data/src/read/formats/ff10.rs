@@ -62,6 +62,7 @@ fn members(archive: &Archive, options: &Options) -> Read<Vec<String>> {
 
 fn add_rows(bytes: &[u8], has_header: bool, table: &mut Table) -> Read<()> {
     let (text, _, _) = encoding_rs::UTF_8.decode(bytes);
+    table.check_room(&text)?;
     let width = COLUMNS.split(' ').count();
     let mut is_first = true;
     for_each_row(&text, b',', Some(b'#'), |row, line| {

@@ -2,6 +2,7 @@
 
 use super::options::Wanted;
 use crate::read::arrays::{Array, Arrays, ROWS};
+use crate::read::limits::{self, MOST_ROWS};
 use crate::read::reader::Read;
 use std::collections::HashSet;
 
@@ -154,6 +155,15 @@ impl Table {
             }
         }
         Ok(table)
+    }
+
+    /// Refuses text that would take it beyond the limit, before any row of that is read.
+    pub fn check_room(&self, text: &str) -> Read<()> {
+        if self.lines.len() + text.len() <= MOST_ROWS {
+            return Ok(());
+        }
+        let lines = [b'\n', b'\r'].map(|end| text.bytes().filter(|&byte| byte == end).count());
+        limits::check(self.lines.len() + lines[0].max(lines[1]), MOST_ROWS, "lines")
     }
 
     /// Adds a row that has every column.

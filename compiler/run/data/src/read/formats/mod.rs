@@ -1,6 +1,7 @@
 //! A reader for each format, and the choice among them.
 
 mod archive;
+mod classic_header;
 mod csv;
 mod ff10;
 mod fields;
@@ -12,6 +13,7 @@ mod shapefile;
 mod zarr;
 
 use super::arrays::Arrays;
+use super::contain::{Contained, contained};
 use super::download::Downloads;
 use super::failure::Failure;
 use super::reader::{Read, Reader};
@@ -100,13 +102,14 @@ pub fn open(location: &str, request: &Request, downloads: &Downloads) -> Result<
         Some(path) => existing(path)?,
         None if format.as_ref().is_ok_and(|format| format.kind == Kind::Zarr) => {
             Options::new(request.options.as_deref(), "zarr", &[])?;
-            return Ok((Box::new(zarr::Zarr::remote(location, &request.wanted, downloads)?), None));
+            let store = zarr::Zarr::remote(location, &request.wanted, downloads)?;
+            return Ok((Box::new(Contained(Box::new(store))), None));
         }
         None => downloads.copy_of(location)?,
     };
     let format = format?;
     let options = Options::new(request.options.as_deref(), format.name, format.options)?;
-    let reader = open_path(format.kind, &path, &options, &request.wanted).map_err(|why| {
+    let reader = contained(|| open_path(format.kind, &path, &options, &request.wanted)).map_err(|why| {
         let message = format!("cannot read `{location}` as `{}`: {why}", format.name);
         let finding = Diagnostic::invalid("data_unreadable", message);
         match Request::local_path(location) {
@@ -114,7 +117,7 @@ pub fn open(location: &str, request: &Request, downloads: &Downloads) -> Result<
             None => finding.note(format!("its copy is `{}`; remove that to download it again", path.display())),
         }
     })?;
-    Ok((reader, Some(path)))
+    Ok((Box::new(Contained(reader)), Some(path)))
 }
 
 type Opened = (Box<dyn Reader>, Option<PathBuf>);

@@ -2,6 +2,8 @@
 //!
 //! The library is not thread-safe. The `netcdf` crate takes one lock of the whole process around each call.
 
+use super::classic_header;
+use crate::read::limits::{self, MOST_BYTES};
 use crate::read::reader::{Attribute, Block, Description, Dimension, IS_TEXT, Read, Reader};
 use netcdf::types::{FloatType, IntType, NcVariableType};
 use netcdf::{AttributeValue, Extent, Variable};
@@ -26,14 +28,17 @@ impl NetCdf {
         let mut on_disk = std::fs::File::open(path)?;
         let mut magic = Vec::new();
         on_disk.by_ref().take(4).read_to_end(&mut magic)?;
+        let [b'C', b'D', b'F', version] = magic[..] else { return Ok(NetCdf(open_with_small_cache(path)?)) };
+
+        let len = on_disk.metadata()?.len();
+        let header_len = classic_header::checked_len(on_disk, version)?;
         let file = open_with_small_cache(path)?;
-        // The library gives zeros for what lies beyond the end of a classic file.
-        if let [b'C', b'D', b'F', version] = magic[..] {
-            let len = on_disk.metadata()?.len();
-            let least = least_classic_len(&file, version);
-            if len < least {
-                return Err(format!("it is cut short: it has {len} bytes, and its header calls for {least}").into());
-            }
+        // The library gives zeros for what lies beyond the end of a classic file. A writer is free to add padding.
+        let cell_bytes =
+            file.variables().map(|variable| cells(&variable).saturating_mul(variable.vartype().size()) as u64);
+        let least = cell_bytes.fold(header_len, u64::saturating_add);
+        if len < least {
+            return Err(format!("it is cut short: it has {len} bytes, and its header calls for {least}").into());
         }
         Ok(NetCdf(file))
     }
@@ -86,43 +91,20 @@ fn open_with_small_cache(path: &Path) -> netcdf::Result<netcdf::File> {
     file
 }
 
-/// The bytes of a classic file's header and cells, without the padding that a writer is free to add or leave out.
-fn least_classic_len(file: &netcdf::File, version: u8) -> u64 {
-    let count_len = if version == 5 { 8 } else { 4 };
-    let offset_len = if version == 1 { 4 } else { 8 };
-    let list_len = 4 + count_len;
-    let name_len = |name: &str| count_len + name.len().next_multiple_of(4);
-    let attribute_len = |attribute: netcdf::Attribute| {
-        let value_len = attribute.value().map_or(0, |value| converted(value).1);
-        name_len(attribute.name()) + 4 + count_len + value_len.next_multiple_of(4)
-    };
-    let variable_len = |variable: Variable| {
-        let attributes: usize = variable.attributes().map(attribute_len).sum();
-        let counts = (2 + variable.dimensions().len()) * count_len;
-        let header = name_len(&variable.name()) + counts + list_len + attributes + 4 + offset_len;
-        variable.len().saturating_mul(variable.vartype().size()).saturating_add(header)
-    };
-    let dimensions: usize = file.dimensions().map(|dimension| name_len(&dimension.name()) + count_len).sum();
-    let attributes: usize = file.attributes().map(attribute_len).sum();
-    let start = 4 + count_len + 3 * list_len + dimensions + attributes;
-    file.variables().map(variable_len).fold(start, usize::saturating_add) as u64
+fn cells(variable: &Variable) -> usize {
+    variable.dimensions().iter().map(|dimension| dimension.len()).fold(1, usize::saturating_mul)
 }
 
-/// An attribute's value, and the least number of bytes that it takes in a classic file.
-fn converted(value: AttributeValue) -> (Attribute, usize) {
+fn converted(value: AttributeValue) -> Attribute {
     macro_rules! cases {
         ($($one:ident $many:ident),*) => {
             match value {
-                $(AttributeValue::$one(number) => (Attribute::Numbers(vec![number as f64]), size_of_val(&number)),)*
+                $(AttributeValue::$one(number) => Attribute::Numbers(vec![number as f64]),)*
                 $(AttributeValue::$many(numbers) => {
-                    (Attribute::Numbers(numbers.iter().map(|&number| number as f64).collect()), size_of_val(&*numbers))
+                    Attribute::Numbers(numbers.iter().map(|&number| number as f64).collect())
                 })*
-                AttributeValue::Str(text) => {
-                    // A byte that is not UTF-8 has become one character.
-                    let len = text.chars().count();
-                    (Attribute::Text(text), len)
-                }
-                AttributeValue::Strs(texts) => (Attribute::Text(texts.join(" ")), 0),
+                AttributeValue::Str(text) => Attribute::Text(text),
+                AttributeValue::Strs(texts) => Attribute::Text(texts.join(" ")),
             }
         };
     }
@@ -158,7 +140,7 @@ impl Reader for NetCdf {
             // The last dimension runs along each string.
             dimensions.pop();
         }
-        let entry = |found: netcdf::Attribute| Some((found.name().to_owned(), converted(found.value().ok()?).0));
+        let entry = |found: netcdf::Attribute| Some((found.name().to_owned(), converted(found.value().ok()?)));
         let mut description = Description {
             dimensions,
             is_text: matches!(ty, NcVariableType::Char | NcVariableType::String),
@@ -190,6 +172,7 @@ impl Reader for NetCdf {
         if variable.vartype() == NcVariableType::String {
             return (0..variable.len()).map(|index| Ok(variable.get_string([index])?)).collect();
         }
+        limits::check(cells(&variable), MOST_BYTES, "bytes")?;
         let width = variable.dimensions().get(1).map_or(1, |dimension| dimension.len()).max(1);
         let text = |row: &[u8]| String::from_utf8_lossy(row).trim_end_matches('\0').to_owned();
         let mut texts: Vec<String> = variable.get_raw_values(..)?.chunks(width).map(text).collect();
@@ -199,6 +182,6 @@ impl Reader for NetCdf {
 
     fn attribute(&self, name: &str) -> Option<Attribute> {
         hush();
-        Some(converted(self.0.attribute(name)?.value().ok()?).0)
+        Some(converted(self.0.attribute(name)?.value().ok()?))
     }
 }

@@ -3,6 +3,7 @@
 use super::fields::number;
 use super::options::{Options, Wanted};
 use crate::read::arrays::{Array, Arrays, ROWS};
+use crate::read::limits::{self, MOST_ROWS};
 use crate::read::reader::Read;
 use parquet::basic::{ConvertedType, LogicalType, Repetition, TimeUnit, Type as Physical};
 use parquet::file::reader::{FileReader, SerializedFileReader};
@@ -30,6 +31,8 @@ struct Nulls<'a> {
 
 pub fn read(path: &Path, options: &Options, wanted: &Wanted) -> Read<Arrays> {
     let file = SerializedFileReader::new(std::fs::File::open(path)?)?;
+    let rows = file.metadata().row_groups().iter().map(|group| group.num_rows() as usize);
+    limits::check(rows.fold(0, usize::saturating_add), MOST_ROWS, "rows")?;
     let nulls = Nulls { integer: options.number("null_int")?, text: options.text("null_string")? };
     let floats = options.list("float_columns")?;
     let mut arrays = Arrays::default();

@@ -3,6 +3,7 @@
 use super::options::Wanted;
 use crate::read::download::Downloads;
 use crate::read::failure::Failure;
+use crate::read::limits::{self, MOST_BYTES, MOST_CELLS};
 use crate::read::reader::{Attribute, Block, Description, Dimension, IS_TEXT, Read, Reader};
 use esmc_source::Diagnostic;
 use serde_json::Value;
@@ -151,6 +152,8 @@ impl Reader for Zarr {
             opened => opened?,
         };
         let description = description(&array);
+        let chunk_cells = description.chunks.iter().flatten().copied().fold(1, usize::saturating_mul);
+        limits::check(chunk_cells, MOST_CELLS, "cells in a chunk")?;
         self.arrays.insert(name.to_owned(), array);
         Ok(Some(description))
     }
@@ -166,7 +169,9 @@ impl Reader for Zarr {
 
     fn texts(&mut self, name: &str) -> Read<Vec<String>> {
         let array = &self.arrays[name];
-        let bytes = self.bytes(name, std::slice::from_ref(&(0..array.shape()[0] as usize)))?;
+        let count = array.shape()[0] as usize;
+        limits::check(count.saturating_mul(array.data_type().fixed_size().unwrap_or(0)), MOST_BYTES, "bytes")?;
+        let bytes = self.bytes(name, std::slice::from_ref(&(0..count)))?;
         let Some(width) = array.data_type().fixed_size() else {
             return Ok(String::from_array_bytes(array.data_type(), bytes)?);
         };
