@@ -5,6 +5,8 @@ use serde_json::{Value, json};
 
 const WARNINGS: &str = "-Wall -Wextra -pedantic -Werror";
 const LINK: &str = "-Iout -Lout -Wl,-rpath,out -lprobe";
+/// Valgrind does not know every instruction of the newest CPUs.
+const VALGRIND_CPUS: &str = if cfg!(target_arch = "x86_64") { "x86-64,x86-64-v3" } else { "generic" };
 
 #[test]
 fn the_header_keeps_its_promises_in_c_and_cpp_and_under_valgrind() {
@@ -33,9 +35,7 @@ fn the_header_keeps_its_promises_in_c_and_cpp_and_under_valgrind() {
     let fortran = format!("gfortran -std=f2008 {WARNINGS} out/probe.f90 host.f90 {LINK} -o fortran && ./fortran");
     assert_eq!(folder.run(&fortran), "the model has no parameter or forcing `gust`\nM.x 3  0.5  1.0  0.5\n");
 
-    // Valgrind does not know every instruction of the newest CPUs.
-    let cpus = if cfg!(target_arch = "x86_64") { "x86-64,x86-64-v3" } else { "generic" };
-    folder.run(&format!("esmc build probe.esm -o out --cpu {cpus}"));
+    folder.run(&format!("esmc build probe.esm -o out --cpu {VALGRIND_CPUS}"));
     folder
         .run("valgrind -q --error-exitcode=9 --leak-check=full --errors-for-leak-kinds=all --show-leak-kinds=all ./c");
 }
@@ -44,6 +44,30 @@ fn the_header_keeps_its_promises_in_c_and_cpp_and_under_valgrind() {
 fn threads_agree_sleep_when_idle_and_allocate_nothing() {
     let folder = Folder::with(&["probe.esm", "probe_host.h", "threads.c"]);
     folder.run(&format!("esmc build probe.esm -o out -D N=300007 && cc -O1 threads.c {LINK} -lm -pthread && ./a.out"));
+}
+
+/// A host of a grid and of cells with an integrator, as `a.out`.
+fn sharing_host(flags: &str) -> Folder {
+    let folder = Folder::with(&["probe.esm", "probe_host.h", "sharing.c"]);
+    folder.write("box.esm", include_str!("../../../examples/cvode/robertson.esm"));
+    folder.run(&format!(
+        "esmc build probe.esm -o out -D N=200003 --derivatives {flags}
+         esmc build box.esm -o out --cells --integrator --derivatives {flags}
+         cc -O1 {WARNINGS} sharing.c {LINK} -lbox -pthread"
+    ));
+    folder
+}
+
+#[test]
+fn threads_of_either_kind_share_kernels_and_lanes_and_change_no_bit() {
+    sharing_host("").run("./a.out && ./a.out own");
+}
+
+#[test]
+fn helgrind_finds_no_race_in_kernels_or_lanes() {
+    // Without fair turns, the first thread would finish all the work.
+    sharing_host(&format!("--cpu {VALGRIND_CPUS}"))
+        .run("valgrind -q --tool=helgrind --fair-sched=yes --error-exitcode=9 ./a.out");
 }
 
 #[test]
