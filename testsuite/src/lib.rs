@@ -2,12 +2,14 @@
 //!
 //! This library depends on no backend, so any crate may use it in its own tests.
 
+mod bundle;
 mod model;
 mod random;
 mod shrink;
 mod transcript;
 
-pub use model::random_model;
+pub use bundle::{bundle, keep_seed, unbundle};
+pub use model::{Purpose, random_model, random_model_for};
 pub use random::{Feature, random_tape};
 pub use shrink::shrink;
 pub use transcript::{Transcript, transcript};

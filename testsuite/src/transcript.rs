@@ -1,6 +1,6 @@
 //! Everything that a model answers to a seeded series of requests.
 
-use esmc_runtime::{Buffer, BufferMut, Engine, Error, Instance, Wanted};
+use esmc_runtime::{Buffer, BufferMut, Engine, Error, Events, Instance, Moment, Wanted};
 use esmc_tape::{Cadence, Call, Input, Port, Type};
 use fastrand::Rng;
 use std::fmt;
@@ -71,7 +71,7 @@ impl fmt::Display for Transcript {
 }
 
 /// Makes every call and asks for every observed value in four rounds: with the defaults, after all inputs are set,
-/// after the forcings change, and after the sizes and one parameter change.
+/// after the forcings change, and after the sizes and one parameter change. If there are events, it then fires them.
 ///
 /// One seed in four gives NaN, -0, infinities and extreme numbers among the data.
 pub fn transcript<E: Engine>(instance: &mut Instance<E>, seed: u64) -> Transcript {
@@ -88,6 +88,9 @@ pub fn transcript<E: Engine>(instance: &mut Instance<E>, seed: u64) -> Transcrip
     host.resize();
     host.set_inputs(|at| at == 0 || interface.inputs[at].variable.is_sized());
     host.ask("sizes");
+    if !interface.events.is_empty() {
+        host.fire_events();
+    }
     host.answers
 }
 
@@ -195,6 +198,23 @@ impl<E: Engine> Host<'_, E> {
             let request = format!("{round}: {} {}", signature.call, interface.ports[port.index()].name);
             assert!(numbers.iter().all(|&x| x == UNWRITTEN), "{request} wrote outside its buffer");
             self.answers.record(request, outcome.clone(), inner);
+        }
+    }
+
+    /// Fires what is due at the start, after two steps, and at random roots. Each sees the state that the last has left.
+    fn fire_events(&mut self) {
+        let mut events = Events::new(self.instance).expect("the events name the model's own variables");
+        let mut u = self.numbers(self.instance.state_count());
+        let signs: Vec<i32> = events.root_events(self.instance).map(|_| self.rng.i32(-1..=1)).collect();
+        for (t, moment) in [(0.0, Moment::Start), (0.5, Moment::Step), (0.6, Moment::Root(&signs)), (0.7, Moment::Step)]
+        {
+            let mut roots = vec![UNWRITTEN; signs.len()];
+            let outcome = events.roots(self.instance, t, &u, &mut roots);
+            self.answers.record(format!("roots at {t}"), outcome, roots);
+            let stop = events.next_stop(self.instance, t, &u);
+            self.answers.record(format!("stop after {t}"), stop.clone().map(drop), stop.into_iter().collect());
+            let fired = events.fire(self.instance, t, &mut u, moment).map(<[_]>::to_vec);
+            self.answers.record(format!("at {t}, {:?} fired", fired.as_ref().ok()), fired.map(drop), u.clone());
         }
     }
 

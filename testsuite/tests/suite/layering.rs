@@ -62,7 +62,7 @@ fn may_use(user: &str, used: &str) -> bool {
 #[test]
 fn each_crate_uses_only_the_layers_below_it() {
     let mut dependencies = dependencies();
-    dependencies.retain(|name, _| !["cli", "python", "testsuite"].contains(&name.as_str()));
+    dependencies.retain(|name, _| !["cli", "compare", "fuzz", "python", "testsuite"].contains(&name.as_str()));
     assert_eq!(dependencies.len(), LAYERS.len(), "{:?}", dependencies.keys());
     for (user, all) in &dependencies {
         for used in all {

@@ -2,17 +2,15 @@
 
 #[cfg(target_arch = "x86_64")]
 mod aarch64;
-mod backends;
 mod builder;
 mod cells;
-mod derivatives;
 mod extremes;
 mod files;
 mod interpreter;
 mod layering;
 mod models;
 mod passes;
-mod random_tapes;
+mod random;
 mod reroll;
 mod stencils;
 mod switches;
@@ -21,39 +19,12 @@ mod tiers;
 mod tiles;
 mod verifier;
 
-use esmc_driver::{Adapted, Document, ErrorKind, Log, Lowered, Request, Sizing};
-use esmc_tape::{Tape, passes::faults};
-use esmc_testsuite::{Transcript, transcript};
+use esmc_compare::{backends, interpreted, lowered, prepared, resized};
+use esmc_tape::Tape;
 
 /// A tape from its declarations.
 fn parse(body: &str) -> Tape {
-    format!("tape 2 test\n{body}").parse().unwrap_or_else(|error| panic!("{error}"))
-}
-
-/// What the interpreter answers.
-fn interpreted(tape: &Tape, seed: u64) -> Transcript {
-    transcript(&mut esmc_interp::instance(faults(tape)).unwrap(), seed)
-}
-
-/// The tape of a document.
-fn lowered(document: &str) -> Tape {
-    let lowered = Document::parse(document, &Default::default()).and_then(|document| Lowered::document(&document));
-    lowered.unwrap_or_else(|error| panic!("{error}\n{document}")).tape
-}
-
-/// A tape with sizes to choose at run time, or the message that refuses it.
-fn resized(tape: &Tape, sizing: Sizing) -> Result<Adapted, String> {
-    let adapted = esmc_driver::passes::adapt(tape, &Request { sizing, ..Request::default() }, &mut Log::default());
-    adapted.map_err(|error| {
-        assert_ne!(error.kind(), ErrorKind::Bug, "{error}");
-        error.report().diagnostics[0].message().to_owned()
-    })
-}
-
-/// A frontend's tape as every backend gets it.
-fn prepared(tape: &Tape, request: &Request) -> Tape {
-    let log = &mut Log::default();
-    let adapted = esmc_driver::passes::adapt(tape, request, log);
-    let completed = adapted.and_then(|adapted| esmc_driver::passes::complete(adapted.tape, request, log));
-    completed.unwrap_or_else(|error| panic!("{error}"))
+    let text = format!("tape 2 test\n{body}");
+    esmc_testsuite::keep_seed("tape", text.as_bytes());
+    text.parse().unwrap_or_else(|error| panic!("{error}"))
 }

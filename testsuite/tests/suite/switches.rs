@@ -1,7 +1,6 @@
 //! The calls that find switches, on random tapes.
 
-use crate::backends::Native;
-use crate::random_tapes::agree;
+use crate::backends::{self, Native};
 use esmc_driver::{Log, Request, passes};
 use esmc_plan::{Call, Event, Trigger};
 use esmc_runtime::{Buffer, BufferMut};
@@ -78,7 +77,11 @@ fn bounds_hold_every_value_within_their_window() {
 
 #[test]
 fn the_jit_computes_the_bounds_that_the_interpreter_does() {
-    agree(25, watched, Native::Jit);
+    let compare = |seed| {
+        println!("seed {seed}");
+        backends::compare(&watched(seed), Native::Jit, seed).unwrap()
+    };
+    assert!(seeds(25).map(compare).sum::<usize>() > 100 * seeds(25).count());
 }
 
 /// The cells of the signals that a run watches in a rate of the weather `T`, which is blended from records, and of a sun.

@@ -2,7 +2,7 @@
 
 use crate::{interpreted, parse};
 use esmc_tape::{BinaryOp, Def, Tape, passes::faults};
-use esmc_testsuite::{Feature, random_tape, seeds};
+use esmc_testsuite::{Feature, keep_seed, random_tape, seeds};
 
 #[test]
 fn a_printed_tape_parses_and_means_the_same() {
@@ -11,6 +11,7 @@ fn a_printed_tape_parses_and_means_the_same() {
         tape.verify("random").unwrap_or_else(|error| panic!("seed {seed}: {error}\n{tape}"));
         let tape = if seed % 2 == 0 { faults(&tape) } else { tape };
         let text = tape.to_string();
+        keep_seed("tape", text.as_bytes());
         let again: Tape = text.parse().unwrap_or_else(|error| panic!("seed {seed}: {error}\n{text}"));
         assert_eq!(again.rules, tape.rules);
         assert_eq!(format!("{:?}", again.interface), format!("{:?}", tape.interface));

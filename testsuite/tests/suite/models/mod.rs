@@ -99,6 +99,7 @@ impl Document {
     }
 
     fn model(&self) -> Model {
+        esmc_testsuite::keep_seed("document", self.json.to_string().as_bytes());
         Model::parse(&self.json.to_string(), &LoadOptions::default()).unwrap_or_else(|error| panic!("{error}"))
     }
 

@@ -20,6 +20,7 @@ fn every_common_form_gives_the_same_records() {
         "\"1\",\"2.5\",\"-3\"\nFALSE,1000,true\n",
     ];
     for bytes in texts.map(|text| text.as_bytes().to_vec()).into_iter().chain([utf16]) {
+        esmc_testsuite::keep_seed("records", &bytes);
         let cells = read(&bytes, 3).map(|rows| rows.cells).map_err(|error| error.to_string());
         assert_eq!(cells, Ok(vec![1.0, 2.5, -3.0, 0.0, 1000.0, 1.0]), "{}", String::from_utf8_lossy(&bytes));
     }

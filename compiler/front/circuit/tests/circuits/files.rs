@@ -12,6 +12,7 @@ fn words(words: &[u32]) -> Vec<u8> {
 
 fn seal(mut body: Vec<u8>) -> Vec<u8> {
     body.extend(checksum(&body).to_le_bytes());
+    esmc_testsuite::keep_seed("circuit", &body);
     body
 }
 

@@ -3,6 +3,7 @@
 use esmc_esm::Options;
 use esmc_model::Model;
 use esmc_source::Report;
+use esmc_testsuite::{bundle, keep_seed};
 use serde_json::{Map, Value, json};
 use std::path::Path;
 
@@ -116,7 +117,9 @@ pub fn sets(sizes: &[(&str, Value)]) -> Value {
 /// Loads `root` from a folder that also holds `others`.
 pub fn try_load(root: &Value, others: &[(&str, Value)], options: &Options) -> Result<Model, Report> {
     let folder = tempfile::tempdir().unwrap();
-    for (name, contents) in others.iter().map(|(name, contents)| (*name, contents)).chain([("root.esm", root)]) {
+    let files = [("root.esm", root)].into_iter().chain(others.iter().map(|(name, contents)| (*name, contents)));
+    keep_seed("document", &bundle(files.clone().map(|(name, contents)| (name, contents.to_string()))));
+    for (name, contents) in files {
         let path = folder.path().join(name);
         std::fs::create_dir_all(path.parent().unwrap()).unwrap();
         std::fs::write(path, serde_json::to_string_pretty(contents).unwrap()).unwrap();

@@ -5,6 +5,7 @@ mod kpp;
 mod musica;
 
 use crate::{Format, ImportOptions, Imported};
+use esmc_testsuite::{bundle, keep_seed};
 use serde_json::{Map, Value};
 use std::collections::HashMap;
 
@@ -22,7 +23,9 @@ fn try_import(files: &[(&str, &str)]) -> Result<Imported, String> {
         }
     }
     let path = folder.path().join(files[0].0);
-    crate::import(&path, Format::implied_by(&path).unwrap(), &options).map_err(|report| report.to_string())
+    let format = Format::implied_by(&path).unwrap();
+    keep_seed(&format.name().to_lowercase(), &bundle(files.iter().copied()));
+    crate::import(&path, format, &options).map_err(|report| report.to_string())
 }
 
 /// An imported reaction system, with values that replace its defaults.

@@ -4,18 +4,15 @@ use super::*;
 use esmc_derive::Wanted;
 use esmc_driver::passes;
 use esmc_runtime::lanes::{Trials, Tried};
-use esmc_testsuite::{random_model, seeds};
+use esmc_testsuite::{Purpose, random_model_for, seeds};
 use fastrand::Rng;
 
-/// Larger models take the interpreter too long.
-const MOST_UNKNOWNS: usize = 400;
-
-/// Compares one random model, unless it is binary32, is too large or has no finite rates.
+/// Compares one random model, unless it has no moderate rates.
 fn compare(seed: u64) -> Option<()> {
-    let lowered = lowered(&Some(random_model(seed)).filter(|text| !text.contains("Float32"))?);
+    let lowered = lowered(&random_model_for(Purpose::Integrator, seed));
     let derived = Request { derivatives: Wanted { products: true, ..Wanted::default() }, ..Request::default() };
     let mut model = esmc_driver::compile(&lowered.tape, Backend::Interp, &derived).unwrap().instance().unwrap();
-    let size = Some(model.state_count()).filter(|&size| size <= MOST_UNKNOWNS)?;
+    let size = model.state_count();
     let mut rng = Rng::with_seed(seed);
     let [u, side] = [(); 2].map(|()| (0..size).map(|_| 0.5 + rng.f64()).collect::<Vec<_>>());
     let mut rates = vec![0.0; size];
@@ -57,5 +54,5 @@ fn compare(seed: u64) -> Option<()> {
 fn random_models_have_their_own_rates_and_jacobian() {
     let seeds = seeds(60);
     let compared = seeds.clone().filter_map(compare).count();
-    assert!(5 * compared as u64 >= seeds.end - seeds.start, "only {compared} were compared");
+    assert!(10 * compared >= 9 * seeds.count(), "only {compared} were compared");
 }

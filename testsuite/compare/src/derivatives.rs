@@ -1,29 +1,22 @@
-//! Derivatives of random tapes: they are valid tapes, they agree with each other, and the JIT gives their bits.
+//! The derivative calls agree with each other, and a backend gives their bits.
 
-use crate::backends::Native;
-use crate::interpreted;
-use esmc_derive::{Wanted, add_entries};
-use esmc_driver::{Adapted, ErrorKind, Log, Request, Sizing, passes};
+use crate::backends::{self, Native};
+use crate::{Compared, count_finite, refusal};
+use esmc_derive::Wanted;
+use esmc_driver::{Adapted, Log, Request, Sizing, passes};
 use esmc_runtime::{Error, Instance};
-use esmc_tape::passes::faults;
 use esmc_tape::{Call, Input, Tape, Type};
-use esmc_testsuite::{Feature, random_tape, seeds, transcript};
 use fastrand::Rng;
 use std::collections::BTreeMap;
 
-/// A frontend's tape as a library with derivatives has it; none if it is refused.
-pub fn library(tape: &Tape, sizing: Sizing) -> Option<Adapted> {
+/// A frontend's tape as a library with derivatives has it, or the message that refuses it.
+pub fn library(tape: &Tape, sizing: Sizing) -> Result<Adapted, String> {
     let stepper = Some(esmc_switches::Caller::Host);
     let request = Request { sizing, stepper, derivatives: Wanted::ALL, ..Request::default() };
     let log = &mut Log::default();
     let completed = passes::adapt(tape, &request, log)
         .and_then(|adapted| Ok(Adapted { tape: passes::complete(adapted.tape, &request, log)?, ..adapted }));
-    completed.inspect_err(|error| assert_ne!(error.kind(), ErrorKind::Bug, "{error}")).ok()
-}
-
-/// An instance on the JIT for one seed in three, and else on the interpreter.
-pub fn on_some_backend(tape: Tape, seed: u64) -> Instance {
-    if seed.is_multiple_of(3) { Native::Jit.instance(&tape, seed) } else { esmc_interp::instance(tape).unwrap() }
+    completed.map_err(refusal)
 }
 
 /// Whether a tape computes anything in binary32.
@@ -33,26 +26,43 @@ pub fn is_narrow(tape: &Tape) -> bool {
 
 /// What the derivative calls take.
 pub struct Point {
+    /// The state.
     pub u: Vec<f64>,
+    /// A direction of the state.
     pub v: Vec<f64>,
+    /// Weights of the rates.
     pub w: Vec<f64>,
+    /// A direction of the inputs and the time.
     pub dp: Vec<f64>,
 }
 
 /// What they give.
 pub struct Derivatives {
+    /// `J v`.
     pub jv: Vec<f64>,
+    /// `w J`.
     pub wj: Vec<f64>,
+    /// The change of the rates along `dp`.
     pub jp: Vec<f64>,
+    /// The gradient of the weighted rates with respect to the inputs and the time.
     pub wp: Vec<f64>,
     /// By row and column.
     pub jacobian: BTreeMap<(usize, usize), f64>,
+}
+
+impl Derivatives {
+    /// How many of the numbers are finite.
+    pub(crate) fn count(&self) -> usize {
+        let products = [&self.jv, &self.wj, &self.jp, &self.wp].map(|product| count_finite(product));
+        products.iter().sum::<usize>() + self.jacobian.values().filter(|x| x.is_finite()).count()
+    }
 }
 
 /// What a result holds where no call has written.
 pub const UNTOUCHED: f64 = -777.0;
 
 impl Point {
+    /// Positive numbers of order 1.
     pub fn random(instance: &Instance, rng: &mut Rng) -> Point {
         let states = instance.state_count();
         let numbers = |count: usize| (0..count).map(|_| 0.2 + 2.0 * rng.f64()).collect();
@@ -97,39 +107,18 @@ pub fn assert_near(what: &str, found: &[f64], expected: &[f64], tolerance: f64) 
     }
 }
 
-/// None if the tape takes the bits of a number or has a routine on the state.
-fn differentiated(seed: u64) -> Option<Tape> {
-    let mut tape = faults(&random_tape(seed, Feature::ALL));
-    add_entries(&mut tape, Wanted::ALL).ok()?;
-    tape.verify("derive").unwrap_or_else(|error| panic!("seed {seed}: {error}"));
-    Some(tape)
-}
-
-#[test]
-fn the_jit_gives_the_bits_of_the_interpreter() {
-    let tapes: Vec<(u64, Tape)> = seeds(12).filter_map(|seed| Some((seed, differentiated(seed)?))).collect();
-    assert!(!tapes.is_empty());
-    for (seed, tape) in tapes {
-        let jitted = transcript(&mut Native::Jit.instance(&tape, seed), seed);
-        assert_eq!(interpreted(&tape, seed).difference(&jitted), None, "seed {seed}");
+/// Holds both products to the assembled Jacobian, and every call of a library to the interpreter's bits.
+pub fn compare(tape: &Tape, backend: Option<Native>, seed: u64) -> Compared {
+    let derived = library(tape, Sizing::Whole)?.tape;
+    let mut instance = esmc_interp::instance(derived.clone()).unwrap();
+    match worst_error(&mut instance, &mut Rng::with_seed(seed)) {
+        Ok(error) if error.is_finite() => assert!(error < if is_narrow(tape) { 1e-4 } else { 1e-9 }, "off by {error}"),
+        Ok(_) => return Err("the derivatives are not finite".into()),
+        Err(Error::Fault(fault)) => return Err(fault.to_string()),
+        Err(error) => panic!("{error}"),
     }
-}
-
-#[test]
-fn both_modes_and_the_jacobian_agree() {
-    let mut compared = 0;
-    for (seed, tape) in seeds(40).filter_map(|seed| Some((seed, differentiated(seed)?))) {
-        let is_narrow = is_narrow(&tape);
-        match worst_error(&mut esmc_interp::instance(tape).unwrap(), &mut Rng::with_seed(seed)) {
-            Ok(error) if error.is_finite() => {
-                assert!(error < if is_narrow { 1e-4 } else { 1e-9 }, "seed {seed}: {error}");
-                compared += 1;
-            }
-            Ok(_) | Err(Error::Fault(_)) => {}
-            Err(error) => panic!("seed {seed}: {error}"),
-        }
-    }
-    assert!(compared * 4 >= seeds(40).count(), "only {compared} tapes have finite derivatives");
+    let same_bits = backend.map_or(Ok(0), |backend| backends::compare(&derived, backend, seed))?;
+    Ok(2 * instance.state_count() + same_bits)
 }
 
 /// How far `J v` and `w J` are from the products with the assembled Jacobian; NaN if that is not finite.

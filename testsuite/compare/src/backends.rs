@@ -1,17 +1,20 @@
 //! Running a tape on a native backend, with the scheduler's choices drawn from a seed.
 
-use crate::prepared;
-use esmc_driver::{Log, Request, passes};
+use crate::{Compared, interpreted, prepared};
+use esmc_driver::{Backend, Log, Request, passes};
 use esmc_loops::{Options, Schedule, Target, Tuning};
 use esmc_runtime::{Code, Instance};
 use esmc_tape::Tape;
+use esmc_testsuite::transcript;
 use fastrand::Rng;
 use std::sync::Arc;
 
 /// Everything that results must not depend on.
 #[derive(Debug)]
 pub struct Choices {
+    /// The vectors, and the thresholds of the scheduler.
     pub options: Options,
+    /// How many threads share the work.
     pub threads: usize,
 }
 
@@ -42,20 +45,25 @@ impl Choices {
 }
 
 /// A native backend.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Native {
+    /// Cranelift.
     Jit,
+    /// LLVM, in this process.
     Llvm,
+    /// MLIR, and then LLVM.
     #[cfg(feature = "mlir")]
     Mlir,
 }
 
 impl Native {
+    /// The choices of a seed, within what this backend can do.
     pub fn choices(self, seed: u64) -> Choices {
         let widest = Target { max_lanes: 32, ..esmc_jit::target() };
         Choices::random(seed, if self == Native::Jit { esmc_jit::target() } else { widest })
     }
 
+    /// An instance with the choices of a seed.
     pub fn instance(self, tape: &Tape, seed: u64) -> Instance {
         let Choices { options, threads } = self.choices(seed);
         let mut instance = self.compiled(tape, options);
@@ -63,16 +71,45 @@ impl Native {
         instance
     }
 
+    /// An instance on one thread.
     pub fn compiled(self, tape: &Tape, options: Options) -> Instance {
+        if self == Native::Jit { jit(tape, &options) } else { by_the_driver(tape, options, self.backend()) }
+    }
+
+    /// What the driver calls it.
+    pub fn backend(self) -> Backend {
         match self {
-            Native::Jit => jit(tape, &options),
-            Native::Llvm => by_the_driver(tape, options, esmc::Backend::Llvm),
+            Native::Jit => Backend::Jit,
+            Native::Llvm => Backend::Llvm,
             #[cfg(feature = "mlir")]
-            Native::Mlir => by_the_driver(tape, options, esmc::Backend::Mlir),
+            Native::Mlir => Backend::Mlir,
         }
     }
 }
 
+/// The JIT for one seed in three, and else none, which stands for the interpreter.
+pub fn sometimes_native(seed: u64) -> Option<Native> {
+    seed.is_multiple_of(3).then_some(Native::Jit)
+}
+
+/// An instance of an adapted tape on a native backend, or on the interpreter.
+pub fn instance_on(backend: Option<Native>, tape: Tape, seed: u64) -> Instance {
+    match backend {
+        Some(native) => native.instance(&tape, seed),
+        None => esmc_interp::instance(tape).unwrap(),
+    }
+}
+
+/// Holds all that a backend answers, faults included, to the interpreter's answers.
+pub fn compare(tape: &Tape, backend: Native, seed: u64) -> Compared {
+    let expected = interpreted(tape, seed);
+    if let Some(difference) = expected.difference(&transcript(&mut backend.instance(tape, seed), seed)) {
+        panic!("{difference}");
+    }
+    Ok(expected.numbers().filter(|x| x.is_finite()).count())
+}
+
+/// The loops of a frontend's tape.
 pub fn scheduled(tape: &Tape, options: &Options) -> Schedule {
     let request = request(options);
     let schedule = passes::schedule(&prepared(tape, &request), options.target.clone(), &request, &mut Log::default());
@@ -98,7 +135,7 @@ fn jit(tape: &Tape, options: &Options) -> Instance {
     Instance::native(code).unwrap()
 }
 
-fn by_the_driver(tape: &Tape, options: Options, backend: esmc::Backend) -> Instance {
+fn by_the_driver(tape: &Tape, options: Options, backend: Backend) -> Instance {
     let code = esmc_driver::compile(tape, backend, &request(&options));
     code.and_then(|code| code.instance()).unwrap_or_else(|error| panic!("{error}"))
 }

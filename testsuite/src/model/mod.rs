@@ -1,8 +1,27 @@
 //! Seeded random `.esm` documents, which reach the tape by way of the frontend.
 
+mod events;
+mod relations;
+
 use fastrand::Rng;
 
-const INDICES: [&str; 4] = ["i", "j", "k", "l"];
+/// The index of each direction. The last two are not of the grid.
+const INDICES: [&str; 6] = ["i", "j", "k", "l", "corner", "coordinate"];
+const CORNERS: Axis = Axis { direction: 4, len: 4 };
+const COORDINATES: Axis = Axis { direction: 5, len: 2 };
+
+/// What a random model must be fit for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    /// Any backend, and derivatives. Only this has joins, polygons and events.
+    Any,
+    /// Any number of cells.
+    Cells,
+    /// Tiles: it has only stencils and regions in its first direction, or its first two.
+    Tiles,
+    /// The lane integrator: it is small and binary64.
+    Integrator,
+}
 
 /// An axis of a variable.
 #[derive(Clone, Copy, PartialEq)]
@@ -11,11 +30,21 @@ struct Axis {
     len: i64,
 }
 
+impl Axis {
+    /// The axis of the faces of these cells.
+    fn faces(self) -> Axis {
+        Axis { len: self.len + 1, ..self }
+    }
+}
+
+#[derive(Default)]
 struct Writer {
     rng: Rng,
     grid: Vec<Axis>,
-    /// Whether every rule stays near its own cell in the first direction.
-    is_local: bool,
+    /// In so many of the first directions, every rule stays near its own cell.
+    local: usize,
+    /// Whether there may be joins and polygons.
+    has_relations: bool,
     /// What may be read.
     known: Vec<(String, Vec<Axis>)>,
     /// The name of the index that runs in each direction.
@@ -54,33 +83,41 @@ fn faq(axes: &[Axis], body: &str, ranges: &str, fields: &str) -> String {
 }
 
 /// A valid document with states, parameters and observed values on a grid of rank 0 to 4. Its index sets are called
-/// `dDIRECTION_LENGTH`. With an even seed it has only stencils and regions in the first direction.
+/// `dDIRECTION_LENGTH`. It may be binary32, and have joins, polygons and events.
 pub fn random_model(seed: u64) -> String {
+    random_model_for(Purpose::Any, seed)
+}
+
+/// The same, with only what a purpose allows.
+pub fn random_model_for(purpose: Purpose, seed: u64) -> String {
     let mut rng = Rng::with_seed(seed.wrapping_mul(0x2545_f491_4f6c_dd1d));
-    let longest: &[i64] = [&[][..], &[40], &[40], &[21, 11], &[21, 11], &[13, 5, 4], &[9, 3, 3, 2]][rng.usize(..7)];
+    let grids: &[&[i64]] = match purpose {
+        Purpose::Any | Purpose::Cells => &[&[], &[40], &[40], &[21, 11], &[21, 11], &[13, 5, 4], &[9, 3, 3, 2]],
+        Purpose::Tiles => &[&[40], &[40], &[21, 11], &[18, 16], &[13, 5, 4], &[9, 3, 3, 2]],
+        Purpose::Integrator => &[&[], &[], &[4], &[9], &[4, 3]],
+    };
+    let longest = grids[rng.usize(..grids.len())];
+    let local = if purpose == Purpose::Tiles { rng.usize(1..=2) } else { usize::from(rng.u8(..4) == 0) };
     let length = |(direction, &most): (usize, &i64)| Axis {
         direction,
-        len: if rng.u8(..8) == 0 { 1 } else { rng.i64(most / 2..=most) },
+        len: if direction >= local && rng.u8(..8) == 0 { 1 } else { rng.i64(most / 2..=most) },
     };
     let grid: Vec<Axis> = longest.iter().enumerate().map(length).collect();
-    let domain = if rng.u8(..5) == 0 { r#""domain": {"element_type": "Float32"}, "# } else { "" };
-    let sets = grid.iter().flat_map(|&axis| [axis, Axis { len: axis.len + 1, ..axis }]);
+    let is_single = purpose != Purpose::Integrator && rng.u8(..5) == 0;
+    let domain = if is_single { r#""domain": {"element_type": "Float32"}, "# } else { "" };
+    let sets = grid.iter().flat_map(|&axis| [axis, axis.faces()]).chain([CORNERS, COORDINATES]);
     let sets = list(sets.map(|axis| format!(r#"{}: {{"kind": "interval", "size": {}}}"#, set(axis), axis.len)));
-    let mut writer = Writer {
-        rng,
-        grid,
-        is_local: seed.is_multiple_of(2),
-        known: Vec::new(),
-        scope: Vec::new(),
-        variables: Vec::new(),
-        equations: Vec::new(),
-    };
-    writer.model();
+
+    let mut writer =
+        Writer { rng, grid, local, has_relations: purpose == Purpose::Any && local == 0, ..Writer::default() };
+    let states = writer.model();
+    let events =
+        if purpose == Purpose::Any && writer.rng.u8(..4) == 0 { writer.events(&states) } else { String::new() };
     format!(
         r#"{{"esm": "1.3.0", "metadata": {{"name": "random"}}, {domain}"index_sets": {{{sets}}},
 "models": {{"M": {{"variables": {{
 {}}}, "equations": [
-{}]}}}}}}"#,
+{}]{events}}}}}}}"#,
         writer.variables.join(",\n"),
         writer.equations.join(",\n")
     )
@@ -91,7 +128,8 @@ impl Writer {
         choices[self.rng.usize(..choices.len())]
     }
 
-    fn model(&mut self) {
+    /// Writes the variables and their equations, and gives the states.
+    fn model(&mut self) -> Vec<(String, Vec<Axis>)> {
         for at in 0..self.rng.usize(..3) {
             let axes = if self.rng.bool() { Vec::new() } else { self.axes() };
             self.declare(&format!("p{at}"), "parameter", &axes, r#", "default": 0.75"#);
@@ -102,13 +140,26 @@ impl Writer {
             let name = format!("y{at}");
             let axes = self.axes();
             let rhs = self.array(&axes, Some(&name));
-            self.equations.push(format!(r#"{{"lhs": "{name}", "rhs": {rhs}}}"#));
-            self.declare(&name, "unknown", &axes, "");
+            self.observed(&name, &axes, &rhs);
+            self.known.push((name, axes));
         }
-        for (name, axes) in states {
-            let rhs = self.array(&axes, None);
+        for (name, axes) in &states {
+            let rhs = self.array(axes, None);
             self.equations.push(format!(r#"{{"lhs": {{"op": "D", "args": ["{name}"], "wrt": "t"}}, "rhs": {rhs}}}"#));
         }
+        states
+    }
+
+    /// Defines a value that random expressions do not read yet.
+    fn observed(&mut self, name: &str, axes: &[Axis], rhs: &str) {
+        self.equations.push(format!(r#"{{"lhs": "{name}", "rhs": {rhs}}}"#));
+        self.declare(name, "unknown", axes, "");
+        self.known.pop();
+    }
+
+    /// Brings the indices of an array's axes, and no others, into scope.
+    fn enter(&mut self, axes: &[Axis]) {
+        self.scope = axes.iter().map(|axis| (axis.direction, quoted(INDICES[axis.direction]))).collect();
     }
 
     fn declare(&mut self, name: &str, kind: &str, axes: &[Axis], fields: &str) {
@@ -123,21 +174,23 @@ impl Writer {
 
     fn axes(&mut self) -> Vec<Axis> {
         let axis = |&Axis { direction, len }: &Axis| {
-            (self.rng.u8(..12) > 0 || self.is_local && direction == 0)
+            (self.rng.u8(..12) > 0 || direction < self.local)
                 .then(|| Axis { direction, len: len + i64::from(self.rng.u8(..6) == 0) })
         };
         self.grid.iter().filter_map(axis).collect()
     }
 
-    /// A map, a contraction, a scan, a recurrence of the observed `name`, or an array of regions.
+    /// A map, a contraction, a scan, a recurrence of the observed `name`, an array of regions, a join or a regridding.
     fn array(&mut self, axes: &[Axis], name: Option<&str>) -> String {
-        self.scope = axes.iter().map(|axis| (axis.direction, quoted(INDICES[axis.direction]))).collect();
+        self.enter(axes);
         let Some(&along) = axes.last().filter(|_| self.rng.bool()).or(axes.first()) else { return self.number(3) };
-        let is_free = along.direction > 0 || !self.is_local;
-        match (self.rng.u8(..10), name) {
+        let is_free = along.direction >= self.local;
+        match (self.rng.u8(..12), name) {
             (0..2, _) if is_free => self.contraction(axes, along),
             (2, Some(name)) if is_free => self.recurrence(name, axes, along),
             (3..5, _) if along.len > 2 => self.regions(axes, along),
+            (5, _) if self.has_relations => self.join(axes, along),
+            (6, _) if self.has_relations && self.rng.bool() => self.regridding(axes, along),
             _ => faq(axes, &self.number(3), "", ""),
         }
     }
@@ -188,11 +241,22 @@ impl Writer {
         let a = self.number(less);
         let b = self.number(less);
         let positive = op("+", &[op("^", &[b.clone(), "2".into()]), "0.5".into()]);
-        match self.rng.u8(..12) {
+        match self.rng.u8(..13) {
             0 => op(self.pick(&["min", "max"]), &[a, b]),
             1 => op("/", &[a, positive]),
             2 => op("*", &[a, op(self.pick(&["sqrt", "log", "log10", "tanh"]), &[positive])]),
-            3 => op(self.pick(&["abs", "sign", "floor", "sin", "-"]), &[a]),
+            3 => op(self.pick(&["abs", "sign", "floor", "sin", "cos", "-"]), &[a]),
+            5 => {
+                let small = op("/", &["0.45".into(), positive]);
+                // An angle has a unit, which the quotient of two has not.
+                let in_right_angles = |angle| op("/", &[angle, op("acos", &["0".into()])]);
+                match self.pick(&["exp", "tan", "acos", "atan", "^", "atan2"]) {
+                    "^" => op("^", &[small, op("sin", &[a])]),
+                    "atan2" => in_right_angles(op("atan2", &[a, small])),
+                    inverse @ ("acos" | "atan") => op("*", &[a, in_right_angles(op(inverse, &[small]))]),
+                    unary => op("*", &[a, op(unary, &[small])]),
+                }
+            }
             4 => op("ifelse", &[op(self.pick(&["<", ">=", "=="]), &[self.leaf(), self.leaf()]), a, b]),
             _ => op(self.pick(&["+", "-", "*"]), &[a, b]),
         }
@@ -205,7 +269,12 @@ impl Writer {
             _ => {
                 let reach = self.known.len().min(self.pick(&[1, 2, 99]));
                 let (name, axes) = self.known[self.rng.usize(self.known.len() - reach..self.known.len())].clone();
-                let subs = axes.iter().map(|&axis| self.subscript(axis));
+                // A read outside a parameter is a fault, which would hide all else if it were common.
+                let is_clamped = name.starts_with('p') && self.rng.u8(..100) > 0;
+                let subs = axes.iter().map(|&axis| match self.subscript(axis) {
+                    sub if is_clamped => op("max", &["1".into(), op("min", &[axis.len.to_string(), sub])]),
+                    sub => sub,
+                });
                 if axes.is_empty() {
                     quoted(&name)
                 } else {
