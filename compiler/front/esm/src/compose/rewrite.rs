@@ -8,7 +8,7 @@
 //! - From 2.4, a rule that fires leaves a reference to itself. Each body is rewritten on its own, with its arguments
 //!   sealed, so no pattern spans the edge of one.
 
-use super::arguments;
+use super::arguments::Marker;
 use super::declarations::Declared;
 use super::pattern::matches;
 use super::rules::Rules;
@@ -48,6 +48,7 @@ pub struct Rewriter<'a> {
     passed: FxHashMap<TermId, TermId>,
     expanded: FxHashMap<(TermId, Open), TermId>,
     instantiated: FxHashMap<TermId, TermId>,
+    marker: Marker,
 }
 
 impl<'a> Rewriter<'a> {
@@ -62,6 +63,7 @@ impl<'a> Rewriter<'a> {
             passed: FxHashMap::default(),
             expanded: FxHashMap::default(),
             instantiated: FxHashMap::default(),
+            marker: Marker::default(),
         }
     }
 
@@ -248,7 +250,7 @@ impl<'a> Rewriter<'a> {
         let body = template.value.apply(&bindings, terms);
         let mut expansion = self.expand(body, open, terms);
         if open == Open::All {
-            expansion = arguments::mark(expansion, &bindings, terms);
+            expansion = self.marker.mark(expansion, &bindings, terms);
         }
         self.expanded.insert((call, open), expansion);
         Some(expansion)
@@ -276,7 +278,7 @@ impl<'a> Rewriter<'a> {
             let body = template.value.apply_sealed(&bindings, terms);
             let rewritten = self.fixpoint(body, terms);
             let expansion = self.instantiate(rewritten, depth + 1, terms);
-            arguments::mark(expansion, &bindings, terms)
+            self.marker.mark(expansion, &bindings, terms)
         } else {
             self.check_arity(call, terms);
             call
