@@ -37,7 +37,8 @@ impl Key {
         }
     }
 
-    fn uses_any(&self, system: &System, symbols: &[Symbol]) -> bool {
+    /// Whether it depends on one of some indices.
+    pub fn uses_any(&self, system: &System, symbols: &[Symbol]) -> bool {
         self.indices(system).iter().any(|used| symbols.contains(used))
     }
 }

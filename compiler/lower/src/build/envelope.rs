@@ -59,7 +59,7 @@ impl Boxes {
         let items = right.index.axis.len;
         let capacity = room_for_pairs(count, items);
         let result = writer.routine(Routine::Candidates { capacity: capacity as usize }, [self.table, right.table])?;
-        Ok(Rows { result, count, room: items + capacity, row: self.index.position })
+        Ok(Rows { result, count, room: items + capacity, row: self.index.position, keys_per_item: 1 })
     }
 }
 

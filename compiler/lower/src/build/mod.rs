@@ -11,11 +11,13 @@
 //! | `operators`, `rates` | the scalar operators, and their derivatives in time |
 //! | `parts` | one array from the parts that its equations give |
 //! | `loops`, `rows`, `scan`, `keys` | reductions: their loops, the results of joins, running totals and ranks |
+//! | `destinations` | the cells that a filter lets each term go to |
 //! | `members` | the members of a derived set |
 //! | `interleave` | one sweep of a group of recurrences |
 //! | `calendar`, `table`, `polygon`, `envelope` | the functions of the format |
 
 pub mod calendar;
+pub mod destinations;
 pub mod envelope;
 pub mod faults;
 pub mod interface;

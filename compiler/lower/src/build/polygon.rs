@@ -66,7 +66,7 @@ impl Stacks {
         let is_complete = tape.convert(Type::Bool, flag);
         let row = writer.guard(is_complete, || format!("more than {room} pairs of polygons overlap"), row);
         let row = guard_finite(writer, flag, row);
-        Ok(Rows { result, count, room, row: self.with_faults(&mut writer.tape, row) })
+        Ok(Rows { result, count, room, row: self.with_faults(&mut writer.tape, row), keys_per_item: 1 })
     }
 
     /// The ring in which two single polygons overlap. It has room for `capacity` vertices.

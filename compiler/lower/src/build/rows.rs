@@ -4,7 +4,7 @@
 //! is the position of a right item. Some routines add more after these.
 
 use super::positions::{clamped, read_at};
-use esmc_tape::{Expr, Tape, Value};
+use esmc_tape::{BinaryOp, Expr, Tape, Value};
 
 /// The rows that a routine found, and which of them is wanted.
 #[derive(Clone, Copy)]
@@ -16,6 +16,8 @@ pub struct Rows {
     pub room: i64,
     /// The present left item.
     pub row: Expr,
+    /// How many of the routine's right keys, one after another, belong to each right item.
+    pub keys_per_item: i64,
 }
 
 impl Rows {
@@ -29,7 +31,13 @@ impl Rows {
 
     /// The right item in a slot.
     pub fn column(self, tape: &mut Tape, slot: Expr) -> Expr {
-        read_at(tape, self.result, 2 * self.count, slot)
+        let column = read_at(tape, self.result, 2 * self.count, slot);
+        if self.keys_per_item == 1 {
+            return column;
+        }
+        let key = clamped(tape, column, self.room);
+        let each = tape.int(self.keys_per_item);
+        tape.binary(BinaryOp::Div, key, each)
     }
 }
 

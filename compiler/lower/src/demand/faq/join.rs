@@ -6,6 +6,7 @@
 
 use crate::analysis::conditions::{Comparison, Condition, Envelope, Key, needed_nonzero};
 use crate::axes::{Axis, cell_count};
+use crate::build::destinations::Destinations;
 use crate::build::envelope::{Sides, boxes_meet};
 use crate::build::faults::{and_then, can_fault};
 use crate::build::keys::keys_equal;
@@ -20,6 +21,9 @@ use esmc_tape::{Expr, Routine, Subs, Type, Value};
 
 /// An index with no more values than this is not worth a sort.
 const FEW_VALUES: i64 = 8;
+
+/// Nor is one with no more values than this, if each has several keys or the filter must still be tested.
+const SOME_VALUES: i64 = 128;
 
 /// The most left items for which further keys are added to a join.
 const MANY_ITEMS: i64 = 1 << 22;
@@ -113,16 +117,28 @@ impl Lowerer<'_> {
     }
 
     /// Rows that hold every value of the index in hand at which a term can count. Conditions that they make sure of
-    /// are taken from the list.
+    /// are taken from the list. `is_narrowed` says whether bounds have shortened its loop already.
     pub(super) fn partners(
         &mut self,
         faq: &Faq,
         in_hand: InHand,
+        is_narrowed: bool,
         conditions: &mut Vec<Condition>,
         at: At,
     ) -> Lowered<Option<Rows>> {
         if in_hand.index.axis.len > FEW_VALUES {
+            let all = conditions.clone();
             let equalities = self.take_equalities(in_hand, conditions, at)?;
+            if !conditions.is_empty()
+                && in_hand.index.axis.len > SOME_VALUES
+                && let Some(destinations) = self.destinations(in_hand, &all, at)?
+                && destinations.width() > equalities.width
+                && (!is_narrowed || destinations.reads(&self.writer.tape))
+                && let Some(rows) = destinations.rows(&mut self.writer, in_hand.index.axis.len)?
+            {
+                *conditions = all;
+                return Ok(Some(rows));
+            }
             if !equalities.comparisons.is_empty() {
                 return self.partners_by_key(in_hand, &equalities, at).map(Some);
             }
@@ -131,6 +147,25 @@ impl Lowerer<'_> {
             }
         }
         self.partners_by_polygon(faq, in_hand, at.scope)
+    }
+
+    /// What the conditions say of where each term can go, however they are written.
+    fn destinations(&mut self, in_hand: InHand, conditions: &[Condition], at: At) -> Lowered<Option<Destinations>> {
+        let scope = in_hand.scope_inside(at.scope);
+        let mut known = Vec::new();
+        for &condition in conditions {
+            let keys = match condition {
+                Condition::Holds(id) if !self.reads_sweep(id) => [Key::Expr(id); 2],
+                Condition::Equal(keys) => keys,
+                _ => continue,
+            };
+            let uses = |symbols: &[Symbol]| keys.iter().any(|key| key.uses_any(self.system, symbols));
+            if uses(&in_hand.waiting[..1]) && !uses(&in_hand.waiting[1..]) {
+                let holds = self.all_hold(&[condition], at.within(&scope))?;
+                known.extend((!can_fault(&self.writer.tape, holds)).then_some(holds));
+            }
+        }
+        Ok(Destinations::of(&mut self.writer.tape, &known, in_hand.index.position))
     }
 
     fn take_equalities(&mut self, in_hand: InHand, conditions: &mut Vec<Condition>, at: At) -> Lowered<Equalities> {
@@ -176,6 +211,7 @@ impl Lowerer<'_> {
             count: cell_count(&axes_of(&left)),
             room: in_hand.index.axis.len,
             row: flat_position(&mut self.writer.tape, &left),
+            keys_per_item: 1,
         })
     }
 

@@ -86,7 +86,8 @@ impl Lowerer<'_> {
             course.order = Order::Descending;
         } else if !is_pinned
             && present_len.is_none()
-            && let Some(rows) = self.partners(faq, in_hand, &mut before_narrowing, at)?
+            && let Some(rows) =
+                self.partners(faq, in_hand, !course.is_whole(&self.writer.tape), &mut before_narrowing, at)?
         {
             *conditions = before_narrowing;
             course.follow(&mut self.writer.tape, rows);
