@@ -23,6 +23,7 @@ from jax.typing import ArrayLike
 jax.config.update("jax_enable_x64", True)
 
 VERSION = 1
+WITH_TABLES = "_with_tables"
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,13 @@ class Inputs(NamedTuple):
     forcing: jax.Array | None = None
 
 
+class Prepared(NamedTuple):
+    """Inputs with the tables that follow from them. After any change to the inputs, prepare them again."""
+
+    inputs: Inputs
+    tables: tuple[jax.Array, ...]
+
+
 class Model:
     """One emitted program."""
 
@@ -75,12 +83,12 @@ class Model:
             raise ValueError(done.stderr.strip())
         return cls(done.stdout)
 
-    def call(self, name: str, *arguments: ArrayLike | None) -> list[jax.Array]:
+    def call(self, name: str, *arguments: ArrayLike | None, tables: Sequence[jax.Array] = ()) -> list[jax.Array]:
         """The results of one function of the program, its status included. Arguments that are None are left out."""
         if name not in self.results:
             raise ValueError(f"the program has no function `{name}`; `jvp` and `vjp` need --derivatives")
         arrays = [jnp.asarray(argument, jnp.float64) for argument in arguments if argument is not None]
-        return list(_call.bind(*arrays, model=self, name=name))
+        return list(_call.bind(*arrays, *tables, model=self, name=name))
 
     def inputs(self, values: Mapping[str, ArrayLike] | None = None) -> Inputs:
         """The defaults, with some parameters or forcings replaced by name. An input without a default is NaN."""
@@ -91,18 +99,27 @@ class Model:
             flat[name in self.forcing] = flat[name in self.forcing].at[variable.cells].set(cells)
         return Inputs(*flat)
 
+    def prepare(self, inputs: Inputs) -> Prepared:
+        """Computes what follows from the inputs alone, which `rhs` would otherwise compute on every call."""
+        return Prepared(inputs, tuple(self.call("tables", *inputs)))
+
     def initial_state(self, inputs: Inputs) -> jax.Array:
         """The flat initial state. It is NaN for a state that has no initial value, and all NaN after a fault."""
         return _unless_faulted(*self.call("initial", *inputs))
 
-    def rhs(self, u: ArrayLike, inputs: Inputs, t: ArrayLike) -> jax.Array:
+    def rhs(self, u: ArrayLike, inputs: Inputs | Prepared, t: ArrayLike) -> jax.Array:
         """The flat derivative. It is all NaN after a fault, which `fault` then names."""
-        return _unless_faulted(*self.call("rhs", u, inputs.p, t, inputs.forcing))
+        return _unless_faulted(*self._rhs(u, inputs, t))
 
-    def fault(self, u: ArrayLike, inputs: Inputs, t: ArrayLike) -> str | None:
+    def fault(self, u: ArrayLike, inputs: Inputs | Prepared, t: ArrayLike) -> str | None:
         """The first fault of the right-hand side at this point, if it has one."""
-        _, *status = self.call("rhs", u, inputs.p, t, inputs.forcing)
+        _, *status = self._rhs(u, inputs, t)
         return self.describe(int(status[0])) if status else None
+
+    def _rhs(self, u: ArrayLike, inputs: Inputs | Prepared, t: ArrayLike) -> list[jax.Array]:
+        if isinstance(inputs, Prepared):
+            return self.call(f"rhs{WITH_TABLES}", u, inputs.inputs.p, t, inputs.inputs.forcing, tables=inputs.tables)
+        return self.call("rhs", u, inputs.p, t, inputs.forcing)
 
     def describe(self, status: int) -> str | None:
         """What a status means; None for 0."""
@@ -139,17 +156,19 @@ def _variables(rows: list[dict[str, Any]]) -> dict[str, Variable]:
 
 
 def _abstract(tensor: Any) -> ShapedArray:
-    dtypes = {"f64": jnp.float64, "i64": jnp.int64}
+    dtypes = {"f64": jnp.float64, "f32": jnp.float32, "i64": jnp.int64}
     return ShapedArray(tuple(tensor.shape), dtypes[str(tensor.element_type)])
 
 
 def _lower(context: mlir.LoweringRuleContext, *arguments: Any, model: Model, name: str) -> Any:
-    """Copies the one function into the module that JAX is building, and calls it."""
+    """Copies one function and those that it calls into the module that JAX is building, and calls it."""
     source: Any = ir.Module.parse(model.text)
-    for op in list(source.body):
-        if op.sym_name.value != name:
+    functions = {op.sym_name.value: op for op in source.body}
+    function = functions.pop(name)
+    callees = {op.callee.value for op in function.entry_block if isinstance(op, func.CallOp)}
+    for other, op in functions.items():
+        if other not in callees:
             op.erase()
-    (function,) = source.body
     wanted, given = list(function.type.inputs), [argument.type for argument in arguments]
     if wanted != given:
         raise TypeError(f"`{name}` takes {', '.join(map(str, wanted))}, not {', '.join(map(str, given))}")
@@ -159,25 +178,37 @@ def _lower(context: mlir.LoweringRuleContext, *arguments: Any, model: Model, nam
     return func.CallOp(results, ir.FlatSymbolRefAttr.get(symbol), list(arguments)).results
 
 
-def _push_forward(point: Sequence[Any], tangents: Sequence[Any], *, model: Model, name: str) -> Any:
+def _point_and_tables(arguments: Sequence[Any], model: Model, name: str) -> tuple[Sequence[Any], Sequence[Any]]:
+    """The arguments of a function: its own, and then the tables if it takes them."""
+    own = len(arguments) - (len(model.results["tables"]) if name.endswith(WITH_TABLES) else 0)
+    return arguments[:own], arguments[own:]
+
+
+def _push_forward(arguments: Sequence[Any], tangents: Sequence[Any], *, model: Model, name: str) -> Any:
     """Only `rhs` is differentiable, and only with respect to the state: anything else must not pass as zero."""
-    if name != "rhs" or not all(isinstance(tangent, ad.Zero) for tangent in tangents[1:]):
+    if not name.startswith("rhs") or not all(isinstance(tangent, ad.Zero) for tangent in tangents[1:]):
         raise NotImplementedError("the program has first derivatives of `rhs` with respect to the state only")
-    results = model.call("rhs", *point)
-    product = model.call("jvp", *point, tangents[0])[0]
+    point, tables = _point_and_tables(arguments, model, name)
+    results = model.call(name, *point, tables=tables)
+    product = model.call(name.replace("rhs", "jvp"), *point, tangents[0], tables=tables)[0]
     return results, [product, *(ad.Zero(jax.typeof(status).to_tangent_aval()) for status in results[1:])]
 
 
 def _pull_back(cotangents: Sequence[Any], *arguments: Any, model: Model, name: str) -> Any:
-    """The transpose of `jvp`, which is linear in its last argument."""
-    point = arguments[:-1]
-    return [*(None for _ in point), model.call("vjp", *point, ad.instantiate_zeros(cotangents[0]))[0]]
+    """The transpose of `jvp`, which is linear in the last of its own arguments."""
+    (*point, _), tables = _point_and_tables(arguments, model, name)
+    product = model.call(name.replace("jvp", "vjp"), *point, ad.instantiate_zeros(cotangents[0]), tables=tables)[0]
+    return [*(None for _ in point), product, *(None for _ in tables)]
 
 
 def _batch(arguments: Sequence[Any], axes: Sequence[int | None], *, model: Model, name: str) -> Any:
     """Runs the members of a batch one after another."""
     members = {at: jnp.moveaxis(arguments[at], axis, 0) for at, axis in enumerate(axes) if axis is not None}
-    results = jax.lax.map(lambda own: model.call(name, *(own.get(at, a) for at, a in enumerate(arguments))), members)
+
+    def one(own: dict[int, jax.Array]) -> Any:
+        return _call.bind(*(own.get(at, argument) for at, argument in enumerate(arguments)), model=model, name=name)
+
+    results = jax.lax.map(one, members)
     return results, [0] * len(results)
 
 

@@ -9,12 +9,12 @@ from pathlib import Path
 import jax
 import jax.numpy as jnp
 import numpy as np
-from esmc_jax import Inputs, Model
+from esmc_jax import Model, Prepared
 
 DIFFUSIVITY, DURATION, STEPS = 0.8, 10.0, 200
 
 
-def integrate(model: Model, u: jax.Array, inputs: Inputs) -> jax.Array:
+def integrate(model: Model, u: jax.Array, inputs: Prepared) -> jax.Array:
     """The state at the end, by the classical Runge-Kutta method."""
     dt = DURATION / STEPS
 
@@ -30,8 +30,8 @@ def integrate(model: Model, u: jax.Array, inputs: Inputs) -> jax.Array:
 
 def main() -> None:
     model = Model(Path(sys.argv[1]).read_text())
-    inputs, heat = model.inputs({"Ring.diffusivity": DIFFUSIVITY}), model.states["Ring.heat"]
-    start = model.initial_state(inputs)
+    given, heat = model.inputs({"Ring.diffusivity": DIFFUSIVITY}), model.states["Ring.heat"]
+    start, inputs = model.initial_state(given), model.prepare(given)
 
     def energy(u: jax.Array) -> jax.Array:
         return jnp.sum(heat.of(integrate(model, u, inputs)) ** 2) / 2
@@ -46,7 +46,7 @@ def main() -> None:
     np.testing.assert_allclose(gradient, decay**2 * start, atol=1e-9)
     print(f"the gradient of its final energy is {gradient.max() / start.max():.6f} of it; in theory {decay**2:.6f}")
 
-    jacobian = jax.jacfwd(model.rhs)(start, inputs, 0.0)
+    jacobian = jax.jacfwd(model.rhs)(start, given, 0.0)
     np.testing.assert_allclose(jacobian[0, jnp.array([-1, 0, 1, 2])], DIFFUSIVITY * np.array([1, -2, 1, 0]))
     print(f"the Jacobian has {jnp.count_nonzero(jacobian)} entries that are not zero")
 

@@ -18,7 +18,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "examples" / "jax")
 
 import jax
 import numpy as np
-from esmc_jax import Inputs, Model
+from esmc_jax import Model, Prepared
 from numpy.typing import NDArray
 
 SAMPLES = 9
@@ -36,11 +36,11 @@ def library_rhs(path: Path, u: NDArray[np.float64]) -> NDArray[np.float64]:
 
 
 def measure(model: Model, library: Path) -> dict[str, float]:
-    def overwrite(_: jax.Array, u: jax.Array, inputs: Inputs, t: jax.Array) -> jax.Array:
+    def overwrite(_: jax.Array, u: jax.Array, inputs: Prepared, t: jax.Array) -> jax.Array:
         return model.rhs(u, inputs, t)
 
-    inputs, t = model.inputs(), jax.numpy.zeros(())
-    u = model.initial_state(inputs)
+    inputs, t = model.prepare(model.inputs()), jax.numpy.zeros(())
+    u = model.initial_state(inputs.inputs)
     start = time.perf_counter()
     # The result goes into the buffer of the one before, as it does for the C loops.
     rhs = jax.jit(overwrite, donate_argnums=0, keep_unused=True).lower(u, u, inputs, t).compile()

@@ -6,9 +6,9 @@ use crate::{Folder, assert_has};
 fn stablehlo_has_derivatives_on_request() {
     let folder = Folder::with(&["probe.esm"]);
     let functions =
-        |options| folder.run(&format!("esmc emit stablehlo probe.esm {options} | grep -o 'public @[a-z]*' | xargs"));
-    assert_eq!(functions("").replace("public ", ""), "@main @rhs @initial @defaults\n");
-    assert_has(&functions("--derivatives"), "@jvp public @vjp");
+        |options| folder.run(&format!("esmc emit stablehlo probe.esm {options} | grep -o 'public @[a-z_]*' | xargs"));
+    assert_eq!(functions("").replace("public ", ""), "@main @rhs @rhs_with_tables @tables @initial @defaults\n");
+    assert_has(&functions("--derivatives"), "@jvp public @jvp_with_tables public @vjp");
 }
 
 #[cfg(feature = "mlir")]

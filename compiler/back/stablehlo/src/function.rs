@@ -2,6 +2,7 @@
 
 use crate::inputs::Inputs;
 use crate::scope::Emitter;
+use crate::tables::Tables;
 use crate::tensor::{Tensor, list, shape_of, types};
 use crate::writer::Writer;
 use esmc_tape::{Def, Entry, Extent, Interface, NO_FAULT, Port, Signature, Tape, Value, View, cells};
@@ -23,14 +24,34 @@ impl Function {
         format!("  func.func public @{name}({parameters}) -> ({}) {{\n{}}}\n", types(&self.results), self.body)
     }
 
-    /// A function that only calls this one, which is called `name`.
-    pub fn alias(&self, name: &str) -> Function {
+    /// A function that gets the tables from `tables`, and then calls this one, which takes them and is called `name`.
+    pub fn after(&self, tables: &Function, name: &str) -> Function {
         let mut writer = Writer::new();
-        let parameters = self.parameters.clone();
+        let own = &self.parameters[..self.parameters.len() - tables.results.len()];
+        let mut arguments = own.to_vec();
+        if !tables.results.is_empty() {
+            arguments.extend(tables.call(&mut writer, "tables", &tables.parameters));
+        }
+        let results = self.call(&mut writer, name, &arguments);
+        Function::finish(writer, own.to_vec(), results)
+    }
+
+    /// Writes a call of this function, which is called `name`.
+    fn call(&self, writer: &mut Writer, name: &str, arguments: &[Tensor]) -> Vec<Tensor> {
         let results: Vec<_> = self.results.iter().map(|result| writer.fresh(result.ty, &result.shape)).collect();
-        let signature = format!("({}) -> ({})", types(&parameters), types(&results));
-        writer.line(&format!("{} = call @{name}({}) : {signature}", list(&results), list(&parameters)));
-        Function::finish(writer, parameters, results)
+        let signature = format!("({}) -> ({})", types(arguments), types(&results));
+        writer.line(&format!("{} = call @{name}({}) : {signature}", list(&results), list(arguments)));
+        results
+    }
+
+    /// `(p[, forcing]) -> (each table)`.
+    pub fn of_tables(tape: &Tape, tables: &Tables) -> Function {
+        let inputs = Inputs::of(&tape.interface);
+        let mut emitter = Emitter::new(tape);
+        emitter.write_values(&tape.needed_by(tables.values.iter().copied()), &inputs);
+        let results = tables.values.iter().map(|value| emitter.values[value].clone()).collect();
+        let groups = [&inputs.parameters].into_iter().chain(inputs.forcing_if_any());
+        Function::finish(emitter.writer, groups.map(|group| group.tensor.clone()).collect(), results)
     }
 
     /// `() -> (p[, forcing])`: the default of each input, and NaN for one that has none.
@@ -42,14 +63,16 @@ impl Function {
         Function::finish(writer, Vec::new(), results)
     }
 
-    /// `(u, p, t, forcing, the call's other arguments) -> (its results, status)`, less those that it lacks.
-    pub fn of_call(tape: &Tape, signature: &Signature, entry: &Entry) -> Function {
+    /// `(u, p, t, forcing, the call's other arguments, the tables) -> (its results, status)`, less those that it lacks.
+    pub fn of_call(tape: &Tape, signature: &Signature, entry: &Entry, tables: &Tables) -> Function {
         let inputs = Inputs::of(&tape.interface);
         let mut emitter = Emitter::new(tape);
-        emitter.values_of(entry, &inputs);
+        let given = tables.tensors(tape);
+        emitter.values.extend(tables.values.iter().copied().zip(given.iter().cloned()));
+        emitter.write_values(&tables.still_needed_by(tape, entry.roots()), &inputs);
         let mut results: Vec<_> = signature.results.iter().map(|&port| emitter.result(port, entry)).collect();
         results.extend(entry.status.map(|status| emitter.status(status)));
-        Function::finish(emitter.writer, parameters(tape, signature, &inputs), results)
+        Function::finish(emitter.writer, [parameters(tape, signature, &inputs), given].concat(), results)
     }
 }
 
@@ -82,10 +105,9 @@ fn is_block(view: &View, shape: &[Extent]) -> bool {
 }
 
 impl Emitter<'_> {
-    /// Writes every value that a call needs, with the name of each rule as a comment before its first.
-    fn values_of(&mut self, entry: &Entry, inputs: &Inputs) {
+    /// Writes every value that is needed, with the name of each rule as a comment before its first.
+    fn write_values(&mut self, needed: &[bool], inputs: &Inputs) {
         let tape = self.tape;
-        let needed = tape.needed_by(entry.roots());
         let mut last_rule = None;
         for value in tape.values().filter(|value| needed[value.index()]) {
             let rule = tape[value].rule;

@@ -19,6 +19,7 @@ mod prepare;
 mod read;
 mod scope;
 mod statement;
+mod tables;
 mod tensor;
 mod writer;
 

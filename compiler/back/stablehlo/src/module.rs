@@ -3,6 +3,7 @@
 use crate::attributes::attributes;
 use crate::function::Function;
 use crate::prepare::{clips, prepare};
+use crate::tables::Tables;
 use esmc_source::Diagnostic;
 use esmc_tape::{Call, Entry, Tape};
 
@@ -11,6 +12,8 @@ const CODE: &str = "not_in_stablehlo";
 /// The module of a model that has been through the fault pass.
 ///
 /// It has `rhs` (also as `main`), `defaults`, `initial` if that can be expressed, and `jvp` and `vjp` if the tape has.
+/// What follows from the inputs alone comes from `tables`, which a host may call once for `rhs_with_tables` and its like.
+/// Only whole statements become tables, so the tape should have had its constant parts hoisted.
 pub fn emit(tape: &Tape) -> Result<String, Vec<Diagnostic>> {
     let refuse = |message: String| Err(vec![Diagnostic::unsupported(CODE, message)]);
     if tape.entry(Call::Rhs).is_none() {
@@ -20,21 +23,32 @@ pub fn emit(tape: &Tape) -> Result<String, Vec<Diagnostic>> {
         return refuse(format!("StableHLO needs fixed shapes, and `{}` is given at run time", size.name));
     }
     let tape = &prepare(tape);
+    let calls: Vec<_> = [Call::Rhs, Call::Jvp, Call::Vjp].into_iter().filter_map(|call| tape.entry(call)).collect();
+    if let Some(refused) = calls.iter().map(|(_, entry)| refusals(tape, entry)).find(|refused| !refused.is_empty()) {
+        return Err(refused);
+    }
+
+    let tables = Tables::of(tape, &calls.iter().map(|&(_, entry)| entry).collect::<Vec<_>>());
+    let making_tables = Function::of_tables(tape, &tables);
     let mut functions = String::new();
-    for call in [Call::Rhs, Call::Jvp, Call::Vjp, Call::Initial] {
-        let Some((signature, entry)) = tape.entry(call.clone()) else { continue };
-        let refusals = refusals(tape, entry);
-        if refusals.is_empty() {
-            let function = Function::of_call(tape, signature, entry);
-            if call == Call::Rhs {
-                functions += &function.alias(call.name()).text("main");
-            }
-            functions += &function.text(call.name());
-        } else if call == Call::Initial {
-            functions += "  // There is no @initial, since the initial state needs geometry.\n";
-        } else {
-            return Err(refusals);
+    for (signature, entry) in calls {
+        let name = signature.call.name();
+        let kept_name = format!("{name}_with_tables");
+        let kept = Function::of_call(tape, signature, entry, &tables);
+        let whole = kept.after(&making_tables, &kept_name);
+        if signature.call == Call::Rhs {
+            functions += &whole.text("main");
         }
+        functions += &whole.text(name);
+        functions += &kept.text(&kept_name);
+    }
+    functions += &making_tables.text("tables");
+    match tape.entry(Call::Initial) {
+        Some((signature, entry)) if refusals(tape, entry).is_empty() => {
+            functions += &Function::of_call(tape, signature, entry, &Tables::default()).text("initial");
+        }
+        Some(_) => functions += "  // There is no @initial, since the initial state needs geometry.\n",
+        None => {}
     }
     functions += &Function::defaults(&tape.interface).text("defaults");
     Ok(format!("module attributes {{\n  {}\n}} {{\n{functions}}}\n", attributes(&tape.interface)))

@@ -51,7 +51,10 @@ impl Writer {
 
     /// Ends the innermost region with a terminator, and gives its text, which ends in the indent of a closing brace.
     pub fn close(&mut self, terminator: &str, results: &[Tensor]) -> String {
-        self.line(&format!("{terminator} {} : {}", list(results), types(results)));
+        match results {
+            [] => self.line(terminator),
+            _ => self.line(&format!("{terminator} {} : {}", list(results), types(results))),
+        }
         let indent = "  ".repeat(self.regions.len());
         self.regions.pop().map(|region| region.text).unwrap_or_default() + &indent
     }

@@ -123,6 +123,21 @@ fn the_program_does_not_grow_with_the_grid() {
 }
 
 #[test]
+fn what_follows_from_the_inputs_alone_is_left_to_the_tables() {
+    let body =
+        "forcing f[3]  def wind[3] = input f  def speed[3] = map sqrt(abs(wind[i0]))  def most = map exp(wind[1])
+                def partner[3] = map int(2.0 * sin(f64(i0)))  def y[3] = map speed[i0] * x[partner[i0]] / most";
+    let text = esmc_stablehlo::emit(&model(3, body)).unwrap();
+    let function = |name: &str| text.split("func.func public @").find(|function| function.starts_with(name)).unwrap();
+    for op in ["sqrt", "exponential", "sine"] {
+        assert!(function("tables(").contains(op) && !function("rhs_with_tables(").contains(op), "{op} in {text}");
+    }
+    let case = |body: &str| Case::at(body, model(3, body), &[1.0, 2.0, 4.0], 1e-13);
+    let bodies = [body, "def y[3] = map -x[i0]", "def y[3] = map guard(i0 < 2, last, f64(i0))"];
+    check(&bodies.into_iter().flat_map(|body| [case(body), case(body).with_tables()]).collect::<Vec<_>>());
+}
+
+#[test]
 fn only_a_model_that_can_fault_has_a_status() {
     let signature = |body: &str| {
         let text = esmc_stablehlo::emit(&model(2, body)).unwrap();

@@ -30,6 +30,12 @@ impl Case {
         Case::new(format!("{name} of seed {seed}"), tape, name, &u, &mut rng, (1e-9, 1e-11))
     }
 
+    /// The same call, by way of `tables` and the function that takes them.
+    pub fn with_tables(mut self) -> Case {
+        self.request["keeps_tables"] = true.into();
+        self
+    }
+
     fn new(label: String, tape: Tape, name: &str, u: &[f64], rng: &mut Rng, tolerance: (f64, f64)) -> Case {
         let program = esmc_stablehlo::emit(&tape).unwrap();
         let mut instance = esmc_interp::instance(tape).unwrap();
@@ -53,7 +59,7 @@ impl Case {
         let encoded = |&(key, values): &(&str, &[f64])| (key.to_owned(), values.iter().map(|x| x.to_bits()).collect());
         let arguments: serde_json::Map<_, _> =
             given.iter().chain(&[("p", &p[..]), ("forcing", &forcing)]).map(encoded).collect();
-        let request = json!({"program": program, "name": name, "arguments": arguments});
+        let request = json!({"program": program, "name": name, "arguments": arguments, "keeps_tables": false});
         Case { label, request, expected: outcome.map(|()| result).map_err(|error| error.to_string()), tolerance }
     }
 
