@@ -45,7 +45,8 @@ pub fn emit(lowered: &Lowered, form: Form, options: &BuildOptions) -> Result<Str
     match form {
         Form::Model | Form::Tape => Ok(tape.to_string()),
         Form::Stablehlo => {
-            esmc_stablehlo::emit(&tape).map_err(|findings| Report::new(&Default::default(), findings).into())
+            let hoisted = passes::for_whole_arrays(&tape, &mut Log::default())?;
+            esmc_stablehlo::emit(&hoisted).map_err(|findings| Report::new(&Default::default(), findings).into())
         }
         Form::Clif => esmc_jit::clif_text(&loops(esmc_jit::target())?).map_err(bug),
         Form::Loops => Ok(loops(most_demanding(options)?.target())?.to_string()),

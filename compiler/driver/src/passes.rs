@@ -104,9 +104,18 @@ pub fn schedule_piecewise(tape: &Tape, request: &Request, log: &mut Log) -> Resu
     log.time("schedule", || Piecewise::new(hoisted, &request.scheduling(esmc_jit::target()))).map_err(too_large)
 }
 
+/// From that tape to the one that StableHLO is written from, whose constant parts are statements of their own.
+pub fn for_whole_arrays(tape: &Tape, log: &mut Log) -> Result<Tape, Error> {
+    log.pass("hoist", || esmc_loops::hoist(tape))
+}
+
 /// The tape that the scheduler takes. Only `fast-math` changes a result.
 fn for_loops(tape: &Tape, request: &Request, log: &mut Log) -> Result<Tape, Error> {
     let relaxed = request.fast_math.then(|| log.pass("fast-math", || passes::relax(tape))).transpose()?;
     let expanded = log.pass("expand", || passes::expand(relaxed.as_ref().unwrap_or(tape)))?;
-    log.pass("hoist", || esmc_loops::hoist(&expanded))
+    let hoisted = log.pass("hoist", || esmc_loops::hoist(&expanded))?;
+    if !esmc_loops::has_many_regions(&hoisted) {
+        return Ok(hoisted);
+    }
+    log.pass("partition", || esmc_loops::partition(&hoisted))
 }

@@ -1,7 +1,8 @@
 //! The scheduler: from a tape to fused, vectorised loops.
 //!
 //! Every decision about speed is made here, once, and none changes a result. [`hoist()`] is a pass from tape to tape
-//! that moves work to an earlier cadence. [`schedule`] then takes these steps, in order:
+//! that moves work to an earlier cadence, and [`partition()`] one that cuts statements with many regions into boxes.
+//! [`schedule`] then takes these steps, in order:
 //!
 //! | module | decides |
 //! |---|---|
@@ -30,6 +31,7 @@ mod limit;
 mod lower;
 mod options;
 mod parallel;
+mod partition;
 mod piecewise;
 mod print;
 mod reads;
@@ -47,6 +49,7 @@ pub use hoist::hoist;
 pub use limit::TooLarge;
 pub use options::{Options, Tuning};
 pub use parallel::in_parallel;
+pub use partition::{has_many_regions, partition};
 pub use piecewise::{Care, Piecewise};
 pub use report::Report;
 pub use target::Target;

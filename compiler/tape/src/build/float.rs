@@ -21,6 +21,10 @@ impl Tape {
         let ty = self.ty(a);
         let is = |x: Option<f64>, literal: f64| x.map(f64::to_bits) == Some(literal.to_bits());
         let negated = |expr: Expr| if let Node::Unary(UnaryOp::Neg, x) = self[expr] { Some(x) } else { None };
+        let has_zero_added = |expr: Expr| match self[expr] {
+            Node::Binary(BinaryOp::Add, x, y) => is(self.as_float(x), 0.0) || is(self.as_float(y), 0.0),
+            _ => false,
+        };
         let x = self.as_float(a);
         let y = self.as_float(b);
         let minus_a = negated(a);
@@ -29,7 +33,9 @@ impl Tape {
             return Some(self.literal(ty, scalar::binary(op, ty, x, y)));
         }
         match op {
-            // Adding +0 is no identity, since it turns -0 into +0.
+            // Adding +0 is no identity, since it turns -0 into +0. But once is enough.
+            BinaryOp::Add if is(y, 0.0) && has_zero_added(a) => Some(a),
+            BinaryOp::Add if is(x, 0.0) && has_zero_added(b) => Some(b),
             BinaryOp::Add if is(y, -0.0) => Some(a),
             BinaryOp::Add if is(x, -0.0) => Some(b),
             BinaryOp::Add if minus_b.is_some() => Some(self.binary(BinaryOp::Sub, a, minus_b?)),

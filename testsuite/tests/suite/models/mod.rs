@@ -13,7 +13,9 @@ mod joins;
 mod notation;
 mod reductions;
 mod refusals;
+mod regions;
 mod scale;
+mod scatters;
 
 use esmc::{Backend, CompileOptions, Instance, LoadOptions, Model};
 use notation::parse;
