@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Derives the constants of exp, log, log10 and pow, and prints them as Rust.
+"""Derives the constants of the vectorised elementary functions, and prints them as Rust.
 
     scripts/coefficients.py > compiler/math/src/coefficients.rs
 
@@ -10,6 +10,7 @@ rounding. Needs mpmath.
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
@@ -95,6 +96,23 @@ def log_samples() -> list[Sample]:
     return [Sample(z, (q - 2) / z, z / q) for z, q in quotients]
 
 
+def exp_less_one_samples() -> list[Sample]:
+    # With no power of 2 taken out, r is positive and the result is expm1(r). Else the result is at least 2 exp(r) - 1.
+    least = [abs(mp.expm1(s.x)) if s.x > 0 else mp.exp(s.x) - 0.5 for s in exp_samples()]
+    return [Sample(s.x, s.value, s.x**2 / result) for s, result in zip(exp_samples(), least, strict=True)]
+
+
+def odd_samples(function: Callable[[Real], Real], reach: Real) -> list[Sample]:
+    """For `P` in `function(r) = r + r³ P(r²)`."""
+    quotients = ((z, function(mp.sqrt(z)) / mp.sqrt(z)) for z in points(0, reach**2))
+    return [Sample(z, (q - 1) / z, z / q) for z, q in quotients]
+
+
+def cos_samples(reach: Real) -> list[Sample]:
+    cosines = ((z, mp.cos(mp.sqrt(z))) for z in points(0, reach**2))
+    return [Sample(z, (c - 1 + z / 2) / z**2, z**2 / c) for z, c in cosines]
+
+
 def print_polynomial(name: str, meaning: str, samples: list[Sample], count: int) -> None:
     coefficients = fit(samples, count)
     worst = mp.log(max(abs(sample.error(coefficients)) for sample in samples), 2)
@@ -112,16 +130,33 @@ def print_pair(name: str, meaning: str, value: Real, bits: int) -> None:
     print(f"pub const {name}: (f64, f64) = ({high!r}, {float(value - high)!r});")
 
 
+def print_parts(name: str, meaning: str, value: Real, count: int) -> None:
+    parts: list[float] = []
+    for _ in range(count):
+        parts.append(float(value - mp.fsum(parts)))
+    print(f"\n/// {meaning} as a sum of {count} terms.")
+    print(f"pub const {name}: [f64; {count}] = {parts!r};")
+
+
 def main() -> None:
     mp.mp.prec = 256
     print("//! Constants written by `scripts/coefficients.py`. Polynomials start at degree 0.")
+    print('\n#![expect(clippy::approx_constant, reason = "the first term of π/2 is the nearest float")]')
     print_pair("LOG_2", "`log(2)`", mp.log(2), SHORT_BITS)
     print_pair("LOG10_2", "`log10(2)`", mp.log10(2), SHORT_BITS)
     print_pair("TWICE_LOG10_E", "`2 log10(e)`", 2 / mp.log(10), 53)
+    print_parts("HALF_PI", "`π/2`", mp.pi / 2, 3)
     print_polynomial("EXP", "`P` in `exp(r) = 1 + r + r² P(r)`", exp_samples(), 10)
+    print_polynomial("EXP_LESS_ONE", "`P` in `exp(r) - 1 = r + r² P(r)`", exp_less_one_samples(), 11)
     series = "`P` in `log((1 + s) / (1 - s)) = 2s + s³ P(s²)`"
     print_polynomial("LOG", series, log_samples(), 7)
     print_polynomial("LOG_WIDE", series, log_samples(), 8)
+    eighth = mp.pi / 4 + 1e-6
+    print_polynomial("SIN", "`P` in `sin(r) = r + r³ P(r²)`", odd_samples(mp.sin, eighth), 6)
+    print_polynomial("COS", "`P` in `cos(r) = 1 - r²/2 + r⁴ P(r²)`", cos_samples(eighth), 6)
+    mp.mp.prec = 640  # The equations for so many coefficients are close to singular.
+    print_polynomial("ASIN", "`P` in `asin(r) = r + r³ P(r²)`", odd_samples(mp.asin, mp.mpf(0.5)), 13)
+    print_polynomial("ATAN", "`P` in `atan(r) = r + r³ P(r²)`", odd_samples(mp.atan, mp.mpf(0.5625)), 14)
 
 
 if __name__ == "__main__":

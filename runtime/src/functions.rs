@@ -5,7 +5,7 @@ macro_rules! export {
         $(
             #[unsafe(export_name = concat!("esmc_", stringify!($name)))]
             extern "C" fn $name($($operand: f64),*) -> f64 {
-                esmc_math::$name($($operand),*)
+                esmc_math::called::$name($($operand),*)
             }
         )*
     };

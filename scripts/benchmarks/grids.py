@@ -130,3 +130,16 @@ def source_receptor(n: int) -> Workload:
     m.state("c", {"i": "rcv"}, wave(1, 0.1, i=0.37), at("K", "i", "j") * at("e", "j"), {"j": "src"})
     m.state("e", {"j": "src"}, wave(1, 0.1, j=0.53), -0.1 * at("e", "j"))
     return m, by_hand("source_receptor", N=n)
+
+
+def parcels(n: int) -> Workload:
+    """Parcels that drift over a sphere and are warmed by the sun: nearly all of the work is in angles."""
+    m, p = Model(parcel=n), {"p": "parcel"}
+    lat, hour = at("lat", "p"), at("lon", "p") - 0.7
+    sin_lat, cos_lat, sin_hour, cos_hour = (op(name, angle) for angle in (lat, hour) for name in ("sin", "cos"))
+    zenith = op("acos", 0.28 * sin_lat + 0.96 * cos_lat * cos_hour)
+    bearing = op("atan2", 0.96 * sin_hour, 0.96 * sin_lat * cos_hour - 0.28 * cos_lat)
+    m.state("lon", p, wave(0, 3.1, p=0.37), 0.8 + 0.6 * op("tan", lat) * cos_hour)
+    m.state("lat", p, wave(0, 1.4, p=0.11), 0.01 * bearing - 0.6 * sin_hour)
+    m.state("heat", p, wave(1, 0.5, p=0.53), op("tanh", 4 * (1.5 - zenith)) - 0.1 * at("heat", "p"))
+    return m, by_hand("parcels", N=n)

@@ -12,6 +12,8 @@ from .documents import Workload
 
 ROOT = Path(__file__).resolve().parents[2]
 HEAD = "#include <math.h>\n#define IN const double *restrict in\n#define OUT double *restrict out\n"
+# These time one feature, so they are left out of a race, and of its mean, unless they are named.
+ON_REQUEST = ["parcels"]
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
@@ -24,7 +26,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
         help="the folder of EarthSciModels that holds superfast.esm and geoschem_fullchem.esm (components/gaschem); "
         "without it those two workloads are left out",
     )
-    parser.add_argument("names", nargs="*", metavar="WORKLOAD", help="all by default")
+    parser.add_argument("names", nargs="*", metavar="WORKLOAD", help=f"by default all but {', '.join(ON_REQUEST)}")
 
 
 def catalogue(scale: float, mechanisms: Path | None) -> dict[str, Callable[[], Workload]]:
@@ -39,6 +41,7 @@ def catalogue(scale: float, mechanisms: Path | None) -> dict[str, Callable[[], W
         "columns": lambda: grids.columns(side(10_000, 1)),
         "mesh": lambda: grids.mesh(side(250_000, 1)),
         "source_receptor": lambda: grids.source_receptor(side(1000, 2)),
+        "parcels": lambda: grids.parcels(side(20_000, 1)),
     }
     if mechanisms:
         found["superfast"] = lambda: chemistry(mechanisms / "superfast.esm", side(50_000, 1))
@@ -51,12 +54,13 @@ def write(folder: Path, args: argparse.Namespace) -> list[Path]:
     known = catalogue(args.scale, args.mechanisms)
     if unknown := [name for name in args.names if name not in known]:
         raise SystemExit(f"no workload {unknown[0]}; there are {', '.join(known)} (mechanisms need --mechanisms)")
-    for name in args.names or known:
+    names = args.names or [name for name in known if name not in ON_REQUEST]
+    for name in names:
         model, loops = known[name]()
         states = ", ".join(f'"{state}"' for state in model.states)
         (folder / f"{name}.esm").write_text(json.dumps(model.document(name)))
         (folder / f"{name}.c").write_text(f"{HEAD}const char *states[] = {{{states}, 0}};\n{loops}")
-    return [folder / f"{name}.esm" for name in args.names or known]
+    return [folder / f"{name}.esm" for name in names]
 
 
 def run(*command: object, env: dict[str, str] | None = None) -> str:

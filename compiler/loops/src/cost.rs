@@ -1,5 +1,6 @@
 //! Estimates of work, in simple vector operations. They steer choices and never change a result.
 
+use crate::ir::RARE_CALLS;
 use esmc_tape::{BinaryOp, Cadence, Def, Expr, Extent, Fold, Node, Statement, Tape, Type, UnaryOp, deep};
 use rustc_hash::FxHashMap;
 
@@ -39,10 +40,7 @@ pub fn trips(tape: &Tape, fold: &Fold) -> i64 {
 pub fn callee(node: &Node) -> Option<&'static str> {
     use UnaryOp::*;
     match *node {
-        Node::Unary(op @ (Sin | Cos | Tan | Asin | Acos | Atan | Sinh | Cosh | Tanh | Asinh | Acosh | Atanh), _) => {
-            Some(op.name())
-        }
-        Node::Binary(op @ BinaryOp::Atan2, ..) => Some(op.name()),
+        Node::Unary(op @ (Sin | Cos | Tan | Sinh | Cosh | Asinh | Acosh | Atanh), _) => Some(op.name()),
         _ => None,
     }
 }
@@ -51,7 +49,13 @@ pub fn callee(node: &Node) -> Option<&'static str> {
 pub fn own(tape: &Tape, expr: Expr) -> i64 {
     let facts = tape.facts(expr);
     match tape[expr] {
-        ref node if callee(node).is_some() => CALL,
+        ref node if let Some(name) = callee(node) => {
+            if RARE_CALLS.contains(&name) {
+                2
+            } else {
+                CALL
+            }
+        }
         Node::Read(_, ref subs) if subs.iter().any(|&sub| tape.facts(sub).reads) => 8,
         Node::Read(..) => i64::from(facts.levels != 0),
         Node::Float(..) => 0,

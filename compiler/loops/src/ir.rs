@@ -175,6 +175,8 @@ pub enum Op {
     Splat(Reg),
     /// One lane of a vector of numbers, as a scalar.
     Extract(Reg, usize),
+    /// Whether a vector of conditions holds in any lane, as a scalar.
+    Any(Reg),
     /// A vector from one scalar number for each lane.
     Pack(Vec<Reg>),
     /// Lanes of two vectors of numbers of one kind, counted through the first and then the second.
@@ -193,11 +195,14 @@ pub enum Op {
     Convert(Reg),
     /// The same bits, between a binary64 and an integer.
     Bitcast(Reg),
-    /// Calls the runtime's C function `esmc_NAME`, such as `esmc_sin`, on one or two scalar binary64. It is pure.
-    Call(&'static str, Vec<Reg>),
+    /// Calls the runtime's C function `esmc_NAME`, such as `esmc_sin`, on a scalar binary64. It is pure.
+    Call(&'static str, Reg),
     /// Reads memory. With a mask, lanes where it does not hold give 0 and touch no memory.
     Load(Address, Option<Reg>),
 }
+
+/// The functions that are called only for a huge argument, since `expand` has written out the rest.
+pub const RARE_CALLS: [&str; 3] = ["sin", "cos", "tan"];
 
 /// Operations on one operand: a float, but a condition for `Not`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -266,9 +271,10 @@ impl Op {
                 smallvec![]
             }
             Op::Splat(a) | Op::Extract(a, _) | Op::Unary(_, a) | Op::Convert(a) | Op::Bitcast(a) => smallvec![a],
+            Op::Any(a) | Op::Call(_, a) => smallvec![a],
             Op::Binary(_, a, b) | Op::Compare(_, a, b) | Op::Shuffle(a, b, _) => smallvec![a, b],
             Op::Fma(a, b, c) | Op::Select(a, b, c) => smallvec![a, b, c],
-            Op::Pack(ref regs) | Op::Call(_, ref regs) => regs[..].into(),
+            Op::Pack(ref regs) => regs[..].into(),
             Op::Load(address, mask) => address.index.into_iter().chain(mask).collect(),
         }
     }

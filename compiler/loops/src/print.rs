@@ -134,6 +134,7 @@ impl Display for Op {
             Op::AddressOf(base) => write!(f, "address {base}"),
             Op::Splat(_) => write!(f, "splat {operands}"),
             Op::Extract(_, lane) => write!(f, "extract {operands}, {lane}"),
+            Op::Any(_) => write!(f, "any {operands}"),
             Op::Pack(_) => write!(f, "pack {operands}"),
             Op::Shuffle(_, _, picks) => write!(f, "shuffle {operands}, [{}]", list(picks)),
             Op::Unary(op, _) => write!(f, "{} {operands}", word(op)),

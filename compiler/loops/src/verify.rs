@@ -144,6 +144,7 @@ impl Scope<'_> {
             Op::Begin | Op::End | Op::AddressOf(_) => kind == INT,
             Op::Splat(_) => all(RegKind { ty, lanes: 1 }).map(|()| true)?,
             Op::Extract(a, lane) => self.kind(a).map(|from| from.ty == ty && lane < from.lanes)? && lanes == 1 && !bool,
+            Op::Any(a) => self.kind(a).map(|from| from.ty == ty && from.lanes > 1)? && lanes == 1 && bool,
             Op::Pack(ref regs) => all(RegKind { ty, lanes: 1 }).map(|()| regs.len() == lanes && !bool)?,
             Op::Shuffle(a, _, ref picks) => {
                 let from = self.kind(a)?.lanes;
@@ -172,7 +173,7 @@ impl Scope<'_> {
             Op::Bitcast(_) => {
                 all(RegKind { ty: if int { Type::F64 } else { Type::Int }, lanes }).map(|()| int || ty == Type::F64)?
             }
-            Op::Call(_, ref regs) => all(F64).map(|()| kind == F64 && (1..=2).contains(&regs.len()))?,
+            Op::Call(..) => all(F64).map(|()| kind == F64)?,
             Op::Load(ref address, mask) => {
                 mask.map_or(Ok(()), |mask| self.expect(mask, RegKind { ty: Type::Bool, lanes }))?;
                 self.address(address, kind).map(|_| true)?

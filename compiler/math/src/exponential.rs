@@ -3,7 +3,7 @@
 use std::f64::consts::LOG2_E;
 
 use crate::Machine;
-use crate::coefficients::{EXP, LOG_2};
+use crate::coefficients::{EXP, EXP_LESS_ONE, LOG_2};
 use crate::steps::{Steps, Wide};
 
 /// Beyond this, in either direction, the exponential rounds to zero or infinity.
@@ -38,6 +38,23 @@ pub fn exp_wide<M: Machine>(m: &mut M, Wide { high, low }: Wide<M::Float>) -> M:
     reduced.scale(m, sum)
 }
 
+/// `exp(x) - 1` for an `x` from 0 to 700, with the error of its last rounding.
+pub fn exp_less_one<M: Machine>(m: &mut M, x: M::Float) -> Wide<M::Float> {
+    let reduced = Reduced::new(m, x);
+    let low = m.times(reduced.k, -LOG_2.1);
+    let r = m.add(reduced.rest, low);
+    let square = m.mul(r, r);
+    let series = m.halves(r, square, &EXP_LESS_ONE);
+    let tail = m.fma(series, square, low);
+
+    // 2^k (1 + rest + tail) - 1, from the largest term on.
+    let power = reduced.power(m);
+    let whole = m.offset(power, -1.0);
+    let head = m.fma_with_error(power, reduced.rest, whole);
+    let sum = m.fma_with_error(power, tail, head.high);
+    Wide { high: sum.high, low: m.add(sum.low, head.low) }
+}
+
 /// An argument split as `k * LOG_2.0 + rest`, exactly.
 struct Reduced<M: Machine> {
     k: M::Float,
@@ -52,6 +69,14 @@ impl<M: Machine> Reduced<M> {
         let rounded = m.times_plus(x, LOG2_E, rounder);
         let k = m.sub(rounded, rounder);
         Self { k, rest: m.times_plus(k, -LOG_2.0, x), biased: m.encode(rounded) }
+    }
+
+    /// `2^k`, if that is a normal number.
+    fn power(&self, m: &mut M) -> M::Float {
+        let bias = m.bits(1023);
+        let exponent = m.sub_bits(self.biased, bias);
+        let bits = m.shift_left(exponent, 52);
+        m.decode(bits)
     }
 
     /// `value * 2^k`, as two factors that are both normal, so the last product alone overflows or

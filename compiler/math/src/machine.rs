@@ -1,5 +1,16 @@
 //! The primitives that the functions are written in.
 
+/// A function whose huge arguments take more than straight-line code.
+#[derive(Clone, Copy, Debug)]
+pub enum Circular {
+    /// The sine.
+    Sin,
+    /// The cosine.
+    Cos,
+    /// The tangent.
+    Tan,
+}
+
 /// Binary64 and 64-bit integer primitives that round identically on every supported CPU.
 ///
 /// [`Scalar`] computes with them at once; the tape records them as expressions, which then vectorise.
@@ -30,6 +41,10 @@ pub trait Machine {
     fn abs(&mut self, a: Self::Float) -> Self::Float;
     /// The largest whole number that is not above `a`.
     fn floor(&mut self, a: Self::Float) -> Self::Float;
+    /// The square root.
+    fn sqrt(&mut self, a: Self::Float) -> Self::Float;
+    /// A scalar call, for an `a` that is huge or 0.
+    fn far(&mut self, function: Circular, a: Self::Float) -> Self::Float;
     /// `a < b`; false for a NaN.
     fn less(&mut self, a: Self::Float, b: Self::Float) -> Self::Flag;
     /// `a == b`; false for a NaN.
@@ -91,6 +106,12 @@ impl Machine for Scalar {
         neg(a: f64) -> f64 = -a;
         abs(a: f64) -> f64 = a.abs();
         floor(a: f64) -> f64 = a.floor();
+        sqrt(a: f64) -> f64 = a.sqrt();
+        far(function: Circular, a: f64) -> f64 = match function {
+            Circular::Sin => libm::sin(a),
+            Circular::Cos => libm::cos(a),
+            Circular::Tan => libm::tan(a),
+        };
         less(a: f64, b: f64) -> bool = a < b;
         equal(a: f64, b: f64) -> bool = a == b;
         both(a: bool, b: bool) -> bool = a && b;

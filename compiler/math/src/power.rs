@@ -73,13 +73,7 @@ fn is_one_by_convention<M: Machine>(m: &mut M, x: M::Float, y: M::Float) -> M::F
 
 /// A base whose sign is set, -0 included, with an odd exponent.
 fn is_negative<M: Machine>(m: &mut M, x: M::Float, y: M::Float) -> M::Flag {
-    let bits = m.encode(x);
-    let sign = m.bits(1 << 63);
-    let one = m.bits(1.0_f64.to_bits());
-    let sign = m.and_bits(bits, sign);
-    let signed_one = m.or_bits(sign, one);
-    let signed_one = m.decode(signed_one);
-    let signed = m.below(signed_one, 0.0);
+    let signed = m.has_sign(x);
 
     // Of |y|, since the remainder of a negative y near -1 would round to 1.
     let size = m.abs(y);

@@ -2,7 +2,11 @@
 
 use crate::Machine;
 
+/// The sign bit of a float.
+pub const SIGN: u64 = 1 << 63;
+
 /// A number with more bits than one float has: the sum of the two.
+#[derive(Clone, Copy)]
 pub struct Wide<F> {
     pub high: F,
     pub low: F,
@@ -45,6 +49,58 @@ pub trait Steps: Machine {
         let sum = self.fma(a, b, c);
         let taken = self.sub(c, sum);
         Wide { high: sum, low: self.fma(a, b, taken) }
+    }
+
+    /// `a * b` rounded, and what the rounding lost.
+    fn product_with_error(&mut self, a: Self::Float, b: Self::Float) -> Wide<Self::Float> {
+        let product = self.mul(a, b);
+        let negated = self.neg(product);
+        Wide { high: product, low: self.fma(a, b, negated) }
+    }
+
+    /// A sum rounded, and what the rounding lost. The first term must be 0 or outweigh the second.
+    fn normalised(&mut self, Wide { high, low }: Wide<Self::Float>) -> Wide<Self::Float> {
+        let sum = self.add(high, low);
+        let taken = self.sub(high, sum);
+        Wide { high: sum, low: self.add(taken, low) }
+    }
+
+    /// The quotient of two numbers whose low parts are rounding errors, as good as rounded once.
+    fn quotient(&mut self, above: Wide<Self::Float>, below: Wide<Self::Float>) -> Self::Float {
+        let one = self.float(1.0);
+        let reciprocal = self.div(one, below.high);
+        let rough = self.mul(above.high, reciprocal);
+        let remainder = self.minus_product(above.high, rough, below.high);
+        let lost = self.minus_product(above.low, rough, below.low);
+        let remainder = self.add(remainder, lost);
+        self.fma(remainder, reciprocal, rough)
+    }
+
+    /// `a` where the flag holds, else `b`.
+    fn select_wide(&mut self, flag: Self::Flag, a: Wide<Self::Float>, b: Wide<Self::Float>) -> Wide<Self::Float> {
+        Wide { high: self.select(flag, a.high, b.high), low: self.select(flag, a.low, b.low) }
+    }
+
+    /// `a`, negated if `sign` is [`SIGN`] and not 0.
+    fn flip_sign(&mut self, a: Self::Float, sign: Self::Bits) -> Self::Float {
+        let bits = self.encode(a);
+        let flipped = self.add_bits(bits, sign);
+        self.decode(flipped)
+    }
+
+    /// `a`, negated if the sign of `other` is set.
+    fn times_sign_of(&mut self, a: Self::Float, other: Self::Float) -> Self::Float {
+        let bits = self.encode(other);
+        let mask = self.bits(SIGN);
+        let sign = self.and_bits(bits, mask);
+        self.flip_sign(a, sign)
+    }
+
+    /// Whether the sign of `a` is set, as that of -0 is.
+    fn has_sign(&mut self, a: Self::Float) -> Self::Flag {
+        let one = self.float(1.0);
+        let signed_one = self.times_sign_of(one, a);
+        self.below(signed_one, 0.0)
     }
 
     /// `a == literal`.

@@ -4,7 +4,7 @@
 //! function, rounded.
 
 use crate::{BinaryOp, CompareOp, FoldOp, Type, UnaryOp};
-use esmc_math::Scalar;
+use esmc_math::{Scalar, called};
 
 /// The furthest that a float converts to an integer.
 pub const INT_LIMIT: i64 = 1 << 53;
@@ -28,18 +28,18 @@ pub fn unary(op: UnaryOp, ty: Type, x: f64) -> f64 {
         UnaryOp::Exp => esmc_math::exp(&mut Scalar, x),
         UnaryOp::Log => esmc_math::log(&mut Scalar, x),
         UnaryOp::Log10 => esmc_math::log10(&mut Scalar, x),
-        UnaryOp::Sin => esmc_math::sin(x),
-        UnaryOp::Cos => esmc_math::cos(x),
-        UnaryOp::Tan => esmc_math::tan(x),
-        UnaryOp::Asin => esmc_math::asin(x),
-        UnaryOp::Acos => esmc_math::acos(x),
-        UnaryOp::Atan => esmc_math::atan(x),
-        UnaryOp::Sinh => esmc_math::sinh(x),
-        UnaryOp::Cosh => esmc_math::cosh(x),
-        UnaryOp::Tanh => esmc_math::tanh(x),
-        UnaryOp::Asinh => esmc_math::asinh(x),
-        UnaryOp::Acosh => esmc_math::acosh(x),
-        UnaryOp::Atanh => esmc_math::atanh(x),
+        UnaryOp::Sin => esmc_math::sin(&mut Scalar, x),
+        UnaryOp::Cos => esmc_math::cos(&mut Scalar, x),
+        UnaryOp::Tan => esmc_math::tan(&mut Scalar, x),
+        UnaryOp::Asin => esmc_math::asin(&mut Scalar, x),
+        UnaryOp::Acos => esmc_math::acos(&mut Scalar, x),
+        UnaryOp::Atan => esmc_math::atan(&mut Scalar, x),
+        UnaryOp::Sinh => called::sinh(x),
+        UnaryOp::Cosh => called::cosh(x),
+        UnaryOp::Tanh => esmc_math::tanh(&mut Scalar, x),
+        UnaryOp::Asinh => called::asinh(x),
+        UnaryOp::Acosh => called::acosh(x),
+        UnaryOp::Atanh => called::atanh(x),
         UnaryOp::Not | UnaryOp::Encode | UnaryOp::Decode => unreachable!("{op:?} is not from floats to floats"),
     };
     round(ty, exact)
@@ -58,7 +58,7 @@ pub fn binary(op: BinaryOp, ty: Type, a: f64, b: f64) -> f64 {
         BinaryOp::Min => std::cmp::min_by(a, b, f64::total_cmp),
         BinaryOp::Max => std::cmp::max_by(a, b, f64::total_cmp),
         BinaryOp::Pow => esmc_math::pow(&mut Scalar, a, b),
-        BinaryOp::Atan2 => esmc_math::atan2(a, b),
+        BinaryOp::Atan2 => esmc_math::atan2(&mut Scalar, a, b),
         _ => unreachable!("{op:?} is not an operation on floats"),
     };
     round(ty, exact)

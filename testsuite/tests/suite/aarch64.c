@@ -14,17 +14,15 @@ static void receive(void *into, size_t bytes) {
 }
 
 /* The scalar functions belong to the runtime, so the other side computes them. The number 0 ends a kernel. */
-static double ask(int64_t number, double x, double y) {
-    struct { int64_t number; double x, y; } call = {number, x, y};
+static double ask(int64_t number, double x) {
+    struct { int64_t number; double x; } call = {number, x};
     fwrite(&call, sizeof call, 1, stdout);
     if (number) receive(&x, sizeof x);
     return x;
 }
 
-#define ASK(number, name) double esmc_##name(double x) { return ask(number, x, 0); }
-ASK(1, sin) ASK(2, cos) ASK(3, tan) ASK(4, asin) ASK(5, acos) ASK(6, atan)
-ASK(7, sinh) ASK(8, cosh) ASK(9, tanh) ASK(10, asinh) ASK(11, acosh) ASK(12, atanh)
-double esmc_atan2(double y, double x) { return ask(13, y, x); }
+#define ASK(number, name) double esmc_##name(double x) { return ask(number, x); }
+ASK(1, sin) ASK(2, cos) ASK(3, tan) ASK(4, sinh) ASK(5, cosh) ASK(6, asinh) ASK(7, acosh) ASK(8, atanh)
 
 int main(void) {
     for (;;) {
@@ -38,7 +36,7 @@ int main(void) {
             before[k] = memcpy(malloc(bytes[k] + 1), memory[k], bytes[k]);
         }
         tables[call.model][call.function](memory + 1, memory[0], call.begin, call.end);
-        ask(0, 0, 0);
+        ask(0, 0);
         for (int k = 0; k < call.memories; k++) {
             int64_t changed = memcmp(before[k], memory[k], bytes[k]) != 0;
             fwrite(&changed, sizeof changed, 1, stdout);

@@ -17,9 +17,9 @@ use std::process::{Child, Command, Stdio};
 use std::sync::Arc;
 
 /// The scalar functions that the other side asks for, numbered from 1 in the order of `aarch64.c`.
-const FUNCTIONS: [fn(f64) -> f64; 12] = {
-    use esmc_math::*;
-    [sin, cos, tan, asin, acos, atan, sinh, cosh, tanh, asinh, acosh, atanh]
+const FUNCTIONS: [fn(f64) -> f64; 8] = {
+    use esmc_math::called::*;
+    [sin, cos, tan, sinh, cosh, asinh, acosh, atanh]
 };
 
 /// The emulator, and the model that it is running.
@@ -149,10 +149,8 @@ impl Remote {
 
     /// Computes scalar functions until the kernel has finished.
     fn answer_calls(&mut self) {
-        while let [number @ 1..=13, x, y] = self.receive() {
-            let [x, y] = [x, y].map(|bits| f64::from_bits(bits as u64));
-            let value =
-                FUNCTIONS.get(number as usize - 1).map_or_else(|| esmc_math::atan2(x, y), |function| function(x));
+        while let [number @ 1..=8, x] = self.receive() {
+            let value = FUNCTIONS[number as usize - 1](f64::from_bits(x as u64));
             self.send(&[value.to_bits() as i64]);
         }
     }

@@ -93,7 +93,7 @@ fn fast_math_changes_only_the_last_bits() {
 
 #[test]
 fn a_costly_arm_under_a_uniform_condition_is_skipped() {
-    let tape = stencil(&[40], "def r BOX = map x[i0] + select(x[3] < 0.0, sin(x[i0]), x[i0])");
+    let tape = stencil(&[40], "def r BOX = map x[i0] + select(x[3] < 0.0, sinh(x[i0]), x[i0])");
     let program = scheduled(&tape, &Options::new(AVX512)).program;
     let calls = |block: &[Inst]| block.iter().filter(|inst| matches!(inst, Inst::Let(_, Op::Call(..)))).count();
     let branches = program.functions[0].instructions().filter_map(|inst| match inst {
@@ -102,4 +102,28 @@ fn a_costly_arm_under_a_uniform_condition_is_skipped() {
     });
     assert_eq!(branches.collect::<Vec<_>>(), [[8, 0]]);
     agrees(&tape);
+}
+
+/// Each vector has all, some or none of its arguments beyond where the straight-line code reaches.
+#[test]
+fn circular_functions_keep_their_bits_beside_huge_arguments() {
+    let scale = "def scale[8] = data f64 [1.0, -0.0, 4294967295.0, -1e22, 1e308, 1.0, 1e-310, -3e9]";
+    for function in ["sin(a)", "cos(a)", "tan(a)", "f64(cos(f32(a)))", "tanh(a)", "acos(a - 1.0)", "atan2(a, x[i0])"] {
+        let body = function.replace("(a", "(wide[i0]");
+        let wide = "def wide BOX = map x[i0] * select(i0 < 16, 1.0, select(i0 < 32, 1e15, scale[mod(i0, 8)]))";
+        let not_nan = format!("def y BOX = map {body}  def r BOX = map select(y[i0] == y[i0], y[i0], 7.0)");
+        agrees(&stencil(&[67], &format!("{scale}  {wide}  {not_nan}")));
+    }
+}
+
+#[test]
+fn a_sine_makes_no_call_outside_its_branch() {
+    let program = scheduled(&stencil(&[40], "def r BOX = map sin(x[i0])"), &Options::new(AVX512)).program;
+    let is_call = |inst: &&Inst| matches!(inst, Inst::Let(_, Op::Call(..)));
+    let instructions = || program.functions[0].instructions();
+    let in_branches = instructions().map(|inst| match inst {
+        Inst::If { arms, .. } => arms[0].iter().filter(is_call).count(),
+        _ => 0,
+    });
+    assert_eq!([in_branches.sum(), instructions().filter(is_call).count()], [8, 8]);
 }

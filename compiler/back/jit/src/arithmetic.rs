@@ -22,6 +22,10 @@ impl Translator<'_> {
             Op::AddressOf(base) => self.base(base),
             Op::Splat(a) => self.splat(kind, a),
             Op::Extract(a, lane) => self.lane(a, lane),
+            Op::Any(a) => {
+                let a = self.value(a);
+                self.builder.ins().vany_true(a)
+            }
             Op::Pack(ref regs) => self.by_lane(kind, |this, lane| this.value(regs[lane])),
             Op::Shuffle(a, b, ref picks) => {
                 self.by_lane(kind, |this, lane| this.lane([a, b][picks[lane] / 2], picks[lane] % 2))
@@ -39,7 +43,7 @@ impl Translator<'_> {
                 let a = self.value(a);
                 self.bitcast(register_type(kind), a)
             }
-            Op::Call(name, ref regs) => self.call(name, regs),
+            Op::Call(name, a) => self.call(name, a),
             Op::Load(ref address, mask) => self.load(kind, address, mask),
         }
     }
@@ -189,18 +193,18 @@ impl Translator<'_> {
         }
     }
 
-    fn call(&mut self, name: &'static str, operands: &[Reg]) -> Value {
+    fn call(&mut self, name: &'static str, operand: Reg) -> Value {
         let builder = &mut self.builder;
         let callee = *self.callees.entry(name).or_insert_with(|| {
             let mut signature = Signature::new(builder.func.signature.call_conv);
-            signature.params = vec![AbiParam::new(types::F64); operands.len()];
+            signature.params = vec![AbiParam::new(types::F64)];
             signature.returns = vec![AbiParam::new(types::F64)];
             let name = ExternalName::testcase(format!("esmc_{name}"));
             let signature = builder.import_signature(signature);
             builder.import_function(ExtFuncData { name, signature, colocated: false, patchable: false })
         });
-        let operands: Vec<_> = operands.iter().map(|&reg| self.value(reg)).collect();
-        let call = self.builder.ins().call(callee, &operands);
+        let operand = self.value(operand);
+        let call = self.builder.ins().call(callee, &[operand]);
         self.builder.inst_results(call)[0]
     }
 }

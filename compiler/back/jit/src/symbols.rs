@@ -20,7 +20,7 @@ macro_rules! symbol {
 
 macro_rules! scalar_symbols {
     ($($name:ident($($operand:ident),*))*) => {
-        [$(symbol!(concat!("esmc_", stringify!($name)), esmc_math::$name, ($($operand),*): f64)),*]
+        [$(symbol!(concat!("esmc_", stringify!($name)), esmc_math::called::$name, ($($operand),*): f64)),*]
     };
 }
 

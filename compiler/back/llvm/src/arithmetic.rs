@@ -2,7 +2,7 @@
 
 use crate::Error;
 use crate::function::{Parameter, Translator, Value};
-use esmc_loops::ir::{Binary, Compare, Op, Reg, RegKind, Unary};
+use esmc_loops::ir::{Binary, Compare, Op, RARE_CALLS, Reg, RegKind, Unary};
 use esmc_plan::Type;
 use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::types::VectorType;
@@ -48,6 +48,7 @@ impl<'c> Translator<'_, 'c> {
             Op::Extract(a, lane) => {
                 builder.build_extract_element(self.value(a).into_vector_value(), self.int(lane as i64), "")?
             }
+            Op::Any(a) => self.function_of("llvm.vector.reduce.or", &[self.value(a)])?,
             Op::Pack(ref regs) if lanes == 1 => self.value(regs[0]),
             Op::Pack(ref regs) => self.pack(kind, regs)?.into(),
             Op::Shuffle(a, b, ref picks) => {
@@ -73,7 +74,7 @@ impl<'c> Translator<'_, 'c> {
                 builder.build_cast(conversion(self.body.kind(a).ty, kind.ty), self.value(a), self.ty(kind), "")?
             }
             Op::Bitcast(a) => builder.build_bit_cast(self.value(a), self.ty(kind), "")?,
-            Op::Call(name, ref regs) => self.runtime_call(name, regs)?,
+            Op::Call(name, a) => self.runtime_call(name, a)?,
             Op::Load(ref address, mask) => self.load(kind, address, mask)?,
         })
     }
@@ -135,21 +136,21 @@ impl<'c> Translator<'_, 'c> {
         })
     }
 
-    fn runtime_call(&self, name: &str, operands: &[Reg]) -> Result<Value<'c>, Error> {
+    fn runtime_call(&self, name: &str, operand: Reg) -> Result<Value<'c>, Error> {
         let symbol = format!("esmc_{name}");
         let double = self.context.f64_type();
         let callee = self.module.get_function(&symbol).unwrap_or_else(|| {
-            let ty = double.fn_type(&vec![double.into(); operands.len()], false);
+            let ty = double.fn_type(&[double.into()], false);
             let callee = self.module.add_function(&symbol, ty, None);
-            // `memory` with the value 0 is `memory(none)`.
-            for name in ["memory", "nounwind", "willreturn"] {
+            // `memory` with the value 0 is `memory(none)`. Around a cold call, registers are saved on its own path only.
+            let cold = RARE_CALLS.contains(&name).then_some("cold");
+            for name in ["memory", "nounwind", "willreturn"].into_iter().chain(cold) {
                 let attribute = self.context.create_enum_attribute(Attribute::get_named_enum_kind_id(name), 0);
                 callee.add_attribute(AttributeLoc::Function, attribute);
             }
             callee
         });
-        let operands: Vec<_> = operands.iter().map(|&reg| self.value(reg)).collect();
-        Ok(self.call(callee, &operands)?.try_as_basic_value().unwrap_basic())
+        Ok(self.call(callee, &[self.value(operand)])?.try_as_basic_value().unwrap_basic())
     }
 }
 

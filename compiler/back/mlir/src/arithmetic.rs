@@ -46,6 +46,7 @@ impl<'c> Translator<'_, 'c> {
             Op::Pack(_) => plain("vector.from_elements"),
             Op::Extract(a, _) if self.body.kind(a).lanes == 1 => Ok(operands[0]),
             Op::Extract(_, lane) => self.extract(operands[0], lane, ty),
+            Op::Any(_) => self.op("vector.reduction", &operands, &[("kind", "#vector.kind<or>")], ty),
             Op::Shuffle(_, _, ref picks) => {
                 self.op("vector.shuffle", &operands, &[("mask", &format!("array<i64: {}>", list(picks)))], ty)
             }

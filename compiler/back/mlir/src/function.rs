@@ -35,9 +35,9 @@ pub(crate) fn translate<'c>(context: &'c Context, body: &Body, name: &str) -> Re
     Translator { body, buffers, arguments: Vec::new(), context, location, blocks: Vec::new(), values }.function(name)
 }
 
-/// Declares the runtime's function `esmc_NAME`, of so many operands.
-pub(crate) fn declare<'c>(context: &'c Context, name: &str, operands: usize) -> Result<Operation<'c>> {
-    let text = format!("func.func private @esmc_{name}({}) -> f64", vec!["f64"; operands].join(", "));
+/// Declares the runtime's function `esmc_NAME`.
+pub(crate) fn declare<'c>(context: &'c Context, name: &str) -> Result<Operation<'c>> {
+    let text = format!("func.func private @esmc_{name}(f64) -> f64");
     let module = melior::ir::Module::parse(context, &text).ok_or_else(|| format!("`{text}` does not parse"))?;
     module.body().first_operation().map(|declaration| (*declaration).clone()).ok_or(text)
 }

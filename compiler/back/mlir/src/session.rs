@@ -8,7 +8,7 @@ use melior::dialect::DialectRegistry;
 use melior::ir::operation::{OperationLike, OperationPrintingFlags};
 use melior::ir::{BlockLike, Location, Module};
 use melior::utility::register_all_dialects;
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 
 /// A context for one thread, which keeps its diagnostics instead of printing them.
@@ -45,17 +45,17 @@ impl Session {
         name: impl Fn(&Body) -> String,
     ) -> Result<Module<'_>, Error> {
         let module = Module::new(Location::unknown(&self.context));
-        let mut callees = BTreeMap::new();
+        let mut callees = BTreeSet::new();
         for body in bodies {
             callees.extend(body.instructions().filter_map(|inst| match inst {
-                Inst::Let(_, Op::Call(name, operands)) => Some((*name, operands.len())),
+                Inst::Let(_, Op::Call(name, _)) => Some(*name),
                 _ => None,
             }));
             let function = function::translate(&self.context, body, &name(body));
             module.body().append_operation(function.map_err(|why| self.failure(why))?);
         }
-        for (name, operands) in callees {
-            let declaration = function::declare(&self.context, name, operands);
+        for name in callees {
+            let declaration = function::declare(&self.context, name);
             module.body().append_operation(declaration.map_err(|why| self.failure(why))?);
         }
         if module.as_operation().verify() {

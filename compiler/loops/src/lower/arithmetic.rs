@@ -3,7 +3,7 @@
 use super::Lowering;
 use super::extreme::Operand;
 use crate::cost;
-use crate::ir::{Binary, Compare, Op, Reg, RegKind, Unary};
+use crate::ir::{Binary, Compare, Inst, Op, Reg, RegKind, Unary};
 use esmc_tape::scalar::INT_LIMIT;
 use esmc_tape::{BinaryOp, Expr, Range, Type, UnaryOp};
 
@@ -17,13 +17,14 @@ impl Lowering<'_> {
             }
             UnaryOp::Sign => return self.sign(a),
             UnaryOp::Encode | UnaryOp::Decode => return self.out.emit(Op::Bitcast(a), kind),
+            UnaryOp::Sin | UnaryOp::Cos | UnaryOp::Tan => return self.call_unless_zero(op, a),
             UnaryOp::Neg => Unary::Neg,
             UnaryOp::Abs => Unary::Abs,
             UnaryOp::Floor => Unary::Floor,
             UnaryOp::Ceil => Unary::Ceil,
             UnaryOp::Sqrt => Unary::Sqrt,
             UnaryOp::Not => Unary::Not,
-            _ => return self.call(cost::callee(&self.tape[expr]).expect("exp and log are expanded"), &[a]),
+            _ => return self.call(cost::callee(&self.tape[expr]).expect("the rest are expanded"), a),
         };
         self.out.emit(Op::Unary(op, a), kind)
     }
@@ -37,8 +38,7 @@ impl Lowering<'_> {
             BinaryOp::Min | BinaryOp::Max => {
                 return self.extreme(op, Operand::new(self.tape, exprs[0], a), Operand::new(self.tape, exprs[1], b));
             }
-            BinaryOp::Atan2 => return self.call(op.name(), &[a, b]),
-            BinaryOp::Pow => unreachable!("pow is expanded"),
+            BinaryOp::Pow | BinaryOp::Atan2 => unreachable!("{op:?} is expanded"),
             BinaryOp::Add => Binary::Add,
             BinaryOp::Sub => Binary::Sub,
             BinaryOp::Mul => Binary::Mul,
@@ -119,17 +119,37 @@ impl Lowering<'_> {
     }
 
     /// Calls a binary64 function for each lane.
-    fn call(&mut self, name: &'static str, arguments: &[Reg]) -> Reg {
-        let kind = self.out.kind(arguments[0]);
-        let wide: Vec<Reg> = arguments.iter().map(|&argument| self.out.convert(Type::F64, argument)).collect();
+    fn call(&mut self, name: &'static str, argument: Reg) -> Reg {
+        let kind = self.out.kind(argument);
+        let wide = self.out.convert(Type::F64, argument);
         let one = |lane: usize| {
-            let scalars = wide.iter().map(|&argument| self.out.extract(argument, lane)).collect();
-            self.out.emit(Op::Call(name, scalars), RegKind { ty: Type::F64, lanes: 1 })
+            let scalar = self.out.extract(wide, lane);
+            self.out.emit(Op::Call(name, scalar), RegKind { ty: Type::F64, lanes: 1 })
         };
         let result = match (0..kind.lanes).map(one).collect::<Vec<Reg>>() {
             results if kind.lanes == 1 => results[0],
             results => self.out.emit(Op::Pack(results), RegKind { ty: Type::F64, ..kind }),
         };
         self.out.convert(kind.ty, result)
+    }
+
+    /// A sine, cosine or tangent. `expand` leaves one whose argument is nearly always 0, which takes no call.
+    fn call_unless_zero(&mut self, op: UnaryOp, argument: Reg) -> Reg {
+        let kind = self.out.kind(argument);
+        let zero = self.out.like(argument, 0);
+        let at_zero = if op == UnaryOp::Cos { self.out.like(argument, 1) } else { argument };
+        let mut condition = self.out.compare(Compare::Ne, argument, zero);
+        if kind.lanes > 1 {
+            condition = self.out.emit(Op::Any(condition), RegKind { ty: Type::Bool, lanes: 1 });
+        }
+
+        let parent = self.out.home(condition);
+        let opened = self.out.open(parent);
+        self.out.floor = opened.block;
+        let called = self.call(op.name(), argument);
+        let arms = [self.out.close(opened), Vec::new()];
+        let result = self.out.fresh(kind, parent);
+        self.out.push(parent, Inst::If { condition, arms, results: vec![(result, [called, at_zero])] });
+        result
     }
 }

@@ -6,18 +6,16 @@ mod special;
 
 use esmc_math::Scalar;
 
-fn exp(x: f64) -> f64 {
-    esmc_math::exp(&mut Scalar, x)
+/// Each function of the crate's top, on the machine that computes at once.
+macro_rules! on_numbers {
+    ($($name:ident($($operand:ident),*))*) => {
+        $(fn $name($($operand: f64),*) -> f64 {
+            esmc_math::$name(&mut Scalar, $($operand),*)
+        })*
+    };
 }
 
-fn log(x: f64) -> f64 {
-    esmc_math::log(&mut Scalar, x)
-}
-
-fn log10(x: f64) -> f64 {
-    esmc_math::log10(&mut Scalar, x)
-}
-
-fn pow(x: f64, y: f64) -> f64 {
-    esmc_math::pow(&mut Scalar, x, y)
+on_numbers! {
+    exp(x) log(x) log10(x) pow(x, y) tanh(x)
+    sin(x) cos(x) tan(x) asin(x) acos(x) atan(x) atan2(y, x)
 }

@@ -17,6 +17,14 @@ pub fn wide(x: f64) -> BigFloat {
     wide
 }
 
+/// The float that is nearest to the size of `x`.
+pub fn narrow(x: &BigFloat) -> f64 {
+    match x.as_raw_parts() {
+        Some(([.., leading], _, _, exponent, _)) => libm::ldexp(*leading as f64, exponent - 64),
+        _ => 0.0,
+    }
+}
+
 /// How far `got` is from `truth`, in steps between the floats around `truth`.
 pub fn ulps(got: f64, truth: &BigFloat) -> f64 {
     let Some(exponent) = truth.exponent() else { panic!("the reference is {truth}") };

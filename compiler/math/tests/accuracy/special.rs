@@ -2,6 +2,8 @@
 
 use std::f64::consts::{FRAC_PI_2, FRAC_PI_4, PI};
 
+use esmc_math::called;
+
 use crate::{exp, log, log10, pow};
 
 const INF: f64 = f64::INFINITY;
@@ -47,29 +49,41 @@ fn logarithms() {
 
 #[test]
 fn circular_functions() {
-    check_odd(esmc_math::sin, &[(INF, NAN)]);
-    check_odd(esmc_math::tan, &[(INF, NAN)]);
-    check_odd(esmc_math::asin, &[(1.0, FRAC_PI_2), (1.5, NAN), (INF, NAN)]);
-    check_odd(esmc_math::atan, &[(1.0, FRAC_PI_4), (INF, FRAC_PI_2)]);
-    check(esmc_math::cos, &[(0.0, 1.0), (-0.0, 1.0), (TINY, 1.0), (INF, NAN), (-INF, NAN)]);
-    check(esmc_math::acos, &[(1.0, 0.0), (-1.0, PI), (0.0, FRAC_PI_2), (1.5, NAN), (-INF, NAN)]);
-    check_odd(|y| esmc_math::atan2(y, 1.0), &[(INF, FRAC_PI_2)]);
-    check(|y| esmc_math::atan2(y, 0.0), &[(0.0, 0.0), (-0.0, -0.0), (TINY, FRAC_PI_2)]);
-    check(|y| esmc_math::atan2(y, -0.0), &[(0.0, PI), (-0.0, -PI), (-TINY, -FRAC_PI_2)]);
-    check(|y| esmc_math::atan2(y, INF), &[(1.0, 0.0), (-1.0, -0.0), (INF, FRAC_PI_4)]);
-    check(|y| esmc_math::atan2(y, -INF), &[(1.0, PI), (-1.0, -PI), (-INF, -3.0 * FRAC_PI_4)]);
+    check_odd(crate::sin, &[(INF, NAN)]);
+    check_odd(crate::tan, &[(INF, NAN)]);
+    check_odd(crate::asin, &[(1.0, FRAC_PI_2), (1.5, NAN), (INF, NAN)]);
+    check_odd(crate::atan, &[(1.0, FRAC_PI_4), (INF, FRAC_PI_2)]);
+    check(crate::cos, &[(0.0, 1.0), (-0.0, 1.0), (TINY, 1.0), (INF, NAN), (-INF, NAN)]);
+    check(crate::acos, &[(1.0, 0.0), (-1.0, PI), (0.0, FRAC_PI_2), (1.5, NAN), (-INF, NAN)]);
+    check_odd(|y| crate::atan2(y, 1.0), &[(INF, FRAC_PI_2)]);
+    check(|y| crate::atan2(y, 0.0), &[(0.0, 0.0), (-0.0, -0.0), (TINY, FRAC_PI_2)]);
+    check(|y| crate::atan2(y, -0.0), &[(0.0, PI), (-0.0, -PI), (-TINY, -FRAC_PI_2)]);
+    check(|y| crate::atan2(y, INF), &[(1.0, 0.0), (-1.0, -0.0), (INF, FRAC_PI_4)]);
+    check(|y| crate::atan2(y, -INF), &[(1.0, PI), (-1.0, -PI), (-INF, -3.0 * FRAC_PI_4)]);
+}
+
+/// Where a side is zero, infinite or NaN, or both are extreme, there is one right answer.
+#[test]
+fn angles_of_extreme_points_follow_c99() {
+    let sizes = [0.0, TINY, 3.0 * TINY, f64::MIN_POSITIVE, 1.0, f64::MAX / 1.5, f64::MAX, INF, NAN];
+    let values: Vec<f64> = sizes.into_iter().flat_map(|x| [x, -x]).collect();
+    for (&y, &x) in values.iter().flat_map(|y| values.iter().map(move |x| (y, x))) {
+        let (got, expected) = (crate::atan2(y, x), libm::atan2(y, x));
+        let slack = u64::from(x.abs() != y.abs() && [x, y].iter().all(|side| side.is_finite() && *side != 0.0));
+        assert!(same(got, expected) || got.to_bits().abs_diff(expected.to_bits()) <= slack, "({y:e}, {x:e}): {got:e}");
+    }
 }
 
 #[test]
 fn hyperbolic_functions() {
-    check_odd(esmc_math::sinh, &[(711.0, INF), (INF, INF)]);
-    check_odd(esmc_math::tanh, &[(30.0, 1.0), (INF, 1.0)]);
-    check_odd(esmc_math::asinh, &[(INF, INF)]);
-    check_odd(esmc_math::atanh, &[(1.0, INF), (1.5, NAN), (1e300, NAN), (INF, NAN)]);
-    check(esmc_math::cosh, &[(0.0, 1.0), (TINY, 1.0), (-711.0, INF), (INF, INF), (-INF, INF)]);
-    check(esmc_math::acosh, &[(1.0, 0.0), (INF, INF), (0.5, NAN), (0.0, NAN), (-INF, NAN)]);
+    check_odd(called::sinh, &[(711.0, INF), (INF, INF)]);
+    check_odd(crate::tanh, &[(19.1, 1.0), (30.0, 1.0), (f64::MAX, 1.0), (INF, 1.0)]);
+    check_odd(called::asinh, &[(INF, INF)]);
+    check_odd(called::atanh, &[(1.0, INF), (1.5, NAN), (1e300, NAN), (INF, NAN)]);
+    check(called::cosh, &[(0.0, 1.0), (TINY, 1.0), (-711.0, INF), (INF, INF), (-INF, INF)]);
+    check(called::acosh, &[(1.0, 0.0), (INF, INF), (0.5, NAN), (0.0, NAN), (-INF, NAN)]);
     for step in 0..1000 {
-        check(esmc_math::acosh, &[(-(1.03_f64.powi(step)), NAN)]);
+        check(called::acosh, &[(-(1.03_f64.powi(step)), NAN)]);
     }
 }
 

@@ -1,4 +1,4 @@
-//! Expands `exp`, `log`, `log10` and `pow` into primitives.
+//! Expands the elementary functions into primitives.
 //!
 //! They then vectorise like any arithmetic, powers of one base share its logarithm, and the parts that depend on
 //! parameters alone can be hoisted. The interpreter runs the same code on single numbers.
@@ -7,12 +7,13 @@
 //! exp(x)      =>      a clamp, a polynomial in fused multiply-adds, and two powers of 2 made from bits
 //! ```
 //!
-//! The arithmetic is that of [`esmc_math`], always in binary64. The trigonometric and hyperbolic functions stay calls.
+//! The arithmetic is that of [`esmc_math`], always in binary64. The hyperbolic functions but `tanh` stay calls.
+//! A `sin`, `cos` or `tan` is left behind too, whose argument is 0 unless the original's is huge.
 
 use crate::{BinaryOp, CompareOp, Copier, Expr, Node, Rewrite, Tape, Type, UnaryOp};
-use esmc_math::Machine;
+use esmc_math::{Circular, Machine};
 
-/// Writes `exp`, `log`, `log10` and `pow` out as the arithmetic that native code has.
+/// Writes the elementary functions out as the arithmetic that native code has.
 ///
 /// Derive first: the expansions work on bits, which have no derivative.
 pub fn expand(tape: &Tape) -> Tape {
@@ -30,19 +31,15 @@ impl<'a> Rewrite<'a> for Expand<'a> {
 
     fn replace(&mut self, old: Expr) -> Option<Expr> {
         let wide = match self.0.from[old] {
-            Node::Unary(op @ (UnaryOp::Exp | UnaryOp::Log | UnaryOp::Log10), x) => {
+            Node::Unary(op, x) => {
+                let function = expansion(op)?;
                 let x = self.widened(x);
-                let machine = &mut Recorder(&mut self.0.to);
-                match op {
-                    UnaryOp::Exp => esmc_math::exp(machine, x),
-                    UnaryOp::Log => esmc_math::log(machine, x),
-                    _ => esmc_math::log10(machine, x),
-                }
+                function(&mut Recorder(&mut self.0.to), x)
             }
-            Node::Binary(BinaryOp::Pow, x, y) => {
-                let x = self.widened(x);
-                let y = self.widened(y);
-                esmc_math::pow(&mut Recorder(&mut self.0.to), x, y)
+            Node::Binary(op @ (BinaryOp::Pow | BinaryOp::Atan2), a, b) => {
+                let [a, b] = [a, b].map(|operand| self.widened(operand));
+                let function = if op == BinaryOp::Pow { esmc_math::pow } else { esmc_math::atan2 };
+                function(&mut Recorder(&mut self.0.to), a, b)
             }
             _ => return None,
         };
@@ -55,6 +52,23 @@ impl Expand<'_> {
         let new = self.expr(old);
         self.0.to.convert(Type::F64, new)
     }
+}
+
+/// What writes a function of one operand out, if anything does.
+fn expansion(op: UnaryOp) -> Option<fn(&mut Recorder, Expr) -> Expr> {
+    Some(match op {
+        UnaryOp::Exp => |machine, x| esmc_math::exp(machine, x),
+        UnaryOp::Log => |machine, x| esmc_math::log(machine, x),
+        UnaryOp::Log10 => |machine, x| esmc_math::log10(machine, x),
+        UnaryOp::Sin => |machine, x| esmc_math::sin(machine, x),
+        UnaryOp::Cos => |machine, x| esmc_math::cos(machine, x),
+        UnaryOp::Tan => |machine, x| esmc_math::tan(machine, x),
+        UnaryOp::Asin => |machine, x| esmc_math::asin(machine, x),
+        UnaryOp::Acos => |machine, x| esmc_math::acos(machine, x),
+        UnaryOp::Atan => |machine, x| esmc_math::atan(machine, x),
+        UnaryOp::Tanh => |machine, x| esmc_math::tanh(machine, x),
+        _ => return None,
+    })
 }
 
 /// The machine whose results are expressions.
@@ -77,6 +91,7 @@ impl Machine for Recorder<'_> {
         neg(a) = UnaryOp::Neg,
         abs(a) = UnaryOp::Abs,
         floor(a) = UnaryOp::Floor,
+        sqrt(a) = UnaryOp::Sqrt,
         not(a) = UnaryOp::Not,
         encode(a) = UnaryOp::Encode,
         decode(a) = UnaryOp::Decode,
@@ -102,6 +117,15 @@ impl Machine for Recorder<'_> {
 
     fn float(&mut self, x: f64) -> Expr {
         self.0.float(x)
+    }
+
+    fn far(&mut self, function: Circular, a: Expr) -> Expr {
+        let op = match function {
+            Circular::Sin => UnaryOp::Sin,
+            Circular::Cos => UnaryOp::Cos,
+            Circular::Tan => UnaryOp::Tan,
+        };
+        self.0.unary(op, a)
     }
 
     fn bits(&mut self, x: u64) -> Expr {

@@ -64,11 +64,10 @@ fn a_branch_runs_one_arm() {
 #[test]
 fn calls_reach_the_runtime_and_addresses_are_those_given() {
     let write = |_: &(), w: &mut Writer| {
-        let [y, x] =
-            [0, 8].map(|offset| w.scalar(Type::F64, Op::Load(Address { offset, ..port(0, Element::F64, None) }, None)));
-        let angle = w.scalar(Type::F64, Op::Call("atan2", vec![y, x]));
-        let sine = w.scalar(Type::F64, Op::Call("sin", vec![angle]));
-        w.store(port(0, Element::F64, None), angle);
+        let angle = w.scalar(Type::F64, Op::Load(port(0, Element::F64, None), None));
+        let sine = w.scalar(Type::F64, Op::Call("sin", angle));
+        let area = w.scalar(Type::F64, Op::Call("acosh", sine));
+        w.store(port(0, Element::F64, None), area);
         w.store(Address { base: Base::Scratch, ..port(0, Element::F64, None) }, sine);
         for (offset, base) in [(0, Base::Scratch), (8, Base::Kept)] {
             let address = w.scalar(Type::Int, Op::AddressOf(base));
@@ -76,12 +75,12 @@ fn calls_reach_the_runtime_and_addresses_are_those_given() {
         }
     };
     on_every_backend(&[()], write, |(), compiled| {
-        let mut point = [2.0, 0.0];
+        let mut point = [std::f64::consts::FRAC_PI_2];
         let mut addresses = [0usize; 2];
         let mut scratch = [0.0];
         let ports = [buffer(&mut point), buffer(&mut addresses), buffer(&mut scratch)];
         compiled.call(&ports, 0, 0);
-        assert_eq!((point[0], scratch[0]), (std::f64::consts::FRAC_PI_2, 1.0), "{}", compiled.label);
+        assert_eq!((point[0], scratch[0]), (0.0, 1.0), "{}", compiled.label);
         assert_eq!(addresses, [ports[2].addr(), ports[0].addr()], "{}", compiled.label);
     });
 }
