@@ -20,6 +20,14 @@ pub fn compare(tape: &Tape, tiled: Adapted, backend: Option<Native>, seed: u64) 
     Ok((0..3).map(|_| pair.check(&mut rng)).sum())
 }
 
+/// Compares the tiles with these boxes, each a first cell and a count for every cut, with the whole of a tape.
+pub fn compare_boxes(tape: &Tape, tile: Instance, decomposition: Decomposition, tiles: &[Vec<[i64; 2]>]) -> usize {
+    let whole = esmc_interp::instance(faults(tape)).unwrap();
+    let mut pair = Pair { whole, tile, decomposition, boxes: Vec::new() };
+    let mut rng = Rng::with_seed(0);
+    tiles.iter().map(|boxes| pair.check_boxes(boxes.clone(), &mut rng)).sum()
+}
+
 /// Compares the derivatives of two random partitions of a tape with those of the whole.
 pub fn compare_derivatives(tape: &Tape, tiled: Adapted, backend: Option<Native>, seed: u64) -> Compared {
     let mut pair = Pair::new(library(tape, Sizing::Whole)?.tape, tiled, backend, seed);
@@ -122,13 +130,19 @@ impl Pair {
         self.whole.interface().states.iter().flat_map(block).collect()
     }
 
-    /// Compares one random tile on random data. Halo cells outside the domain hold NaN.
+    /// Compares one random tile.
     fn check(&mut self, rng: &mut Rng) -> usize {
         let place = |&MeasuredCut { len, .. }: &MeasuredCut| {
             let start = if rng.bool() { 0 } else { rng.i64(0..len) };
             [start, if rng.bool() { len - start } else { rng.i64(1..=len - start) }]
         };
-        self.boxes = self.decomposition.cuts.iter().map(place).collect();
+        let boxes = self.decomposition.cuts.iter().map(place).collect();
+        self.check_boxes(boxes, rng)
+    }
+
+    /// Compares a tile on random data. Halo cells outside the domain hold NaN.
+    fn check_boxes(&mut self, boxes: Vec<[i64; 2]>, rng: &mut Rng) -> usize {
+        self.boxes = boxes;
         self.tile.set_sizes(self.boxes.as_flattened()).unwrap();
         let mut numbers = |count: usize| (0..count).map(|_| rng.f64() * 3.0 - 0.5).collect::<Vec<f64>>();
         let held = |cells: &[(Option<usize>, bool)], whole: &[f64]| -> Vec<f64> {

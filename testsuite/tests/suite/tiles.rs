@@ -1,10 +1,11 @@
 //! The owned cells of any tile have the bits of the whole domain.
 
-use crate::backends::{Native, sometimes_native};
+use crate::backends::{Native, scheduled, sometimes_native};
 use crate::{parse, resized};
 use esmc_compare::derivatives::library;
 use esmc_compare::tiles;
-use esmc_driver::Sizing;
+use esmc_driver::{Adapted, Sizing};
+use esmc_loops::{Options, Target};
 use esmc_runtime::Instance;
 use esmc_tape::Tape;
 use esmc_tile::{Cut, Decomposition};
@@ -62,6 +63,32 @@ fn model(statements: &str) -> Tape {
 
 fn along_x(periodic: bool) -> [Cut; 1] {
     [Cut { sets: vec!["x".into()], periodic }]
+}
+
+/// A light stage has a version for each short length of a row, and each takes neighbours from shuffles.
+#[test]
+fn rows_of_every_short_length_have_the_bits_of_the_whole() {
+    let rates = [
+        "h[i0 - 1, i1] + h[i0 + 1, i1] * h[i0, i1 + 1] - h[i0, i1 - 1] * h[i0, i1]",
+        "h[i0 - 9, i1] * h[i0 - 2, i1] + h[i0, i1] - h[i0 + 3, i1]",
+        "select(i0 < 19, h[i0 + 1, i1], h[i0, i1] - h[i0 + 2, i1])",
+    ];
+    let cuts = ["x", "y"].map(|set| Cut { sets: vec![set.into()], periodic: false });
+    let wide = || Options::new(Target { vector_bytes: 64, max_lanes: 8, ..esmc_jit::target() });
+    let placed = |count: i64| [0, (70 - count) / 2, 70 - count].map(|start| vec![[start, count], [count % 2, 3]]);
+    let boxes: Vec<_> = (1..=70).step_by(3).flat_map(placed).collect();
+    for rate in rates {
+        let tape = parse(&format!(
+            "port t f64[1]  port u f64[4900]  port du f64[4900]  port u0 f64[4900]  state h[70, 70] axes [x, y] at 0
+            def h[70, 70] = argument u  def start[70, 70] = map 1.0  def rate[70, 70] = map {rate}
+            entry initial() -> (u0) write start to u0  entry rhs(t, u) -> (du) hot write rate to du"
+        ));
+        let Adapted { tape: tiled, decomposition, .. } =
+            resized(&tape, Sizing::Tiles { cuts: cuts.to_vec(), halo: None }).unwrap();
+        assert!(scheduled(&tiled, &wide()).program.to_string().contains("shuffle"), "{rate}");
+        let tile = Native::Llvm.compiled(&tiled, wide());
+        assert!(tiles::compare_boxes(&tape, tile, decomposition, &boxes) > boxes.len());
+    }
 }
 
 #[test]

@@ -189,6 +189,7 @@ impl Lowering<'_> {
             (Lanes::Uniform(index), None | Some(Lanes::Uniform(_))) => {
                 self.out.emit(Op::Load(at(index), mask.map(Lanes::reg)), scalar)
             }
+            (Lanes::Affine(_, 1), None) if let Some(cells) = self.load_between(position, address) => cells,
             (Lanes::Affine(first, 1), _) => {
                 let mask = mask.map(|mask| self.vector(mask));
                 self.out.emit(Op::Load(at(first), mask), vector)

@@ -47,6 +47,13 @@ pub struct Interleaved {
     waiting: Waiting,
 }
 
+impl Interleaved {
+    /// The byte offsets at which the body reads a family, and is always in range. They ascend.
+    pub fn offsets_of(&self, family: Family) -> &[i64] {
+        self.offsets.get(&family).map_or(&[], Vec::as_slice)
+    }
+}
+
 impl Lowering<'_> {
     /// Notes the reads of a body that are always in range.
     pub(super) fn survey_reads(&mut self, roots: &[Expr]) {

@@ -2,7 +2,7 @@
 //!
 //! | module | makes |
 //! |---|---|
-//! | `nest`, `placed` | the loops over the stage's box, split into runs |
+//! | `nest`, `placed`, `lengths` | the loops over the stage's box, split into runs |
 //! | `expr`, `arithmetic`, `extreme`, `fold` | each expression, scalar wherever all lanes agree |
 //! | `regions` | branches around costly arms |
 //! | `access`, `interleave`, `traffic` | loads, stores and prefetches |
@@ -15,6 +15,7 @@ mod expr;
 mod extreme;
 mod fold;
 mod interleave;
+mod lengths;
 mod nest;
 mod placed;
 mod regions;
@@ -90,6 +91,10 @@ struct Lowering<'a> {
     is_aligned: bool,
     /// The length of the current row, if it is written out.
     short_row: Option<i64>,
+    /// The vectors of each row of run-time length, in the version of the loops that writes such rows out.
+    row_vectors: Option<i64>,
+    /// What follows the current vector, within such a row.
+    next_vector: Option<lengths::Next>,
     regions: Regions,
     interleaved: Interleaved,
     /// One for each array that the current body uses along its row.
@@ -112,6 +117,8 @@ pub fn lower(tape: &mut Tape, places: &Places, options: &Options, job: &Job) -> 
         load_floor: out.innermost(),
         is_aligned: false,
         short_row: None,
+        row_vectors: None,
+        next_vector: None,
         regions: Regions::default(),
         interleaved: Interleaved::default(),
         leading: Vec::new(),

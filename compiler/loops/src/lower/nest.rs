@@ -50,7 +50,7 @@ impl<'a> Lowering<'a> {
                     self.enter_strip(&outer);
                     self.versions(&outer, writes);
                 } else {
-                    self.outer_loops(&outer, outer.len(), writes);
+                    self.for_each_length(writes, &|this| this.outer_loops(&outer, outer.len(), writes));
                 }
             }
             Work::Scatter { value, fold, subs } => self.scatter(*value, fold, subs),
@@ -243,6 +243,9 @@ impl<'a> Lowering<'a> {
     /// An axis whose length is given at run time: vectors if it has room for one, or else single cells.
     fn row_of_any_length(&mut self, writes: &[Write], axis: usize, Span { start, end }: Span) {
         let lanes = self.job.lanes;
+        if let Some(vectors) = self.row_vectors {
+            return self.written_out_row(writes, axis, vectors, Span { start, end });
+        }
         let mut scalar_end = end;
         if lanes > 1 {
             let last = self.out.with(Binary::Sub, end, lanes as i64);
@@ -277,7 +280,7 @@ impl<'a> Lowering<'a> {
         self.out.close_loop(opened, step, span, lanes as i64, Vec::new());
     }
 
-    fn vector_at(&mut self, writes: &[Write], axis: usize, lanes: usize, first: Reg) {
+    pub(super) fn vector_at(&mut self, writes: &[Write], axis: usize, lanes: usize, first: Reg) {
         self.lanes = lanes;
         self.bind(axis, if lanes == 1 { Lanes::Uniform(first) } else { Lanes::Affine(first, 1) });
         self.body(writes, (lanes > 1).then_some(axis));
@@ -294,6 +297,10 @@ impl<'a> Lowering<'a> {
             self.store(write.value, &write.subs, cells);
         }
         self.flush_tiles();
+        // A tile with short rows is most likely a small one.
+        if self.row_vectors.is_some() {
+            self.leading.clear();
+        }
         self.prefetch();
     }
 }

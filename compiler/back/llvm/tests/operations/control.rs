@@ -62,6 +62,28 @@ fn a_branch_runs_one_arm() {
 }
 
 #[test]
+fn any_sees_each_lane() {
+    let write = |_: &(), w: &mut Writer| {
+        let cells = w.vector(Type::F64, Op::Load(port(0, Element::F64, None), None));
+        let zeros = w.vector(Type::F64, Op::Float(0));
+        let differs = w.vector(Type::Bool, Op::Compare(Compare::Ne, cells, zeros));
+        let any = if w.lanes > 1 { w.scalar(Type::Bool, Op::Any(differs)) } else { differs };
+        let [yes, no] = [1, 0].map(|value| w.scalar(Type::Int, Op::Int(value)));
+        let answer = w.scalar(Type::Int, Op::Select(any, yes, no));
+        w.store(port(1, Element::I64, None), answer);
+    };
+    on_every_backend(&[()], write, |(), compiled| {
+        for lane in 0..=compiled.lanes {
+            let mut cells = [0.0; 65];
+            let mut answer = [7_i64];
+            cells[lane] = f64::NAN;
+            compiled.call(&[buffer(&mut cells), buffer(&mut answer)], 0, 0);
+            assert_eq!(answer, [i64::from(lane < compiled.lanes)], "{}, lane {lane}", compiled.label);
+        }
+    });
+}
+
+#[test]
 fn calls_reach_the_runtime_and_addresses_are_those_given() {
     let write = |_: &(), w: &mut Writer| {
         let angle = w.scalar(Type::F64, Op::Load(port(0, Element::F64, None), None));
