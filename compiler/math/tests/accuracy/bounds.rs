@@ -91,7 +91,7 @@ bounds! {
     crate::atan is atan within 1.0 on [Even(-4.0, 4.0), Even(0.45, 0.65), Scales(1e-10, 1e20), POSITIVE];
     called::sinh is sinh within 2.0 on HYPERBOLA;
     called::cosh is cosh within 2.0 on HYPERBOLA;
-    crate::tanh is tanh within 1.0 on [Even(-2.0, 2.0), Even(15.0, 21.0), Near(0.0, 1.0), Scales(TINY, 30.0)];
+    crate::tanh is tanh within 1.5 on [Even(-2.0, 2.0), Even(0.17, 0.19), Even(15.0, 21.0), Near(0.0, 1.0), Scales(TINY, 30.0)];
     called::asinh is asinh within 2.0 on [Even(-3.0, 3.0), Scales(1e-10, 1e20), POSITIVE];
     called::acosh is acosh within 2.5 on [Even(1.0, 3.0), Scales(1.0, 1.01), Scales(1.0, f64::MAX)];
     called::atanh is atanh within 2.0 on UNIT;

@@ -102,7 +102,7 @@ fn link(objects: &[Vec<u8>], functions: usize) -> Loaded {
     let shim = format!(
         "extern void *const {table}[]; void *const *functions(void) {{ return {table}; }}
          double esmc_sin(double x) {{ return __builtin_sin(x); }}
-         double esmc_atan2(double y, double x) {{ return __builtin_atan2(y, x); }}"
+         double esmc_acosh(double x) {{ return __builtin_acosh(x); }}"
     );
     let mut cc = Command::new("cc");
     cc.current_dir(&folder).args(["-shared", "-fPIC", "-Wl,-z,defs,-z,text,--fatal-warnings", "-o", "test.so"]);

@@ -102,6 +102,24 @@ fn a_template_that_reads_one_number_applies_to_each_cell_of_a_field() {
     assert_eq!(refusal(&picking("(const :value [0 1])"), &[]), ["array_shape_mismatch"; 2]);
 }
 
+/// The outer templates read no number themselves, and one's argument is made only after other expansions.
+#[test]
+fn a_field_is_found_where_an_inner_template_reads_one_number() {
+    let call =
+        |name: &str, argument: &str| format!("(apply_expression_template :name {name} :bindings {{n {argument}}})");
+    let templates = x(&format!(
+        "{{pick {{params [n] body (index (const :value [1 2 4 8]) n)}}
+          middle {{params [n] body (* 10 {})}} outer {{params [n] body (+ {} {})}}}}",
+        call("pick", "(+ n 1)"),
+        call("pick", "1"),
+        call("middle", "(* n 2)"),
+    ));
+    let equation = format!("y = (+ {} {})", call("outer", "a"), call("middle", "(+ a 2)"));
+    let component =
+        with(model("u[x]=0 y", "a[x]=[0,1]", &[&equation, "(D u) = y"]), json!({"expression_templates": templates}));
+    assert_eq!(rates(&load(&with(single(component), sets(&[("x", json!(2))])), &[])), [51.0, 121.0]);
+}
+
 #[test]
 fn a_reference_must_bind_every_parameter_whatever_else_it_says() {
     let templates = "{double {params [k] body (* 2 k)}}";
