@@ -190,7 +190,7 @@ impl Writer {
             (2, Some(name)) if is_free => self.recurrence(name, axes, along),
             (3..5, _) if along.len > 2 => self.regions(axes, along),
             (5, _) if self.has_relations => self.join(axes, along),
-            (6, _) if self.has_relations && self.rng.bool() => self.regridding(axes, along),
+            (6..8, _) if self.has_relations => self.regridding(axes, along),
             _ => faq(axes, &self.number(3), "", ""),
         }
     }

@@ -126,6 +126,7 @@ def tables() -> None:
         "time": np.datetime64("2020-02-28T21:00", "ns") + np.arange(4)[::-1] * np.timedelta64(1, "h"),
     }
     pq.write_table(pa.table(columns), "table.parquet", row_group_size=3)
+    pq.write_table(pa.table({"E": [1.0, 2.0, 1.0]}), "plain.parquet", compression="none", write_statistics=False)
 
     def stack(pollutant: str, tons: str) -> str:
         return ",".join(["US", *[""] * 11, pollutant, tons, "", '"Mill, ""B"""', *[""] * 61]) + "\n"

@@ -57,19 +57,11 @@ fn a_damaged_header_of_classic_netcdf_is_refused_with_its_place() {
 
 #[test]
 fn a_panic_in_a_decoder_is_an_error_about_the_file() {
-    let case = Case::new(&gathering(source("short.zarr")));
-    let array = json!({
-        "zarr_format": 3, "node_type": "array", "shape": [2, 3], "data_type": "float64", "fill_value": 0,
-        "chunk_grid": {"name": "regular", "configuration": {"chunk_shape": [2, 100]}},
-        "chunk_key_encoding": {"name": "default"},
-        "codecs": [{"name": "bytes", "configuration": {"endian": "little"}}, {"name": "gzip", "configuration": {"level": 1}}],
-    });
-    std::fs::create_dir_all(case.path("short.zarr/E/c/0")).unwrap();
-    case.write("short.zarr/E/zarr.json", array.to_string());
-    // The chunk unpacks to far fewer bytes than its shape calls for.
-    case.write("cells", [0; 48]);
-    case.execute("gzip", "cells").expect(0, &[]);
-    std::fs::rename(case.path("cells.gz"), case.path("short.zarr/E/c/0/0")).unwrap();
-    let done = case.esmc("run case.esm --times 1").expect(1, &["cannot read `E` in", "it seems to be damaged"]);
+    let case = Case::new(&table("E[rows]", source("damaged.parquet"), &[("E", named("E"))]));
+    // The page of rows now claims to be shorter than the list of its nulls, which the decoder does not check.
+    let mut damaged = std::fs::read(FILES.join("plain.parquet")).unwrap();
+    damaged[39] = 0;
+    case.write("damaged.parquet", damaged);
+    let done = case.esmc("run case.esm --times 1").expect(1, &["damaged.parquet", "it seems to be damaged"]);
     assert!(!done.err.contains("compiler bug"), "{}", done.err);
 }
