@@ -20,3 +20,13 @@ fn each_target_accepts_a_good_input_and_not_a_bad_one() {
         assert!(!target(b"1\n)("), "target {position}");
     }
 }
+
+#[test]
+fn a_rate_that_is_an_angle_imports_as_a_number() {
+    for rate in ["ASIN(X)", "2 + ACOS(X)", "ATAN(X) * EXP(X)", "SQRT(ATAN2(X, 2.))"] {
+        for first in ["", "B = A : 2;"] {
+            let text = format!("#DEFVAR A = IGNORE; B = IGNORE;\n#EQUATIONS {first} A = B : {rate};");
+            assert!(kpp(text.as_bytes()), "{text}");
+        }
+    }
+}

@@ -18,9 +18,10 @@ fn expressions_have_fortrans_precedence_and_integer_division() {
         "8./2/2 - 1 - .5",
         "2**(-1) + INT(X) + MOD(7, 4)",
         "MERGE(1., 2., 1.lt.X)",
+        "ACOS(X - 2.5)",
     ];
     let system = import(&[("m.def", &with_rates(&rates, ""))]).with(&[("X", 2.5)]);
-    assert_eq!(constants(&system), [6.0, 508.0, 3.0, 0.5, 5.0, 1.0]);
+    assert_eq!(constants(&system), [6.0, 508.0, 3.0, 0.5, 5.0, 1.0, std::f64::consts::FRAC_PI_2]);
 }
 
 const MODULE: &str = "\

@@ -121,6 +121,7 @@ impl System {
             ("log10", [a]) => a.log10(),
             ("sqrt", [a]) => a.sqrt(),
             ("cos", [a]) => a.cos(),
+            ("acos", [a]) => a.acos(),
             ("floor", [a]) => a.floor(),
             ("ceil", [a]) => a.ceil(),
             _ => panic!("{node}"),

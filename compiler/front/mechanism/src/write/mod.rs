@@ -159,6 +159,10 @@ impl Writer<'_> {
             Kind::Variable(id) => string(self.name(id)),
             Kind::Time => string("t"),
             Kind::Parameter(position) => string(&parameters[position]),
+            // An angle has a unit in the format, and none in the source.
+            Kind::Apply(op @ (Op::Asin | Op::Acos | Op::Atan | Op::Atan2), _) => {
+                json::operation("/", [json::operation(op.name(), operands), json::constant(1.0, "rad")])
+            }
             Kind::Apply(op, _) => json::operation(op.name(), operands),
             Kind::Call(law, _) => {
                 let law = &self.names.laws[law.0];
