@@ -15,7 +15,9 @@ use crate::json::Text;
 use crate::limits::{MAX_DEPTH, MAX_EXPANSION};
 use esmc_model::{Literal, Op, Real, Table, index_type};
 use esmc_source::{Diagnostic, Span};
-use rustc_hash::{FxHashMap, FxHashSet};
+use hashbrown::HashTable;
+use rustc_hash::{FxBuildHasher, FxHashSet};
+use std::hash::BuildHasher;
 use std::rc::Rc;
 
 index_type! {
@@ -188,7 +190,8 @@ struct Slot {
 #[derive(Default)]
 pub struct Terms {
     slots: Table<TermId, Slot>,
-    known: FxHashMap<Rc<Term>, TermId>,
+    /// Each term with its hash, so that the table grows and is dropped without visiting millions of them at random.
+    known: HashTable<(u64, TermId)>,
     /// How many terms were not read from a file.
     made: usize,
     exhausted: bool,
@@ -237,7 +240,8 @@ impl Terms {
         if let Term::Op(operation) = &mut term {
             self.name_derivative(operation);
         }
-        if let Some(&id) = self.known.get(&term) {
+        let hash = FxBuildHasher.hash_one(&term);
+        if let Some(&(_, id)) = self.known.find(hash, |&(own, id)| own == hash && *self.slots[id].term == term) {
             return id;
         }
         let mut contains = Contains::at_root(&term);
@@ -249,9 +253,8 @@ impl Terms {
         if depth as usize > MAX_DEPTH {
             self.exceed(format!("this expression is more than {MAX_DEPTH} operators deep"), span);
         }
-        let term = Rc::new(term);
-        let id = self.slots.push(Slot { term: term.clone(), contains, depth, latest: span, in_template: None });
-        self.known.insert(term, id);
+        let id = self.slots.push(Slot { term: Rc::new(term), contains, depth, latest: span, in_template: None });
+        self.known.insert_unique(hash, (hash, id), |&(own, _)| own);
         id
     }
 
