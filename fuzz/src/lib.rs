@@ -11,7 +11,7 @@ mod tests;
 use esmc_circuit::Calls;
 use esmc_mechanism::{Format, ImportOptions};
 use esmc_model::Model;
-use esmc_model::units::{Unit, for_udunits};
+use esmc_model::units::{Unit, Unreadable, for_udunits};
 use esmc_source::{Report, Severity};
 use esmc_tape::{Tape, passes};
 use folder::Folder;
@@ -23,7 +23,7 @@ pub fn document(bytes: &[u8]) -> bool {
     accepted(esmc_esm::load(&folder.files[0], &Default::default())).is_some_and(lowers)
 }
 
-/// A unit agrees with itself as it is printed.
+/// A unit agrees with itself as it is printed, unless that spelling is beyond a limit.
 pub fn units(bytes: &[u8]) -> bool {
     let text = String::from_utf8_lossy(bytes);
     black_box(for_udunits(&text));
@@ -32,8 +32,11 @@ pub fn units(bytes: &[u8]) -> bool {
 
     // A product forgets how it was written, and so is spelled afresh.
     let spelled = unit.times(&Unit::one()).expect("one is a factor of any unit").to_string();
-    let again = Unit::parse(&spelled);
-    assert!(again.as_ref().is_ok_and(|again| again.agrees_with(&unit)), "`{text}` prints as `{spelled}`: {again:?}");
+    match Unit::parse(&spelled) {
+        Ok(again) => assert!(again.agrees_with(&unit), "`{text}` prints as `{spelled}`, which is another unit"),
+        Err(Unreadable::TooLong | Unreadable::ExponentTooLarge) => {}
+        Err(why) => panic!("`{text}` prints as `{spelled}`: {why:?}"),
+    }
     true
 }
 

@@ -30,3 +30,8 @@ fn a_rate_that_is_an_angle_imports_as_a_number() {
         }
     }
 }
+
+#[test]
+fn a_unit_may_print_with_an_exponent_beyond_the_limit() {
+    assert!(units(b"g kg inHg F m^2 m^0.366666666 F"));
+}
