@@ -279,7 +279,7 @@ def main() -> int:
         # The disk is mounted in a namespace, and goes with it.
         with tempfile.TemporaryDirectory() as scratch:
             again = [sys.executable, *sys.argv, "--inside", scratch]
-            return subprocess.run(["unshare", "--mount", "--map-root-user", *again]).returncode
+            return subprocess.run(["unshare", "--mount", "--map-root-user", *again], check=False).returncode
 
     with serving(options.inside) as url:
         write_case(options.inside, url)

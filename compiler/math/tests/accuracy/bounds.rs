@@ -50,9 +50,10 @@ fn hold(name: &str, bound: f64, ranges: &[Range], mut measure: impl FnMut(f64, &
     assert!(worst < bound, "{name}{arguments:?} is off by {worst} ULP");
 }
 
+type Unary = fn(f64) -> f64;
 type Truth = fn(&BigFloat, usize, RoundingMode, &mut Consts) -> BigFloat;
 
-fn hold_unary(name: &str, function: fn(f64) -> f64, truth: Truth, bound: f64, ranges: &[Range]) {
+fn hold_unary(name: &str, function: Unary, truth: Truth, bound: f64, ranges: &[Range]) {
     let mut constants = constants();
     hold(name, bound, ranges, |x, _| (vec![x], ulps(function(x), &truth(&wide(x), BITS, ROUNDING, &mut constants))));
 }
@@ -108,7 +109,7 @@ fn circular_functions_at_the_floats_nearest_to_their_zeros() {
         let units = quarter.mul(&wide(2_f64.powi(52 - binade)), 4 * BITS, ROUNDING);
         for turns in denominators(units, 2_f64.powi(binade + 1) / FRAC_PI_2) {
             let nearest = turns.mul_add(FRAC_PI_2, turns * FRAC_PI_2.cos());
-            let functions: [(fn(f64) -> f64, Truth); 3] =
+            let functions: [(Unary, Truth); 3] =
                 [(crate::sin, BigFloat::sin), (crate::cos, BigFloat::cos), (crate::tan, BigFloat::tan)];
             for (function, truth) in functions {
                 let error = ulps(function(nearest), &truth(&wide(nearest), 2 * BITS, ROUNDING, &mut constants));
