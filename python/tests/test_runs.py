@@ -109,6 +109,8 @@ def interrupting(progress_seen):
 
 
 def test_ctrl_c_stops_a_run_that_would_take_days_and_closes_its_output(tmp_path):
+    # A shell's background job starts with this signal ignored, and Python then installs no handler.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     model = esmc.load(spring())
     with pytest.raises(KeyboardInterrupt):
         model.run(span=1e12, method="tsit45", output=tmp_path / "out.nc", progress=interrupting(threading.Event()))
