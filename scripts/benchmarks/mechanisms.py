@@ -36,11 +36,13 @@ def reaction(number: int, species: list[str], pool: bool, rng: random.Random) ->
     fragments = sorted({rng.choice(earlier) for _ in range(2)}) if earlier else []
     attacker, released = (rng.choice(species[:RADICALS]) for _ in range(2))
     substrates = [species[source], attacker] if kind > SHARE_WITHOUT_RADICAL else [species[source]]
+    # No reaction makes more than it takes. Otherwise the amounts double with each generation, and a long tree explodes.
+    yields = {name: 1 / len(fragments) for name in fragments} | ({released: 1} if attacker in substrates else {})
     return {
         "id": f"R{number}",
         "rate": rate * "RO2" if pool and kind < SHARE_WITH_POOL else rate,
         "substrates": [{"species": name, "stoichiometry": 1} for name in substrates],
-        "products": [{"species": name, "stoichiometry": 1} for name in [*fragments, released]],
+        "products": [{"species": name, "stoichiometry": share} for name, share in yields.items()] or None,
     }
 
 
