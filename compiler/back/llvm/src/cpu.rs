@@ -56,7 +56,25 @@ const NAMES: [(Level, &str); 6] = [
     ),
 ];
 
+/// Their microcode makes a gather slower than a load for each lane, which LLVM's tuning for them does not know.
+const SLOW_GATHERS: [&str; 8] = [
+    "skylake",
+    "skylake-avx512",
+    "cascadelake",
+    "cooperlake",
+    "icelake-client",
+    "icelake-server",
+    "tigerlake",
+    "rocketlake",
+];
+
 impl Cpu {
+    /// The features of its level, and what LLVM should prefer among them.
+    pub fn tuned_features(&self) -> String {
+        let preferences = if SLOW_GATHERS.contains(&self.name.as_str()) { ",+prefer-no-gather" } else { "" };
+        self.level.llvm_features() + preferences
+    }
+
     /// The one that this process runs on.
     pub fn host() -> Cpu {
         // In a virtual machine, each question to the CPU goes through the hypervisor.

@@ -110,7 +110,7 @@ impl Machine {
         let context = function.get_type().get_context();
         // Without the two widths, LLVM halves 512-bit vectors on CPUs that it believes prefer 256.
         let width = (8 * self.target().vector_bytes).to_string();
-        let features = self.cpu.level.llvm_features();
+        let features = self.cpu.tuned_features();
         for (key, value) in [
             ("target-cpu", self.baseline()),
             ("target-features", &features),
