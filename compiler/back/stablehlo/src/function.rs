@@ -24,24 +24,14 @@ impl Function {
         format!("  func.func public @{name}({parameters}) -> ({}) {{\n{}}}\n", types(&self.results), self.body)
     }
 
-    /// A function that gets the tables from `tables`, and then calls this one, which takes them and is called `name`.
-    pub fn after(&self, tables: &Function, name: &str) -> Function {
+    /// A function that only calls this one, which is called `name`.
+    pub fn alias(&self, name: &str) -> Function {
         let mut writer = Writer::new();
-        let own = &self.parameters[..self.parameters.len() - tables.results.len()];
-        let mut arguments = own.to_vec();
-        if !tables.results.is_empty() {
-            arguments.extend(tables.call(&mut writer, "tables", &tables.parameters));
-        }
-        let results = self.call(&mut writer, name, &arguments);
-        Function::finish(writer, own.to_vec(), results)
-    }
-
-    /// Writes a call of this function, which is called `name`.
-    fn call(&self, writer: &mut Writer, name: &str, arguments: &[Tensor]) -> Vec<Tensor> {
+        let parameters = self.parameters.clone();
         let results: Vec<_> = self.results.iter().map(|result| writer.fresh(result.ty, &result.shape)).collect();
-        let signature = format!("({}) -> ({})", types(arguments), types(&results));
-        writer.line(&format!("{} = call @{name}({}) : {signature}", list(&results), list(arguments)));
-        results
+        let signature = format!("({}) -> ({})", types(&parameters), types(&results));
+        writer.line(&format!("{} = call @{name}({}) : {signature}", list(&results), list(&parameters)));
+        Function::finish(writer, parameters, results)
     }
 
     /// `(p[, forcing]) -> (each table)`.

@@ -29,20 +29,18 @@ pub fn emit(tape: &Tape) -> Result<String, Vec<Diagnostic>> {
     }
 
     let tables = Tables::of(tape, &calls.iter().map(|&(_, entry)| entry).collect::<Vec<_>>());
-    let making_tables = Function::of_tables(tape, &tables);
     let mut functions = String::new();
     for (signature, entry) in calls {
         let name = signature.call.name();
-        let kept_name = format!("{name}_with_tables");
-        let kept = Function::of_call(tape, signature, entry, &tables);
-        let whole = kept.after(&making_tables, &kept_name);
+        // A host may lift one function out of the module, so none but `main` calls another.
+        let whole = Function::of_call(tape, signature, entry, &Tables::default());
         if signature.call == Call::Rhs {
-            functions += &whole.text("main");
+            functions += &whole.alias(name).text("main");
         }
         functions += &whole.text(name);
-        functions += &kept.text(&kept_name);
+        functions += &Function::of_call(tape, signature, entry, &tables).text(&format!("{name}_with_tables"));
     }
-    functions += &making_tables.text("tables");
+    functions += &Function::of_tables(tape, &tables).text("tables");
     match tape.entry(Call::Initial) {
         Some((signature, entry)) if refusals(tape, entry).is_empty() => {
             functions += &Function::of_call(tape, signature, entry, &Tables::default()).text("initial");

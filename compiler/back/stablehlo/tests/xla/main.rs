@@ -132,6 +132,7 @@ fn what_follows_from_the_inputs_alone_is_left_to_the_tables() {
     for op in ["sqrt", "exponential", "sine"] {
         assert!(function("tables(").contains(op) && !function("rhs_with_tables(").contains(op), "{op} in {text}");
     }
+    assert!(function("rhs(").contains("sqrt") && !function("rhs(").contains("call @"), "{text}");
     let case = |body: &str| Case::at(body, model(3, body), &[1.0, 2.0, 4.0], 1e-13);
     let bodies = [body, "def y[3] = map -x[i0]", "def y[3] = map guard(i0 < 2, last, f64(i0))"];
     check(&bodies.into_iter().flat_map(|body| [case(body), case(body).with_tables()]).collect::<Vec<_>>());
