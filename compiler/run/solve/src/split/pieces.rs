@@ -19,8 +19,6 @@ pub struct Pieces<'p> {
     pub fitted: Option<Piece>,
     /// The length to try next.
     wanted: f64,
-    /// Whether the present piece is a stride.
-    is_striding: bool,
 }
 
 /// What a piece is for.
@@ -36,7 +34,7 @@ pub struct Need {
 
 impl<'p> Pieces<'p> {
     pub fn new(forcing: Forcing<'p>, parabolas: Parabolas, reltol: f64) -> Self {
-        Pieces { forcing, parabolas, reltol, fitted: None, wanted: f64::INFINITY, is_striding: false }
+        Pieces { forcing, parabolas, reltol, fitted: None, wanted: f64::INFINITY }
     }
 
     /// Starts afresh from a time, as new inputs call for.
@@ -72,7 +70,7 @@ impl<'p> Pieces<'p> {
         let Need { start, end, turn, horizon } = need;
         // What a piece misses counts for as much of a turn as it lasts.
         let allowance = self.reltol * turn;
-        let bounds = self.bounds(grid, need, allowance)?;
+        let (bounds, is_stride) = self.bounds(grid, need, allowance)?;
         let limit = bounds.end.min(horizon);
         let mut length = bounds.longest;
         loop {
@@ -87,7 +85,7 @@ impl<'p> Pieces<'p> {
             if fits || until - start <= SHORTEST_PIECE * turn || until == start.next_up() {
                 let was_cut = length < bounds.longest;
                 self.wanted = 2.0 * if was_cut { length } else { self.wanted.min(turn.max(horizon - start)) };
-                if self.is_striding {
+                if is_stride {
                     self.forcing.restart(until);
                 }
                 return Ok(piece);
@@ -96,21 +94,19 @@ impl<'p> Pieces<'p> {
         }
     }
 
-    /// How far the next piece may go: to the next stop, or in a stride over slight ones.
-    fn bounds(&mut self, grid: &mut Instance, need: Need, allowance: f64) -> Result<Bounds, Error> {
+    /// How far the next piece may go: to the next stop, or in a stride over slight ones, and whether it is such a stride.
+    fn bounds(&mut self, grid: &mut Instance, need: Need, allowance: f64) -> Result<(Bounds, bool), Error> {
         let Need { start, end, horizon, .. } = need;
         let striding =
             |earliest: f64, until: f64| Bounds { end: until, longest: until - start, window: [earliest, until] };
         if let Some(until) = self.stride_at_once(grid, need, allowance)? {
-            self.is_striding = true;
-            return Ok(striding(just_after(start), until));
+            return Ok((striding(just_after(start), until), true));
         }
         self.forcing.horizon = horizon;
         let bounds = self.forcing.bounds(grid, start, self.wanted.min(horizon - start))?;
         let is_held_up = bounds.end < end && self.forcing.is_next_of_a_crowd();
         let stride = if is_held_up { self.stride(grid, need, bounds.end, allowance)? } else { None };
-        self.is_striding = stride.is_some();
-        Ok(stride.map_or(bounds, |until| striding(bounds.window[0], until)))
+        Ok(stride.map_or((bounds, false), |until| (striding(bounds.window[0], until), true)))
     }
 
     /// The end of a stride that needs no stop to be located first, which takes dozens of surveys.
