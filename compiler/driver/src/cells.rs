@@ -30,15 +30,6 @@ pub struct CellIntegrator {
     pub pullback: Option<Pullback>,
 }
 
-/// What the adjoint of some cells is for.
-#[derive(Clone, Copy)]
-pub struct CellAdjoint<'a> {
-    /// The inputs whose gradient is wanted, in order.
-    pub inputs: &'a [Input],
-    /// The method that integrates them.
-    pub method: Method,
-}
-
 /// The blocks of a grid's Jacobian, ready for any backend.
 pub struct BlockTapes {
     /// The grid's tape, with a call for the coefficients of each family. It is complete.
@@ -62,19 +53,21 @@ pub struct FamilyBlocks {
 }
 
 /// The integrator for the cells of a lowered tape, if the `moving` states fall into independent ones that lanes can hold.
-/// Lanes have no adjoint of a jump whose time the state or one of those inputs decides.
+///
+/// An adjoint follows some inputs, in order. Lanes have none of a jump whose time the state or one of those decides.
 pub fn cell_integrator(
     model: &Model,
     lowered: &Tape,
     moving: &[usize],
-    adjoint: Option<CellAdjoint>,
+    method: Method,
+    adjoint: Option<&[Input]>,
     request: &Request,
 ) -> Result<Option<CellIntegrator>, Error> {
     let log = &mut Log::default();
     let is_worthwhile =
         |family: &Family| family.cells() >= FEWEST_CELLS && family.unknowns(&lowered.interface) <= MOST_UNKNOWNS;
-    let Some(family) = esmc_isolate::independent_family(lowered, moving).filter(is_worthwhile) else { return Ok(None) };
-    let causes = adjoint.map(|adjoint| esmc_derive::jump_causes(lowered, adjoint.inputs)).unwrap_or_default();
+    let Some(family) = esmc_isolate::independent_family(lowered, moving, is_worthwhile) else { return Ok(None) };
+    let causes = adjoint.map(|inputs| esmc_derive::jump_causes(lowered, inputs)).unwrap_or_default();
     if causes.of_state.is_some() || !causes.inputs.is_empty() {
         return Ok(None);
     }
@@ -85,9 +78,10 @@ pub fn cell_integrator(
 
     let cell_request = for_lanes(request);
     let cell = passes::adapt(&cell, &cell_request, log)?.tape;
-    let methods = adjoint.iter().map(|adjoint| adjoint.method).collect();
+    let methods = adjoint.iter().map(|_| method).collect();
+    let purpose = esmc_stiff::Purpose::CellsBy(method);
     let is_amount = amounts(model, &cell);
-    let stiff = esmc_stiff::Request { is_amount, adjoint: methods, ..stiff_request(&cell, &family) };
+    let stiff = esmc_stiff::Request { purpose, is_amount, adjoint: methods, ..stiff_request(&cell, &family) };
     let (tape, lanes) = match passes::stiff(&cell, &stiff, log) {
         Err(refusal) if refusal.kind() == crate::ErrorKind::Unsupported => return Ok(None),
         made => made?,
@@ -98,7 +92,7 @@ pub fn cell_integrator(
     let integrator = IntegratorTape { tape: passes::complete(tape, &cell_request, log)?, lanes, request: cell_request };
 
     let back = Call::Other("pullback_of_coefficients".into());
-    let pullback = adjoint.map(|CellAdjoint { inputs, .. }| {
+    let pullback = adjoint.map(|inputs| {
         let wrt = Wrt { states: coefficients.read_states, inputs, time: false };
         passes::pullbacks(&mut grid, log, |grid| {
             add_slopes_to_watch(grid, inputs)?;

@@ -84,7 +84,8 @@ pub fn trials(model: &Model, adapted: &Tape, request: &Request) -> Result<Integr
 pub fn members(model: &Model, adapted: &Tape, is_own: Vec<bool>, request: &Request) -> Result<IntegratorTape, Error> {
     let is_amount = amounts(model, adapted);
     let width = width_for(adapted);
-    let stiff = esmc_stiff::Request { is_own, is_amount, width, ..for_one_lane(Purpose::Members, adapted) };
+    let stiff =
+        esmc_stiff::Request { is_own, is_amount, width, ..for_one_lane(Purpose::CellsBy(Method::Rodas4), adapted) };
     of_whole_model(model, adapted, &stiff, request)
 }
 

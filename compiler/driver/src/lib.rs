@@ -32,7 +32,7 @@ mod tiers;
 
 pub use adjoint::{RatesAdjoint, RunAdjoint};
 pub use build::{build, tile_notes};
-pub use cells::{BlockTapes, CellAdjoint, CellIntegrator, FamilyBlocks, blocks, cell_integrator, products};
+pub use cells::{BlockTapes, CellIntegrator, FamilyBlocks, blocks, cell_integrator, products};
 pub use circuit::CircuitFile;
 pub use compile::{Executable, compile, compile_adapted, compile_completed};
 pub use document::Document;

@@ -4,8 +4,8 @@ use super::buffers::{Aligned, Buffers};
 use super::record::Shared;
 use super::{Places, Threads};
 use crate::{Error, Instance};
-use esmc_plan::Input;
 use esmc_plan::lanes::{Clock, Factoring};
+use esmc_plan::{ALIGN, Input};
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -78,6 +78,11 @@ impl Blocks {
             for (row, &element) in buffers[calls.side].chunks_exact_mut(calls.width).zip(&calls.order) {
                 places.visit(vector, element, cells.clone(), row, |value, lane| *lane = scale * value.get());
             }
+            // A probe of a few elements leaves most cells with nothing to solve.
+            if buffers[calls.side].iter().all(|&value| value == 0.0) {
+                return Ok(());
+            }
+            warm(&buffers[calls.factors]);
             buffers.invoke(instance, &calls.solve)?;
             for (row, &element) in buffers[calls.solve.results[0]].chunks_exact(calls.width).zip(&calls.order) {
                 places.visit(vector, element, cells.clone(), row, |value, &lane| value.set(lane));
@@ -108,6 +113,12 @@ impl Blocks {
         });
         failure.into_inner().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+/// Brings numbers into the cache in their order, which memory serves several times as fast as that of a solution.
+fn warm(numbers: &[f64]) {
+    let lines = numbers.chunks_exact(ALIGN / size_of::<f64>());
+    std::hint::black_box(lines.fold(0, |bits, line| bits ^ line[0].to_bits()));
 }
 
 type Work<'a> = &'a (dyn Fn(&mut Worker, Range<usize>) -> Result<(), Error> + Sync);

@@ -1,7 +1,7 @@
 //! The integrator as a host holds it: its settings, the records of its cells, and one call over all of them.
 
 use super::job::{Backward, Inputs, Job};
-use super::record::{Outcome, Record, Shared, SharedRecord};
+use super::record::{Outcome, Record, Resumption, Shared, SharedRecord};
 use super::worker::Worker;
 use crate::{Error, Fault, Instance, Names, check};
 use esmc_plan::lanes::{Lanes, Method};
@@ -48,6 +48,7 @@ pub struct Integrator {
     tolerances: Vec<Tolerances>,
     method: Option<Method>,
     most_attempts: u32,
+    resumption: Resumption,
     records: Vec<SharedRecord>,
 }
 
@@ -75,6 +76,7 @@ impl Integrator {
             workers: vec![Mutex::new(worker)],
             method: None,
             most_attempts: DEFAULT_ATTEMPTS,
+            resumption: Resumption::default(),
             records: Vec::new(),
             lanes,
             interface,
@@ -121,6 +123,11 @@ impl Integrator {
         self.method = method;
     }
 
+    /// Chooses which step the records keep for the next call.
+    pub fn set_resumption(&mut self, resumption: Resumption) {
+        self.resumption = resumption;
+    }
+
     /// Limits the attempts of one cell in one call.
     pub fn set_most_attempts(&mut self, attempts: i64) -> Result<(), Error> {
         if attempts < 1 {
@@ -143,6 +150,13 @@ impl Integrator {
         }
         self.records.iter().zip(steps).for_each(|(record, &step)| record.next_step.set(step));
         Ok(())
+    }
+
+    /// Exchanges those steps with others that it has given before, or with zeros.
+    pub fn exchange_next_steps(&mut self, steps: &mut [f64]) {
+        for (record, step) in self.records.iter().zip(steps) {
+            record.next_step.set(std::mem::replace(step, record.next_step.get()));
+        }
     }
 
     /// Makes every cell start its next call as it did its first.
@@ -227,6 +241,7 @@ impl Integrator {
             interface: &self.interface,
             attempt: &self.lanes.attempts[self.method() as usize],
             most_attempts: self.most_attempts,
+            resumption: self.resumption,
             state: Shared::all(u),
             records: &self.records,
             threads: crew,

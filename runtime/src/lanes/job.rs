@@ -1,6 +1,6 @@
 //! One call of the integrator, as its threads share it.
 
-use super::record::{Shared, SharedRecord};
+use super::record::{Resumption, Shared, SharedRecord};
 use esmc_plan::lanes::{Invocation, Lanes};
 use esmc_plan::{Input, Interface};
 use std::ops::Range;
@@ -14,6 +14,9 @@ pub trait Inputs: Sync {
     fn values(&self, input: Input) -> Option<&[f64]>;
 }
 
+/// A cell that remembers no step starts with this part of the span. A few rejections cost less than the many steps
+/// in which a cautious start would grow.
+const FIRST_STEP: f64 = 0.125;
 /// A thread claims at most this many vectors of cells at a time.
 const MOST_CLAIMED: usize = 8;
 /// An adjoint claims more, since its lanes run empty at the end of each claim.
@@ -28,6 +31,7 @@ pub struct Job<'a> {
     pub attempt: &'a [Invocation],
     pub span: [f64; 2],
     pub most_attempts: u32,
+    pub resumption: Resumption,
     pub inputs: &'a dyn Inputs,
     /// The state of all cells, with the cell as the fastest index.
     pub state: &'a [Shared],
@@ -65,6 +69,33 @@ impl Job<'_> {
         start..end(start)
     }
 
+    /// The step that a cell tries first.
+    pub fn first_step(&self, cell: usize) -> f64 {
+        let remembered = self.records[cell].next_step.get();
+        let step = if remembered > 0.0 { remembered } else { FIRST_STEP * (self.span[1] - self.span[0]) };
+        step.max(f64::MIN_POSITIVE)
+    }
+
+    /// Writes the own inputs of a vector of cells to their buffer.
+    pub fn fetch_inputs(&self, cells: Range<usize>, buffer: &mut [f64]) {
+        self.for_each_row(buffer, |own, element, row| own.copy(element, cells.clone(), row));
+    }
+
+    /// The same for cells that are not neighbours.
+    pub fn gather_inputs(&self, cells: &[usize], buffer: &mut [f64]) {
+        self.for_each_row(buffer, |own, element, row| {
+            row.iter_mut().zip(cells).for_each(|(lane, &cell)| *lane = own.get(element, cell));
+        });
+    }
+
+    fn for_each_row(&self, buffer: &mut [f64], mut fill: impl FnMut(&Own, usize, &mut [f64])) {
+        let mut rows = buffer.chunks_exact_mut(self.lanes.width);
+        for &input in &self.lanes.own {
+            let own = self.own(input);
+            (0..own.elements).zip(&mut rows).for_each(|(element, row)| fill(&own, element, row));
+        }
+    }
+
     /// The elements of one of the cells' own inputs.
     pub fn own(&self, input: Input) -> Own<'_> {
         let declared = &self.interface.inputs[input.index()];
@@ -90,7 +121,7 @@ impl Own<'_> {
     }
 
     /// Writes an element of some cells to the start of a row.
-    pub fn copy(&self, element: usize, cells: Range<usize>, row: &mut [f64]) {
+    fn copy(&self, element: usize, cells: Range<usize>, row: &mut [f64]) {
         let row = &mut row[..cells.len()];
         let values = &self.values[element * self.element_step..];
         if self.cell_step == 0 { row.fill(values[0]) } else { row.copy_from_slice(&values[cells]) }

@@ -20,6 +20,16 @@ pub enum Outcome {
     Fault = 4,
 }
 
+/// Which step a cell starts its next call with.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Resumption {
+    /// The one that it wanted after its last, as suits a state that goes on from where it was.
+    #[default]
+    AfterLastStep,
+    /// The one that it wanted after its first, as suits a state that is upset in the same way before each call.
+    AfterFirstStep,
+}
+
 /// One cell's last call.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Record {
@@ -69,6 +79,7 @@ pub struct SharedRecord {
 }
 
 impl SharedRecord {
+    #[inline]
     pub fn get(&self) -> Record {
         use Outcome::*;
         Record {

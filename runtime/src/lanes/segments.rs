@@ -4,7 +4,7 @@ use super::job::Job;
 use crate::stops::{Concern, Finding, Stops, just_after, stop_in};
 use crate::{Error, Instance, zeros};
 use esmc_plan::Call;
-use esmc_plan::lanes::Lanes;
+use esmc_plan::lanes::{Lanes, Segment};
 
 /// A segment ends near enough to a peak if the signal is straight there to within this part of itself.
 const FLAT: f64 = 1e-5;
@@ -21,6 +21,19 @@ pub struct Stretch {
     pub latest: f64,
     /// The first time that it may be shown in the next.
     resumes_at: f64,
+}
+
+impl Stretch {
+    /// What an attempt is told of it.
+    pub fn rows(&self, is_strict: bool) -> [(Segment, f64); Segment::ROWS] {
+        [
+            (Segment::Start, self.start),
+            (Segment::Length, self.end - self.start),
+            (Segment::Earliest, self.earliest),
+            (Segment::Latest, self.latest),
+            (Segment::Strict, f64::from(is_strict)),
+        ]
+    }
 }
 
 pub struct Segments {

@@ -1,17 +1,17 @@
 //! One thread's lanes: it repeats the attempt, and gives a lane the next cell when its own is done.
 
+mod abreast;
+
 use super::buffers::Buffers;
 use super::job::{Backward, Job};
-use super::record::{Outcome, Record};
+use super::queue::Queue;
+use super::record::{Outcome, Record, Resumption};
 use super::segments::{Segments, Stretch};
 use super::trail::Trail;
 use crate::{Error, Instance};
 use esmc_plan::lanes::{Control, INACCURATE, Lanes, NOT_FINITE, Retreat, Segment};
 use std::ops::Range;
 
-/// A cell that remembers no step starts with this part of the span. A few rejections cost less than the many steps
-/// in which a cautious start would grow.
-const FIRST_STEP: f64 = 0.125;
 /// After this many rejections in a row the step has shrunk by some sixty powers of ten, and the cell is given up.
 const MOST_REJECTIONS: f64 = 60.0;
 
@@ -23,12 +23,9 @@ pub struct Worker {
     tenants: Vec<Option<Tenant>>,
     /// For each lane, the round at which its cell has used up its attempts.
     last_rounds: Vec<u64>,
-    /// The cells that this thread has claimed, and not yet staged.
-    claimed: Range<usize>,
-    /// The cells whose constants are staged, and that have no lane yet.
-    waiting: Range<usize>,
-    /// The cell that has the first lane of the staged constants.
-    first_staged: usize,
+    /// For each lane, the step that was wanted after its cell's first, or 0 until then.
+    openings: Vec<f64>,
+    queue: Queue,
     /// How many attempts the present call has made.
     rounds: u64,
     trail: Trail,
@@ -53,9 +50,8 @@ impl Worker {
             segments: Segments::new(&instance, lanes)?,
             tenants: vec![None; lanes.width],
             last_rounds: vec![0; lanes.width],
-            claimed: 0..0,
-            waiting: 0..0,
-            first_staged: 0,
+            openings: vec![0.0; lanes.width],
+            queue: Queue::new(lanes.width),
             rounds: 0,
             trail: Trail::default(),
             instance,
@@ -65,40 +61,50 @@ impl Worker {
     /// Integrates cells until none is left to claim.
     pub fn work(&mut self, job: &Job) -> Result<(), Error> {
         self.segments.reset();
-        let Some(backward) = &job.backward else { return self.integrate(job, 0..0) };
+        self.queue.reset();
+        let Some(backward) = &job.backward else {
+            self.integrate_abreast(job)?;
+            self.queue.is_claiming = true;
+            return self.integrate(job);
+        };
         for batch in std::iter::repeat_with(|| job.claim()).take_while(|batch| !batch.is_empty()) {
             self.trail.begin(job.lanes, &self.buffers, batch.clone())?;
-            self.integrate(job, batch.clone())?;
+            self.queue.claimed = batch.clone();
+            self.integrate(job)?;
             self.trail.retreat(job, backward, &mut self.buffers, &mut self.instance)?;
             self.add_slopes(job, backward, batch)?;
         }
         Ok(())
     }
 
-    /// Integrates some cells, and unless the job is an adjoint, all others that it can claim.
-    fn integrate(&mut self, job: &Job, claimed: Range<usize>) -> Result<(), Error> {
-        self.claimed = claimed;
-        self.waiting = 0..0;
-        let Lanes { width, buffers: ports, .. } = job.lanes;
-        for lane in 0..*width {
+    /// Integrates the cells of the queue.
+    fn integrate(&mut self, job: &Job) -> Result<(), Error> {
+        for lane in 0..job.lanes.width {
             self.admit(job, lane)?;
         }
         // A lane without a cell goes on with what it last had, and nobody looks at the result.
         while self.tenants.iter().any(Option::is_some) {
-            if job.backward.is_some() {
-                self.trail.push(job.lanes, &self.buffers)?;
-            }
-            for call in job.attempt {
-                self.buffers.invoke(&mut self.instance, call)?;
-            }
-            self.buffers.swap(ports.state, ports.next_state);
-            self.buffers.swap(ports.control, ports.next_control);
-            if job.backward.is_some() {
-                self.trail.judge(*width, &self.buffers[ports.control]);
-            }
-            self.rounds += 1;
-            self.review(job)?;
+            self.attempt(job)?;
+            lanes_in(self.review(job)).try_for_each(|lane| self.attend(job, lane))?;
         }
+        Ok(())
+    }
+
+    /// Makes one attempt in every lane.
+    fn attempt(&mut self, job: &Job) -> Result<(), Error> {
+        let Lanes { width, buffers: ports, .. } = job.lanes;
+        if job.backward.is_some() {
+            self.trail.push(job.lanes, &self.buffers)?;
+        }
+        for call in job.attempt {
+            self.buffers.invoke(&mut self.instance, call)?;
+        }
+        self.buffers.swap(ports.state, ports.next_state);
+        self.buffers.swap(ports.control, ports.next_control);
+        if job.backward.is_some() {
+            self.trail.judge(*width, &self.buffers[ports.control]);
+        }
+        self.rounds += 1;
         Ok(())
     }
 
@@ -109,7 +115,7 @@ impl Worker {
         };
         for first in batch.clone().step_by(*width) {
             let cells = first..batch.end.min(first + width);
-            self.fetch_inputs(job, cells.clone());
+            job.fetch_inputs(cells.clone(), &mut self.buffers[job.lanes.buffers.own]);
             let sums = &mut self.buffers[*sums];
             sums.copy_from_slice(self.trail.sums_from(first, *width, sums.len()));
             self.buffers.invoke(&mut self.instance, finish)?;
@@ -120,8 +126,8 @@ impl Worker {
         Ok(())
     }
 
-    /// Looks at each lane after an attempt. Most just go on, which one pass over a few rows shows.
-    fn review(&mut self, job: &Job) -> Result<(), Error> {
+    /// Looks at each lane after an attempt. Most just go on, and the result has a bit for each of the others.
+    fn review(&mut self, job: &Job) -> u64 {
         let Lanes { width, buffers: ports, .. } = job.lanes;
         let control = |row: Control| &self.buffers[ports.control][row as usize * width..][..*width];
         let [elapsed, steps, rejections] = [Control::Elapsed, Control::Step, Control::Rejections].map(control);
@@ -135,18 +141,18 @@ impl Worker {
                 & (self.rounds < last_rounds[lane]);
             doubtful |= u64::from(!goes_on) << lane;
         }
-        while doubtful != 0 {
-            self.attend(job, doubtful.trailing_zeros() as usize)?;
-            doubtful &= doubtful - 1;
+        if job.resumption == Resumption::AfterFirstStep {
+            for ((opening, &elapsed), &step) in self.openings.iter_mut().zip(elapsed).zip(steps) {
+                *opening = if (*opening == 0.0) & (elapsed > 0.0) { step } else { *opening };
+            }
         }
-        Ok(())
+        doubtful
     }
 
     /// Moves on a lane that has reached the end of its segment, or that cannot go on.
     fn attend(&mut self, job: &Job, lane: usize) -> Result<(), Error> {
         let Some(tenant) = self.tenants[lane] else { return Ok(()) };
-        let control = |row: Control| self.buffers[job.lanes.buffers.control][row as usize * job.lanes.width + lane];
-        let has_arrived = control(Control::Elapsed) >= tenant.stretch.end - tenant.stretch.start;
+        let has_arrived = self.control(job, lane, Control::Elapsed) >= tenant.stretch.end - tenant.stretch.start;
         let outcome = if has_arrived && tenant.stretch.end >= job.span[1] {
             Outcome::Done
         } else if self.rounds >= self.last_rounds[lane] {
@@ -156,7 +162,7 @@ impl Worker {
             self.start_segment(job, lane, Tenant { stretch, ..tenant });
             return Ok(());
         } else {
-            match control(Control::Cause) {
+            match self.control(job, lane, Control::Cause) {
                 INACCURATE => Outcome::Stalled,
                 NOT_FINITE => Outcome::NotFinite,
                 _ => Outcome::Fault,
@@ -201,26 +207,40 @@ impl Worker {
                 job.state[element * job.cells() + tenant.cell].set(value);
             }
         }
-        let control = |row: Control| self.buffers[ports.control][row as usize * width + lane];
-        job.records[tenant.cell].set(Record {
+        job.records[tenant.cell].set(self.record(
+            job,
+            lane,
             outcome,
-            attempts: (self.rounds - tenant.came_at) as u32,
-            next_step: if outcome == Outcome::Done { control(Control::Step) } else { 0.0 },
-            reached: tenant.stretch.start + control(Control::Elapsed),
+            self.rounds - tenant.came_at,
+            tenant.stretch.start,
+        ));
+    }
+
+    /// The record of a lane's cell, whose present segment has this start.
+    #[inline]
+    fn record(&self, job: &Job, lane: usize, outcome: Outcome, attempts: u64, start: f64) -> Record {
+        let control = |row: Control| self.control(job, lane, row);
+        let next_step = match job.resumption {
+            Resumption::AfterLastStep => control(Control::Step),
+            Resumption::AfterFirstStep => self.openings[lane],
+        };
+        Record {
+            outcome,
+            attempts: attempts as u32,
+            next_step: if outcome == Outcome::Done { next_step } else { 0.0 },
+            reached: start + control(Control::Elapsed),
             status: control(Control::Cause) as i64,
-        });
+        }
     }
 
     /// Gives a lane the next cell, if there is one.
     fn admit(&mut self, job: &Job, lane: usize) -> Result<(), Error> {
+        let Lanes { width, buffers: ports, prepare, .. } = job.lanes;
         self.tenants[lane] = None;
-        if self.waiting.is_empty() {
-            self.stage(job)?;
+        if self.queue.needs_staging() && self.queue.stage(job, &mut self.buffers[ports.own]) {
+            prepare.iter().try_for_each(|prepare| self.buffers.invoke(&mut self.instance, prepare))?;
         }
-        let Some(cell) = self.waiting.next() else { return Ok(()) };
-        let Lanes { width, buffers: ports, .. } = job.lanes;
-
-        let staged_lane = cell - self.first_staged;
+        let Some((cell, staged_lane)) = self.queue.next() else { return Ok(()) };
         let [constants, staged] = self.buffers.pair([ports.constants, ports.staged]);
         copy_lane(constants, lane, staged, staged_lane, *width);
         self.last_rounds[lane] = self.rounds + u64::from(job.most_attempts);
@@ -234,13 +254,11 @@ impl Worker {
         for (row, &element) in order.iter().enumerate() {
             state[row * width + lane] = job.state[element * job.cells() + cell].get();
         }
-
         if job.backward.is_some() {
             self.trail.start(lane);
         }
-        let remembered = job.records[cell].next_step.get();
-        let step = if remembered > 0.0 { remembered } else { FIRST_STEP * (job.span[1] - job.span[0]) };
-        self.set_control(job, lane, Control::Step, step.max(f64::MIN_POSITIVE));
+        self.openings[lane] = 0.0;
+        self.set_control(job, lane, Control::Step, job.first_step(cell));
         self.set_control(job, lane, Control::Rejections, 0.0);
         self.set_control(job, lane, Control::Cause, INACCURATE);
         let stretch = self.segments.next(&mut self.instance, job, cell, None)?;
@@ -248,49 +266,28 @@ impl Worker {
         Ok(())
     }
 
-    /// Computes the constants of the next cells, a lane for each.
-    fn stage(&mut self, job: &Job) -> Result<(), Error> {
-        let width = job.lanes.width;
-        if self.claimed.is_empty() && job.backward.is_none() {
-            self.claimed = job.claim();
-        }
-        self.first_staged = self.claimed.start;
-        self.waiting = self.claimed.start..self.claimed.end.min(self.claimed.start + width);
-        self.claimed.start = self.waiting.end;
-        let Some(prepare) = job.lanes.prepare.as_ref().filter(|_| !self.waiting.is_empty()) else { return Ok(()) };
-        self.fetch_inputs(job, self.waiting.clone());
-        self.buffers.invoke(&mut self.instance, prepare)
-    }
-
-    /// Puts the own inputs of a vector of cells in their buffer.
-    fn fetch_inputs(&mut self, job: &Job, cells: Range<usize>) {
-        let mut rows = self.buffers[job.lanes.buffers.own].chunks_exact_mut(job.lanes.width);
-        for &input in &job.lanes.own {
-            let own = job.own(input);
-            (0..own.elements).zip(&mut rows).for_each(|(element, row)| own.copy(element, cells.clone(), row));
-        }
-    }
-
     fn start_segment(&mut self, job: &Job, lane: usize, tenant: Tenant) {
-        let Stretch { start, end, earliest, latest, .. } = tenant.stretch;
         let segment = &mut self.buffers[job.lanes.buffers.segment];
-        let rows = [
-            (Segment::Start, start),
-            (Segment::Length, end - start),
-            (Segment::Earliest, earliest),
-            (Segment::Latest, latest),
-            (Segment::Strict, f64::from(tenant.is_strict)),
-        ];
-        for (row, value) in rows {
+        for (row, value) in tenant.stretch.rows(tenant.is_strict) {
             segment[row as usize * job.lanes.width + lane] = value;
         }
         self.set_control(job, lane, Control::Elapsed, 0.0);
         self.tenants[lane] = Some(tenant);
     }
 
+    fn control(&self, job: &Job, lane: usize, row: Control) -> f64 {
+        self.buffers[job.lanes.buffers.control][row as usize * job.lanes.width + lane]
+    }
+
     fn set_control(&mut self, job: &Job, lane: usize, row: Control, value: f64) {
         self.buffers[job.lanes.buffers.control][row as usize * job.lanes.width + lane] = value;
     }
+}
+
+/// The lanes whose bits are set, in order.
+fn lanes_in(mask: u64) -> impl Iterator<Item = usize> {
+    let rests = std::iter::successors(Some(mask), |rest| Some(rest & rest.wrapping_sub(1)));
+    rests.take_while(|&rest| rest != 0).map(|rest| rest.trailing_zeros() as usize)
 }
 
 /// Copies a lane of one buffer to a lane of another.

@@ -48,10 +48,11 @@ pub fn coupled_directions(tape: &Tape, family: &Family) -> Option<Vec<Direction>
     Some(family.directions.iter().enumerate().filter(is_coupled).map(|(_, direction)| direction.clone()).collect())
 }
 
-/// The family of these states whose cells are smallest and yet independent, if they have any such.
-pub fn independent_family(tape: &Tape, states: &[usize]) -> Option<Family> {
+/// The family of these states whose cells are smallest and yet independent, if they have any such. The search goes
+/// from small cells to large, and ends at the first that is not wanted.
+pub fn independent_family(tape: &Tape, states: &[usize], is_wanted: impl Fn(&Family) -> bool) -> Option<Family> {
     let mut family = Family::along_shared_directions(&tape.interface, states);
-    while !family.directions.is_empty() {
+    while !family.directions.is_empty() && is_wanted(&family) {
         let coupled = coupled_directions(tape, &family)?;
         if coupled.is_empty() {
             return Some(family);

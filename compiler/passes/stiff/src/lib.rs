@@ -65,8 +65,8 @@ pub struct Request {
 pub enum Purpose {
     /// Each lane does, for its own cell.
     Cells,
-    /// The same, at tolerances for which only [`Method::Rodas4`] is worth compiling. It stands for either method.
-    Members,
+    /// The same, where the tolerances are known and so only one method is worth compiling. It stands for either.
+    CellsBy(Method),
     /// The caller does, who also looks for switches and fires events.
     Trials,
 }
@@ -100,7 +100,7 @@ pub fn integrator(one_cell: &Tape, request: &Request) -> Result<(Tape, Lanes), R
         };
         let mut attempt = |method| attempt::add(&mut writer, &mut *layout, &system, tableau::of(method));
         attempts = match request.purpose {
-            Purpose::Members => vec![attempt(Method::Rodas4); 2],
+            Purpose::CellsBy(method) => vec![attempt(method); 2],
             _ => vec![attempt(Method::Rodas3), attempt(Method::Rodas4)],
         };
     }

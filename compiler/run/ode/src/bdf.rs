@@ -1,12 +1,16 @@
 //! Backward differences of orders 1 to 5, as the numerical differentiation formulas of Shampine and Reichelt, "The
 //! MATLAB ODE suite", 1997.
 //!
-//! The past is a polynomial, kept as its backward differences at the spacing of the present step.
+//! The past is a polynomial, kept as its backward differences at the spacing of the present step. Where it fails to
+//! foretell the future, as after a kink, one step of a Runge-Kutta method makes a new one of order 3. To climb back from
+//! order 1 would take some twenty.
 
 use crate::landing::Landing;
 use crate::newton::{Equation, Newton};
 use crate::rates::Rates;
+use crate::runge_kutta::RungeKutta;
 use crate::stepper::{Stepper, ideal_factor};
+use crate::tableau::ESDIRK34;
 use crate::team::Team;
 use crate::tolerance::Allowance;
 use crate::trial::{Setback, Trial};
@@ -21,6 +25,13 @@ const HARMONIC: [f64; HIGHEST + 1] = [0.0, 1.0, 1.5, 11.0 / 6.0, 25.0 / 12.0, 13
 /// the many starts that a daily switch causes.
 const START_STEPS: usize = 12;
 const START_CAUTION: [f64; HIGHEST + 1] = [1.0, 64.0, 8.0, 1.0, 1.0, 1.0];
+/// The past is given up after an error of this many tolerances, or after two failures in a row.
+const GROSS_ERROR: f64 = 8.0;
+/// The order of a new past. For so many steps, its points lie closer together than the estimate of the error assumes,
+const NEW_ORDER: usize = 3;
+const NEW_STEPS: usize = 2;
+/// which makes that too small by about this factor.
+const NEW_CAUTION: f64 = 3.0;
 const MOST_GROWTH: f64 = 10.0;
 /// A smaller gain is not worth the steps for which a new length must then be held.
 const LEAST_GROWTH: f64 = 1.2;
@@ -29,16 +40,21 @@ const SAME_LENGTH: f64 = 0.1;
 
 pub struct Bdf {
     order: usize,
-    /// The state, and its differences up to two beyond the order.
-    differences: [Vec<f64>; HIGHEST + 3],
+    /// The differences of the state, from the first up to two beyond the order.
+    differences: [Vec<f64>; HIGHEST + 2],
     spacing: f64,
     /// The steps since the start.
     steps: usize,
     /// The steps since the length or the order changed.
     equal_steps: usize,
-    /// The last attempt's result, less its prediction.
-    correction: Vec<f64>,
     base: Vec<f64>,
+    /// What makes a new past, once one has been needed, and whether the next step is its.
+    renewer: Option<RungeKutta>,
+    is_renewing: bool,
+    /// The length that its last step would best have had.
+    renewal_length: f64,
+    /// The steps that have yet to be taken with [`NEW_CAUTION`].
+    new_steps: usize,
     team: Team,
 }
 
@@ -61,8 +77,11 @@ impl Bdf {
             spacing: 1.0,
             steps: 0,
             equal_steps: 0,
-            correction: vec![0.0; size],
             base: vec![0.0; size],
+            renewer: None,
+            is_renewing: false,
+            renewal_length: 0.0,
+            new_steps: 0,
             team,
         }
     }
@@ -70,6 +89,7 @@ impl Bdf {
     /// The error of a step counts as this multiple of the first difference beyond its order.
     fn error_constant(&self, order: usize) -> f64 {
         let caution = if self.steps < START_STEPS { START_CAUTION[order] } else { 1.0 };
+        let caution = if self.new_steps > 0 { NEW_CAUTION } else { caution };
         caution * (LEAN[order] * HARMONIC[order] + 1.0 / (order + 1) as f64)
     }
 
@@ -94,10 +114,11 @@ impl Bdf {
         let order = self.order;
         self.team.each(self.differences.each_mut().map(Vec::as_mut_slice), |_, mut differences| {
             for new in 1..=order {
-                let (lower, higher) = differences.split_at_mut(new + 1);
-                lower[new].iter_mut().for_each(|value| *value *= shares[new][new]);
+                let (lower, higher) = differences.split_at_mut(new);
+                let difference = &mut *lower[new - 1];
+                difference.iter_mut().for_each(|value| *value *= shares[new][new]);
                 for (old, values) in (new + 1..=order).zip(higher) {
-                    add_multiple(lower[new], shares[new][old], values);
+                    add_multiple(difference, shares[new][old], values);
                 }
             }
         });
@@ -108,7 +129,7 @@ impl Bdf {
         let neighbours = [self.order - 1, self.order + 1].into_iter().filter(|order| (1..=HIGHEST).contains(order));
         let mut best = Choice { order: self.order, factor: ideal_factor(error, self.order + 1) };
         for order in neighbours {
-            let error = self.error_constant(order) * allowance.norm(&self.differences[order + 1]);
+            let error = self.error_constant(order) * allowance.norm(&self.differences[order]);
             let factor = ideal_factor(error, order + 1);
             if factor > best.factor {
                 best = Choice { order, factor };
@@ -117,47 +138,94 @@ impl Bdf {
         best
     }
 
+    /// The last attempt's result less its prediction is this multiple of its error.
+    fn correction_per_error(&self) -> f64 {
+        self.error_constant(self.order).recip()
+    }
+
     /// Moves the differences on by the step that was just solved.
-    fn advance(&mut self) {
+    fn advance(&mut self, trial: &Trial) {
         let order = self.order;
-        let correction = &self.correction;
+        let scale = self.correction_per_error();
         self.team.each(self.differences.each_mut().map(Vec::as_mut_slice), |range, mut differences| {
-            let (lower, beyond) = differences.split_at_mut(order + 2);
-            for ((beyond, next), correction) in beyond[0].iter_mut().zip(&mut *lower[order + 1]).zip(&correction[range])
-            {
-                *beyond = correction - *next;
-                *next = *correction;
+            let (lower, beyond) = differences.split_at_mut(order + 1);
+            for ((beyond, next), error) in beyond[0].iter_mut().zip(&mut *lower[order]).zip(&trial.error[range]) {
+                *beyond = scale * error - *next;
+                *next = scale * error;
             }
-            for difference in (0..=order).rev() {
-                let (lower, higher) = differences.split_at_mut(difference + 1);
-                add_multiple(lower[difference], 1.0, higher[0]);
+            for difference in (1..=order).rev() {
+                let (lower, higher) = differences.split_at_mut(difference);
+                add_multiple(lower[difference - 1], 1.0, higher[0]);
             }
         });
         self.steps += 1;
         self.equal_steps += 1;
+        self.new_steps = self.new_steps.saturating_sub(1);
     }
 
-    /// Writes the prediction to `state` and to `correction`, and the known part of the implicit equation to `base`.
-    fn predict(&mut self, leading: f64, state: &mut [f64]) {
-        let differences = &self.differences[..=self.order];
-        self.team.each([state, &mut self.correction, &mut self.base], |range, [state, correction, base]| {
-            let terms = || differences.iter().map(|values| &values[range.clone()]).zip(HARMONIC).rev();
+    /// Leaves the next step to the Runge-Kutta method, which starts with the slope that the past ends with.
+    fn begin_renewal(&mut self) {
+        let Bdf { differences, order, spacing, base: slope, team, .. } = self;
+        team.each([slope], |range, [slope]| {
+            weighted_sum(
+                slope,
+                (1..=*order).map(|k| (1.0 / (k as f64 * *spacing), &differences[k - 1][range.clone()])),
+            );
+        });
+        let renewer = self.renewer.get_or_insert_with(|| RungeKutta::new(ESDIRK34, slope.len(), team.clone()));
+        renewer.start(slope);
+        self.is_renewing = true;
+    }
+
+    /// Takes for the past the cubic that has the values and the rates at both ends of that step.
+    fn end_renewal(&mut self, u: &[f64], trial: &Trial) {
+        let [first_rate, last_rate] = self.renewer.as_ref().expect("it has taken the step").end_rates();
+        let h = trial.length;
+        self.team.each(
+            self.differences.each_mut().map(Vec::as_mut_slice),
+            |range, [rise, second, third, rest @ ..]| {
+                weighted_sum(rise, [(1.0, &trial.state[range.clone()]), (-1.0, &u[range.clone()])]);
+                let parts = [&*rise, &first_rate[range.clone()], &last_rate[range.clone()]];
+                weighted_sum(second, [6.0, -4.0 * h, -2.0 * h].into_iter().zip(parts));
+                weighted_sum(third, [-12.0, 6.0 * h, 6.0 * h].into_iter().zip(parts));
+                rest.into_iter().for_each(|values| values.fill(0.0));
+            },
+        );
+        self.order = NEW_ORDER;
+        self.spacing = h;
+        self.steps = self.steps.max(START_STEPS);
+        self.equal_steps = 1;
+        self.new_steps = NEW_STEPS;
+        self.is_renewing = false;
+    }
+
+    fn renewer(&self) -> Option<&RungeKutta> {
+        self.renewer.as_ref().filter(|_| self.is_renewing)
+    }
+
+    /// Writes the prediction to the trial's state and error, and the known part of the implicit equation to `base`.
+    fn predict(&mut self, u: &[f64], leading: f64, trial: &mut Trial) {
+        let differences = &self.differences[..self.order];
+        self.team.each([&mut trial.state, &mut trial.error, &mut self.base], |range, [state, guess, base]| {
+            let of_past = || differences.iter().map(|values| &values[range.clone()]).zip(&HARMONIC[1..]).rev();
+            let terms = || of_past().chain([(&u[range.clone()], &HARMONIC[0])]);
             weighted_sum(state, terms().map(|(values, _)| (1.0, values)));
             weighted_sum(base, terms().map(|(values, harmonic)| (1.0 - harmonic / leading, values)));
-            correction.copy_from_slice(state);
+            guess.copy_from_slice(state);
         });
     }
 }
 
 impl Stepper for Bdf {
-    fn start(&mut self, u: &[f64], du: &[f64]) {
+    fn start(&mut self, du: &[f64]) {
         self.differences.iter_mut().for_each(|values| values.fill(0.0));
-        self.differences[0].copy_from_slice(u);
-        self.differences[1].copy_from_slice(du);
+        self.differences[0].copy_from_slice(du);
         self.order = 1;
         self.spacing = 1.0;
         self.steps = 0;
         self.equal_steps = 0;
+        self.new_steps = 0;
+        self.is_renewing = false;
     }
 
     fn has_memory(&self) -> bool {
@@ -165,7 +233,7 @@ impl Stepper for Bdf {
     }
 
     fn error_order(&self) -> usize {
-        self.order + 1
+        self.renewer().map_or(self.order + 1, RungeKutta::error_order)
     }
 
     fn attempt(
@@ -175,27 +243,31 @@ impl Stepper for Bdf {
         u: &[f64],
         trial: &mut Trial,
     ) -> Result<(), Setback> {
+        if let Some(renewer) = self.renewer.as_mut().filter(|_| self.is_renewing) {
+            return renewer.attempt(rates, newton, u, trial);
+        }
         if trial.length != self.spacing {
             self.respace(trial.length);
         }
         let leading = (1.0 - LEAN[self.order]) * HARMONIC[self.order];
-        self.predict(leading, &mut trial.state);
+        self.predict(u, leading, trial);
 
         rates.context.allowance.between(u, &trial.state, trial.length);
-        let equation = Equation { offset: trial.length, base: &self.base, c: trial.length / leading };
+        let equation =
+            Equation { offset: trial.length, base: &self.base, guess: &trial.error, c: trial.length / leading };
         newton.expect("an implicit method has a Jacobian").solve(rates, &equation, &mut trial.state)?;
 
         let constant = self.error_constant(self.order);
-        self.team.each([&mut self.correction, &mut trial.error], |range, [correction, error]| {
-            for ((correction, error), state) in correction.iter_mut().zip(error).zip(&trial.state[range]) {
-                *correction = state - *correction;
-                *error = constant * *correction;
-            }
+        self.team.each([&mut trial.error], |range, [error]| {
+            error.iter_mut().zip(&trial.state[range]).for_each(|(error, state)| *error = constant * (state - *error));
         });
         Ok(())
     }
 
-    fn polynomial(&self, u: &[f64], _: &Trial, powers: &mut Vec<Vec<f64>>) {
+    fn polynomial(&self, u: &[f64], trial: &Trial, powers: &mut Vec<Vec<f64>>) {
+        if let Some(renewer) = self.renewer() {
+            return renewer.polynomial(u, trial, powers);
+        }
         powers.resize_with(self.order, || vec![0.0; u.len()]);
         powers.iter_mut().for_each(|factors| factors.fill(0.0));
         // The prediction, plus the correction along the polynomial that is 1 at the end and 0 at the points before.
@@ -207,23 +279,31 @@ impl Stepper for Bdf {
                 weights[power] = (raised + (difference - 1) as f64 * weights[power]) / difference as f64;
             }
             for (factors, &weight) in powers.iter_mut().zip(&weights[1..=difference]) {
-                add_multiple(factors, weight, &self.differences[difference]);
+                add_multiple(factors, weight, &self.differences[difference - 1]);
             }
         }
         for (factors, &weight) in powers.iter_mut().zip(&weights[1..]) {
-            add_multiple(factors, weight, &self.correction);
+            add_multiple(factors, weight * self.correction_per_error(), &trial.error);
         }
     }
 
-    /// Repeated failures mean that the past says little about the future, as after a kink.
-    fn reject(&mut self, in_a_row: u32) {
-        if in_a_row >= 2 && self.order > 1 {
-            self.order -= 1;
+    fn reject(&mut self, error: f64, in_a_row: u32) -> f64 {
+        let factor = ideal_factor(error, self.error_order());
+        if self.is_renewing || self.steps == 0 || (error < GROSS_ERROR && in_a_row < 2) {
+            return factor;
         }
+        self.begin_renewal();
+        // That error was mostly the past's, and one kink is often like the last.
+        (self.renewal_length / self.spacing).max(factor)
     }
 
-    fn keep(&mut self, allowance: &Allowance, error: f64) -> f64 {
-        self.advance();
+    fn keep(&mut self, allowance: &Allowance, u: &[f64], trial: &Trial, error: f64) -> f64 {
+        if self.is_renewing {
+            self.end_renewal(u, trial);
+            self.renewal_length = trial.length * ideal_factor(error, ESDIRK34.error_order);
+            return 1.0;
+        }
+        self.advance(trial);
         // The differences tell of the other orders only after enough steps of one length.
         if self.equal_steps <= self.order {
             return 1.0;
@@ -237,11 +317,10 @@ impl Stepper for Bdf {
         factor.min(MOST_GROWTH)
     }
 
-    fn correct(&mut self, u: &[f64], landing: Option<&Landing>) {
+    fn correct(&mut self, landing: Option<&Landing>) {
         // An element that has come to rest on an edge must not be carried over it by its past.
         for &element in landing.iter().flat_map(|landing| &landing.elements) {
             self.differences.iter_mut().for_each(|values| values[element] = 0.0);
         }
-        self.team.copy(&mut self.differences[0], u);
     }
 }

@@ -40,6 +40,11 @@ impl Domain {
         self.edge.is_some()
     }
 
+    /// Whether it keeps what it needs to find an edge.
+    pub fn is_wary(&self) -> bool {
+        self.is_wary
+    }
+
     /// Hears that an attempt from this state has failed, so that an edge may be near.
     pub fn grow_wary(&mut self, start: &[f64]) {
         if !std::mem::replace(&mut self.is_wary, true) {

@@ -40,6 +40,8 @@ pub struct Solved {
     /// How many times as large as a residual its error was seen to be, and at least 1. Diffusion under a preconditioner
     /// that knows only the diagonal has small residuals long before its smooth errors are gone.
     pub reach: f64,
+    /// The error that it is left with, as a multiple of the scales.
+    pub left: f64,
 }
 
 /// The least-squares problem of a round, made triangular by one plane rotation for each column.
@@ -116,7 +118,7 @@ impl Gmres {
                 *residual = std::mem::take(x) / scale;
             }
         });
-        let mut solved = Solved { is_accurate: false, products: 0, reach: 1.0 };
+        let mut solved = Solved { is_accurate: false, products: 0, reach: 1.0, left: f64::INFINITY };
         for _ in 0..ROUNDS {
             let length = self.start_round(scales);
             let mut triangle = Triangle::new(length);
@@ -124,7 +126,8 @@ impl Gmres {
                 solved.products += 1;
                 let Some(largest) = self.extend(product, scales, &mut triangle) else { return solved };
                 solved.reach = solved.reach.max(triangle.reach());
-                solved.is_accurate = solved.reach * largest <= accuracy;
+                solved.left = solved.reach * largest;
+                solved.is_accurate = solved.left <= accuracy;
             }
             self.add_round(&triangle.weights(), scales, x);
             if solved.is_accurate || triangle.side[MEMORY].abs() > STAGNATION * length {

@@ -179,6 +179,19 @@ impl Integrator {
         self.resume_at(t, u);
     }
 
+    /// Exchanges its room for stages with another's, which was used last and so is still in the cache. It does nothing
+    /// unless both are explicit and of one size, and it changes no step.
+    pub fn take_room_of(&mut self, other: &mut Integrator) {
+        let is_explicit = |one: &Integrator| !one.setup.method.is_implicit();
+        if is_explicit(self) && is_explicit(other) && self.state.len() == other.state.len() {
+            std::mem::swap(&mut self.stepper, &mut other.stepper);
+            std::mem::swap(&mut self.trial, &mut other.trial);
+            for one in [self, other] {
+                one.is_resuming |= !std::mem::replace(&mut one.is_cold, true);
+            }
+        }
+    }
+
     /// Whether its steps build on earlier ones.
     pub fn has_memory(&self) -> bool {
         self.stepper.has_memory()
@@ -222,9 +235,9 @@ impl Integrator {
         if self.setup.method == Method::Auto {
             self.stiffness.count(|| self.stepper.stiffness(&self.context.allowance, &self.trial));
         }
-        let factor = self.stepper.keep(&self.context.allowance, self.proposal.error);
+        let factor = self.stepper.keep(&self.context.allowance, &self.state, &self.trial, self.proposal.error);
         self.setup.rounding.store(&mut self.trial.state);
-        self.stepper.correct(&self.trial.state, self.proposal.landing.as_ref());
+        self.stepper.correct(self.proposal.landing.as_ref());
         self.plan_next_length(factor);
     }
 

@@ -6,6 +6,7 @@
 use crate::Failure;
 use crate::rates::{Context, Rates};
 use crate::trial::{Setback, Trial};
+use crate::vectors::all;
 use std::ops::Range;
 
 /// The end of a step was moved.
@@ -44,13 +45,12 @@ pub fn land(rates: &mut Rates, start: &[f64], trial: &mut Trial) -> Result<Optio
 
 /// `None` if nothing has dipped and no other edge is known, which costs no evaluation.
 fn rest_on_zero(rates: &mut Rates, start: &[f64], trial: &Trial) -> Result<Option<Rested>, Failure> {
-    let has_dipped = |(&end, &start): (&f64, &f64)| (end < 0.0) & (start >= 0.0);
-    let in_block = |range: Range<usize>| {
-        trial.state[range.clone()].iter().zip(&start[range]).fold(false, |any, pair| any | has_dipped(pair))
-    };
+    let has_dipped = |end: f64, start: f64| (end < 0.0) & (start >= 0.0);
+    let in_block =
+        |range: Range<usize>| !all(&trial.state[range.clone()], &start[range], |end, start| !has_dipped(end, start));
     let mut dipped = Vec::new();
     if rates.system.rests_on_zero() && rates.context.team.any(start.len(), in_block) {
-        dipped.extend((0..start.len()).filter(|&k| has_dipped((&trial.state[k], &start[k]))));
+        dipped.extend((0..start.len()).filter(|&k| has_dipped(trial.state[k], start[k])));
     }
     let mut rate = Vec::new();
     // An element that would fall at 0 has a right to be below it, and may then pull others after it.

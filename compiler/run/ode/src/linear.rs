@@ -87,6 +87,14 @@ impl Linear {
         }
     }
 
+    /// How many times less accurate an update may be if another follows, which then needs no products.
+    pub fn leeway(&self, c: f64) -> f64 {
+        match self {
+            Linear::Direct(_) => 1.0,
+            Linear::Iterative(krylov) => krylov.missed(c).map_or(1.0, f64::recip),
+        }
+    }
+
     /// Takes that on to the solution, within a part of what each element is allowed, and gives its norm.
     pub fn refine(&mut self, rates: &mut Rates, matrix: Matrix, accuracy: f64, x: &mut [f64]) -> Result<f64, Setback> {
         match self {

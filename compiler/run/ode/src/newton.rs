@@ -5,7 +5,7 @@
 //! is shown by a probe to be what a change within the tolerance would cause.
 
 use crate::linear::Linear;
-use crate::rates::Rates;
+use crate::rates::{Rates, finite};
 use crate::system::Matrix;
 use crate::team::Team;
 use crate::trial::Setback;
@@ -23,6 +23,8 @@ const STUBBORN: f64 = 0.5;
 const LEAST_PULL: f64 = 0.3;
 /// The part of that which a Krylov method may leave.
 const LINEAR_PART: f64 = 0.5;
+/// The elements that are searched at a time for stubborn ones.
+const SEARCHED: usize = 256;
 
 /// One implicit equation.
 pub struct Equation<'a> {
@@ -30,6 +32,8 @@ pub struct Equation<'a> {
     pub offset: f64,
     pub base: &'a [f64],
     pub c: f64,
+    /// Where the search starts.
+    pub guess: &'a [f64],
 }
 
 pub struct Newton {
@@ -37,18 +41,15 @@ pub struct Newton {
     team: Team,
     /// The solutions that the Jacobian may still serve.
     life: u32,
-    guess: Vec<f64>,
     residual: Vec<f64>,
     earlier_residual: Vec<f64>,
     update: Vec<f64>,
-    /// A probe's state, and the update that it calls for.
-    probe: Vec<f64>,
-    pull: Vec<f64>,
 }
 
 /// A probe's change of one element.
 struct Push {
     element: usize,
+    from: f64,
     by: f64,
 }
 
@@ -67,8 +68,8 @@ impl Equation<'_> {
 
 impl Newton {
     pub fn new(linear: Linear, size: usize, team: Team) -> Self {
-        let [guess, residual, earlier_residual, update, probe, pull] = std::array::from_fn(|_| vec![0.0; size]);
-        Newton { linear, team, life: 0, guess, residual, earlier_residual, update, probe, pull }
+        let [residual, earlier_residual, update] = std::array::from_fn(|_| vec![0.0; size]);
+        Newton { linear, team, life: 0, residual, earlier_residual, update }
     }
 
     /// Turns a change in the rates into what is left of it once the fast elements have relaxed.
@@ -83,16 +84,15 @@ impl Newton {
         }
     }
 
-    /// Moves `z` from a guess to the solution.
+    /// Moves `z` from the guess to the solution.
     pub fn solve(&mut self, rates: &mut Rates, equation: &Equation, z: &mut [f64]) -> Result<(), Setback> {
         // The Jacobian that is at hand gets the first try.
         if self.life > 0 {
             self.life -= 1;
-            self.team.copy(&mut self.guess, z);
             if self.iterate(rates, equation, z).is_ok() {
                 return Ok(());
             }
-            z.copy_from_slice(&self.guess);
+            z.copy_from_slice(equation.guess);
         }
         self.life = self.linear.renew(rates, equation.matrix(rates, z));
         self.iterate(rates, equation, z)
@@ -103,15 +103,19 @@ impl Newton {
         let mut earlier_size = None;
         for _ in 0..ITERATIONS {
             std::mem::swap(&mut self.residual, &mut self.earlier_residual);
-            rates.evaluate(equation.offset, z, &mut self.residual)?;
+            rates.evaluate_unchecked(equation.offset, z, &mut self.residual)?;
             self.team.each([&mut self.residual, &mut self.update], |range, [residual, update]| {
                 equation.residual(range, z, residual);
                 update.iter_mut().zip(residual).for_each(|(update, residual)| *update = scale * *residual);
             });
             self.linear.substitute(&mut self.update);
             let matrix = equation.matrix(rates, z);
-            let size = self.linear.refine(rates, matrix, LINEAR_PART * ACCURACY, &mut self.update)?;
+            let leeway = if earlier_size.is_none() { self.linear.leeway(equation.c) } else { 1.0 };
+            let size = self.linear.refine(rates, matrix, leeway * LINEAR_PART * ACCURACY, &mut self.update)?;
 
+            if !size.is_finite() && !rates.context.domain.is_wary() {
+                finite(&self.team, &self.residual)?;
+            }
             let rate = earlier_size.replace(size).map(|earlier| size / earlier);
             if !size.is_finite() || (size > ACCURACY && rate.is_some_and(|rate| rate > SLOWEST_RATE)) {
                 break;
@@ -132,37 +136,52 @@ impl Newton {
     ///
     /// A truly stiff element keeps a large residual too, from rounding. To tell the two apart, each stubborn element is
     /// pushed a little. If the Jacobian is as steep as it claims, the next update pulls it back.
-    fn residuals_agree(&mut self, rates: &mut Rates, equation: &Equation, z: &[f64]) -> Result<bool, Setback> {
+    fn residuals_agree(&mut self, rates: &mut Rates, equation: &Equation, z: &mut [f64]) -> Result<bool, Setback> {
         let pushes = self.pushes(&rates.context.allowance.allowed, z);
         if pushes.is_empty() {
             return Ok(true);
         }
-        self.team.copy(&mut self.probe, z);
-        pushes.iter().for_each(|push| self.probe[push.element] += push.by);
-        rates.evaluate(equation.offset, &self.probe, &mut self.pull)?;
-        let [probe, unpushed] = [&self.probe, &self.residual];
-        self.team.each([&mut self.pull], |range, [pull]| {
-            equation.residual(range.clone(), probe, pull);
+        // The earlier residual has served its turn.
+        let Newton { earlier_residual: pull, residual: unpushed, linear, team, .. } = self;
+        pushes.iter().for_each(|push| z[push.element] += push.by);
+        let outcome = rates.evaluate(equation.offset, z, pull);
+        team.each([pull], |range, [pull]| {
+            equation.residual(range.clone(), z, pull);
             add_multiple(pull, -1.0, &unpushed[range]);
         });
-        self.linear.substitute(&mut self.pull);
+        pushes.iter().for_each(|push| z[push.element] = push.from);
+        outcome?;
+
+        linear.substitute(pull);
         let undoes = |pull: &[f64]| pushes.iter().all(|push| -pull[push.element] / push.by >= LEAST_PULL);
-        if undoes(&self.pull) {
+        if undoes(pull) {
             return Ok(true);
         }
         // Blocks alone mistake a neighbour's push for part of their own.
-        self.linear.refine(rates, equation.matrix(rates, z), LEAST_PULL * ACCURACY, &mut self.pull)?;
-        Ok(undoes(&self.pull))
+        linear.refine(rates, equation.matrix(rates, z), LEAST_PULL * ACCURACY, pull)?;
+        Ok(undoes(pull))
     }
 
     /// A push for each element whose residual is neither small nor shrinking.
     fn pushes(&self, allowed: &[f64], z: &[f64]) -> Vec<Push> {
-        let residuals = self.residual.iter().zip(&self.earlier_residual).zip(allowed).enumerate();
-        let stubborn = residuals.filter(|(_, ((residual, earlier), allowed))| {
-            (residual.abs() > ACCURACY * *allowed) & (residual.abs() > STUBBORN * earlier.abs())
-        });
+        // Few blocks have any, which a loop without a branch shows far sooner.
+        let has_any = |block: &Range<usize>| {
+            let [residual, earlier, allowed] =
+                [&self.residual, &self.earlier_residual, allowed].map(|all| &all[block.clone()]);
+            let elements = residual.iter().zip(earlier).zip(allowed);
+            elements.fold(false, |any, ((&residual, &earlier), &allowed)| any | is_stubborn(residual, earlier, allowed))
+        };
+        let blocks = (0..z.len()).step_by(SEARCHED).map(|start| start..z.len().min(start + SEARCHED));
+        let stubborn = blocks
+            .filter(has_any)
+            .flatten()
+            .filter(|&k| is_stubborn(self.residual[k], self.earlier_residual[k], allowed[k]));
         // Away from 0, where a root has no value.
         let by = |k: usize| (ACCURACY * allowed[k]).max(4.0 * f64::EPSILON * z[k].abs()).copysign(z[k]);
-        stubborn.map(|(element, _)| Push { element, by: by(element) }).collect()
+        stubborn.map(|element| Push { element, from: z[element], by: by(element) }).collect()
     }
+}
+
+fn is_stubborn(residual: f64, earlier: f64, allowed: f64) -> bool {
+    (residual.abs() > ACCURACY * allowed) & (residual.abs() > STUBBORN * earlier.abs())
 }

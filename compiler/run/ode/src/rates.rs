@@ -63,6 +63,16 @@ impl Rates<'_> {
         domain.evaluate(&allowance.allowed, u, du, &mut |u, du| strictly(self.system, work, team, t, u, du))
     }
 
+    /// The same for a caller that will itself notice what is not finite. That spares a long state two passes, for as
+    /// long as no edge is suspected.
+    pub fn evaluate_unchecked(&mut self, offset: f64, u: &[f64], du: &mut [f64]) -> Result<(), Failure> {
+        if self.context.domain.is_wary() {
+            return self.evaluate(offset, u, du);
+        }
+        self.context.work.rhs_calls += 1;
+        if self.system.rhs(self.time(offset), u, du) { Ok(()) } else { Err(Failure::Undefined) }
+    }
+
     /// The right-hand side at this very time and state.
     pub fn evaluate_at(&mut self, t: f64, u: &[f64], du: &mut [f64]) -> Result<(), Failure> {
         strictly(self.system, &mut self.context.work, &self.context.team, t, u, du)
@@ -77,11 +87,13 @@ fn strictly(
     u: &[f64],
     du: &mut [f64],
 ) -> Result<(), Failure> {
-    let finite = |values: &[f64]| {
-        let has_flaw = team.any(values.len(), |range| !are_finite(&values[range]));
-        if has_flaw { Err(Failure::NotFinite(first_not_finite(values).unwrap_or(0))) } else { Ok(()) }
-    };
-    finite(u)?;
+    finite(team, u)?;
     work.rhs_calls += 1;
-    if system.rhs(t, u, du) { finite(du) } else { Err(Failure::Undefined) }
+    if system.rhs(t, u, du) { finite(team, du) } else { Err(Failure::Undefined) }
+}
+
+/// Fails, and blames the first, if any value is not finite.
+pub fn finite(team: &Team, values: &[f64]) -> Result<(), Failure> {
+    let has_flaw = team.any(values.len(), |range| !are_finite(&values[range]));
+    if has_flaw { Err(Failure::NotFinite(first_not_finite(values).unwrap_or(0))) } else { Ok(()) }
 }

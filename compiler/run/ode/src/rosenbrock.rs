@@ -41,7 +41,7 @@ impl Rosenbrock {
 }
 
 impl Stepper for Rosenbrock {
-    fn start(&mut self, _: &[f64], _: &[f64]) {}
+    fn start(&mut self, _: &[f64]) {}
 
     fn has_memory(&self) -> bool {
         false
@@ -82,11 +82,11 @@ impl Stepper for Rosenbrock {
         }
     }
 
-    fn keep(&mut self, _: &Allowance, error: f64) -> f64 {
+    fn keep(&mut self, _: &Allowance, _: &[f64], _: &Trial, error: f64) -> f64 {
         ideal_factor(error, self.error_order()).min(MOST_GROWTH)
     }
 
-    fn correct(&mut self, _: &[f64], _: Option<&Landing>) {}
+    fn correct(&mut self, _: Option<&Landing>) {}
 
     fn damp(&self, vector: &mut [f64]) {
         self.compiled.borrow_mut().damp(vector);

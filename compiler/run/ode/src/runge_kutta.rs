@@ -2,13 +2,13 @@
 
 use crate::landing::Landing;
 use crate::newton::{Equation, Newton};
-use crate::rates::Rates;
+use crate::rates::{Rates, finite};
 use crate::stepper::{Stepper, ideal_factor};
 use crate::tableau::{Stage, Tableau};
 use crate::team::Team;
 use crate::tolerance::Allowance;
 use crate::trial::{Setback, Trial};
-use crate::vectors::{add_multiple, weighted_sum};
+use crate::vectors::weighted_sum;
 
 const MOST_GROWTH: f64 = 10.0;
 
@@ -27,13 +27,17 @@ impl RungeKutta {
         RungeKutta { rates, scratch: vec![0.0; size], tableau, team }
     }
 
+    /// The rates at the start and at the end of the last attempt.
+    pub fn end_rates(&self) -> [&[f64]; 2] {
+        [&self.rates[0], &self.rates[self.rates.len() - 1]]
+    }
+
     /// The cubic that has the step's values and rates at both ends.
     fn hermite(&self, u: &[f64], trial: &Trial, powers: &mut Vec<Vec<f64>>) {
         powers.resize_with(3, || vec![0.0; u.len()]);
         for k in 0..u.len() {
             let rise = trial.state[k] - u[k];
-            let first = trial.length * self.rates[0][k];
-            let last = trial.length * self.rates[self.rates.len() - 1][k];
+            let [first, last] = self.end_rates().map(|rates| trial.length * rates[k]);
             powers[0][k] = first;
             powers[1][k] = 3.0 * rise - 2.0 * first - last;
             powers[2][k] = first + last - 2.0 * rise;
@@ -51,7 +55,7 @@ fn combine(team: &Team, into: &mut [f64], start: Option<&[f64]>, length: f64, we
 }
 
 impl Stepper for RungeKutta {
-    fn start(&mut self, _: &[f64], du: &[f64]) {
+    fn start(&mut self, du: &[f64]) {
         self.rates[0].copy_from_slice(du);
     }
 
@@ -77,12 +81,17 @@ impl Stepper for RungeKutta {
             combine(&self.team, &mut self.scratch, Some(u), length, weights, earlier);
             let Some(newton) = newton.as_deref_mut() else {
                 std::mem::swap(&mut self.scratch, &mut trial.state);
-                rates.evaluate(part * length, &trial.state, rate)?;
+                rates.evaluate_unchecked(part * length, &trial.state, rate)?;
                 continue;
             };
-            let equation = Equation { offset: part * length, base: &self.scratch, c: length * self.tableau.diagonal };
-            trial.state.copy_from_slice(equation.base);
-            add_multiple(&mut trial.state, equation.c, &earlier[weights.len() - 1]);
+            // There is no error yet, so its room is free.
+            let c = length * self.tableau.diagonal;
+            let [base, last_rate] = [&self.scratch, &earlier[weights.len() - 1]];
+            self.team.each([&mut trial.error, &mut trial.state], |range, [guess, state]| {
+                weighted_sum(guess, [(1.0, &base[range.clone()]), (c, &last_rate[range])]);
+                state.copy_from_slice(guess);
+            });
+            let equation = Equation { offset: part * length, guess: &trial.error, base, c };
             rates.context.allowance.between(u, &trial.state, length);
             newton.solve(rates, &equation, &mut trial.state)?;
             // An evaluation would multiply what is left of Newton's error by the stiffness.
@@ -92,6 +101,10 @@ impl Stepper for RungeKutta {
         }
         // The estimate is not damped by the Jacobian, as is usual, since it must hold for the interpolant too.
         combine(&self.team, &mut trial.error, None, length, self.tableau.error, &self.rates);
+        if newton.is_none() && !rates.context.domain.is_wary() {
+            // Every stage's rate has a part in the error.
+            finite(&self.team, &trial.error).and(finite(&self.team, &trial.state))?;
+        }
         Ok(())
     }
 
@@ -106,13 +119,13 @@ impl Stepper for RungeKutta {
         }
     }
 
-    fn keep(&mut self, _: &Allowance, error: f64) -> f64 {
+    fn keep(&mut self, _: &Allowance, _: &[f64], _: &Trial, error: f64) -> f64 {
         let last = self.rates.len() - 1;
         self.rates.swap(0, last);
         ideal_factor(error, self.error_order()).min(MOST_GROWTH)
     }
 
-    fn correct(&mut self, _: &[f64], landing: Option<&Landing>) {
+    fn correct(&mut self, landing: Option<&Landing>) {
         if let Some(landing) = landing {
             self.rates[0].copy_from_slice(&landing.rate);
         }

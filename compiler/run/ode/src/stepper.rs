@@ -8,8 +8,8 @@ use crate::trial::{Setback, Trial};
 
 /// One method, with what it remembers from step to step.
 pub trait Stepper {
-    /// Forgets the past, and starts from this state and rate.
-    fn start(&mut self, u: &[f64], du: &[f64]);
+    /// Forgets the past, and starts with this rate.
+    fn start(&mut self, du: &[f64]);
 
     /// Whether a step builds on earlier ones, so that a jump in the rates calls for a new start.
     fn has_memory(&self) -> bool;
@@ -30,14 +30,16 @@ pub trait Stepper {
     /// first.
     fn polynomial(&self, u: &[f64], trial: &Trial, powers: &mut Vec<Vec<f64>>);
 
-    /// Hears that this many attempts in a row were too inaccurate.
-    fn reject(&mut self, _in_a_row: u32) {}
+    /// Hears that an attempt was too inaccurate, as were so many in a row, and gives the factor for the length of the next.
+    fn reject(&mut self, error: f64, _in_a_row: u32) -> f64 {
+        ideal_factor(error, self.error_order())
+    }
 
-    /// Keeps the last attempt, whose error had this norm, and gives the factor for the length of the next.
-    fn keep(&mut self, allowance: &Allowance, error: f64) -> f64;
+    /// Keeps the last attempt from `u`, whose error had this norm, and gives the factor for the length of the next.
+    fn keep(&mut self, allowance: &Allowance, u: &[f64], trial: &Trial, error: f64) -> f64;
 
-    /// Hears that the end of the step just kept is `u`, once it is rounded and has landed on any edge.
-    fn correct(&mut self, u: &[f64], landing: Option<&Landing>);
+    /// Hears whether the step just kept has landed on an edge.
+    fn correct(&mut self, landing: Option<&Landing>);
 
     /// For a method that solves without Newton's, takes out of a vector what would decay within the last attempt.
     fn damp(&self, _vector: &mut [f64]) {}

@@ -56,9 +56,9 @@ impl Team {
         self.fold(written[0].len(), written, task, (), |(), ()| ());
     }
 
-    /// The greatest of 0 and what `task` gives for each block of vectors of this length. None may be NaN.
-    pub(crate) fn greatest(&self, len: usize, task: impl Fn(Range<usize>) -> f64 + Sync) -> f64 {
-        self.fold(len, [], |range, []| task(range), 0.0, f64::max)
+    /// Gives `task` the place of each block of vectors of this length.
+    pub(crate) fn visit(&self, len: usize, task: impl Fn(Range<usize>) + Sync) {
+        self.fold(len, [], |range, []| task(range), (), |(), ()| ());
     }
 
     /// Whether `task` holds for any block of vectors of this length.

@@ -1,7 +1,7 @@
 //! How much error each element of the state may have in one step.
 
 use crate::team::Team;
-use crate::vectors::{greater, largest_ratio};
+use crate::vectors::{LargestRatio, greater, widely};
 use std::ops::Range;
 
 /// The absolute tolerance of an element that has never left 0. Without one, it could never take its first step.
@@ -160,22 +160,48 @@ impl Allowance {
 
     /// Sets what is allowed in a step of this length between two states.
     pub fn between(&mut self, from: &[f64], to: &[f64], length: f64) {
-        let [absolute, noise] = [&self.absolute, &self.noise];
-        let relative = self.tolerances.relative;
-        self.team.each([&mut self.allowed], |range, [allowed]| {
-            let [from, to, absolute, noise] = [from, to, absolute, noise].map(|values| &values[range.clone()]);
-            let sizes = from.iter().zip(to).map(|(from, to)| greater(from.abs(), to.abs()));
-            let floors = absolute.iter().zip(noise).map(|(absolute, noise)| absolute + length * noise);
-            for ((allowed, size), floor) in allowed.iter_mut().zip(sizes).zip(floors) {
-                *allowed = floor + relative * size;
-            }
+        self.between_and(from, to, length, |_, _| ());
+    }
+
+    /// The same, and gives the [norm](Allowance::norm) of that step's errors.
+    pub fn judge(&mut self, from: &[f64], to: &[f64], length: f64, errors: &[f64]) -> f64 {
+        let norm = LargestRatio::default();
+        self.between_and(from, to, length, |range, allowed| norm.include(&errors[range], allowed));
+        norm.get()
+    }
+
+    /// Gives `then` each block of what is allowed, while it is at hand.
+    fn between_and(&mut self, from: &[f64], to: &[f64], length: f64, then: impl Fn(Range<usize>, &[f64]) + Sync) {
+        let Allowance { tolerances, absolute, noise, allowed, team, .. } = self;
+        let [absolute, noise] = [&*absolute, &*noise];
+        let relative = tolerances.relative;
+        let is_fixed = matches!(tolerances.absolute, Absolute::Fixed(_));
+        team.each([allowed], |range, [allowed]| {
+            let [from, to, noise] = [from, to, noise].map(|values| &values[range.clone()]);
+            // Where all blocks are alike, the first stays in the cache.
+            let absolute = if is_fixed { &absolute[..range.len()] } else { &absolute[range.clone()] };
+            widely(
+                #[inline(always)]
+                || {
+                    // Copies of its own let the loop be vectorised.
+                    let [length, relative] = [length, relative];
+                    let sizes = from.iter().zip(to).map(|(from, to)| greater(from.abs(), to.abs()));
+                    let floors = absolute.iter().zip(noise).map(|(absolute, noise)| absolute + length * noise);
+                    for ((allowed, size), floor) in allowed.iter_mut().zip(sizes).zip(floors) {
+                        *allowed = floor + relative * size;
+                    }
+                },
+            );
+            then(range, allowed);
         });
     }
 
     /// The largest error as a multiple of what its element is allowed. Elements without error cannot dilute it.
     pub fn norm(&self, errors: &[f64]) -> f64 {
         let allowed = &self.allowed;
-        self.team.greatest(errors.len(), |range| largest_ratio(&errors[range.clone()], &allowed[range]))
+        let norm = LargestRatio::default();
+        self.team.visit(errors.len(), |range| norm.include(&errors[range.clone()], &allowed[range]));
+        norm.get()
     }
 
     /// The element that decides [`Allowance::norm`].

@@ -1,13 +1,17 @@
 //! Arithmetic on states, or on blocks of them.
 
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+
 /// A reduction keeps this many partial results, which lets it be vectorised without a change of order.
 const PARTS: usize = 8;
 /// A sum takes this many terms in one loop.
 const MOST_AT_ONCE: usize = 7;
+/// A factor that no rounding makes up for.
+const CLEARLY: f64 = 1.001;
 
 pub fn are_finite(values: &[f64]) -> bool {
-    // A product with 0 is NaN unless the number is finite.
-    reduce(values, values, |value, _| value * 0.0, |a, b| a + b) == 0.0
+    all(values, values, |value, _| value.abs() < f64::INFINITY)
 }
 
 pub fn first_not_finite(values: &[f64]) -> Option<usize> {
@@ -18,7 +22,7 @@ pub fn first_not_finite(values: &[f64]) -> Option<usize> {
 pub fn add_multiple(total: &mut [f64], factor: f64, terms: &[f64]) {
     widely(
         #[inline(always)]
-        || total.iter_mut().zip(terms).for_each(|(sum, term)| *sum += factor * term),
+        move || total.iter_mut().zip(terms).for_each(|(sum, term)| *sum += factor * term),
     );
 }
 
@@ -41,12 +45,15 @@ pub fn weighted_sum<'a>(total: &mut [f64], terms: impl IntoIterator<Item = (f64,
 }
 
 fn sum_of<const N: usize>(total: &mut [f64], terms: &[(f64, &[f64])]) {
-    let terms: [(f64, &[f64]); N] = std::array::from_fn(|k| (terms[k].0, &terms[k].1[..total.len()]));
     widely(
         #[inline(always)]
         || {
-            for (k, total) in total.iter_mut().enumerate() {
-                *total = terms.iter().fold(0.0, |sum, (factor, values)| sum + factor * values[k]);
+            // Only copies of its own, which no store can change, let the loop be vectorised.
+            let len = total.len();
+            let total = &mut total[..len];
+            let terms: [(f64, &[f64]); N] = std::array::from_fn(|k| (terms[k].0, &terms[k].1[..len]));
+            for k in 0..len {
+                total[k] = terms.iter().fold(0.0, |sum, (factor, values)| sum + factor * values[k]);
             }
         },
     );
@@ -61,9 +68,36 @@ pub fn largest(values: &[f64]) -> f64 {
     if are_finite(values) { reduce(values, values, |value, _| value.abs(), greater) } else { f64::INFINITY }
 }
 
-/// The same for each value over its scale.
-pub fn largest_ratio(values: &[f64], scales: &[f64]) -> f64 {
-    if are_finite(values) { reduce(values, scales, |value, scale| value.abs() / scale, greater) } else { f64::INFINITY }
+/// The same for each value over its scale, among blocks that any thread may bring. Their order does not matter.
+#[derive(Default)]
+pub struct LargestRatio(AtomicU64);
+
+impl LargestRatio {
+    pub fn get(&self) -> f64 {
+        f64::from_bits(self.0.load(Relaxed))
+    }
+
+    pub fn include(&self, values: &[f64], scales: &[f64]) {
+        // Most blocks are clearly below the largest so far, which shows without a division.
+        let so_far = self.get();
+        let is_below = |value: f64, scale: f64| value.abs() * (CLEARLY / so_far) < scale;
+        if so_far > 0.0 && all(values, scales, is_below) {
+            return;
+        }
+        let ratio = |value: f64, scale: f64| value.abs() / scale;
+        let largest = if are_finite(values) { reduce(values, scales, ratio, greater) } else { f64::INFINITY };
+        // Numbers that are not negative have the order of their bits.
+        self.0.fetch_max(largest.to_bits(), Relaxed);
+    }
+}
+
+/// Whether a test holds for each pair of elements.
+#[inline(always)]
+pub fn all(a: &[f64], b: &[f64], test: impl Fn(f64, f64) -> bool) -> bool {
+    widely(
+        #[inline(always)]
+        || a.iter().zip(b).fold(true, |holds, (&a, &b)| holds & test(a, b)),
+    )
 }
 
 /// `f64::max` without its care for NaN, which is slow.
@@ -95,12 +129,12 @@ fn reduce(a: &[f64], b: &[f64], term: impl Fn(f64, f64) -> f64, merge: impl Fn(f
 #[inline(always)]
 pub fn widely<R>(work: impl FnOnce() -> R) -> R {
     #[cfg(target_arch = "x86_64")]
-    if is_x86_feature_detected!("avx") {
-        #[target_feature(enable = "avx")]
+    if is_x86_feature_detected!("avx2") {
+        #[target_feature(enable = "avx2")]
         fn with_avx<R>(work: impl FnOnce() -> R) -> R {
             work()
         }
-        // SAFETY: the CPU has just been found to have AVX.
+        // SAFETY: the CPU has just been found to have AVX2.
         return unsafe { with_avx(work) };
     }
     work()

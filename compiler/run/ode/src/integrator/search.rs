@@ -128,15 +128,13 @@ impl Integrator {
     }
 
     fn norm_of_error(&mut self) -> f64 {
-        self.context.allowance.between(&self.state, &self.trial.state, self.trial.length);
-        self.context.allowance.norm(&self.trial.error)
+        self.context.allowance.judge(&self.state, &self.trial.state, self.trial.length, &self.trial.error)
     }
 
     fn retreat_from_error(&mut self, error: f64, earlier_failures: u32) -> Retreat {
         // The first cuts are cautious. An error that persists is far from its asymptote.
         let least = if earlier_failures < 2 { 0.1 } else { 1e-3 };
-        let factor = ideal_factor(error, self.stepper.error_order()).clamp(least, 0.9);
-        self.stepper.reject(earlier_failures + 1);
+        let factor = self.stepper.reject(error, earlier_failures + 1).clamp(least, 0.9);
         Retreat { factor, culprit: self.limiting_element() }
     }
 
@@ -201,7 +199,7 @@ impl Integrator {
         // No attempt has been made from here, so the room for its error is free.
         let du = &mut self.trial.error;
         Rates { system, context: &mut self.context }.evaluate(0.0, &self.state, du)?;
-        self.stepper.start(&self.state, du);
+        self.stepper.start(du);
 
         if !is_resuming {
             let allowance = &self.context.allowance;

@@ -42,6 +42,8 @@ pub enum News<'a> {
 pub struct Turn {
     pub group: usize,
     pub span: [f64; 2],
+    /// Whether it is in the second half of Strang's order, which goes back through the groups.
+    pub is_returning: bool,
     /// For lanes, the pieces that cover it, and the part of the absolute tolerances that held.
     pub pieces: Vec<Piece>,
     pub caution: f64,
@@ -57,7 +59,7 @@ pub struct Piece {
 
 impl Turn {
     pub fn new(group: usize, span: [f64; 2]) -> Self {
-        Turn { group, span, pieces: Vec::new(), caution: 1.0 }
+        Turn { group, span, is_returning: false, pieces: Vec::new(), caution: 1.0 }
     }
 }
 

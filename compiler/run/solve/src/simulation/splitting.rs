@@ -118,6 +118,11 @@ impl<'a, 'p> Part<'a, 'p> {
         self.simulation.integrator.work()
     }
 
+    /// As [`esmc_ode::Integrator::take_room_of`].
+    pub fn take_room_of(&mut self, other: &mut Part) {
+        self.simulation.integrator.take_room_of(&mut other.simulation.integrator);
+    }
+
     /// Takes `u` through one turn.
     pub fn advance(
         &mut self,

@@ -2,10 +2,10 @@
 
 use super::lanes::InLanes;
 use super::plan::{Code, Operator};
-use super::strands::{Seat, Strand};
+use super::strands::{Seat, Strand, in_order};
 use crate::gradient::{Ends, Slopes};
 use crate::session::Session;
-use crate::simulation::{Course, SplitStep, Tick, Turn};
+use crate::simulation::{Course, Tick, Turn};
 use esmc_ode::Work;
 use esmc_runtime::{Error, Instance};
 use std::fmt;
@@ -106,17 +106,28 @@ impl<'p> Seats<'p> {
 }
 
 impl Group<'_, '_> {
-    /// Takes `u` through a turn, and tells how.
-    pub fn advance(&mut self, leader: &Instance, step: SplitStep, u: &mut [f64], tick: Tick) -> Result<Turn, Error> {
+    /// A turn of its own that is yet to be taken.
+    pub fn turn(&self, span: [f64; 2]) -> Turn {
+        Turn::new(self.position, span)
+    }
+
+    /// Takes `u` through a turn, and notes there how. No input changes before the horizon.
+    pub fn advance(
+        &mut self,
+        leader: &Instance,
+        turn: &mut Turn,
+        horizon: f64,
+        u: &mut [f64],
+        tick: Tick,
+    ) -> Result<(), Error> {
         let began = Instant::now();
-        let mut turn = Turn::new(self.position, step.span);
         let outcome = match &mut self.solver {
-            _ if step.span[0] >= step.span[1] => Ok(()),
-            Solver::Lanes(lanes) => lanes.advance(leader, &mut turn, step.horizon, u),
-            Solver::Strands(strands) => strands.iter_mut().try_for_each(|one| one.advance(leader, step.span, u, tick)),
+            _ if turn.span[0] >= turn.span[1] => Ok(()),
+            Solver::Lanes(lanes) => lanes.advance(leader, turn, horizon, u),
+            Solver::Strands(strands) => in_order(strands, |one| one.advance(leader, turn.span, u, tick)),
         };
         self.time += began.elapsed();
-        self.named(outcome).and_then(|()| tick()).map(|()| turn)
+        self.named(outcome).and_then(|()| tick())
     }
 
     /// Takes `u` through a turn that a run has taken before.
@@ -130,7 +141,7 @@ impl Group<'_, '_> {
     ) -> Result<(), Error> {
         let outcome = match &mut self.solver {
             Solver::Lanes(lanes) => lanes.replay(leader, turn, u, slopes),
-            Solver::Strands(strands) => strands.iter_mut().try_for_each(|one| one.replay(leader, turn.span, u, tick)),
+            Solver::Strands(strands) => in_order(strands, |one| one.replay(leader, turn.span, u, tick)),
         };
         self.named(outcome)
     }
@@ -148,7 +159,7 @@ impl Group<'_, '_> {
         let outcome = match &mut self.solver {
             Solver::Lanes(lanes) => lanes.retreat(leader, turn, ends.first, weights, slopes),
             Solver::Strands(strands) => {
-                strands.iter_mut().try_for_each(|one| one.retreat(leader, turn.span, ends, weights, slopes, tick))
+                in_order(strands, |one| one.retreat(leader, turn.span, ends, weights, slopes, tick))
             }
         };
         self.named(outcome)

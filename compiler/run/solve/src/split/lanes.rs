@@ -12,7 +12,7 @@ use esmc_driver::{CellIntegrator, Executable, Pullback, compile_completed, lane_
 use esmc_isolate::{Coefficients, Family};
 use esmc_ode::{Absolute, Setup, Tolerances, Work};
 use esmc_plan::lanes::{Lanes, Method};
-use esmc_runtime::lanes::{Integrator, Outcome, Places, Record, Weights};
+use esmc_runtime::lanes::{Integrator, Outcome, Places, Record, Resumption, Weights};
 use esmc_runtime::{Error, Instance, zeros};
 use esmc_switches::Site;
 use std::cell::Cell;
@@ -71,6 +71,9 @@ pub struct InLanes<'p> {
     pub(super) peaks: Vec<f64>,
     /// Where its last turn ended.
     reached: f64,
+    /// Whether that was on the way back through the groups, and the steps with which the other way's turns start.
+    was_returning: bool,
+    other_steps: Vec<f64>,
     /// The part of the absolute tolerances that the cells are held to.
     pub(super) caution: f64,
     pub(super) owed: Owed,
@@ -89,6 +92,8 @@ impl<'p> InLanes<'p> {
         let mut integrator = lane_integrator(code.cell.clone(), code.lanes.clone())?;
         integrator.set_cells(places.cells())?;
         integrator.set_method(Some(code.method));
+        // The other groups upset the cells before each turn, much as they did before the last.
+        integrator.set_resumption(Resumption::AfterFirstStep);
         let reltol = setup.tolerances.relative;
         let forcing = Forcing::new(&grid, &code.signals, setup.span, reltol);
         Ok(InLanes {
@@ -98,6 +103,8 @@ impl<'p> InLanes<'p> {
             tolerances: setup.tolerances.clone(),
             grid: Follower::new(grid),
             reached: f64::NAN,
+            was_returning: false,
+            other_steps: zeros(places.cells())?,
             caution: 1.0,
             owed: Owed::default(),
             work: Work::default(),
@@ -118,12 +125,20 @@ impl<'p> InLanes<'p> {
         if self.grid.catch_up(leader)? | (self.reached != turn.span[0]) {
             self.pieces.restart(turn.span[0]);
         }
+        self.face(turn);
         loop {
             match self.take_turn(turn, horizon, u) {
                 Err(_) if self.caution > LEAST_CAUTION && self.may_have_run_away() => self.caution *= CAUTION,
                 outcome => return outcome,
             }
             self.pieces.restart(turn.span[0]);
+        }
+    }
+
+    /// Takes up the steps of the last turn that came after the same group.
+    pub(super) fn face(&mut self, turn: &Turn) {
+        if std::mem::replace(&mut self.was_returning, turn.is_returning) != turn.is_returning {
+            self.integrator.exchange_next_steps(&mut self.other_steps);
         }
     }
 

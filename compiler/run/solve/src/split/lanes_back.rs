@@ -102,6 +102,7 @@ impl InLanes<'_> {
         if self.grid.catch_up(leader)? || self.code.coefficients.read_states {
             self.pieces.restart(turn.span[0]);
         }
+        self.face(turn);
         self.caution = turn.caution;
         // What the states will later grow to must not loosen the tolerances here.
         self.peaks.fill(0.0);

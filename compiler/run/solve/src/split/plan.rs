@@ -6,7 +6,7 @@ use super::terms::{Terms, share_out};
 use crate::program::{Program, Time};
 use crate::tolerances::is_single;
 use crate::{Execution, Integration};
-use esmc_driver::{CellAdjoint, Document, Error, Executable, Lowered, RatesAdjoint, bug};
+use esmc_driver::{Document, Error, Executable, Lowered, RatesAdjoint, bug};
 use esmc_model::{Model, Splitting};
 use esmc_ode::Method;
 use esmc_plan::lanes;
@@ -128,8 +128,8 @@ impl Operator {
         let method = lanes::Method::for_tolerance(reltol);
         let model = lowered.model().expect("it was lowered from a model");
         let request = execution.request();
-        let adjoint = followed.map(|inputs| CellAdjoint { inputs, method });
-        let cells = is_double.then(|| esmc_driver::cell_integrator(model, &lowered.tape, &moving, adjoint, &request));
+        let cells =
+            is_double.then(|| esmc_driver::cell_integrator(model, &lowered.tape, &moving, method, followed, &request));
         let code = match cells.transpose()?.flatten() {
             Some(tapes) => Code::Lanes(Box::new(LaneCode::new(tapes, method, execution)?)),
             None => {

@@ -83,6 +83,20 @@ pub struct Strand<'a, 'p> {
     flow: Option<Flow<'p>>,
 }
 
+/// Gives each strand its turn. Each hands its room on to the next, which then finds it in the cache.
+pub fn in_order(
+    strands: &mut [Strand],
+    mut take_turn: impl FnMut(&mut Strand) -> Result<(), Error>,
+) -> Result<(), Error> {
+    for position in 0..strands.len() {
+        if let Ok([last, strand]) = strands.get_disjoint_mut([position.wrapping_sub(1), position]) {
+            strand.part.take_room_of(&mut last.part);
+        }
+        take_turn(&mut strands[position])?;
+    }
+    Ok(())
+}
+
 impl<'a, 'p> Strand<'a, 'p> {
     pub fn new(Seat { code, session, course, observer }: &'a mut Seat<'p>, u: &[f64]) -> Result<Self, Error> {
         let mut state = Vec::new();
@@ -92,7 +106,11 @@ impl<'a, 'p> Strand<'a, 'p> {
     }
 
     pub fn advance(&mut self, leader: &Instance, span: [f64; 2], u: &mut [f64], tick: Tick) -> Result<(), Error> {
-        let is_new = self.take_up(leader, u)?;
+        let is_new = self.catch_up(leader)?;
+        if let [block] = &self.code.blocks[..] {
+            return self.part.advance(span, &mut u[block.clone()], is_new, tick);
+        }
+        self.code.gather(u, &mut self.state);
         self.part.advance(span, &mut self.state, is_new, tick)?;
         self.code.scatter(&self.state, u);
         Ok(())
@@ -140,9 +158,14 @@ impl<'a, 'p> Strand<'a, 'p> {
         self.part.work()
     }
 
-    /// Takes its inputs and its states from the whole model, and says whether any input is new.
-    fn take_up(&mut self, leader: &Instance, u: &[f64]) -> Result<bool, Error> {
+    /// Takes its inputs and its states from the whole model.
+    fn take_up(&mut self, leader: &Instance, u: &[f64]) -> Result<(), Error> {
         self.code.gather(u, &mut self.state);
+        self.catch_up(leader).map(drop)
+    }
+
+    /// Takes its inputs alone, and says whether any is new.
+    fn catch_up(&mut self, leader: &Instance) -> Result<bool, Error> {
         let instance = &mut self.part.session().instance;
         let is_new = self.following.catch_up(leader, instance)?;
         if instance.is_bordered_pattern_stale() {

@@ -3,7 +3,7 @@
 use super::group::{Group, GroupSummary, Seats};
 use super::plan::{Operator, Plan};
 use crate::session::Session;
-use crate::simulation::{self, Course, News, Observer, Outcome, SplitStep, Splitter, Stop};
+use crate::simulation::{self, Course, News, Observer, Outcome, SplitStep, Splitter, Stop, Turn};
 use esmc_model::Splitting;
 use esmc_ode::{Absolute, Setup, Tolerances};
 use esmc_runtime::{Error, Instance};
@@ -80,25 +80,26 @@ impl Splitter for Turns<'_, '_> {
         observer: &mut dyn Observer,
     ) -> Result<(), Error> {
         let [start, end] = step.span;
-        let mut advance = |group: &mut Group, span| {
+        let mut advance = |group: &mut Group, span, is_returning| {
             let mut tick = || observer.progress(start).map_err(Error::Invalid);
-            let turn = group.advance(leader, SplitStep { span, ..step }, u, &mut tick)?;
+            let mut turn = Turn { is_returning, ..group.turn(span) };
+            group.advance(leader, &mut turn, step.horizon, u, &mut tick)?;
             observer.hear(News::Turn(turn, u))
         };
         let (last, others) = self.groups.split_last_mut().expect("a split run has a group");
         if self.plan.order == Splitting::Lie {
-            others.iter_mut().chain([last]).try_for_each(|group| advance(group, [start, end]))?;
+            others.iter_mut().chain([last]).try_for_each(|group| advance(group, [start, end], false))?;
         } else {
             let middle = start + (end - start) / 2.0;
             for group in others.iter_mut() {
-                advance(group, [self.first_waits_at.take().unwrap_or(start), middle])?;
+                advance(group, [self.first_waits_at.take().unwrap_or(start), middle], false)?;
             }
-            advance(last, [start, end])?;
+            advance(last, [start, end], false)?;
             // The first group ends this step and begins the next, and one turn does for both if nothing comes between.
             let is_unseen = end < step.horizon;
             self.first_waits_at = (is_unseen && !others.is_empty()).then_some(middle);
             let mut ending = others.iter_mut().skip(usize::from(is_unseen)).rev();
-            ending.try_for_each(|group| advance(group, [middle, end]))?;
+            ending.try_for_each(|group| advance(group, [middle, end], true))?;
         }
         self.steps += 1;
         if self.steps.is_power_of_two() {
