@@ -34,6 +34,8 @@ pub struct Account {
     /// The time so far and the time to come, both as at the present level.
     spent: Duration,
     foreseen: Duration,
+    /// What a caller expects the whole of its work to take on Cranelift's code.
+    expected: Duration,
     is_heavy: bool,
     instructions: u32,
     /// Whether LLVM's loops are known to have few registers that are wider than Cranelift's.
@@ -53,6 +55,11 @@ impl Account {
     pub fn foresee(&mut self, factor: f64) {
         let seconds = (self.spent.as_secs_f64() * factor).max(0.0);
         self.foreseen = Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX);
+    }
+
+    /// Counts on at least this much time on Cranelift's code, before any has been spent.
+    pub fn expect(&mut self, time: Duration) {
+        self.expected = time;
     }
 
     /// Rules Cranelift out.
@@ -76,7 +83,8 @@ impl Account {
     /// The level that is worth having, which is at least the present one.
     pub fn deserved(&self) -> Level {
         let price = |each: Duration| SECTION_PRICE + each * self.instructions;
-        let time = self.spent.max(self.foreseen);
+        let expected = if self.level == Level::Cranelift { self.expected } else { Duration::ZERO };
+        let time = self.spent.max(self.foreseen).max(expected);
         let time_when_quick = if self.level == Level::Cranelift { time / WIDE_SPEEDUP } else { time };
         let level = if self.is_narrow {
             // Without wider vectors, quick code is no better than Cranelift's.

@@ -5,7 +5,7 @@ use crate::adjoint::{add_slopes_to_watch, weighted_outputs};
 use crate::integrator::{IntegratorTape, amounts, for_lanes, for_one_lane, width_for};
 use crate::{Adapted, Error, Log, Request, passes};
 use esmc_derive::{Pullback, Wanted, Wrt, add_pullback};
-use esmc_isolate::{Coefficients, Direction, Family, Isolated, Power, Purpose};
+use esmc_isolate::{Coefficients, Direction, Family, Isolated, Member, Power, Purpose};
 use esmc_model::Model;
 use esmc_plan::lanes::{Factoring, Method};
 use esmc_switches::Caller;
@@ -15,17 +15,19 @@ use esmc_tape::{Call, Input, Tape};
 const FEWEST_CELLS: usize = 16;
 /// A larger cell takes longer to compile than a Krylov method takes to run.
 const MOST_UNKNOWNS: usize = 6000;
+/// That does not hold for one of many short columns, whose tapes are shared.
+const SHORT_COLUMN: usize = 200;
 
 /// Independent cells, ready for any backend.
 pub struct CellIntegrator {
-    /// Which states a cell has, and how it is repeated.
-    pub family: Family,
+    /// The parts of a cell, which do not read one another either.
+    pub members: Vec<Member>,
     /// The grid's tape, with the call for the coefficients and the one for their signals. It is complete.
     pub grid: Adapted,
     /// That call.
     pub coefficients: Coefficients,
-    /// The integrator of a cell.
-    pub integrator: IntegratorTape,
+    /// The integrator of each kind of member.
+    pub kinds: Vec<IntegratorTape>,
     /// For an adjoint, that of the coefficients.
     pub pullback: Option<Pullback>,
 }
@@ -64,32 +66,24 @@ pub fn cell_integrator(
     request: &Request,
 ) -> Result<Option<CellIntegrator>, Error> {
     let log = &mut Log::default();
-    let is_worthwhile =
-        |family: &Family| family.cells() >= FEWEST_CELLS && family.unknowns(&lowered.interface) <= MOST_UNKNOWNS;
+    let sets = esmc_isolate::strands(lowered, moving);
+    let is_worthwhile = |family: &Family| {
+        let unknowns = |states: &[usize]| Family { states: states.to_vec(), ..family.clone() }.unknowns(&lowered.interface);
+        let is_small = unknowns(moving) <= MOST_UNKNOWNS || sets.iter().all(|set| unknowns(set) <= SHORT_COLUMN);
+        family.cells() >= FEWEST_CELLS && is_small
+    };
     let Some(family) = esmc_isolate::independent_family(lowered, moving, is_worthwhile) else { return Ok(None) };
     let causes = adjoint.map(|inputs| esmc_derive::jump_causes(lowered, inputs)).unwrap_or_default();
     if causes.of_state.is_some() || !causes.inputs.is_empty() {
         return Ok(None);
     }
     let mut grid = lowered.clone();
-    let Some(Isolated { cell, coefficients }) = passes::isolate(&mut grid, &family, Purpose::Rates, log)? else {
+    let purpose = Purpose::Rates { is_amount: &amounts(model, lowered) };
+    let Some(Isolated { members, kinds, coefficients }) = passes::isolate(&mut grid, &family, purpose, log)? else {
         return Ok(None);
     };
-
-    let cell_request = for_lanes(request);
-    let cell = passes::adapt(&cell, &cell_request, log)?.tape;
-    let methods = adjoint.iter().map(|_| method).collect();
-    let purpose = esmc_stiff::Purpose::CellsBy(method);
-    let is_amount = amounts(model, &cell);
-    let stiff = esmc_stiff::Request { purpose, is_amount, adjoint: methods, ..stiff_request(&cell, &family) };
-    let (tape, lanes) = match passes::stiff(&cell, &stiff, log) {
-        Err(refusal) if refusal.kind() == crate::ErrorKind::Unsupported => return Ok(None),
-        made => made?,
-    };
-    if adjoint.is_some() && lanes.retreat.as_ref().is_none_or(|retreat| !retreat.underived.is_empty()) {
-        return Ok(None);
-    }
-    let integrator = IntegratorTape { tape: passes::complete(tape, &cell_request, log)?, lanes, request: cell_request };
+    let integrator = |cell| integrator_of_kind(model, cell, &family, method, adjoint.is_some(), request);
+    let Some(kinds) = kinds.iter().map(integrator).collect::<Result<_, _>>()? else { return Ok(None) };
 
     let back = Call::Other("pullback_of_coefficients".into());
     let pullback = adjoint.map(|inputs| {
@@ -103,7 +97,38 @@ pub fn cell_integrator(
     let mut grid = passes::adapt(&grid, &Request { stepper: Some(Caller::Lanes), ..request.clone() }, log)?;
     keep_only(&mut grid.tape, |call| [&Call::Signals, &back, &coefficients.call].contains(&call));
     grid.tape = passes::complete(grid.tape, request, log)?;
-    Ok(Some(CellIntegrator { family, grid, coefficients, integrator, pullback }))
+    Ok(Some(CellIntegrator { members, grid, coefficients, kinds, pullback }))
+}
+
+/// None if lanes cannot hold the cell, or cannot give the adjoint that is wanted.
+fn integrator_of_kind(
+    model: &Model,
+    cell: &Tape,
+    family: &Family,
+    method: Method,
+    has_adjoint: bool,
+    request: &Request,
+) -> Result<Option<IntegratorTape>, Error> {
+    if cell.interface.states.iter().map(|state| state.variable.count(&[])).sum::<usize>() > MOST_UNKNOWNS {
+        return Ok(None);
+    }
+    let log = &mut Log::default();
+    let request = for_lanes(request);
+    let cell = passes::adapt(cell, &request, log)?.tape;
+    let stiff = esmc_stiff::Request {
+        purpose: esmc_stiff::Purpose::CellsBy(method),
+        is_amount: amounts(model, &cell),
+        adjoint: Vec::from_iter(has_adjoint.then_some(method)),
+        ..stiff_request(&cell, family)
+    };
+    let (tape, lanes) = match passes::stiff(&cell, &stiff, log) {
+        Err(refusal) if refusal.kind() == crate::ErrorKind::Unsupported => return Ok(None),
+        made => made?,
+    };
+    if has_adjoint && lanes.retreat.as_ref().is_none_or(|retreat| !retreat.underived.is_empty()) {
+        return Ok(None);
+    }
+    Ok(Some(IntegratorTape { tape: passes::complete(tape, &request, log)?, lanes, request }))
 }
 
 /// The blocks of an adapted tape's Jacobian, or of its transpose. A block holds a cell's states, and all their cells
@@ -118,11 +143,11 @@ pub fn blocks(
     let mut grid = adapted.clone();
     let mut families = Vec::new();
     for family in Family::all(&adapted.interface, within) {
-        let Some(Isolated { cell, coefficients }) = passes::isolate(&mut grid, &family, Purpose::Jacobian, log)? else {
+        let Some(Isolated { kinds, coefficients, .. }) = passes::isolate(&mut grid, &family, Purpose::Jacobian, log)? else {
             continue;
         };
         let request = for_lanes(request);
-        let cell = passes::adapt(&cell, &request, log)?.tape;
+        let cell = passes::adapt(&kinds[0], &request, log)?.tape;
         let stiff = esmc_stiff::Request { is_transposed, ..stiff_request(&cell, &family) };
         if let Some((tape, factoring)) = passes::factoring(&cell, &stiff, log)? {
             let tape = passes::complete(tape, &request, log)?;

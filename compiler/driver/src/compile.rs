@@ -8,6 +8,7 @@ use esmc_plan::{Interface, SectionId};
 use esmc_runtime::{Code, Instance};
 use esmc_tape::Tape;
 use std::sync::Arc;
+use std::time::Duration;
 
 /// Code from which any number of instances are made. A clone shares it.
 #[derive(Clone)]
@@ -76,6 +77,13 @@ impl Executable {
     pub fn expect_heavy_use(&self, entry: usize) {
         if let Runnable::Tiered(tiering) = &self.code {
             tiering.expect_heavy_use(SectionId::Entry(entry));
+        }
+    }
+
+    /// Says about how long that entry would take in all on Cranelift's code, which spares it code that would not last.
+    pub fn expect(&self, entry: usize, time: Duration) {
+        if let Runnable::Tiered(tiering) = &self.code {
+            tiering.expect(SectionId::Entry(entry), time);
         }
     }
 

@@ -49,10 +49,12 @@ pub fn adapt(from: &Tape, request: &Request, log: &mut Log) -> Result<Adapted, E
     Ok(Adapted { tape, decomposition: resized.decomposition, switches })
 }
 
-/// Gives a grid's tape the call for the coefficients of a family's cells, and makes the tape of one cell, if it can.
+/// Gives a grid's tape the call for the coefficients of a family's cells, and makes the tapes of one cell, if it can.
 pub fn isolate(grid: &mut Tape, family: &Family, purpose: Purpose, log: &mut Log) -> Result<Option<Isolated>, Error> {
     let isolated = log.pass_on("isolate", grid, |grid| esmc_isolate::isolate(grid, family, purpose))?;
-    isolated.map(|made| Ok(Isolated { cell: log.verified("isolate", made.cell)?, ..made })).transpose()
+    let Some(made) = isolated else { return Ok(None) };
+    let kinds = made.kinds.into_iter().map(|cell| log.verified("isolate", cell)).collect::<Result<_, _>>()?;
+    Ok(Some(Isolated { kinds, ..made }))
 }
 
 /// Lets `add` give a tape, which is yet to be adapted, calls for the adjoint of a run.

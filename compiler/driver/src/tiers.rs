@@ -53,6 +53,11 @@ impl Tiering {
         self.standing(section).account.expect_heavy_use();
     }
 
+    /// Counts on a section taking this long on Cranelift's code.
+    pub fn expect(&self, section: SectionId, time: Duration) {
+        self.standing(section).account.expect(time);
+    }
+
     /// Counts on each section running `factor` times as long from now on as it has so far.
     pub fn foresee(&self, factor: f64) {
         self.sections.iter().for_each(|standing| lock(standing).account.foresee(factor));

@@ -133,6 +133,7 @@ impl Variable {
     }
 
     /// The number of its cells, given the value of each size.
+    #[inline]
     pub fn count(&self, sizes: &[i64]) -> usize {
         cell_count(&self.shape, sizes)
     }

@@ -64,6 +64,7 @@ pub struct Stage {
 
 impl Kernel {
     /// The number of units.
+    #[inline]
     pub fn units(&self, sizes: &[i64]) -> i64 {
         let len = self.extent.len(sizes);
         let (unit, least) = match self.advance {

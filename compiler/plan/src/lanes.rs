@@ -27,7 +27,7 @@ pub struct Lanes {
     pub has_own_stops: bool,
     /// The buffers that the runtime itself reads or writes.
     pub buffers: Buffers,
-    /// From [`Buffers::own`] to [`Buffers::staged`], if there are any constants.
+    /// From [`Buffers::own`] to [`Buffers::staged`], unless there are no constants, or the two are one buffer.
     pub prepare: Option<Invocation>,
     /// One for each [`Method`], in order: from the state and its control to the next of each.
     pub attempts: Vec<Vec<Invocation>>,

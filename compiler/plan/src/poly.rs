@@ -33,7 +33,12 @@ impl Poly {
     }
 
     /// The value, given the value of each size.
+    #[inline]
     pub fn at(&self, sizes: &[i64]) -> i64 {
+        if self.terms.is_empty() { self.constant } else { self.with_terms_at(sizes) }
+    }
+
+    fn with_terms_at(&self, sizes: &[i64]) -> i64 {
         self.terms.iter().fold(self.constant, |sum, (factors, scale)| {
             sum.saturating_add(factors.iter().fold(*scale, |product, size| product.saturating_mul(sizes[size.index()])))
         })

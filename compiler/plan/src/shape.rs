@@ -46,6 +46,7 @@ impl Extent {
     }
 
     /// The length, given the value of each size.
+    #[inline]
     pub fn len(self, sizes: &[i64]) -> i64 {
         self.size.map_or(self.max, |(size, more)| sizes[size.index()] + more)
     }

@@ -23,6 +23,10 @@ impl Aligned {
         Ok(Aligned { room, used: start..start + len })
     }
 
+    pub fn numbers(&self) -> &[f64] {
+        &self.room[self.used.clone()]
+    }
+
     fn numbers_mut(&mut self) -> &mut [f64] {
         &mut self.room[self.used.clone()]
     }
@@ -93,8 +97,7 @@ impl Index<Port> for Buffers {
     type Output = [f64];
 
     fn index(&self, port: Port) -> &[f64] {
-        let Aligned { room, used } = &self.0[port.index()];
-        &room[used.clone()]
+        self.0[port.index()].numbers()
     }
 }
 

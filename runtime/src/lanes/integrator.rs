@@ -295,6 +295,8 @@ impl Integrator {
             let declared = &self.interface.inputs[input.index()];
             let name = &declared.variable.name;
             match inputs.values(input) {
+                // Whoever picks rows has more of them.
+                Some(_) if inputs.rows(input).is_some() => {}
                 Some(values) => {
                     check::count(format_args!("`{name}`"), copies * declared.variable.count(&[]), values.len())?
                 }

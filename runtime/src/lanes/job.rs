@@ -1,7 +1,7 @@
 //! One call of the integrator, as its threads share it.
 
-use super::record::{Resumption, Shared, SharedRecord};
-use esmc_plan::lanes::{Invocation, Lanes};
+use super::record::{Outcome, Record, Resumption, Shared, SharedRecord};
+use esmc_plan::lanes::{Control, Invocation, Lanes};
 use esmc_plan::{Input, Interface};
 use std::ops::Range;
 use std::sync::atomic::AtomicUsize;
@@ -12,6 +12,11 @@ pub trait Inputs: Sync {
     /// The values of an input, if it has been given any. Those of one that each cell has for itself have the cell as
     /// their fastest index.
     fn values(&self, input: Input) -> Option<&[f64]>;
+
+    /// For an input that each cell has for itself, the row of its values that each element has, unless they are in order.
+    fn rows(&self, _input: Input) -> Option<&[usize]> {
+        None
+    }
 }
 
 /// A cell that remembers no step starts with this part of the span. A few rejections cost less than the many steps
@@ -76,16 +81,30 @@ impl Job<'_> {
         step.max(f64::MIN_POSITIVE)
     }
 
-    /// Writes the own inputs of a vector of cells to their buffer.
-    pub fn fetch_inputs(&self, cells: Range<usize>, buffer: &mut [f64]) {
-        self.for_each_row(buffer, |own, element, row| own.copy(element, cells.clone(), row));
+    /// The record of a cell that has ended with this control, in a segment with this start.
+    #[inline]
+    pub fn record(&self, outcome: Outcome, attempts: u64, start: f64, opening: f64, control: impl Fn(Control) -> f64) -> Record {
+        let next_step = match self.resumption {
+            Resumption::AfterLastStep => control(Control::Step),
+            Resumption::AfterFirstStep => opening,
+        };
+        Record {
+            outcome,
+            attempts: attempts as u32,
+            next_step: if outcome == Outcome::Done { next_step } else { 0.0 },
+            reached: start + control(Control::Elapsed),
+            status: if outcome == Outcome::Fault { control(Control::Cause) as i64 } else { 0 },
+        }
     }
 
-    /// The same for cells that are not neighbours.
-    pub fn gather_inputs(&self, cells: &[usize], buffer: &mut [f64]) {
-        self.for_each_row(buffer, |own, element, row| {
-            row.iter_mut().zip(cells).for_each(|(lane, &cell)| *lane = own.get(element, cell));
-        });
+    /// Writes the own inputs of a vector of cells to their buffer.
+    pub fn fetch_inputs(&self, cells: Range<usize>, buffer: &mut [f64]) {
+        // A copy of a known length takes a fraction of the time of a call of `memcpy`.
+        match cells.len() {
+            8 => self.for_each_row(buffer, |own, element, row| own.copy(element, cells.start, &mut row[..8])),
+            16 => self.for_each_row(buffer, |own, element, row| own.copy(element, cells.start, &mut row[..16])),
+            len => self.for_each_row(buffer, |own, element, row| own.copy(element, cells.start, &mut row[..len])),
+        }
     }
 
     fn for_each_row(&self, buffer: &mut [f64], mut fill: impl FnMut(&Own, usize, &mut [f64])) {
@@ -101,8 +120,8 @@ impl Job<'_> {
         let declared = &self.interface.inputs[input.index()];
         let elements = declared.variable.count(&[]);
         match (self.inputs.values(input), declared.default.as_deref().unwrap_or_default()) {
-            (Some(values), _) => Own { values, elements, element_step: self.cells(), cell_step: 1 },
-            (None, values) => Own { values, elements, element_step: usize::from(values.len() > 1), cell_step: 0 },
+            (Some(values), _) => Own { values, rows: self.inputs.rows(input), elements, element_step: self.cells(), cell_step: 1 },
+            (None, values) => Own { values, rows: None, elements, element_step: usize::from(values.len() > 1), cell_step: 0 },
         }
     }
 }
@@ -110,6 +129,7 @@ impl Job<'_> {
 /// An input of all cells: the host's values, or else a default that they share.
 pub struct Own<'a> {
     values: &'a [f64],
+    rows: Option<&'a [usize]>,
     pub elements: usize,
     element_step: usize,
     cell_step: usize,
@@ -117,13 +137,17 @@ pub struct Own<'a> {
 
 impl Own<'_> {
     pub fn get(&self, element: usize, cell: usize) -> f64 {
-        self.values[element * self.element_step + cell * self.cell_step]
+        self.of_all_cells(element)[cell * self.cell_step]
     }
 
-    /// Writes an element of some cells to the start of a row.
-    fn copy(&self, element: usize, cells: Range<usize>, row: &mut [f64]) {
-        let row = &mut row[..cells.len()];
-        let values = &self.values[element * self.element_step..];
-        if self.cell_step == 0 { row.fill(values[0]) } else { row.copy_from_slice(&values[cells]) }
+    fn of_all_cells(&self, element: usize) -> &[f64] {
+        &self.values[self.rows.map_or(element, |rows| rows[element]) * self.element_step..]
+    }
+
+    /// Fills a row with an element of the cells from the first on.
+    #[inline(always)]
+    fn copy(&self, element: usize, first: usize, row: &mut [f64]) {
+        let values = self.of_all_cells(element);
+        if self.cell_step == 0 { row.fill(values[0]) } else { row.copy_from_slice(&values[first..][..row.len()]) }
     }
 }

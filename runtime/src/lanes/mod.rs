@@ -9,7 +9,6 @@ mod buffers;
 mod integrator;
 mod job;
 mod places;
-mod queue;
 mod record;
 mod segments;
 mod trail;

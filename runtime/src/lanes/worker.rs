@@ -4,11 +4,11 @@ mod abreast;
 
 use super::buffers::Buffers;
 use super::job::{Backward, Job};
-use super::queue::Queue;
-use super::record::{Outcome, Record, Resumption};
+use super::record::{Outcome, Resumption};
 use super::segments::{Segments, Stretch};
 use super::trail::Trail;
 use crate::{Error, Instance};
+use abreast::Front;
 use esmc_plan::lanes::{Control, INACCURATE, Lanes, NOT_FINITE, Retreat, Segment};
 use std::ops::Range;
 
@@ -21,38 +21,49 @@ pub struct Worker {
     segments: Segments,
     /// The cell in each lane.
     tenants: Vec<Option<Tenant>>,
-    /// For each lane, the round at which its cell has used up its attempts.
-    last_rounds: Vec<u64>,
     /// For each lane, the step that was wanted after its cell's first, or 0 until then.
     openings: Vec<f64>,
-    queue: Queue,
-    /// How many attempts the present call has made.
-    rounds: u64,
+    /// The cells that this thread has claimed, and not yet staged.
+    claimed: Range<usize>,
+    front: Front,
+    /// How many attempts the lanes have made, beside those of the front.
+    rounds: i64,
+    /// Before this round, no cell can have used up its attempts.
+    first_limit: i64,
     trail: Trail,
 }
 
 #[derive(Clone, Copy)]
 struct Tenant {
     cell: usize,
-    /// The worker's rounds before this cell's first.
-    came_at: u64,
+    /// The round at which it would have had no attempts.
+    came_at: i64,
     stretch: Stretch,
     /// Whether no step may leave an amount negative. A fast species often swings just below 0 and back, and to prevent
     /// that takes many steps. So a cell is strict only on a second try, after a first that ended badly.
     is_strict: bool,
 }
 
+impl Tenant {
+    /// The round at which it has used up its attempts.
+    fn limit(&self, job: &Job) -> i64 {
+        self.came_at + i64::from(job.most_attempts)
+    }
+}
+
 impl Worker {
     pub fn new(instance: Instance, lanes: &Lanes) -> Result<Self, Error> {
         assert!(lanes.width <= u64::BITS as usize, "a lane is one bit of a mask");
+        let buffers = Buffers::new(&instance, lanes)?;
         Ok(Worker {
-            buffers: Buffers::new(&instance, lanes)?,
+            front: Front::new(lanes, &buffers)?,
+            buffers,
             segments: Segments::new(&instance, lanes)?,
             tenants: vec![None; lanes.width],
-            last_rounds: vec![0; lanes.width],
             openings: vec![0.0; lanes.width],
-            queue: Queue::new(lanes.width),
+            claimed: 0..0,
             rounds: 0,
+            first_limit: 0,
             trail: Trail::default(),
             instance,
         })
@@ -61,50 +72,48 @@ impl Worker {
     /// Integrates cells until none is left to claim.
     pub fn work(&mut self, job: &Job) -> Result<(), Error> {
         self.segments.reset();
-        self.queue.reset();
-        let Some(backward) = &job.backward else {
-            self.integrate_abreast(job)?;
-            self.queue.is_claiming = true;
-            return self.integrate(job);
-        };
+        let Some(backward) = &job.backward else { return self.integrate(job, 0..0) };
         for batch in std::iter::repeat_with(|| job.claim()).take_while(|batch| !batch.is_empty()) {
             self.trail.begin(job.lanes, &self.buffers, batch.clone())?;
-            self.queue.claimed = batch.clone();
-            self.integrate(job)?;
+            self.integrate(job, batch.clone())?;
             self.trail.retreat(job, backward, &mut self.buffers, &mut self.instance)?;
             self.add_slopes(job, backward, batch)?;
         }
         Ok(())
     }
 
-    /// Integrates the cells of the queue.
-    fn integrate(&mut self, job: &Job) -> Result<(), Error> {
-        for lane in 0..job.lanes.width {
+    /// Integrates some cells, and unless the job is an adjoint, all others that it can claim.
+    fn integrate(&mut self, job: &Job, claimed: Range<usize>) -> Result<(), Error> {
+        let Lanes { width, buffers: ports, .. } = job.lanes;
+        self.claimed = claimed;
+        self.front.waiting = 0;
+        self.first_limit = i64::MAX;
+        for lane in 0..*width {
             self.admit(job, lane)?;
         }
         // A lane without a cell goes on with what it last had, and nobody looks at the result.
         while self.tenants.iter().any(Option::is_some) {
+            if job.backward.is_some() {
+                self.trail.push(job.lanes, &self.buffers)?;
+            }
             self.attempt(job)?;
-            lanes_in(self.review(job)).try_for_each(|lane| self.attend(job, lane))?;
+            if job.backward.is_some() {
+                self.trail.judge(*width, &self.buffers[ports.control]);
+            }
+            self.rounds += 1;
+            note_openings(job, &self.buffers[ports.control], &mut self.openings);
+            let doubtful = doubtful_lanes(job.lanes, &self.buffers) | self.spent_lanes(job);
+            lanes_in(doubtful).try_for_each(|lane| self.attend(job, lane))?;
         }
         Ok(())
     }
 
     /// Makes one attempt in every lane.
     fn attempt(&mut self, job: &Job) -> Result<(), Error> {
-        let Lanes { width, buffers: ports, .. } = job.lanes;
-        if job.backward.is_some() {
-            self.trail.push(job.lanes, &self.buffers)?;
-        }
-        for call in job.attempt {
-            self.buffers.invoke(&mut self.instance, call)?;
-        }
+        let ports = &job.lanes.buffers;
+        job.attempt.iter().try_for_each(|call| self.buffers.invoke(&mut self.instance, call))?;
         self.buffers.swap(ports.state, ports.next_state);
         self.buffers.swap(ports.control, ports.next_control);
-        if job.backward.is_some() {
-            self.trail.judge(*width, &self.buffers[ports.control]);
-        }
-        self.rounds += 1;
         Ok(())
     }
 
@@ -126,27 +135,14 @@ impl Worker {
         Ok(())
     }
 
-    /// Looks at each lane after an attempt. Most just go on, and the result has a bit for each of the others.
-    fn review(&mut self, job: &Job) -> u64 {
-        let Lanes { width, buffers: ports, .. } = job.lanes;
-        let control = |row: Control| &self.buffers[ports.control][row as usize * width..][..*width];
-        let [elapsed, steps, rejections] = [Control::Elapsed, Control::Step, Control::Rejections].map(control);
-        let lengths = &self.buffers[ports.segment][Segment::Length as usize * width..][..*width];
-        let last_rounds = &self.last_rounds[..*width];
-        let mut doubtful = 0_u64;
-        for lane in 0..*width {
-            let goes_on = (elapsed[lane] < lengths[lane])
-                & (elapsed[lane] + steps[lane] > elapsed[lane])
-                & (rejections[lane] < MOST_REJECTIONS)
-                & (self.rounds < last_rounds[lane]);
-            doubtful |= u64::from(!goes_on) << lane;
+    /// A bit for each lane whose cell has used up its attempts.
+    fn spent_lanes(&mut self, job: &Job) -> u64 {
+        if self.rounds < self.first_limit {
+            return 0;
         }
-        if job.resumption == Resumption::AfterFirstStep {
-            for ((opening, &elapsed), &step) in self.openings.iter_mut().zip(elapsed).zip(steps) {
-                *opening = if (*opening == 0.0) & (elapsed > 0.0) { step } else { *opening };
-            }
-        }
-        doubtful
+        let limits = self.tenants.iter().map(|tenant| tenant.map_or(i64::MAX, |tenant| tenant.limit(job)));
+        self.first_limit = limits.clone().min().unwrap_or(i64::MAX);
+        limits.enumerate().fold(0, |spent, (lane, limit)| spent | u64::from(self.rounds >= limit) << lane)
     }
 
     /// Moves on a lane that has reached the end of its segment, or that cannot go on.
@@ -155,11 +151,11 @@ impl Worker {
         let has_arrived = self.control(job, lane, Control::Elapsed) >= tenant.stretch.end - tenant.stretch.start;
         let outcome = if has_arrived && tenant.stretch.end >= job.span[1] {
             Outcome::Done
-        } else if self.rounds >= self.last_rounds[lane] {
+        } else if self.rounds >= tenant.limit(job) {
             Outcome::TooManySteps
         } else if has_arrived {
             let stretch = self.segments.next(&mut self.instance, job, tenant.cell, Some(&tenant.stretch))?;
-            self.start_segment(job, lane, Tenant { stretch, ..tenant });
+            self.seat(job, lane, Tenant { stretch, ..tenant });
             return Ok(());
         } else {
             match self.control(job, lane, Control::Cause) {
@@ -207,48 +203,45 @@ impl Worker {
                 job.state[element * job.cells() + tenant.cell].set(value);
             }
         }
-        job.records[tenant.cell].set(self.record(
-            job,
-            lane,
-            outcome,
-            self.rounds - tenant.came_at,
-            tenant.stretch.start,
-        ));
+        let attempts = (self.rounds - tenant.came_at) as u64;
+        let control = |row| self.control(job, lane, row);
+        job.records[tenant.cell].set(job.record(outcome, attempts, tenant.stretch.start, self.openings[lane], control));
     }
 
-    /// The record of a lane's cell, whose present segment has this start.
-    #[inline]
-    fn record(&self, job: &Job, lane: usize, outcome: Outcome, attempts: u64, start: f64) -> Record {
-        let control = |row: Control| self.control(job, lane, row);
-        let next_step = match job.resumption {
-            Resumption::AfterLastStep => control(Control::Step),
-            Resumption::AfterFirstStep => self.openings[lane],
-        };
-        Record {
-            outcome,
-            attempts: attempts as u32,
-            next_step: if outcome == Outcome::Done { next_step } else { 0.0 },
-            reached: start + control(Control::Elapsed),
-            status: control(Control::Cause) as i64,
-        }
-    }
-
-    /// Gives a lane the next cell, if there is one.
+    /// Gives a lane the next cell that needs one, if there is any.
     fn admit(&mut self, job: &Job, lane: usize) -> Result<(), Error> {
-        let Lanes { width, buffers: ports, prepare, .. } = job.lanes;
+        let Lanes { width, buffers: ports, .. } = job.lanes;
         self.tenants[lane] = None;
-        if self.queue.needs_staging() && self.queue.stage(job, &mut self.buffers[ports.own]) {
-            prepare.iter().try_for_each(|prepare| self.buffers.invoke(&mut self.instance, prepare))?;
+        while self.front.waiting == 0 {
+            if self.claimed.is_empty() && job.backward.is_none() {
+                self.claimed = job.claim();
+            }
+            let cells = self.claimed.start..self.claimed.end.min(self.claimed.start + width);
+            if cells.is_empty() {
+                return Ok(());
+            }
+            self.claimed.start = cells.end;
+            self.stage(job, cells)?;
         }
-        let Some((cell, staged_lane)) = self.queue.next() else { return Ok(()) };
+        let from = self.front.waiting.trailing_zeros() as usize;
+        self.front.waiting &= !(1 << from);
+        let cell = self.front.cells.start + from;
         let [constants, staged] = self.buffers.pair([ports.constants, ports.staged]);
-        copy_lane(constants, lane, staged, staged_lane, *width);
-        self.last_rounds[lane] = self.rounds + u64::from(job.most_attempts);
-        self.start_cell(job, lane, cell, self.rounds, false)
+        copy_lane(constants, lane, staged, from, *width);
+        if self.front.under_way & 1 << from == 0 {
+            return self.start_cell(job, lane, cell, self.rounds, false);
+        }
+
+        let came_at = self.rounds - self.front.attempts as i64;
+        self.seat(job, lane, Tenant { cell, came_at, stretch: self.front.stretch, is_strict: false });
+        copy_lane(&mut self.buffers[ports.state], lane, self.front.state(), from, *width);
+        copy_lane(&mut self.buffers[ports.control], lane, self.front.control(), from, *width);
+        self.openings[lane] = self.front.openings[from];
+        Ok(())
     }
 
     /// Puts a lane, which has a cell's constants, at the start of the span.
-    fn start_cell(&mut self, job: &Job, lane: usize, cell: usize, came_at: u64, is_strict: bool) -> Result<(), Error> {
+    fn start_cell(&mut self, job: &Job, lane: usize, cell: usize, came_at: i64, is_strict: bool) -> Result<(), Error> {
         let Lanes { width, order, buffers: ports, .. } = job.lanes;
         let state = &mut self.buffers[ports.state];
         for (row, &element) in order.iter().enumerate() {
@@ -262,16 +255,18 @@ impl Worker {
         self.set_control(job, lane, Control::Rejections, 0.0);
         self.set_control(job, lane, Control::Cause, INACCURATE);
         let stretch = self.segments.next(&mut self.instance, job, cell, None)?;
-        self.start_segment(job, lane, Tenant { cell, came_at, stretch, is_strict });
+        self.seat(job, lane, Tenant { cell, came_at, stretch, is_strict });
         Ok(())
     }
 
-    fn start_segment(&mut self, job: &Job, lane: usize, tenant: Tenant) {
+    /// Puts a lane at the start of a segment of its cell.
+    fn seat(&mut self, job: &Job, lane: usize, tenant: Tenant) {
         let segment = &mut self.buffers[job.lanes.buffers.segment];
         for (row, value) in tenant.stretch.rows(tenant.is_strict) {
             segment[row as usize * job.lanes.width + lane] = value;
         }
         self.set_control(job, lane, Control::Elapsed, 0.0);
+        self.first_limit = self.first_limit.min(tenant.limit(job));
         self.tenants[lane] = Some(tenant);
     }
 
@@ -281,6 +276,33 @@ impl Worker {
 
     fn set_control(&mut self, job: &Job, lane: usize, row: Control, value: f64) {
         self.buffers[job.lanes.buffers.control][row as usize * job.lanes.width + lane] = value;
+    }
+}
+
+/// A bit for each lane that has reached the end of its segment after an attempt, or that cannot go on. Most just do,
+/// which one pass over a few rows shows.
+fn doubtful_lanes(lanes: &Lanes, buffers: &Buffers) -> u64 {
+    let Lanes { width, buffers: ports, .. } = lanes;
+    let control = |row: Control| &buffers[ports.control][row as usize * width..][..*width];
+    let [elapsed, steps, rejections] = [Control::Elapsed, Control::Step, Control::Rejections].map(control);
+    let lengths = &buffers[ports.segment][Segment::Length as usize * width..][..*width];
+    let mut doubtful = 0;
+    for lane in 0..*width {
+        let goes_on = (elapsed[lane] < lengths[lane])
+            & (elapsed[lane] + steps[lane] > elapsed[lane])
+            & (rejections[lane] < MOST_REJECTIONS);
+        doubtful |= u64::from(!goes_on) << lane;
+    }
+    doubtful
+}
+
+/// Notes the step that each lane wants after its first, if the records are to keep that.
+fn note_openings(job: &Job, control: &[f64], openings: &mut [f64]) {
+    if job.resumption == Resumption::AfterFirstStep {
+        let [elapsed, steps] = [Control::Elapsed, Control::Step].map(|row| &control[row as usize * job.lanes.width..]);
+        for ((opening, &elapsed), &step) in openings.iter_mut().zip(elapsed).zip(steps) {
+            *opening = if (*opening == 0.0) & (elapsed > 0.0) { step } else { *opening };
+        }
     }
 }
 

@@ -8,6 +8,7 @@ use crate::strands::state_of;
 use esmc_derive::Algebra;
 use esmc_tape::{BinaryOp, Cadence, Call, Def, Expr, Extent, Fold, Node, Subs, Tape, Type, UnaryOp, Value, View, deep};
 use rustc_hash::FxHashMap;
+use std::ops::Range;
 
 /// The most unknowns in one cell.
 const MOST_UNKNOWNS: usize = 50_000;
@@ -28,7 +29,10 @@ struct Reach {
 }
 
 /// One state of the family.
-struct Member {
+struct Resident {
+    /// Its position in the model, and that of its first unknown in the cell.
+    state: usize,
+    first: usize,
     view: View,
     shape: Vec<Extent>,
     /// For each axis, the level of the grid's index along it, unless it lies within the cell.
@@ -46,7 +50,7 @@ pub struct Expansion<'t> {
     pub coupling: u64,
 
     grid: Subs,
-    members: Vec<Member>,
+    residents: Vec<Resident>,
     /// The values that give the family's rates.
     outputs: Vec<Value>,
     /// For each value of the model, whether it follows the family's states.
@@ -70,13 +74,13 @@ impl<'t> Expansion<'t> {
             leaves: Vec::new(),
             rates: Vec::new(),
             coupling: 0,
-            members: Vec::new(),
+            residents: Vec::new(),
             exprs_follow: FxHashMap::default(),
             written: FxHashMap::default(),
             reaches: FxHashMap::default(),
             tape,
         };
-        let cells: Vec<Vec<Subs>> = family.states.iter().map(|&state| this.add_member(family, state)).collect();
+        let cells: Vec<Vec<Subs>> = family.states.iter().map(|&state| this.add_resident(family, state)).collect();
         for (output, cells) in this.outputs.clone().into_iter().zip(cells) {
             for subs in cells {
                 let read = this.tape.read(output, &subs);
@@ -86,6 +90,12 @@ impl<'t> Expansion<'t> {
             }
         }
         Some(this)
+    }
+
+    /// The positions of one state's unknowns among the leaves and the rates.
+    pub fn unknowns_of(&self, state: usize) -> Range<usize> {
+        let resident = &self.residents[self.residents.partition_point(|resident| resident.state < state)];
+        resident.first..resident.first + resident.leaves.len()
     }
 
     /// Whether an expression that has been written out follows the cell's own unknowns.
@@ -130,8 +140,8 @@ impl<'t> Expansion<'t> {
     }
 
     /// Makes the leaves of a state, and gives their subscripts in the grid.
-    fn add_member(&mut self, family: &Family, state: usize) -> Vec<Subs> {
-        let state = self.tape.interface.states[state].clone();
+    fn add_resident(&mut self, family: &Family, position: usize) -> Vec<Subs> {
+        let state = self.tape.interface.states[position].clone();
         let shape = state.variable.shape.clone();
         let view = View::dense(state.offset, &shape);
         let levels = family.levels_of(&state.variable);
@@ -152,8 +162,9 @@ impl<'t> Expansion<'t> {
             leaves.push(leaf);
             cells.push(subs);
         }
+        let first = self.leaves.len();
         self.leaves.extend(&leaves);
-        self.members.push(Member { view, shape, levels, leaves });
+        self.residents.push(Resident { state: position, first, view, shape, levels, leaves });
         cells
     }
 
@@ -281,16 +292,16 @@ impl<'t> Expansion<'t> {
     fn read_state(&mut self, value: Value, subs: &Subs) -> Expr {
         let whole = Node::Read(value, subs.clone());
         let statement = &self.tape[value];
-        let is_viewed = |member: &&Member| {
-            statement.shape[..] == member.shape
-                && matches!(&statement.def, Def::Argument(_, view) if *view == member.view)
+        let is_viewed = |resident: &&Resident| {
+            statement.shape[..] == resident.shape
+                && matches!(&statement.def, Def::Argument(_, view) if *view == resident.view)
         };
-        let Some(member) = self.members.iter().find(is_viewed) else { return self.freeze(whole, EVERY_DIRECTION) };
+        let Some(resident) = self.residents.iter().find(is_viewed) else { return self.freeze(whole, EVERY_DIRECTION) };
 
         let mut coupling = 0;
         let mut within = Subs::new();
         let mut shape = Vec::new();
-        for ((&sub, level), &extent) in subs.iter().zip(&member.levels).zip(&member.shape) {
+        for ((&sub, level), &extent) in subs.iter().zip(&resident.levels).zip(&resident.shape) {
             if let Some(level) = *level {
                 coupling |= u64::from(sub != self.grid[level]) << level;
             } else {
@@ -304,7 +315,7 @@ impl<'t> Expansion<'t> {
         let position = position(self.tape, &within, &shape);
         let range = self.tape.range(position);
         let first = range.lo.max(0);
-        let choices = member.leaves.get(first as usize..=range.hi.clamp(0, member.leaves.len() as i64 - 1) as usize);
+        let choices = resident.leaves.get(first as usize..=range.hi.clamp(0, resident.leaves.len() as i64 - 1) as usize);
         let Some(choices) = choices.filter(|choices| (1..=MOST_TERMS as usize).contains(&choices.len())) else {
             return self.freeze(whole, EVERY_DIRECTION);
         };

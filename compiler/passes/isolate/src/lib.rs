@@ -17,28 +17,49 @@
 //! |---|---|
 //! | `family` | says which states a cell has, and along which axes it is repeated |
 //! | `expand` | writes each rate of a cell as one expression of the grid's indices |
-//! | `coefficients` | parts that into the grid's share and the cell's |
+//! | `coefficients` | gives the grid its share of that |
+//! | `cell` | writes the cell's share |
+//! | `members` | parts that by states, and finds those with the same equations |
 //! | `strands` | parts the rates by states, where they cannot be parted by cells |
 
+mod cell;
 mod coefficients;
 mod expand;
 mod family;
+mod members;
 mod strands;
 
-pub use coefficients::{Coefficients, Count, Isolated, Power};
+pub use coefficients::{Coefficients, Count, Power};
+pub use members::Member;
 pub use family::{Direction, Element, Family, directions_of};
 pub use strands::{restrict, strands};
 
+use coefficients::Layout;
 use esmc_tape::Tape;
 use expand::Expansion;
 
 /// What a cell's equations are for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Purpose {
+#[derive(Clone, Copy, Debug)]
+pub enum Purpose<'a> {
     /// To be integrated. A coefficient that moves is a parabola in the cell's time.
-    Rates,
-    /// To be differentiated at one time. What does not change the Jacobian is left out.
+    Rates {
+        /// For each state of the model, whether it must not go below 0. In a cell's tape it then has that bound.
+        is_amount: &'a [bool],
+    },
+    /// To be differentiated at one time. What does not change the Jacobian is left out, and the cell is one member,
+    /// which has the coefficients in the grid's order.
     Jacobian,
+}
+
+/// What [`isolate`] gives.
+#[derive(Clone, Debug)]
+pub struct Isolated {
+    /// The parts of a cell.
+    pub members: Vec<Member>,
+    /// The model of each kind of those. [`Power`] says what its inputs are.
+    pub kinds: Vec<Tape>,
+    /// The grid's call for their coefficients.
+    pub coefficients: Coefficients,
 }
 
 /// The directions of a family along which a cell's rates read other cells. None if they are too long to write out.
@@ -62,18 +83,25 @@ pub fn independent_family(tape: &Tape, states: &[usize], is_wanted: impl Fn(&Fam
     None
 }
 
-/// Gives a model's tape the call that computes a family's coefficients, and makes the tape of one cell.
+/// Gives a model's tape the call that computes a family's coefficients, and makes the tapes of one cell.
 ///
 /// None if the cell is too large to write out. For [`Purpose::Rates`] the tape must come from lowering, and a model is
 /// refused too if a fault follows the family's states, since the grid checks for faults and never sees a cell's steps.
 pub fn isolate(tape: &mut Tape, family: &Family, purpose: Purpose) -> Option<Isolated> {
+    let is_moving = matches!(purpose, Purpose::Rates { .. });
+    let sets = if is_moving { strands(tape, &family.states) } else { Vec::new() };
+    let no_amounts = vec![false; tape.interface.states.len()];
     let mut expansion = Expansion::new(tape, family)?;
-    let watched = match purpose {
-        Purpose::Rates => expansion.faulting_values()?,
+    let (watched, is_amount) = match purpose {
+        Purpose::Rates { is_amount } => (expansion.faulting_values()?, is_amount),
         Purpose::Jacobian => {
             expansion.drop_addends();
-            Vec::new()
+            (Vec::new(), &no_amounts[..])
         }
     };
-    Some(coefficients::part(expansion, family, purpose, watched))
+    let [leaves, rates] = [expansion.leaves.clone(), expansion.rates.clone()];
+    let (_, givens) = coefficients::walk(&mut expansion, &leaves, &rates);
+    let layout = Layout::new(expansion.tape, givens, |given| is_moving && given.moves(expansion.tape));
+    let (members, kinds) = members::part(&mut expansion, family, &layout, sets, is_amount);
+    Some(Isolated { members, kinds, coefficients: coefficients::add_call(tape, family, &layout, watched) })
 }

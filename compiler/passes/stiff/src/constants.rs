@@ -15,6 +15,8 @@ pub struct Constants {
     pub port: Port,
     /// Each row, in terms of the cell's inputs.
     rows: Vec<Expr>,
+    /// Whether those are the inputs themselves, in order.
+    pub are_inputs: bool,
 }
 
 /// When an expression changes.
@@ -43,6 +45,12 @@ pub fn part(writer: &mut Writer, roots: &mut [Expr], own: &[Expr], moving: &[Exp
         !is_constant(writer.tape, expr) && changes.get(&expr).is_some_and(|&changes| changes > Changes::Never)
     });
 
+    // Where there is nothing to compute, the inputs need not be moved to other rows either.
+    let are_inputs = !found.is_empty() && 2 * found.len() > own.len() && own.iter().filter(|leaf| seen.contains(leaf)).count() == found.len();
+    if are_inputs {
+        found = own.to_vec();
+    }
+
     let port = writer.buffer("constants", found.len());
     let mut images = FxHashMap::default();
     for (row, &expr) in found.iter().enumerate() {
@@ -56,7 +64,7 @@ pub fn part(writer: &mut Writer, roots: &mut [Expr], own: &[Expr], moving: &[Exp
     for root in roots {
         *root = images.get(root).copied().unwrap_or(*root);
     }
-    Constants { port, rows: found.into_iter().map(|expr| writer.tape.convert(Type::F64, expr)).collect() }
+    Constants { port, are_inputs, rows: found.into_iter().map(|expr| writer.tape.convert(Type::F64, expr)).collect() }
 }
 
 fn classify(tape: &Tape, roots: &[Expr], own: &[Expr], moving: &[Expr]) -> FxHashMap<Expr, Changes> {

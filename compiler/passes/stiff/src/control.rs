@@ -13,6 +13,8 @@ use esmc_tape::{BinaryOp, CompareOp, Expr, Node, Tape, UnaryOp};
 
 /// The next step is this part of the one that would just meet the tolerance.
 const SAFETY: f64 = 0.9;
+/// To reach the end of its segment it may be this many times as long, which that part leaves room for.
+const STRETCH: f64 = 1.08;
 /// It is at most this many times the last, and at least this part of it.
 const MOST_GROWTH: f64 = 6.0;
 const LEAST_GROWTH: f64 = 0.2;
@@ -60,7 +62,9 @@ impl Step {
             [Control::Elapsed, Control::Step, Control::Rejections, Control::Cause]
                 .map(|row| writer.row(buffers.control, row as usize));
         let left = writer.tape.sub(segment[Segment::Length as usize], elapsed);
-        let is_last = writer.tape.compare(CompareOp::Ge, wanted, left);
+        let stretch = writer.tape.float(STRETCH);
+        let reach = writer.tape.mul(stretch, wanted);
+        let is_last = writer.tape.compare(CompareOp::Ge, reach, left);
         let length = writer.tape.select(is_last, left, wanted);
         Step { length: writer.once(length), wanted, is_last, elapsed, rejections, cause, segment }
     }

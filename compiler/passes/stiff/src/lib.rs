@@ -85,7 +85,8 @@ pub fn integrator(one_cell: &Tape, request: &Request) -> Result<(Tape, Lanes), R
     let system = System::new(&mut writer, request)?;
     let signal_inputs = keep_only_signals(writer.tape, request.purpose);
 
-    let prepare = system.constants.add_call(&mut writer, system.buffers.staged);
+    let is_prepared = system.constants.are_inputs;
+    let prepare = if is_prepared { None } else { system.constants.add_call(&mut writer, system.buffers.staged) };
     let is_unrolled = system.factors.products <= request.unroll_limit;
     let mut attempts = Vec::new();
     let mut trial = None;

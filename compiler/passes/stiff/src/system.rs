@@ -261,7 +261,7 @@ fn buffers(writer: &mut Writer, size: usize, own: Port, constants: &Constants) -
     let tolerances = writer.tape.port("tolerances", Type::F64, esmc_tape::cells(&shape));
     let buffers = Buffers {
         own,
-        staged: writer.buffer("staged", constants.count()),
+        staged: if constants.are_inputs { own } else { writer.buffer("staged", constants.count()) },
         constants: constants.port,
         tolerances,
         segment: writer.buffer("segment", Segment::ROWS),

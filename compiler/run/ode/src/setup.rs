@@ -47,7 +47,8 @@ pub struct Setup {
 }
 
 impl Setup {
-    pub(crate) fn duration(&self) -> f64 {
+    /// The length of the span.
+    pub fn duration(&self) -> f64 {
         self.span[1] - self.span[0]
     }
 }

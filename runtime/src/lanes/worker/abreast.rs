@@ -1,157 +1,176 @@
-//! Takes a whole vector of cells into the lanes and out again, for cells that need about as many attempts as their
-//! neighbours. Rows are then copied whole, and not a lane at a time.
+//! Stages a vector of cells, and lets them make their first attempts abreast.
 //!
-//! A lane whose cell is done waits for the others. It has no time left, and an attempt of no length is always rejected, so
-//! its state stays as it is. A cell that straggles or ends badly is set aside, and starts again in the usual way. So no
-//! result depends on which way a cell has gone.
+//! To move one cell into a lane and out again takes as long as several attempts of a small model, and whole rows move
+//! in a fraction of that. So only a cell that needs more attempts than its neighbours ever gets a lane by itself.
+//!
+//! A cell that is done waits for the others. It has no time left, and an attempt of no length is always rejected, so its
+//! state stays as it is. One that ends badly starts again by itself. No result depends on which way a cell has gone.
 
-use super::{Worker, lanes_in};
+use super::{Worker, doubtful_lanes, lanes_in, note_openings};
 use crate::Error;
+use crate::lanes::buffers::{Aligned, Buffers};
 use crate::lanes::job::Job;
 use crate::lanes::record::{Outcome, Record};
 use crate::lanes::segments::Stretch;
+use esmc_plan::Port;
 use esmc_plan::lanes::{Control, INACCURATE, Lanes};
 use std::ops::Range;
 
-/// To move one cell into a lane and out again takes about as long as so many of its attempts, if it has few unknowns,
-const SMALL_CELLS_FARE: u64 = 1;
-const FEW_UNKNOWNS: usize = 32;
-/// and as one attempt if it has more.
-const LARGE_CELLS_FARE: u64 = 1;
-/// Going abreast is given up once it has lost the fares of this many vectors, beyond what it has saved.
-const PATIENCE: u64 = 16;
+/// Cells go on abreast until waiting has wasted one attempt for every so many of them.
+const CELLS_FOR_A_WAIT: u32 = 4;
 
-/// How far a vector of cells has come.
-struct March {
-    cells: Range<usize>,
-    /// The worker's rounds before its first.
-    came_at: u64,
-    /// A bit for each lane that is done.
-    done: u64,
-    /// The attempts that those have needed, in all.
-    attempts: u64,
+/// The vector of cells that is staged. Their constants are in the buffer for that.
+pub struct Front {
+    pub cells: Range<usize>,
+    /// A bit for each lane whose cell still needs a lane of its own, and for each of those that may go on from here.
+    pub waiting: u64,
+    pub under_way: u64,
+    /// The attempts that those have made, in this segment.
+    pub attempts: u64,
+    pub stretch: Stretch,
+    pub openings: Vec<f64>,
+    /// Its state, control and segment.
+    buffers: [Aligned; 3],
+    records: Vec<Record>,
+}
+
+fn ports(lanes: &Lanes) -> [Port; 3] {
+    [lanes.buffers.state, lanes.buffers.control, lanes.buffers.segment]
+}
+
+impl Front {
+    pub fn new(lanes: &Lanes, buffers: &Buffers) -> Result<Self, Error> {
+        let [state, control, segment] = ports(lanes).map(|port| Aligned::new(buffers[port].len()));
+        Ok(Front {
+            cells: 0..0,
+            waiting: 0,
+            under_way: 0,
+            attempts: 0,
+            stretch: Stretch::default(),
+            openings: vec![0.0; lanes.width],
+            buffers: [state?, control?, segment?],
+            records: vec![Record::default(); lanes.width],
+        })
+    }
+
+    pub fn state(&self) -> &[f64] {
+        self.buffers[0].numbers()
+    }
+
+    pub fn control(&self) -> &[f64] {
+        self.buffers[1].numbers()
+    }
 }
 
 impl Worker {
-    /// Integrates the cells that it can claim, for as long as that pays. It leaves the last to be set aside.
-    pub(super) fn integrate_abreast(&mut self, job: &Job) -> Result<(), Error> {
-        if job.lanes.has_own_stops {
+    /// Makes some cells the front.
+    pub(super) fn stage(&mut self, job: &Job, cells: Range<usize>) -> Result<(), Error> {
+        job.fetch_inputs(cells.clone(), &mut self.buffers[job.lanes.buffers.own]);
+        job.lanes.prepare.iter().try_for_each(|prepare| self.buffers.invoke(&mut self.instance, prepare))?;
+        self.front.waiting = u64::MAX >> (u64::BITS as usize - cells.len());
+        self.front.under_way = 0;
+        self.front.cells = cells;
+        if job.backward.is_some() || job.lanes.has_own_stops {
             return Ok(());
         }
-        let stretch = self.segments.next(&mut self.instance, job, 0, None)?;
-        let width = job.lanes.width;
-        let fare = if job.lanes.order.len() <= FEW_UNKNOWNS { SMALL_CELLS_FARE } else { LARGE_CELLS_FARE };
-        let [mut saved, mut lost] = [PATIENCE * fare * width as u64, 0];
-        let mut records = [Record::default(); u64::BITS as usize];
-        while stretch.end >= job.span[1] && lost < saved {
-            let batch = job.claim();
-            if batch.is_empty() {
-                break;
-            }
-            for first in batch.clone().step_by(width) {
-                let mut march = self.admit_all(job, first..batch.end.min(first + width), &stretch)?;
-                self.march(job, &mut march, fare, &mut records)?;
-                march.done &= !self.flawed_lanes(job);
-                self.release_all(job, &march, &records);
-                saved += fare * u64::from(march.done.count_ones());
-                lost += (self.rounds - march.came_at) * width as u64 - march.attempts;
-
-                self.queue.set_aside(lanes_in(march.all() & !march.done).map(|lane| first + lane));
-                if self.queue.is_crowded() {
-                    self.integrate(job)?;
-                }
-            }
+        self.front.stretch = self.segments.next(&mut self.instance, job, self.front.cells.start, None)?;
+        if self.front.stretch.end < job.span[1] {
+            return Ok(());
         }
+        self.exchange_with_front(job.lanes);
+        let outcome = self.go_abreast(job);
+        self.exchange_with_front(job.lanes);
+        outcome
+    }
+
+    fn exchange_with_front(&mut self, lanes: &Lanes) {
+        self.buffers.exchange(&mut self.front.buffers, &ports(lanes));
+        self.buffers.swap(lanes.buffers.constants, lanes.buffers.staged);
+    }
+
+    fn go_abreast(&mut self, job: &Job) -> Result<(), Error> {
+        self.start_all(job);
+        self.front.under_way = self.front.waiting;
+        self.front.attempts = 0;
+        let mut done = 0;
+        let mut wasted = 0;
+        while self.front.under_way != 0 && wasted * CELLS_FOR_A_WAIT <= self.front.waiting.count_ones() {
+            self.attempt(job)?;
+            self.front.attempts += 1;
+            done |= self.review_all(job);
+            wasted += (self.front.waiting & !self.front.under_way).count_ones();
+        }
+        self.release_all(job, done & !flawed_lanes(job.lanes, &self.buffers));
         Ok(())
     }
 
-    fn admit_all(&mut self, job: &Job, cells: Range<usize>, stretch: &Stretch) -> Result<March, Error> {
-        let Lanes { width, order, buffers: ports, prepare, .. } = job.lanes;
-        if let Some(prepare) = prepare {
-            job.fetch_inputs(cells.clone(), &mut self.buffers[ports.own]);
-            self.buffers.invoke(&mut self.instance, prepare)?;
-            self.buffers.swap(ports.constants, ports.staged);
-        }
+    fn start_all(&mut self, job: &Job) {
+        let Lanes { width, order, buffers: ports, .. } = job.lanes;
+        let cells = self.front.cells.clone();
         for (row, &element) in self.buffers[ports.state].chunks_exact_mut(*width).zip(order) {
             let values = &job.state[element * job.cells()..][cells.clone()];
             row.iter_mut().zip(values).for_each(|(lane, value)| *lane = value.get());
         }
         let [segment, control] = self.buffers.pair([ports.segment, ports.control]);
-        for (row, value) in stretch.rows(false) {
+        for (row, value) in self.front.stretch.rows(false) {
             segment[row as usize * width..][..*width].fill(value);
         }
         for (row, value) in [(Control::Elapsed, 0.0), (Control::Rejections, 0.0), (Control::Cause, INACCURATE)] {
             control[row as usize * width..][..*width].fill(value);
         }
         let steps = &mut control[Control::Step as usize * width..];
-        steps.iter_mut().zip(cells.clone()).for_each(|(step, cell)| *step = job.first_step(cell));
-        self.openings.fill(0.0);
-        self.last_rounds.fill(self.rounds + u64::from(job.most_attempts));
-        Ok(March { cells, came_at: self.rounds, done: 0, attempts: 0 })
+        steps.iter_mut().zip(cells).for_each(|(step, cell)| *step = job.first_step(cell));
+        self.front.openings.fill(0.0);
     }
 
-    /// Makes attempts until the lanes that are still busy are better set aside, and notes the record of each that is done.
-    fn march(&mut self, job: &Job, march: &mut March, fare: u64, records: &mut [Record]) -> Result<(), Error> {
-        let [start, end] = job.span;
-        let mut busy = march.all();
-        let mut last_end = self.rounds;
-        loop {
-            self.attempt(job)?;
-            let attempts = self.rounds - march.came_at;
-            let ended = self.review(job) & busy;
-            for lane in lanes_in(ended) {
-                let elapsed = self.control(job, lane, Control::Elapsed);
-                if elapsed >= end - start {
-                    records[lane] = self.record(job, lane, Outcome::Done, attempts, start);
-                    march.done |= 1 << lane;
-                    march.attempts += attempts;
-                }
-                last_end = self.rounds;
-            }
-            busy &= !ended;
+    /// Looks at each lane after an attempt, and gives a bit for each that is newly done.
+    fn review_all(&mut self, job: &Job) -> u64 {
+        let Front { under_way, attempts, openings, records, stretch, .. } = &mut self.front;
+        let control = &self.buffers[job.lanes.buffers.control];
+        note_openings(job, control, openings);
+        let is_spent = *attempts >= u64::from(job.most_attempts);
+        let ended = *under_way & if is_spent { u64::MAX } else { doubtful_lanes(job.lanes, &self.buffers) };
+        *under_way &= !ended;
 
-            // The longer none has ended, the longer the others are likely to take.
-            let count = u64::from(busy.count_ones());
-            let cost_of_waiting = (1 + self.rounds - last_end) * (march.cells.len() as u64 - count);
-            if cost_of_waiting > count * (attempts + fare) {
-                return Ok(());
+        let mut done = 0;
+        for lane in lanes_in(ended) {
+            let control = |row: Control| control[row as usize * job.lanes.width + lane];
+            if control(Control::Elapsed) >= stretch.end - stretch.start {
+                records[lane] = job.record(Outcome::Done, *attempts, stretch.start, openings[lane], control);
+                done |= 1 << lane;
             }
         }
+        done
     }
 
-    /// A bit for each lane with an unknown that is not finite, or an amount below its floor.
-    fn flawed_lanes(&self, job: &Job) -> u64 {
-        let Lanes { width, order, is_amount, buffers: ports, .. } = job.lanes;
-        let abstol = &self.buffers[ports.tolerances][order.len()..];
-        let mut flawed = 0;
-        for ((row, &abstol), &is_amount) in self.buffers[ports.state].chunks_exact(*width).zip(abstol).zip(is_amount) {
-            let floor = if is_amount { -abstol } else { f64::MIN };
-            let is_sound = |value: &f64| (floor <= *value) & (*value <= f64::MAX);
-            if !row.iter().fold(true, |are_sound, value| are_sound & is_sound(value)) {
-                row.iter().enumerate().for_each(|(lane, value)| flawed |= u64::from(!is_sound(value)) << lane);
-            }
-        }
-        flawed
-    }
-
-    /// Writes the state and the record of each cell that is done.
-    fn release_all(&self, job: &Job, march: &March, records: &[Record]) {
+    /// Writes the state and the record of the cells in some lanes.
+    fn release_all(&mut self, job: &Job, lanes: u64) {
         let Lanes { width, order, buffers: ports, .. } = job.lanes;
+        let Front { cells, waiting, records, .. } = &mut self.front;
+        *waiting &= !lanes;
         for (row, &element) in self.buffers[ports.state].chunks_exact(*width).zip(order) {
-            let values = &job.state[element * job.cells()..][march.cells.clone()];
-            if march.done == march.all() {
+            let values = &job.state[element * job.cells()..][cells.clone()];
+            if *waiting == 0 {
                 values.iter().zip(row).for_each(|(value, &lane)| value.set(lane));
             } else {
-                lanes_in(march.done).for_each(|lane| values[lane].set(row[lane]));
+                lanes_in(lanes).for_each(|lane| values[lane].set(row[lane]));
             }
         }
-        lanes_in(march.done).for_each(|lane| job.records[march.cells.start + lane].set(records[lane]));
+        lanes_in(lanes).for_each(|lane| job.records[cells.start + lane].set(records[lane]));
     }
 }
 
-impl March {
-    /// A bit for each lane that has a cell.
-    fn all(&self) -> u64 {
-        u64::MAX >> (u64::BITS as usize - self.cells.len())
+/// A bit for each lane with an unknown that is not finite, or an amount below its floor.
+fn flawed_lanes(lanes: &Lanes, buffers: &Buffers) -> u64 {
+    let Lanes { width, order, is_amount, buffers: ports, .. } = lanes;
+    let abstol = &buffers[ports.tolerances][order.len()..];
+    let mut flawed = 0;
+    for ((row, &abstol), &is_amount) in buffers[ports.state].chunks_exact(*width).zip(abstol).zip(is_amount) {
+        let floor = if is_amount { -abstol } else { f64::MIN };
+        let is_sound = |value: &f64| (floor <= *value) & (*value <= f64::MAX);
+        if !row.iter().fold(true, |are_sound, value| are_sound & is_sound(value)) {
+            row.iter().enumerate().for_each(|(lane, value)| flawed |= u64::from(!is_sound(value)) << lane);
+        }
     }
+    flawed
 }

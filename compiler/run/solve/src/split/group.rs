@@ -180,7 +180,7 @@ impl Group<'_, '_> {
         let (solver, parts) = match &self.solver {
             Solver::Lanes(lanes) => {
                 work = lanes.work;
-                (GroupSolver::Lanes, lanes.count())
+                (GroupSolver::Lanes, lanes.parts())
             }
             Solver::Strands(strands) => {
                 strands.iter().for_each(|strand| work += strand.work());

@@ -1,58 +1,70 @@
 //! Advances a group whose cells are independent, with a cell or a column in each lane.
 
 use super::lanes_back::Owed;
+use super::member::{Cells, Kind};
 use super::parabolas::Parabolas;
 use super::pieces::{Need, Pieces};
 use crate::Execution;
-use crate::cells::places;
 use crate::crew::Crew;
 use crate::follower::Follower;
 use crate::simulation::{Forcing, Piece, Turn};
-use esmc_driver::{CellIntegrator, Executable, Pullback, compile_completed, lane_integrator};
-use esmc_isolate::{Coefficients, Family};
-use esmc_ode::{Absolute, Setup, Tolerances, Work};
-use esmc_plan::lanes::{Lanes, Method};
-use esmc_runtime::lanes::{Integrator, Outcome, Places, Record, Resumption, Weights};
-use esmc_runtime::{Error, Instance, zeros};
+use esmc_driver::{CellIntegrator, Executable, IntegratorTape, Pullback, compile_completed};
+use esmc_isolate::{Coefficients, Member};
+use esmc_ode::{Setup, Tolerances, Work};
+use esmc_plan::lanes::Method;
+use esmc_runtime::lanes::Weights;
+use esmc_runtime::{Error, Instance};
 use esmc_switches::Site;
-use std::cell::Cell;
+use std::time::Duration;
 
 /// After an amount has run away, the absolute tolerances are multiplied by this, but by no less than the second in all.
 const CAUTION: f64 = 1e-3;
 const LEAST_CAUTION: f64 = 1e-10;
-/// The absolute tolerance of a state that is 0 in every cell.
-const FINEST: f64 = 1e-30;
+/// About what a turn of a few attempts takes on Cranelift's code, for each unknown.
+const SECONDS_FOR_AN_UNKNOWN: f64 = 1e-7;
 
 /// What all runs of such a group share.
 pub struct LaneCode {
-    family: Family,
+    members: Vec<Member>,
     grid: Executable,
     signals: Vec<Site>,
     pub(super) coefficients: Coefficients,
     /// For an adjoint, that of the coefficients.
     pub(super) pullback: Option<Pullback>,
-    cell: Executable,
-    lanes: Lanes,
+    kinds: Vec<Kind>,
     method: Method,
 }
 
 impl LaneCode {
     pub fn new(tapes: CellIntegrator, method: Method, execution: Execution) -> Result<Self, esmc_driver::Error> {
-        let CellIntegrator { family, grid, coefficients, integrator, pullback } = tapes;
+        let CellIntegrator { members, grid, coefficients, kinds, pullback } = tapes;
+        let compile = |IntegratorTape { tape, lanes, request }| {
+            compile_completed(tape, execution.backend, &request).map(|code| Kind { code, lanes })
+        };
         Ok(LaneCode {
             grid: compile_completed(grid.tape, execution.backend, &execution.request())?,
-            cell: compile_completed(integrator.tape, execution.backend, &integrator.request)?,
+            kinds: kinds.into_iter().map(compile).collect::<Result<_, _>>()?,
             signals: grid.switches.signals,
-            lanes: integrator.lanes,
-            family,
+            members,
             coefficients,
             pullback,
             method,
         })
     }
 
-    pub fn executables(&self) -> [&Executable; 2] {
-        [&self.grid, &self.cell]
+    /// Tells the code of each kind how much it will run in so many turns.
+    pub fn expect_turns(&self, turns: f64) {
+        for (position, Kind { code, lanes }) in self.kinds.iter().enumerate() {
+            // The calls of an attempt that has several are too unlike to guess at.
+            let [attempt] = &lanes.attempts[self.method as usize][..] else { continue };
+            let cells: usize = self.members.iter().filter(|one| one.kind == position).map(|one| one.family.cells()).sum();
+            let seconds = turns * (cells * lanes.order.len()) as f64 * SECONDS_FOR_AN_UNKNOWN;
+            code.expect(attempt.entry, Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX));
+        }
+    }
+
+    pub fn executables(&self) -> impl Iterator<Item = &Executable> {
+        [&self.grid].into_iter().chain(self.kinds.iter().map(|kind| &kind.code))
     }
 }
 
@@ -62,18 +74,11 @@ pub struct InLanes<'p> {
     crew: Crew,
     pub(super) grid: Follower,
     pub(super) pieces: Pieces<'p>,
-    pub(super) integrator: Integrator,
+    pub(super) members: Vec<Cells<'p>>,
     tolerances: Tolerances,
-    pub(super) places: Places,
-    /// The group's states, with the cell as the fastest index.
-    pub(super) cells: Vec<f64>,
-    /// The largest size that each of those states has had.
-    pub(super) peaks: Vec<f64>,
-    /// Where its last turn ended.
+    /// Where its last turn ended, and whether that was on the way back through the groups.
     reached: f64,
-    /// Whether that was on the way back through the groups, and the steps with which the other way's turns start.
     was_returning: bool,
-    other_steps: Vec<f64>,
     /// The part of the absolute tolerances that the cells are held to.
     pub(super) caution: f64,
     pub(super) owed: Owed,
@@ -88,36 +93,33 @@ impl<'p> InLanes<'p> {
         crew: Crew,
     ) -> Result<Self, esmc_driver::Error> {
         let grid = execution.start(&code.grid)?;
-        let places = places(&code.family, code.grid.interface());
-        let mut integrator = lane_integrator(code.cell.clone(), code.lanes.clone())?;
-        integrator.set_cells(places.cells())?;
-        integrator.set_method(Some(code.method));
-        // The other groups upset the cells before each turn, much as they did before the last.
-        integrator.set_resumption(Resumption::AfterFirstStep);
+        let cells = |member: &'p Member| Cells::new(member, &code.kinds[member.kind], code.grid.interface(), code.method);
+        let parabolas = Parabolas::new(code.coefficients.clone(), code.members[0].family.cells())?;
         let reltol = setup.tolerances.relative;
         let forcing = Forcing::new(&grid, &code.signals, setup.span, reltol);
         Ok(InLanes {
-            pieces: Pieces::new(forcing, Parabolas::new(code.coefficients.clone(), places.cells())?, reltol),
-            cells: zeros(places.cells() * places.unknowns())?,
-            peaks: vec![0.0; code.family.states.len()],
+            pieces: Pieces::new(forcing, parabolas, reltol),
+            members: code.members.iter().map(cells).collect::<Result<_, _>>()?,
             tolerances: setup.tolerances.clone(),
             grid: Follower::new(grid),
             reached: f64::NAN,
             was_returning: false,
-            other_steps: zeros(places.cells())?,
             caution: 1.0,
             owed: Owed::default(),
             work: Work::default(),
             code,
             crew,
-            integrator,
-            places,
         })
     }
 
     /// The number of cells or columns.
-    pub fn count(&self) -> usize {
-        self.places.cells()
+    pub(super) fn cells(&self) -> usize {
+        self.members[0].places.cells()
+    }
+
+    /// The number of parts that take steps of their own.
+    pub fn parts(&self) -> usize {
+        self.cells() * self.members.len()
     }
 
     /// Takes `u` through a turn, and notes there how. No input changes before the horizon.
@@ -128,7 +130,7 @@ impl<'p> InLanes<'p> {
         self.face(turn);
         loop {
             match self.take_turn(turn, horizon, u) {
-                Err(_) if self.caution > LEAST_CAUTION && self.may_have_run_away() => self.caution *= CAUTION,
+                Err(_) if self.caution > LEAST_CAUTION && self.members.iter().any(Cells::may_have_run_away) => self.caution *= CAUTION,
                 outcome => return outcome,
             }
             self.pieces.restart(turn.span[0]);
@@ -138,7 +140,7 @@ impl<'p> InLanes<'p> {
     /// Takes up the steps of the last turn that came after the same group.
     pub(super) fn face(&mut self, turn: &Turn) {
         if std::mem::replace(&mut self.was_returning, turn.is_returning) != turn.is_returning {
-            self.integrator.exchange_next_steps(&mut self.other_steps);
+            self.members.iter_mut().for_each(Cells::turn_round);
         }
     }
 
@@ -149,13 +151,13 @@ impl<'p> InLanes<'p> {
         let horizon = if self.code.coefficients.read_states { end } else { horizon };
         turn.pieces.clear();
         turn.caution = self.caution;
-        self.places.gather(u, &mut self.cells);
+        self.members.iter_mut().for_each(|cells| cells.gather(u));
         self.reached = start;
         while self.reached < end {
             let need = Need { start: self.reached, end, turn: end - start, horizon };
             let piece = self.pieces.cover(&mut self.grid.instance, need, u)?;
             let until = piece.span[1].min(end);
-            self.integrate(piece, [self.reached, until], None)?;
+            self.integrate(piece, [self.reached, until], [])?;
             turn.pieces.push(piece);
             self.reached = until;
         }
@@ -163,75 +165,25 @@ impl<'p> InLanes<'p> {
         Ok(())
     }
 
-    /// Puts the cells back. An amount that has dipped below 0 within its tolerance rests on 0, as it does in a run that
-    /// is not split, since another group may be unable to go on from below.
     pub(super) fn scatter(&self, u: &mut [f64]) {
-        let Lanes { order, is_amount, .. } = &self.code.lanes;
-        let cells = self.places.cells();
-        let u = Cell::from_mut(u).as_slice_of_cells();
-        for (&element, &is_amount) in order.iter().zip(is_amount) {
-            let floor = if is_amount { -self.integrator.absolute_tolerance(element) } else { 0.0 };
-            self.places.visit(u, element, 0..cells, &self.cells[element * cells..], |place, &value| {
-                let has_dipped = (floor <= value) & (value < 0.0) & (place.get() >= 0.0);
-                place.set(if has_dipped { 0.0 } else { value });
-            });
-        }
+        self.members.iter().for_each(|cells| cells.scatter(u));
     }
 
-    /// An amount that is below 0 by less than the absolute tolerance can react with itself and fall without end.
-    fn may_have_run_away(&self) -> bool {
-        let has_stalled = |record: Record| matches!(record.outcome, Outcome::Stalled | Outcome::NotFinite);
-        self.code.lanes.is_amount.contains(&true) && self.integrator.records().any(has_stalled)
-    }
-
-    /// By default, a state's absolute tolerance follows its largest size, as in a run that is not split.
-    fn set_tolerances(&mut self) -> Result<(), Error> {
-        let relative = self.tolerances.relative;
-        let depth = match self.tolerances.absolute {
-            Absolute::Fixed(absolute) => {
-                return self.integrator.set_tolerances(None, relative, self.caution * absolute);
-            }
-            Absolute::Scaled { depth, .. } => self.caution * depth,
-        };
-        let cells = self.places.cells();
-        for (state, peak) in self.code.cell.interface().states.iter().zip(&mut self.peaks) {
-            let values = &self.cells[state.offset.constant() as usize * cells..][..state.variable.count(&[]) * cells];
-            *peak = values.iter().fold(*peak, |peak, value| peak.max(value.abs()));
-            self.integrator.set_tolerances(
-                Some(&state.variable.name),
-                relative,
-                (depth * peak.min(1.0)).max(FINEST),
-            )?;
-        }
-        Ok(())
-    }
-
-    /// Takes the cells through a span of the piece that is fitted, and any weights back through that.
-    pub(super) fn integrate(&mut self, piece: Piece, span: [f64; 2], weights: Option<Weights>) -> Result<(), Error> {
-        self.set_tolerances()?;
+    /// Takes the cells through a span of the piece that is fitted, and any weights on each member back through that.
+    pub(super) fn integrate<'w>(
+        &mut self,
+        piece: Piece,
+        span: [f64; 2],
+        weights: impl IntoIterator<Item = Weights<'w>>,
+    ) -> Result<(), Error> {
         // The cells' own time counts from the middle of the piece.
         let [first, last] = piece.span;
         let span = span.map(|t| (t - first) - (last - first) / 2.0);
-        let InLanes { integrator, cells, pieces: Pieces { parabolas, .. }, .. } = self;
-        let outcome = self.crew.lend(|threads| match weights {
-            Some(weights) => integrator.pull_back(span, cells, weights, parabolas, threads),
-            None => integrator.integrate(span, cells, parabolas, threads),
-        });
-        if let Some(cell) = self.integrator.records().position(|record| record.outcome != Outcome::Done) {
-            let cause = self.integrator.cause(cell).unwrap_or_default();
-            return Err(Error::Invalid(format!("at {}, {cause}", self.describe(cell))));
+        let mut weights = weights.into_iter();
+        for cells in &mut self.members {
+            cells.set_tolerances(&self.tolerances, self.caution)?;
+            self.work.implicit_steps += cells.integrate(&self.pieces.parabolas, span, weights.next(), &self.crew)?;
         }
-        self.work.implicit_steps += self.integrator.records().map(|record| u64::from(record.attempts)).sum::<u64>();
-        outcome
-    }
-
-    /// A cell's subscripts, such as `x = 3, y = 1`.
-    fn describe(&self, mut cell: usize) -> String {
-        let subscript = |direction: &esmc_isolate::Direction| {
-            let index = cell % direction.len + 1;
-            cell /= direction.len;
-            format!("{} = {index}", if direction.set.is_empty() { "index" } else { &direction.set })
-        };
-        self.code.family.directions.iter().map(subscript).collect::<Vec<_>>().join(", ")
+        Ok(())
     }
 }

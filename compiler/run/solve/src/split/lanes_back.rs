@@ -4,6 +4,7 @@
 //! then goes back through the grid's coefficients, at the three times that the parabolas were drawn through.
 
 use super::lanes::InLanes;
+use super::member::Cells;
 use crate::cells::Sample;
 use crate::gradient::{Slopes, pull};
 use crate::simulation::{Piece, Turn};
@@ -16,10 +17,25 @@ use esmc_runtime::{Error, Instance, zeros};
 pub struct Owed {
     /// The piece whose slopes have not yet gone back through the grid.
     piece: Option<Piece>,
-    slopes: Vec<f64>,
-    /// The weights on the group's states, with the cell as the fastest index.
-    weights: Vec<f64>,
+    members: Vec<Debt>,
     gradient: Vec<f64>,
+}
+
+/// One member's part of that. In both, the cell is the fastest index.
+struct Debt {
+    slopes: Vec<f64>,
+    /// The weights on its states.
+    weights: Vec<f64>,
+}
+
+impl Debt {
+    fn new(cells: &Cells) -> Result<Self, Error> {
+        Ok(Debt { slopes: zeros(cells.integrator.slope_count())?, weights: zeros(cells.state.len())? })
+    }
+
+    fn lend(&mut self) -> Weights<'_> {
+        Weights { state: &mut self.weights, slopes: &mut self.slopes }
+    }
 }
 
 /// Each piece of a turn, with the part of the turn that lies in it.
@@ -38,7 +54,7 @@ impl InLanes<'_> {
         self.take_up(leader, turn, u, slopes)?;
         for (piece, span) in stretches(turn) {
             self.recall(piece, u)?;
-            self.integrate(piece, span, None)?;
+            self.integrate(piece, span, [])?;
         }
         self.scatter(u);
         Ok(())
@@ -57,30 +73,31 @@ impl InLanes<'_> {
         let stretches = stretches(turn);
         let mut starts = Vec::new();
         for &(piece, span) in &stretches[..stretches.len().saturating_sub(1)] {
-            starts.push(self.cells.clone());
+            starts.push(Vec::from_iter(self.members.iter().map(|cells| cells.state.clone())));
             self.recall(piece, u)?;
-            self.integrate(piece, span, None)?;
+            self.integrate(piece, span, [])?;
         }
 
         let mut owed = std::mem::take(&mut self.owed);
-        if owed.weights.is_empty() {
-            owed.weights = zeros(self.cells.len())?;
-            owed.slopes = zeros(self.integrator.slope_count())?;
+        if owed.members.is_empty() {
+            owed.members = self.members.iter().map(Debt::new).collect::<Result<_, _>>()?;
         }
-        self.places.gather(weights, &mut owed.weights);
+        for (cells, debt) in self.members.iter().zip(&mut owed.members) {
+            cells.places.gather(weights, &mut debt.weights);
+        }
         for &(piece, span) in stretches.iter().rev() {
             if owed.piece != Some(piece) {
                 self.pay(&mut owed, u, weights, slopes)?;
             }
             self.recall(piece, u)?;
-            self.integrate(piece, span, Some(Weights { state: &mut owed.weights, slopes: &mut owed.slopes }))?;
+            self.integrate(piece, span, owed.members.iter_mut().map(Debt::lend))?;
             owed.piece = Some(piece);
-            self.cells = starts.pop().unwrap_or_else(|| std::mem::take(&mut self.cells));
+            self.members.iter_mut().zip(starts.pop().unwrap_or_default()).for_each(|(cells, start)| cells.state = start);
         }
         if self.code.coefficients.read_states {
             self.pay(&mut owed, u, weights, slopes)?;
         }
-        self.places.scatter(&owed.weights, weights);
+        self.members.iter().zip(&owed.members).for_each(|(cells, debt)| cells.places.scatter(&debt.weights, weights));
         self.owed = owed;
         Ok(())
     }
@@ -104,9 +121,11 @@ impl InLanes<'_> {
         }
         self.face(turn);
         self.caution = turn.caution;
-        // What the states will later grow to must not loosen the tolerances here.
-        self.peaks.fill(0.0);
-        self.places.gather(u, &mut self.cells);
+        for cells in &mut self.members {
+            // What the states will later grow to must not loosen the tolerances here.
+            cells.peaks.fill(0.0);
+            cells.gather(u);
+        }
         Ok(())
     }
 
@@ -125,31 +144,41 @@ impl InLanes<'_> {
             [(start + half, [1.0, 0.0, -2.0 * curve]), (start, [0.0, -slope, curve]), (end, [0.0, slope, curve])];
         let coefficients = &self.code.coefficients;
         let count = if coefficients.own.moving + coefficients.shared.moving == 0 { 1 } else { 3 };
+        let sums = self.sums(&owed.members)?;
         for (t, shares) in samples.into_iter().take(count) {
-            let seeds = self.weights_on_sample(&owed.slopes, shares)?;
+            let mut seeds = Sample::of_all(coefficients, self.cells())?;
+            for (sum, share) in sums.iter().zip(shares).filter(|&(_, share)| share != 0.0) {
+                for (seeds, sums) in seeds.parts_mut().into_iter().zip(sum.parts()) {
+                    seeds.iter_mut().zip(sums).for_each(|(seed, sum)| *seed += share * sum);
+                }
+            }
             let shown = t.max(window[0]).min(window[1]);
             pull(&mut self.grid.instance, pullback, shown, u, seeds.numbers(), &mut owed.gradient)?;
             slopes.add(pullback, &owed.gradient, weights);
         }
-        owed.slopes.fill(0.0);
+        owed.members.iter_mut().for_each(|debt| debt.slopes.fill(0.0));
         Ok(())
     }
 
-    fn weights_on_sample(&self, slopes: &[f64], shares: [f64; 3]) -> Result<Sample, Error> {
-        let cells = self.count();
-        let mut sample = Sample::of_all(&self.code.coefficients, cells)?;
-        for (input, rows) in self.integrator.slope_rows() {
-            let slopes = &slopes[rows.start * cells..rows.end * cells];
-            let [own, shared] = sample.parts_mut();
-            for (power, share) in Power::ALL.into_iter().zip(shares).filter(|&(_, share)| share != 0.0) {
-                if input == power.own() {
-                    own.iter_mut().zip(slopes).for_each(|(weight, slope)| *weight += share * slope);
-                } else if input == power.shared() {
-                    let sums = slopes.chunks(cells).map(|row| row.iter().sum::<f64>());
-                    shared.iter_mut().zip(sums).for_each(|(weight, sum)| *weight += share * sum);
+    /// For each power, the slopes of the grid's coefficients over all members.
+    fn sums(&self, debts: &[Debt]) -> Result<[Sample; 3], Error> {
+        let count = self.cells();
+        let zero = || Sample::of_all(&self.code.coefficients, count);
+        let mut sums = [zero()?, zero()?, zero()?];
+        for (cells, debt) in self.members.iter().zip(debts) {
+            for (input, rows) in cells.integrator.slope_rows() {
+                let power = Power::of(input);
+                let [own, shared] = sums[power as usize].parts_mut();
+                for (element, slopes) in debt.slopes[rows.start * count..rows.end * count].chunks(count).enumerate() {
+                    if input == power.own() {
+                        let row = &mut own[cells.member.own[element] * count..];
+                        row.iter_mut().zip(slopes).for_each(|(sum, slope)| *sum += slope);
+                    } else {
+                        shared[cells.member.shared[element]] += slopes.iter().sum::<f64>();
+                    }
                 }
             }
         }
-        Ok(sample)
+        Ok(sums)
     }
 }

@@ -10,12 +10,14 @@
 //! | `turns` | takes the steps |
 //! | `group` | takes one group through a turn, or back through it |
 //! | `lanes`, `lanes_back` | do so for independent cells |
+//! | `member` | does so for those of their states that read one another |
 //! | `pieces`, `parabolas` | follow their coefficients in time |
 //! | `strands` | does so for any other group |
 
 mod group;
 mod lanes;
 mod lanes_back;
+mod member;
 mod parabolas;
 mod pieces;
 mod plan;

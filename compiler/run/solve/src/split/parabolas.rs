@@ -7,8 +7,6 @@
 use crate::cells::Sample;
 use crate::simulation::Piece;
 use esmc_isolate::{Coefficients, Power};
-use esmc_plan::Input;
-use esmc_runtime::lanes::Inputs;
 use esmc_runtime::{Error, Instance};
 use std::array::from_fn;
 
@@ -55,6 +53,11 @@ impl Parabolas {
             coefficients,
             cells,
         })
+    }
+
+    /// The factors of one power: the rows of the cells' own, and the shared ones.
+    pub fn factors(&self, power: Power) -> [&[f64]; 2] {
+        [&self.values, &self.slopes, &self.curves][power as usize].parts()
     }
 
     /// Hears that the inputs have changed.
@@ -169,13 +172,4 @@ fn greater(a: f64, b: f64) -> f64 {
 fn greatest(block: [f64; BLOCK]) -> f64 {
     let of_lanes = block.as_chunks::<8>().0.iter().fold([0.0; 8], |most, row| from_fn(|k| greater(most[k], row[k])));
     of_lanes.into_iter().fold(0.0, greater)
-}
-
-impl Inputs for Parabolas {
-    fn values(&self, input: Input) -> Option<&[f64]> {
-        Power::ALL.into_iter().zip([&self.values, &self.slopes, &self.curves]).find_map(|(power, sample)| {
-            let kind = [power.own(), power.shared()].iter().position(|&one| one == input)?;
-            Some(sample.parts()[kind])
-        })
-    }
 }

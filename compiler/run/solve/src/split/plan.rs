@@ -148,10 +148,18 @@ impl Operator {
         Ok(Operator { name: Some(name), code, states: lowered.tape.interface.states })
     }
 
+    /// Tells its code how many turns are ahead.
+    pub fn expect_turns(&self, turns: f64) {
+        match &self.code {
+            Code::Lanes(code) => code.expect_turns(turns),
+            Code::Strands(strands, _) => strands.iter().for_each(|strand| strand.expect_turns(turns)),
+        }
+    }
+
     /// Its code so far, of which the first is for the whole grid.
     pub fn executables(&self) -> Vec<Executable> {
         match &self.code {
-            Code::Lanes(code) => code.executables().map(Executable::clone).to_vec(),
+            Code::Lanes(code) => code.executables().cloned().collect(),
             Code::Strands(strands, _) => strands.iter().flat_map(|strand| strand.program.executables()).collect(),
         }
     }

@@ -8,10 +8,14 @@ use crate::simulation::{Course, Part, Tick, Unobserved, rounding};
 use crate::tolerances::scaled;
 use esmc_driver::RatesAdjoint;
 use esmc_ode::{Absolute, Method, Past, Work};
-use esmc_plan::Interface;
+use esmc_plan::{Call, Interface};
 use esmc_runtime::{Error, Instance};
 use std::ops::Range;
 use std::sync::Arc;
+use std::time::Duration;
+
+/// About what the rates of a turn take on Cranelift's code, for each unknown.
+const SECONDS_FOR_AN_UNKNOWN: f64 = 2e-8;
 
 /// What all runs of a strand share.
 pub struct StrandCode {
@@ -30,6 +34,15 @@ impl StrandCode {
             start..start + state.variable.count(&[])
         };
         StrandCode { blocks: states.iter().map(block).collect(), program, adjoint }
+    }
+
+    /// Tells its code how many turns are ahead.
+    pub fn expect_turns(&self, turns: f64) {
+        let unknowns: usize = self.blocks.iter().map(Range::len).sum();
+        let time = Duration::try_from_secs_f64(turns * unknowns as f64 * SECONDS_FOR_AN_UNKNOWN).unwrap_or(Duration::MAX);
+        for code in self.program.executables() {
+            code.interface().entry(Call::Rhs).into_iter().for_each(|entry| code.expect(entry, time));
+        }
     }
 
     /// Copies its states out of the whole.

@@ -10,6 +10,8 @@ use esmc_runtime::{Error, Instance};
 
 /// A step that would end within this part of a whole one from its start is none.
 const SLIVER: f64 = 1e-9;
+/// A run counts on going on for up to this many times as long as it has.
+const MOST_FORESIGHT: f64 = 8.0;
 
 /// As [`simulation::simulate`], in split steps.
 pub fn simulate(
@@ -32,6 +34,7 @@ fn try_to_simulate(
     course: &Course,
     observer: &mut dyn Observer,
 ) -> Result<(Outcome, Vec<GroupSummary>), esmc_driver::Error> {
+    plan.operators.iter().for_each(|operator| operator.expect_turns(course.setup.duration() / plan.step));
     let mut seats = Seats::new(&plan.operators, session, course)?;
     let groups = seats.groups(session, course, &u)?;
     let Setup { span, ref tolerances, .. } = course.setup;
@@ -103,7 +106,8 @@ impl Splitter for Turns<'_, '_> {
         }
         self.steps += 1;
         if self.steps.is_power_of_two() {
-            let ahead = (self.span[1] - end) / (end - self.span[0]);
+            // The first steps may take far longer than the rest.
+            let ahead = ((self.span[1] - end) / (end - self.span[0])).min(MOST_FORESIGHT);
             self.plan.operators.iter().flat_map(Operator::executables).for_each(|code| code.foresee(ahead));
         }
         Ok(())
