@@ -155,8 +155,13 @@ impl<E: Engine> Instance<E> {
 
     /// Takes the inputs that another instance, which declares the same, has been given after some revision of its own.
     pub fn copy_inputs(&mut self, from: &Instance<E>, since: u64) -> Result<(), Error> {
-        let newer = (0..from.set_at.len()).filter(|&position| from.set_at[position] > since).map(Input::new);
-        newer
+        self.copy_inputs_among(from, since, (0..from.set_at.len()).map(Input::new))
+    }
+
+    /// The same for some of them.
+    pub fn copy_inputs_among(&mut self, from: &Instance<E>, since: u64, inputs: impl Iterator<Item = Input>) -> Result<(), Error> {
+        inputs
+            .filter(|input| from.set_at[input.index()] > since)
             .filter_map(|input| Some((input, from.engine.input(input)?)))
             .try_for_each(|(input, values)| self.store_input(input, values))
     }

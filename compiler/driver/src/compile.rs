@@ -4,7 +4,7 @@ use crate::in_process::{Llvm, Subject, cranelift};
 use crate::tiers::Tiering;
 use crate::{Backend, Error, Log, Request, passes};
 use esmc_llvm::Machine;
-use esmc_plan::{Interface, SectionId};
+use esmc_plan::{Input, Interface, SectionId};
 use esmc_runtime::{Code, Instance};
 use esmc_tape::Tape;
 use std::sync::Arc;
@@ -14,6 +14,7 @@ use std::time::Duration;
 #[derive(Clone)]
 pub struct Executable {
     interface: Arc<Interface>,
+    inputs_read: Arc<[Input]>,
     code: Runnable,
 }
 
@@ -38,6 +39,7 @@ pub fn compile_adapted(tape: Tape, backend: Backend, request: &Request) -> Resul
 /// The same from [`passes::complete`] on. With [`Backend::Auto`], an entry costs little until it is first called.
 pub fn compile_completed(tape: Tape, backend: Backend, request: &Request) -> Result<Executable, Error> {
     let interface = Arc::new(tape.interface.clone());
+    let inputs_read = tape.inputs_read().into();
     let schedule = |target| passes::schedule(&tape, target, request, &mut Log::default()).map(|made| made.program);
     let code = match backend {
         Backend::Auto => Runnable::Tiered(Arc::new(Tiering::new(&tape, &interface, request)?)),
@@ -54,13 +56,18 @@ pub fn compile_completed(tape: Tape, backend: Backend, request: &Request) -> Res
             Runnable::Native(code?, backend)
         }
     };
-    Ok(Executable { interface, code })
+    Ok(Executable { interface, inputs_read, code })
 }
 
 impl Executable {
     /// The declarations of what was compiled.
     pub fn interface(&self) -> &Interface {
         &self.interface
+    }
+
+    /// As [`Tape::inputs_read`].
+    pub fn inputs_read(&self) -> &[Input] {
+        &self.inputs_read
     }
 
     /// A new instance, with the inputs at their defaults and one thread.
@@ -80,10 +87,10 @@ impl Executable {
         }
     }
 
-    /// Says about how long that entry would take in all on Cranelift's code, which spares it code that would not last.
-    pub fn expect(&self, entry: usize, time: Duration) {
+    /// Says about how many seconds that entry would take in all on Cranelift's code, which spares it code that would not last.
+    pub fn expect(&self, entry: usize, seconds: f64) {
         if let Runnable::Tiered(tiering) = &self.code {
-            tiering.expect(SectionId::Entry(entry), time);
+            tiering.expect(SectionId::Entry(entry), Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX));
         }
     }
 

@@ -1,6 +1,7 @@
 //! Traversals that do not depend on the depth of the stack.
 
-use crate::{Def, Expr, Node, Tape, Value};
+use std::collections::BTreeSet;
+use crate::{Input, Def, Expr, Node, Tape, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// Runs one level of a recursion over expressions, on a new piece of stack if this one is nearly used up.
@@ -100,5 +101,14 @@ impl Tape {
         let calls = self.entries.iter().flat_map(|entry| entry.roots());
         let needed = self.needed_by(calls.chain(self.observed.iter().flat_map(|observed| observed.roots())));
         self.values().filter(|value| needed[value.index()]).collect()
+    }
+
+    /// The inputs that those read, or ask whether they have been set, in order.
+    pub fn inputs_read(&self) -> Vec<Input> {
+        let input = |value: Value| match self[value].def {
+            Def::Input(input) | Def::Provided(input) => Some(input),
+            _ => None,
+        };
+        Vec::from_iter(BTreeSet::from_iter(self.live_values().into_iter().filter_map(input)))
     }
 }

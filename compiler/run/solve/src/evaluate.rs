@@ -3,7 +3,6 @@
 use crate::feed::{Absence, Feeds, with_notes};
 use crate::names::find;
 use crate::probe::{Probe, extents, read};
-use crate::program::inputs_read;
 use crate::start::{Blocks, initial_state};
 use crate::values::Settings;
 use crate::{DataOptions, Execution, Values};
@@ -108,7 +107,7 @@ pub fn evaluate(lowered: &Lowered, points: &[Point], options: &EvalOptions) -> R
     let mut request = Request { fast_math: options.execution.fast_math, ..Request::default() };
     request.derivatives.jacobian = options.jacobian;
     let code = esmc_driver::compile(&needed.tape, options.execution.backend, &request)?;
-    let mut wanted = inputs_read(&needed.tape);
+    let mut wanted = needed.tape.inputs_read();
     wanted.retain(|&input| !settings.has(input));
     // A new instance has the defaults again, for a time that the data do not cover.
     let start = |t: f64| -> Result<(Instance, Vec<String>), Error> {

@@ -7,7 +7,7 @@ use esmc_ode::{Fill, Method};
 use esmc_plan::lanes::Lanes;
 use esmc_plan::{Cadence, Input, Interface};
 use esmc_switches::Caller;
-use esmc_tape::{Def, Tape, Value};
+use esmc_tape::Tape;
 use std::sync::{Arc, OnceLock};
 
 pub struct Program {
@@ -136,7 +136,7 @@ impl Program {
 
     /// The parameters and forcing that a call or an observed value depends on.
     pub fn inputs_read(&self) -> Vec<Input> {
-        inputs_read(&self.tape)
+        self.tape.inputs_read()
     }
 
     /// Whether an observed value depends on the time or the state.
@@ -144,10 +144,4 @@ impl Program {
         let position = self.interface().observed.iter().position(|variable| variable.name == name);
         position.is_some_and(|position| self.tape[self.tape.observed[position].value].cadence == Cadence::Continuous)
     }
-}
-
-/// The parameters and forcing that a tape's calls and observed values depend on.
-pub fn inputs_read(tape: &Tape) -> Vec<Input> {
-    let input = |value: Value| if let Def::Input(input) = tape[value].def { Some(input) } else { None };
-    tape.live_values().into_iter().filter_map(input).collect()
 }

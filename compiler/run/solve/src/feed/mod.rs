@@ -260,7 +260,7 @@ fn default_note(model: &Model, names: &[&str], why: &Diagnostic) -> String {
 /// at time 0. It gives notes on those that are not.
 pub fn check_data(lowered: &Lowered, options: &DataOptions) -> Result<Vec<String>, Error> {
     let model = lowered.model().expect("only a document has data");
-    let wanted = crate::program::inputs_read(&lowered.tape);
+    let wanted = lowered.tape.inputs_read();
     let span = model.solver.time_span.unwrap_or_default();
     Ok(Feeds::open(model, &lowered.tape.interface, &wanted, options, span, Absence::Default)?.notes)
 }

@@ -33,7 +33,7 @@ fn records_are_found_backwards_and_by_leaps() {
     arrays.add_numbers("E", &[("time", 5)], vec![0.0, 1.0, 2.0, 3.0, 4.0]).unwrap();
     arrays.add_dates("time", vec![0.0, 10.0, 20.0, 30.0, 40.0]);
     let options = DataOptions { sources: vec![("S".into(), Data::Arrays(Arc::new(arrays)))], ..Default::default() };
-    let wanted = crate::program::inputs_read(&tape);
+    let wanted = tape.inputs_read();
     let mut feeds =
         Feeds::open(document.model(), &tape.interface, &wanted, &options, [0.0, 50.0], Absence::Refuse).unwrap();
 

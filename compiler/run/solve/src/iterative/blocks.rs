@@ -36,7 +36,7 @@ impl Preconditioner {
                 blocks: Blocks::new(one.factoring.clone(), places(&one.family, code.grid.interface()), instances)?,
             });
         }
-        let grid = Follower::new(execution.start(&code.grid)?);
+        let grid = Follower::new(&code.grid, execution)?;
         Ok(Preconditioner { crew, grid: grid.into(), families: families.into() })
     }
 

@@ -39,7 +39,7 @@ pub struct Iterative<'p> {
 impl<'p> Iterative<'p> {
     /// For a run that is this long.
     pub fn new(code: &'p Code, execution: Execution, crew: Crew, duration: f64) -> Result<Self, Error> {
-        let products = Follower::new(execution.start(code.products()?)?);
+        let products = Follower::new(code.products()?, execution)?;
         Ok(Iterative { code, execution, crew, duration, is_transposed: false, products, chosen: None })
     }
 

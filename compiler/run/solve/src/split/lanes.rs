@@ -15,13 +15,14 @@ use esmc_plan::lanes::Method;
 use esmc_runtime::lanes::Weights;
 use esmc_runtime::{Error, Instance};
 use esmc_switches::Site;
-use std::time::Duration;
 
 /// After an amount has run away, the absolute tolerances are multiplied by this, but by no less than the second in all.
 const CAUTION: f64 = 1e-3;
 const LEAST_CAUTION: f64 = 1e-10;
 /// About what a turn of a few attempts takes on Cranelift's code, for each unknown.
 const SECONDS_FOR_AN_UNKNOWN: f64 = 1e-7;
+/// The same for each coefficient that moves.
+const SECONDS_FOR_A_COEFFICIENT: f64 = 1.5e-8;
 
 /// What all runs of such a group share.
 pub struct LaneCode {
@@ -54,12 +55,16 @@ impl LaneCode {
 
     /// Tells the code of each kind how much it will run in so many turns.
     pub fn expect_turns(&self, turns: f64) {
+        let Coefficients { call, own, .. } = &self.coefficients;
+        let seconds = turns * (own.moving * self.members[0].family.cells()) as f64 * SECONDS_FOR_A_COEFFICIENT;
+        self.grid.interface().entry(call.clone()).into_iter().for_each(|entry| self.grid.expect(entry, seconds));
+
         for (position, Kind { code, lanes }) in self.kinds.iter().enumerate() {
             // The calls of an attempt that has several are too unlike to guess at.
             let [attempt] = &lanes.attempts[self.method as usize][..] else { continue };
             let cells: usize = self.members.iter().filter(|one| one.kind == position).map(|one| one.family.cells()).sum();
             let seconds = turns * (cells * lanes.order.len()) as f64 * SECONDS_FOR_AN_UNKNOWN;
-            code.expect(attempt.entry, Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX));
+            code.expect(attempt.entry, seconds);
         }
     }
 
@@ -92,16 +97,16 @@ impl<'p> InLanes<'p> {
         execution: Execution,
         crew: Crew,
     ) -> Result<Self, esmc_driver::Error> {
-        let grid = execution.start(&code.grid)?;
+        let grid = Follower::new(&code.grid, execution)?;
         let cells = |member: &'p Member| Cells::new(member, &code.kinds[member.kind], code.grid.interface(), code.method);
         let parabolas = Parabolas::new(code.coefficients.clone(), code.members[0].family.cells())?;
         let reltol = setup.tolerances.relative;
-        let forcing = Forcing::new(&grid, &code.signals, setup.span, reltol);
+        let forcing = Forcing::new(&grid.instance, &code.signals, setup.span, reltol);
         Ok(InLanes {
             pieces: Pieces::new(forcing, parabolas, reltol),
             members: code.members.iter().map(cells).collect::<Result<_, _>>()?,
             tolerances: setup.tolerances.clone(),
-            grid: Follower::new(grid),
+            grid,
             reached: f64::NAN,
             was_returning: false,
             caution: 1.0,

@@ -118,6 +118,10 @@ impl<'p> Pieces<'p> {
         while until - start > SHORTEST_STRIDE * turn {
             until = match self.worst(grid, [start, until], allowance)? {
                 Concern::None => return Ok(Some(until)),
+                // A long stride is halved in whole turns.
+                Concern::Balance | Concern::Turn | Concern::Kink if until > end + turn => {
+                    end + ((until - end) / (2.0 * turn)).floor() * turn
+                }
                 _ if until > end => end,
                 Concern::Jump => break,
                 _ => start + (until - start) / 2.0,

@@ -12,7 +12,6 @@ use esmc_plan::{Call, Interface};
 use esmc_runtime::{Error, Instance};
 use std::ops::Range;
 use std::sync::Arc;
-use std::time::Duration;
 
 /// About what the rates of a turn take on Cranelift's code, for each unknown.
 const SECONDS_FOR_AN_UNKNOWN: f64 = 2e-8;
@@ -39,9 +38,9 @@ impl StrandCode {
     /// Tells its code how many turns are ahead.
     pub fn expect_turns(&self, turns: f64) {
         let unknowns: usize = self.blocks.iter().map(Range::len).sum();
-        let time = Duration::try_from_secs_f64(turns * unknowns as f64 * SECONDS_FOR_AN_UNKNOWN).unwrap_or(Duration::MAX);
+        let seconds = turns * unknowns as f64 * SECONDS_FOR_AN_UNKNOWN;
         for code in self.program.executables() {
-            code.interface().entry(Call::Rhs).into_iter().for_each(|entry| code.expect(entry, time));
+            code.interface().entry(Call::Rhs).into_iter().for_each(|entry| code.expect(entry, seconds));
         }
     }
 
@@ -115,7 +114,7 @@ impl<'a, 'p> Strand<'a, 'p> {
         let mut state = Vec::new();
         code.gather(u, &mut state);
         let part = Part::new(session, &state, course, observer)?;
-        Ok(Strand { following: Following::default(), past: None, flow: None, part, code, state })
+        Ok(Strand { following: Following::new(code.program.inputs_read()), past: None, flow: None, part, code, state })
     }
 
     pub fn advance(&mut self, leader: &Instance, span: [f64; 2], u: &mut [f64], tick: Tick) -> Result<(), Error> {
