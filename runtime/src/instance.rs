@@ -159,7 +159,12 @@ impl<E: Engine> Instance<E> {
     }
 
     /// The same for some of them.
-    pub fn copy_inputs_among(&mut self, from: &Instance<E>, since: u64, inputs: impl Iterator<Item = Input>) -> Result<(), Error> {
+    pub fn copy_inputs_among(
+        &mut self,
+        from: &Instance<E>,
+        since: u64,
+        inputs: impl Iterator<Item = Input>,
+    ) -> Result<(), Error> {
         inputs
             .filter(|input| from.set_at[input.index()] > since)
             .filter_map(|input| Some((input, from.engine.input(input)?)))

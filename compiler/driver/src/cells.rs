@@ -68,7 +68,8 @@ pub fn cell_integrator(
     let log = &mut Log::default();
     let sets = esmc_isolate::strands(lowered, moving);
     let is_worthwhile = |family: &Family| {
-        let unknowns = |states: &[usize]| Family { states: states.to_vec(), ..family.clone() }.unknowns(&lowered.interface);
+        let unknowns =
+            |states: &[usize]| Family { states: states.to_vec(), ..family.clone() }.unknowns(&lowered.interface);
         let is_small = unknowns(moving) <= MOST_UNKNOWNS || sets.iter().all(|set| unknowns(set) <= SHORT_COLUMN);
         family.cells() >= FEWEST_CELLS && is_small
     };
@@ -143,7 +144,8 @@ pub fn blocks(
     let mut grid = adapted.clone();
     let mut families = Vec::new();
     for family in Family::all(&adapted.interface, within) {
-        let Some(Isolated { kinds, coefficients, .. }) = passes::isolate(&mut grid, &family, Purpose::Jacobian, log)? else {
+        let Some(Isolated { kinds, coefficients, .. }) = passes::isolate(&mut grid, &family, Purpose::Jacobian, log)?
+        else {
             continue;
         };
         let request = for_lanes(request);

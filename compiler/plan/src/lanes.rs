@@ -181,8 +181,6 @@ pub enum Control {
     Elapsed,
     /// The step to try next.
     Step,
-    /// The length that the last attempt would best have had, or 0 unless it was accepted.
-    Ideal,
     /// The attempts that have been rejected in a row.
     Rejections,
     /// Why the last rejected one was: [`INACCURATE`], [`NOT_FINITE`], or the status of a fault.
@@ -203,10 +201,7 @@ impl Segment {
 
 impl Control {
     /// The number of rows.
-    pub const ROWS: usize = 5;
-    /// What a cell starts with, beside its step.
-    pub const AT_FIRST: [(Control, f64); 4] =
-        [(Control::Elapsed, 0.0), (Control::Ideal, 0.0), (Control::Rejections, 0.0), (Control::Cause, INACCURATE)];
+    pub const ROWS: usize = 4;
 }
 
 /// The error was too large, or an amount went negative.

@@ -1,8 +1,8 @@
 //! Traversals that do not depend on the depth of the stack.
 
-use std::collections::BTreeSet;
-use crate::{Input, Def, Expr, Node, Tape, Value};
+use crate::{Def, Expr, Input, Node, Tape, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
+use std::collections::BTreeSet;
 
 /// Runs one level of a recursion over expressions, on a new piece of stack if this one is nearly used up.
 #[inline]

@@ -83,7 +83,14 @@ impl Job<'_> {
 
     /// The record of a cell that has ended with this control, in a segment with this start.
     #[inline]
-    pub fn record(&self, outcome: Outcome, attempts: u64, start: f64, opening: f64, control: impl Fn(Control) -> f64) -> Record {
+    pub fn record(
+        &self,
+        outcome: Outcome,
+        attempts: u64,
+        start: f64,
+        opening: f64,
+        control: impl Fn(Control) -> f64,
+    ) -> Record {
         let next_step = match self.resumption {
             Resumption::AfterLastStep => control(Control::Step),
             Resumption::AfterFirstStep => opening,
@@ -120,8 +127,12 @@ impl Job<'_> {
         let declared = &self.interface.inputs[input.index()];
         let elements = declared.variable.count(&[]);
         match (self.inputs.values(input), declared.default.as_deref().unwrap_or_default()) {
-            (Some(values), _) => Own { values, rows: self.inputs.rows(input), elements, element_step: self.cells(), cell_step: 1 },
-            (None, values) => Own { values, rows: None, elements, element_step: usize::from(values.len() > 1), cell_step: 0 },
+            (Some(values), _) => {
+                Own { values, rows: self.inputs.rows(input), elements, element_step: self.cells(), cell_step: 1 }
+            }
+            (None, values) => {
+                Own { values, rows: None, elements, element_step: usize::from(values.len() > 1), cell_step: 0 }
+            }
         }
     }
 }

@@ -252,7 +252,8 @@ impl Worker {
         }
         self.openings[lane] = 0.0;
         self.set_control(job, lane, Control::Step, job.first_step(cell));
-        Control::AT_FIRST.into_iter().for_each(|(row, value)| self.set_control(job, lane, row, value));
+        self.set_control(job, lane, Control::Rejections, 0.0);
+        self.set_control(job, lane, Control::Cause, INACCURATE);
         let stretch = self.segments.next(&mut self.instance, job, cell, None)?;
         self.seat(job, lane, Tenant { cell, came_at, stretch, is_strict });
         Ok(())

@@ -204,6 +204,14 @@ fn a_split_run_has_the_gradient_of_central_differences_and_the_same_bits_on_any_
 }
 
 #[test]
+fn species_that_share_a_tape_have_the_slopes_of_their_own_coefficients() {
+    let case = Case::new(&super::split::columns(5));
+    let split = "--span 0.5 --split M --split-step 0.25";
+    case.check_gradient("a[3,2]", split, &[("spread", &[2.0]), ("source", &[3.0; 20])]);
+    case.check_gradient("d[3,2]", split, &[("spread", &[2.0]), ("loss", &[0.1]), ("d", &[4.0; 100])]);
+}
+
+#[test]
 fn cells_in_lanes_have_the_slope_of_a_pulse_whose_height_is_zero() {
     let terms = [("M", "u = (* -1 i u@ (+ 0.01 (* loss (ifelse (and (> t 0.4) (< t 0.43)) 1 0))))"), ("S", "u = 0.1")];
     let case = Case::new(&composed(&[("x", 16)], "u[x]=1", "loss=0", &terms));

@@ -172,3 +172,44 @@ fn an_amount_within_a_loose_absolute_tolerance_neither_stays_below_zero_nor_runs
     let rows = Case::new(&document).rows("--span 300 --every 100 --split M --split-step 100 --abstol 1e-2");
     assert!(rows.iter().all(|row| row[1..].iter().all(|amount| (0.0..=1e-2).contains(amount))), "{rows:?}");
 }
+
+/// Five species mix in columns. `a` and `b` do so by one law and `c` and `d` by another, each with its own coefficients.
+pub fn columns(levels: u64) -> Value {
+    let mixes = |name: &str| format!("(* (+ spread (* t i)) {})", second_difference(name, "i j", "j"));
+    let emitted = |name: &str, by: &str| format!("{name} = (+ {} (ifelse (== j 1) {by} 0))", mixes(name));
+    let lost = |name: &str, at: &str| format!("{name} = (- {} (* {at} {name}@))", mixes(name));
+    let odd = format!("e = (- {} (* e@ e@))", mixes("e"));
+    let terms = [emitted("a", "source@"), emitted("b", "(* t t i)"), lost("c", "loss"), lost("d", "(* 40 loss)"), odd];
+    let unknowns = "a[x,z]=1 b[x,z]=2 c[x,z]=3 d[x,z]=4 e[x,z]=5";
+    composed(&[("x", 20), ("z", levels)], unknowns, "spread=2 loss=0.1 source[x]=3", &[("M", &terms.join(";"))])
+}
+
+#[test]
+fn species_that_mix_by_one_law_each_keep_their_own_coefficients_and_steps() {
+    let case = Case::new(&columns(5));
+    let exact = last_row(&case.esmc("run case.esm --times 0.5 --reltol 1e-9").expect(0, &[]));
+    let done = case.esmc("run case.esm --times 0.5 --split M --split-step 0.125 --reltol 1e-7");
+    assert_near(&last_row(&done.expect(0, &["M: Rosenbrock on 100 independent parts"])), &exact, 1e-5);
+}
+
+#[test]
+fn columns_of_many_species_stay_in_lanes_however_many_unknowns_they_have_in_all() {
+    let names: Vec<String> = (0..130).map(|species| format!("s{species}")).collect();
+    let unknowns: Vec<String> = names.iter().map(|name| format!("{name}[x,z]=1")).collect();
+    let mixes = |name: &String| format!("{name} = (* i {})", second_difference(name, "i j", "j"));
+    let terms = names.iter().map(mixes).collect::<Vec<_>>().join(";");
+    let case = Case::new(&composed(&[("x", 16), ("z", 47)], &unknowns.join(" "), "", &[("M", &terms)]));
+    let cells = "--times 0.1 --vars s0[1,1],s129[16,2]";
+    let done = case.esmc(&format!("run case.esm {cells} --split M --split-step 0.1"));
+    let found = last_row(&done.expect(0, &["M: Rosenbrock on 2080 independent parts"]));
+
+    // The sum of the modes of a column whose ends are held at 0.
+    let exact = |rate: f64, level: f64| {
+        let mode = |m: u8| {
+            let angle = f64::from(m) * std::f64::consts::PI / 48.0;
+            (angle * level).sin() / (angle / 2.0).tan() / 24.0 * (0.2 * rate * (angle.cos() - 1.0)).exp()
+        };
+        (1..48).step_by(2).map(mode).sum::<f64>()
+    };
+    assert_near(&found, &[exact(1.0, 1.0), exact(16.0, 2.0)], 1e-5);
+}

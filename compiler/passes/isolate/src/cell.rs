@@ -5,8 +5,8 @@ use crate::expand::{Expansion, position};
 use crate::{Family, Member};
 use esmc_derive::Algebra;
 use esmc_tape::{
-    Cadence, Call, Def, Entry, Expr, Extent, InputDecl, Node, Output, Rule, Signature, State, Tape, Type, Value, Variable,
-    View,
+    Cadence, Call, Def, Entry, Expr, Extent, InputDecl, Node, Output, Rule, Signature, State, Tape, Type, Value,
+    Variable, View,
 };
 use rustc_hash::FxHashMap;
 
@@ -25,7 +25,8 @@ impl Cell {
 /// The cell of some of the expanded states. `is_amount` is for all of the model's.
 pub fn write(expansion: &mut Expansion, family: Family, of_grid: &Layout, is_amount: &[bool]) -> Cell {
     let unknowns: Vec<usize> = family.states.iter().flat_map(|&state| expansion.unknowns_of(state)).collect();
-    let [leaves, rates] = [&expansion.leaves, &expansion.rates].map(|all| Vec::from_iter(unknowns.iter().map(|&k| all[k])));
+    let [leaves, rates] =
+        [&expansion.leaves, &expansion.rates].map(|all| Vec::from_iter(unknowns.iter().map(|&k| all[k])));
     let (within, givens) = walk(expansion, &leaves, &rates);
     let layout = Layout::new(expansion.tape, givens, |given| of_grid.place(given).moves);
 

@@ -315,7 +315,8 @@ impl<'t> Expansion<'t> {
         let position = position(self.tape, &within, &shape);
         let range = self.tape.range(position);
         let first = range.lo.max(0);
-        let choices = resident.leaves.get(first as usize..=range.hi.clamp(0, resident.leaves.len() as i64 - 1) as usize);
+        let choices =
+            resident.leaves.get(first as usize..=range.hi.clamp(0, resident.leaves.len() as i64 - 1) as usize);
         let Some(choices) = choices.filter(|choices| (1..=MOST_TERMS as usize).contains(&choices.len())) else {
             return self.freeze(whole, EVERY_DIRECTION);
         };

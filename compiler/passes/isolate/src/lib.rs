@@ -30,8 +30,8 @@ mod members;
 mod strands;
 
 pub use coefficients::{Coefficients, Count, Power};
-pub use members::Member;
 pub use family::{Direction, Element, Family, directions_of};
+pub use members::Member;
 pub use strands::{restrict, strands};
 
 use coefficients::Layout;

@@ -46,7 +46,9 @@ pub fn part(writer: &mut Writer, roots: &mut [Expr], own: &[Expr], moving: &[Exp
     });
 
     // Where there is nothing to compute, the inputs need not be moved to other rows either.
-    let are_inputs = !found.is_empty() && 2 * found.len() > own.len() && own.iter().filter(|leaf| seen.contains(leaf)).count() == found.len();
+    let are_inputs = !found.is_empty()
+        && 2 * found.len() > own.len()
+        && own.iter().filter(|leaf| seen.contains(leaf)).count() == found.len();
     if are_inputs {
         found = own.to_vec();
     }

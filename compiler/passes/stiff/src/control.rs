@@ -13,13 +13,9 @@ use esmc_tape::{BinaryOp, CompareOp, Expr, Node, Tape, UnaryOp};
 
 /// The next step is this part of the one that would just meet the tolerance.
 const SAFETY: f64 = 0.9;
-/// To reach the end of its segment it may be this many times as long, which that part leaves room for.
-const STRETCH: f64 = 1.08;
 /// It is at most this many times the last, and at least this part of it.
 const MOST_GROWTH: f64 = 6.0;
 const LEAST_GROWTH: f64 = 0.2;
-/// A trend lengthens it by at most this factor.
-const MOST_TREND: f64 = 1.5;
 /// After this many rejections in a row, or an attempt that broke down, the estimate says little.
 const DOUBTED_REJECTIONS: f64 = 2.0;
 /// The step then shrinks by this factor.
@@ -36,7 +32,6 @@ pub struct Step {
     wanted: Expr,
     is_last: Expr,
     elapsed: Expr,
-    last_ideal: Expr,
     rejections: Expr,
     cause: Expr,
     segment: [Expr; Segment::ROWS],
@@ -61,15 +56,13 @@ pub struct Verdict {
 impl Step {
     pub fn next(writer: &mut Writer, buffers: &Buffers) -> Step {
         let segment = std::array::from_fn(|row| writer.row(buffers.segment, row));
-        let [elapsed, wanted, last_ideal, rejections, cause] =
-            [Control::Elapsed, Control::Step, Control::Ideal, Control::Rejections, Control::Cause]
+        let [elapsed, wanted, rejections, cause] =
+            [Control::Elapsed, Control::Step, Control::Rejections, Control::Cause]
                 .map(|row| writer.row(buffers.control, row as usize));
         let left = writer.tape.sub(segment[Segment::Length as usize], elapsed);
-        let stretch = writer.tape.float(STRETCH);
-        let reach = writer.tape.mul(stretch, wanted);
-        let is_last = writer.tape.compare(CompareOp::Ge, reach, left);
+        let is_last = writer.tape.compare(CompareOp::Ge, wanted, left);
         let length = writer.tape.select(is_last, left, wanted);
-        Step { length: writer.once(length), wanted, is_last, elapsed, last_ideal, rejections, cause, segment }
+        Step { length: writer.once(length), wanted, is_last, elapsed, rejections, cause, segment }
     }
 
     /// The time that the model is shown at a part of the step.
@@ -109,12 +102,8 @@ impl Step {
         control[Control::Elapsed as usize] = tape.select(is_accepted, reached, self.elapsed);
 
         let growth = growth(tape, square, error_order);
-        let ideal = tape.mul(growth, self.length);
-        control[Control::Ideal as usize] = tape.mask(is_accepted, ideal);
-        let trend = self.trend(tape, ideal);
-        let hope = tape.mul(growth, trend);
         let [after_success, after_failure] =
-            [self.after_success(tape, hope), self.after_failure(tape, growth, is_sound)];
+            [self.after_success(tape, growth), self.after_failure(tape, growth, is_sound)];
         control[Control::Step as usize] = tape.select(is_accepted, after_success, after_failure);
 
         let [zero, one] = [0.0, 1.0].map(|number| tape.float(number));
@@ -140,19 +129,6 @@ impl Step {
         let guarded = writer.tape.select(self.is_last, one, self.segment[Segment::Strict as usize]);
         let guarded = writer.once(guarded);
         writer.tape.test(guarded, CompareOp::Gt, 0.0)
-    }
-
-    /// By what factor the ideal step will grow during the next. While a transient dies away it grows with every step, and
-    /// a step that went by the last error alone would always lag behind. Gustafsson (1994), ACM TOMS 20, 496.
-    fn trend(&self, tape: &mut Tape, ideal: Expr) -> Expr {
-        let [one, most] = [1.0, MOST_TREND].map(|number| tape.float(number));
-        let ratio = tape.div(ideal, self.last_ideal);
-        let ratio = greater(tape, ratio, one);
-        let ratio = lesser(tape, ratio, most);
-        // Nothing is known of what follows a segment.
-        let is_known = tape.test(self.last_ideal, CompareOp::Gt, 0.0);
-        let trend = tape.select(is_known, ratio, one);
-        tape.select(self.is_last, one, trend)
     }
 
     fn after_success(&self, tape: &mut Tape, growth: Expr) -> Expr {

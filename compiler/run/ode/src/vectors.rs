@@ -139,3 +139,20 @@ pub fn widely<R>(work: impl FnOnce() -> R) -> R {
     }
     work()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_largest_ratio_is_found_in_any_order_and_what_is_not_finite_is_never_passed_over() {
+        let largest = |blocks: &[f64]| {
+            let ratio = LargestRatio::default();
+            blocks.iter().for_each(|&value| ratio.include(&[0.0, value], &[1.0, 3.0]));
+            ratio.get()
+        };
+        let near = 6.0_f64.next_up();
+        assert_eq!([largest(&[6.0, -near, 1.0]), largest(&[near, 1.0, 6.0])], [near / 3.0; 2]);
+        assert_eq!([f64::NAN, f64::NEG_INFINITY].map(|flaw| largest(&[6.0, flaw, 1.0])), [f64::INFINITY; 2]);
+    }
+}

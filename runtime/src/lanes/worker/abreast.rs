@@ -13,7 +13,7 @@ use crate::lanes::job::Job;
 use crate::lanes::record::{Outcome, Record};
 use crate::lanes::segments::Stretch;
 use esmc_plan::Port;
-use esmc_plan::lanes::{Control, Lanes};
+use esmc_plan::lanes::{Control, INACCURATE, Lanes};
 use std::ops::Range;
 
 /// Cells go on abreast until waiting has wasted one attempt for every so many of them.
@@ -115,7 +115,7 @@ impl Worker {
         for (row, value) in self.front.stretch.rows(false) {
             segment[row as usize * width..][..*width].fill(value);
         }
-        for (row, value) in Control::AT_FIRST {
+        for (row, value) in [(Control::Elapsed, 0.0), (Control::Rejections, 0.0), (Control::Cause, INACCURATE)] {
             control[row as usize * width..][..*width].fill(value);
         }
         let steps = &mut control[Control::Step as usize * width..];

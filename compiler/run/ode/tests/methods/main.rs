@@ -138,6 +138,19 @@ fn a_jump_is_crossed_where_floats_are_too_coarse_to_resolve_it() {
 }
 
 #[test]
+fn backward_differences_get_over_a_kink_in_a_few_steps_and_keep_their_accuracy() {
+    // A source that rises from nothing and falls back, fifty times over.
+    let run = |rhs| {
+        let mut system = Scalar::new(rhs, |_| -1.0);
+        system.stops = (1..100).map(f64::from).collect();
+        system.solve(Method::Bdf, [0.0, 100.0], 0.0)
+    };
+    let exact = (0.5_f64).tanh();
+    let work = run(|t, u| 1.0 - (t % 2.0 - 1.0).abs() - u).expect(exact, 1e-7);
+    assert!(work.steps() < 2500, "{work:?}");
+}
+
+#[test]
 fn a_failure_leaves_the_last_good_point() {
     for method in [Method::Auto, Method::Tsit45, Method::Bdf] {
         let pole = Scalar::new(|_, u| u * u, |u| 2.0 * u).solve(method, [0.0, 2.0], 1.0);

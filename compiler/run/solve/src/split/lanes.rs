@@ -62,7 +62,8 @@ impl LaneCode {
         for (position, Kind { code, lanes }) in self.kinds.iter().enumerate() {
             // The calls of an attempt that has several are too unlike to guess at.
             let [attempt] = &lanes.attempts[self.method as usize][..] else { continue };
-            let cells: usize = self.members.iter().filter(|one| one.kind == position).map(|one| one.family.cells()).sum();
+            let cells: usize =
+                self.members.iter().filter(|one| one.kind == position).map(|one| one.family.cells()).sum();
             let seconds = turns * (cells * lanes.order.len()) as f64 * SECONDS_FOR_AN_UNKNOWN;
             code.expect(attempt.entry, seconds);
         }
@@ -98,7 +99,8 @@ impl<'p> InLanes<'p> {
         crew: Crew,
     ) -> Result<Self, esmc_driver::Error> {
         let grid = Follower::new(&code.grid, execution)?;
-        let cells = |member: &'p Member| Cells::new(member, &code.kinds[member.kind], code.grid.interface(), code.method);
+        let cells =
+            |member: &'p Member| Cells::new(member, &code.kinds[member.kind], code.grid.interface(), code.method);
         let parabolas = Parabolas::new(code.coefficients.clone(), code.members[0].family.cells())?;
         let reltol = setup.tolerances.relative;
         let forcing = Forcing::new(&grid.instance, &code.signals, setup.span, reltol);
@@ -135,7 +137,9 @@ impl<'p> InLanes<'p> {
         self.face(turn);
         loop {
             match self.take_turn(turn, horizon, u) {
-                Err(_) if self.caution > LEAST_CAUTION && self.members.iter().any(Cells::may_have_run_away) => self.caution *= CAUTION,
+                Err(_) if self.caution > LEAST_CAUTION && self.members.iter().any(Cells::may_have_run_away) => {
+                    self.caution *= CAUTION
+                }
                 outcome => return outcome,
             }
             self.pieces.restart(turn.span[0]);

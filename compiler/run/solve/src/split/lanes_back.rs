@@ -92,7 +92,10 @@ impl InLanes<'_> {
             self.recall(piece, u)?;
             self.integrate(piece, span, owed.members.iter_mut().map(Debt::lend))?;
             owed.piece = Some(piece);
-            self.members.iter_mut().zip(starts.pop().unwrap_or_default()).for_each(|(cells, start)| cells.state = start);
+            self.members
+                .iter_mut()
+                .zip(starts.pop().unwrap_or_default())
+                .for_each(|(cells, start)| cells.state = start);
         }
         if self.code.coefficients.read_states {
             self.pay(&mut owed, u, weights, slopes)?;

@@ -43,7 +43,12 @@ struct Coefficients<'a> {
 }
 
 impl<'p> Cells<'p> {
-    pub fn new(member: &'p Member, kind: &'p Kind, grid: &Interface, method: Method) -> Result<Self, esmc_driver::Error> {
+    pub fn new(
+        member: &'p Member,
+        kind: &'p Kind,
+        grid: &Interface,
+        method: Method,
+    ) -> Result<Self, esmc_driver::Error> {
         let places = places(&member.family, grid);
         let mut integrator = lane_integrator(kind.code.clone(), kind.lanes.clone())?;
         integrator.set_cells(places.cells())?;

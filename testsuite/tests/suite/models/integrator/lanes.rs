@@ -1,6 +1,7 @@
 //! A cell's bits depend on nothing but that cell.
 
 use super::*;
+use esmc_runtime::lanes::{Record, Resumption};
 use fastrand::Rng;
 
 const COUNT: usize = 37;
@@ -60,4 +61,43 @@ fn saved_steps_restart_a_run_with_the_same_bits_and_forgotten_ones_start_it_afre
     assert_eq!(second.after([10.0, 20.0], &halfway), expected);
     second.integrator.forget_steps();
     assert_eq!(second.after([10.0, 20.0], &halfway), afresh);
+}
+
+/// The state and the record of each cell after two calls, of which some may fail. All cells have one segment.
+fn run_abreast(width: usize, resumption: Resumption, most_attempts: i64) -> (Vec<u64>, Vec<Record>) {
+    let mut cells = Cells::of(&robertson(), COUNT, Build { width, ..USUAL }).within(1e-2, 1e-9);
+    cells.integrator.set_resumption(resumption);
+    cells.integrator.set_most_attempts(most_attempts).unwrap();
+    let rate = |cell: usize| if cell == 9 { f64::NAN } else { 1e-9 * 2.0_f64.powi(cell as i32 * 7 % 31) };
+    cells.set("k", &(0..COUNT).map(rate).collect::<Vec<_>>());
+    let mut u = [[1.0; COUNT], [0.0; COUNT], [0.0; COUNT]].concat();
+    for span in [[0.0, 10.0], [10.0, 30.0]] {
+        cells.integrate(span, &mut u).unwrap_err();
+    }
+    (u.iter().map(|value| value.to_bits()).collect(), cells.integrator.records().collect())
+}
+
+#[test]
+fn a_cell_ends_alike_whether_it_keeps_abreast_of_its_neighbours_or_goes_on_alone() {
+    for resumption in [Resumption::AfterLastStep, Resumption::AfterFirstStep] {
+        for most_attempts in [3, 12, 1000] {
+            let alone = run_abreast(1, resumption, most_attempts);
+            let has = |outcome| alone.1.iter().any(|record| record.outcome == outcome);
+            assert!(has(Outcome::Done) && has(Outcome::TooManySteps) == (most_attempts < 1000), "{:?}", alone.1);
+            for width in [4, 16] {
+                assert_eq!(run_abreast(width, resumption, most_attempts), alone, "{width} {resumption:?}");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_cell_that_is_upset_before_each_call_does_better_to_remember_its_first_step() {
+    let [last, first] = [Resumption::AfterLastStep, Resumption::AfterFirstStep].map(|resumption| {
+        let mut cells = Cells::of(&robertson(), 1, USUAL).within(1e-3, 1e-12);
+        cells.integrator.set_resumption(resumption);
+        (0..3).for_each(|_| drop(cells.after([0.0, 10.0], &[1.0, 0.0, 0.0])));
+        cells.attempts()[0]
+    });
+    assert!(first + 3 < last, "{first} and {last}");
 }
