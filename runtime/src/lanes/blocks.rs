@@ -2,10 +2,11 @@
 
 use super::buffers::{Aligned, Buffers};
 use super::record::Shared;
+use super::warm::warm;
 use super::{Places, Threads};
 use crate::{Error, Instance};
+use esmc_plan::Input;
 use esmc_plan::lanes::{Clock, Factoring};
-use esmc_plan::{ALIGN, Input};
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -113,12 +114,6 @@ impl Blocks {
         });
         failure.into_inner().unwrap_or_else(PoisonError::into_inner)
     }
-}
-
-/// Brings numbers into the cache in their order, which memory serves several times as fast as that of a solution.
-fn warm(numbers: &[f64]) {
-    let lines = numbers.chunks_exact(ALIGN / size_of::<f64>());
-    std::hint::black_box(lines.fold(0, |bits, line| bits ^ line[0].to_bits()));
 }
 
 type Work<'a> = &'a (dyn Fn(&mut Worker, Range<usize>) -> Result<(), Error> + Sync);

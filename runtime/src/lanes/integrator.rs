@@ -50,6 +50,7 @@ pub struct Integrator {
     most_attempts: u32,
     resumption: Resumption,
     records: Vec<SharedRecord>,
+    other_records: Vec<SharedRecord>,
 }
 
 impl Tolerances {
@@ -78,6 +79,7 @@ impl Integrator {
             most_attempts: DEFAULT_ATTEMPTS,
             resumption: Resumption::default(),
             records: Vec::new(),
+            other_records: Vec::new(),
             lanes,
             interface,
             new_instance,
@@ -152,11 +154,11 @@ impl Integrator {
         Ok(())
     }
 
-    /// Exchanges those steps with others that it has given before, or with zeros.
-    pub fn exchange_next_steps(&mut self, steps: &mut [f64]) {
-        for (record, step) in self.records.iter().zip(steps) {
-            record.next_step.set(std::mem::replace(step, record.next_step.get()));
-        }
+    /// Exchanges the records with a second set, for a caller whose calls are of two kinds in turn.
+    pub fn exchange_records(&mut self) -> Result<(), Error> {
+        let cells = self.cells();
+        std::mem::swap(&mut self.records, &mut self.other_records);
+        self.set_cells(cells)
     }
 
     /// Makes every cell start its next call as it did its first.

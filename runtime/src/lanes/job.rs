@@ -1,6 +1,7 @@
 //! One call of the integrator, as its threads share it.
 
 use super::record::{Outcome, Record, Resumption, Shared, SharedRecord};
+use super::warm::warm;
 use esmc_plan::lanes::{Control, Invocation, Lanes};
 use esmc_plan::{Input, Interface};
 use std::ops::Range;
@@ -23,11 +24,13 @@ pub trait Inputs: Sync {
 /// in which a cautious start would grow.
 const FIRST_STEP: f64 = 0.125;
 /// A thread claims at most this many vectors of cells at a time.
-const MOST_CLAIMED: usize = 8;
+const MOST_CLAIMED: usize = 32;
 /// An adjoint claims more, since its lanes run empty at the end of each claim.
 const MOST_IN_A_BATCH: usize = 48;
 /// It claims fewer once each thread has less than this many such claims left, so that all end together.
 const CLAIMS_AHEAD: usize = 4;
+/// About so many numbers stay in a core's own cache.
+const CACHED: usize = 1 << 16;
 
 pub struct Job<'a> {
     pub lanes: &'a Lanes,
@@ -111,6 +114,16 @@ impl Job<'_> {
             8 => self.for_each_row(buffer, |own, element, row| own.copy(element, cells.start, &mut row[..8])),
             16 => self.for_each_row(buffer, |own, element, row| own.copy(element, cells.start, &mut row[..16])),
             len => self.for_each_row(buffer, |own, element, row| own.copy(element, cells.start, &mut row[..len])),
+        }
+    }
+
+    /// Brings the own inputs of some cells into the cache, unless they are too many for it or all cells' fit.
+    pub fn warm_inputs(&self, cells: Range<usize>) {
+        let inputs = || self.lanes.own.iter().map(|&input| self.own(input)).filter(|own| own.cell_step > 0);
+        let rows: usize = inputs().map(|own| own.elements).sum();
+        if (rows * cells.len()..rows * self.cells()).contains(&CACHED) {
+            inputs()
+                .for_each(|own| (0..own.elements).for_each(|element| warm(&own.of_all_cells(element)[cells.clone()])));
         }
     }
 

@@ -13,6 +13,7 @@ mod record;
 mod segments;
 mod trail;
 mod trials;
+mod warm;
 mod worker;
 
 pub use blocks::Blocks;

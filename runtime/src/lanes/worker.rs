@@ -215,6 +215,7 @@ impl Worker {
         while self.front.waiting == 0 {
             if self.claimed.is_empty() && job.backward.is_none() {
                 self.claimed = job.claim();
+                job.warm_inputs(self.claimed.clone());
             }
             let cells = self.claimed.start..self.claimed.end.min(self.claimed.start + width);
             if cells.is_empty() {

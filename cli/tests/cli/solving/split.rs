@@ -179,7 +179,7 @@ pub fn columns(levels: u64) -> Value {
     let emitted = |name: &str, by: &str| format!("{name} = (+ {} (ifelse (== j 1) {by} 0))", mixes(name));
     let lost = |name: &str, at: &str| format!("{name} = (- {} (* {at} {name}@))", mixes(name));
     let odd = format!("e = (- {} (* e@ e@))", mixes("e"));
-    let terms = [emitted("a", "source@"), emitted("b", "(* t t i)"), lost("c", "loss"), lost("d", "(* 40 loss)"), odd];
+    let terms = [emitted("a", "source@"), emitted("b", "(* 2 i)"), lost("c", "loss"), lost("d", "(* 40 loss)"), odd];
     let unknowns = "a[x,z]=1 b[x,z]=2 c[x,z]=3 d[x,z]=4 e[x,z]=5";
     composed(&[("x", 20), ("z", levels)], unknowns, "spread=2 loss=0.1 source[x]=3", &[("M", &terms.join(";"))])
 }

@@ -77,13 +77,16 @@ impl Stepper for RungeKutta {
         let length = trial.length;
         for &Stage { part, weights } in self.tableau.stages {
             let (earlier, later) = self.rates.split_at_mut(weights.len());
+            let is_last = later.len() == 1;
             let rate = &mut later[0];
-            combine(&self.team, &mut self.scratch, Some(u), length, weights, earlier);
             let Some(newton) = newton.as_deref_mut() else {
-                std::mem::swap(&mut self.scratch, &mut trial.state);
-                rates.evaluate_unchecked(part * length, &trial.state, rate)?;
+                // Only the last stage needs other room than the rest, which so stays in the cache.
+                let state = if is_last { &mut trial.state } else { &mut self.scratch };
+                combine(&self.team, state, Some(u), length, weights, earlier);
+                rates.evaluate_unchecked(part * length, state, rate)?;
                 continue;
             };
+            combine(&self.team, &mut self.scratch, Some(u), length, weights, earlier);
             // There is no error yet, so its room is free.
             let c = length * self.tableau.diagonal;
             let [base, last_rate] = [&self.scratch, &earlier[weights.len() - 1]];

@@ -138,16 +138,19 @@ fn a_jump_is_crossed_where_floats_are_too_coarse_to_resolve_it() {
 }
 
 #[test]
-fn backward_differences_get_over_a_kink_in_a_few_steps_and_keep_their_accuracy() {
-    // A source that rises from nothing and falls back, fifty times over.
-    let run = |rhs| {
-        let mut system = Scalar::new(rhs, |_| -1.0);
-        system.stops = (1..100).map(f64::from).collect();
-        system.solve(Method::Bdf, [0.0, 100.0], 0.0)
+fn backward_differences_need_not_start_again_from_tiny_steps_after_a_kink() {
+    // A source that rises from nothing and falls back, fifteen times over.
+    let mut system = Scalar::new(|t, u| 1.0 - (t % 2.0 - 1.0).abs() - u, |_| -1.0);
+    system.stops = (1..30).map(f64::from).collect();
+    let mut shortest = f64::INFINITY;
+    let mut look = |step: &mut Integrator| {
+        if step.time() > 2.5 {
+            shortest = shortest.min(step.proposed_length());
+        }
     };
-    let exact = (0.5_f64).tanh();
-    let work = run(|t, u| 1.0 - (t % 2.0 - 1.0).abs() - u).expect(exact, 1e-7);
-    assert!(work.steps() < 2500, "{work:?}");
+    system.solve_and(Method::Bdf, [0.0, 30.0], 0.0, &mut look).expect(0.5_f64.tanh(), 1e-7);
+    // At order 1 the tolerance would allow no more than 2e-4.
+    assert!(shortest > 1e-3, "{shortest}");
 }
 
 #[test]

@@ -134,7 +134,7 @@ impl<'p> InLanes<'p> {
         if self.grid.catch_up(leader)? | (self.reached != turn.span[0]) {
             self.pieces.restart(turn.span[0]);
         }
-        self.face(turn);
+        self.face(turn)?;
         loop {
             match self.take_turn(turn, horizon, u) {
                 Err(_) if self.caution > LEAST_CAUTION && self.members.iter().any(Cells::may_have_run_away) => {
@@ -147,10 +147,11 @@ impl<'p> InLanes<'p> {
     }
 
     /// Takes up the steps of the last turn that came after the same group.
-    pub(super) fn face(&mut self, turn: &Turn) {
-        if std::mem::replace(&mut self.was_returning, turn.is_returning) != turn.is_returning {
-            self.members.iter_mut().for_each(Cells::turn_round);
+    pub(super) fn face(&mut self, turn: &Turn) -> Result<(), Error> {
+        if std::mem::replace(&mut self.was_returning, turn.is_returning) == turn.is_returning {
+            return Ok(());
         }
+        self.members.iter_mut().try_for_each(|cells| cells.integrator.exchange_records())
     }
 
     /// After an error, `u` is as it was.

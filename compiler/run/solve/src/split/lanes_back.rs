@@ -122,7 +122,7 @@ impl InLanes<'_> {
         if self.grid.catch_up(leader)? || self.code.coefficients.read_states {
             self.pieces.restart(turn.span[0]);
         }
-        self.face(turn);
+        self.face(turn)?;
         self.caution = turn.caution;
         for cells in &mut self.members {
             // What the states will later grow to must not loosen the tolerances here.

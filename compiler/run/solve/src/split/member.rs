@@ -31,8 +31,6 @@ pub struct Cells<'p> {
     pub state: Vec<f64>,
     /// The largest size that each of those has had.
     pub peaks: Vec<f64>,
-    /// The steps with which turns start on the other way through the groups.
-    other_steps: Vec<f64>,
 }
 
 /// The coefficients of a group, as one member's tape has them.
@@ -58,17 +56,11 @@ impl<'p> Cells<'p> {
         Ok(Cells {
             state: zeros(places.cells() * places.unknowns())?,
             peaks: vec![0.0; member.family.states.len()],
-            other_steps: zeros(places.cells())?,
             member,
             kind,
             integrator,
             places,
         })
-    }
-
-    /// Takes up the steps of the other way through the groups.
-    pub fn turn_round(&mut self) {
-        self.integrator.exchange_next_steps(&mut self.other_steps);
     }
 
     pub fn gather(&mut self, u: &[f64]) {

@@ -8,8 +8,10 @@ use esmc_runtime::{Error, Instance};
 
 /// A piece is not halved to less than this part of its group's turn.
 const SHORTEST_PIECE: f64 = 1e-6;
-/// Nor is a stride through a crowd of stops, to less than this part of what is left of it.
+/// Nor is a stride through a crowd of stops cut, to less than this part of what is left of it.
 const SHORTEST_STRIDE: f64 = 0.05;
+/// A stride that is too long gives way to at least this many times as many.
+const MORE_STRIDES: f64 = 1.3;
 
 pub struct Pieces<'p> {
     forcing: Forcing<'p>,
@@ -84,7 +86,7 @@ impl<'p> Pieces<'p> {
             let fits = self.parabolas.fit(grid, piece, u, allowance / (until - start))?;
             if fits || until - start <= SHORTEST_PIECE * turn || until == start.next_up() {
                 let was_cut = length < bounds.longest;
-                self.wanted = 2.0 * if was_cut { length } else { self.wanted.min(turn.max(horizon - start)) };
+                self.wanted = if was_cut { 2.0 * length } else { self.wanted.max(2.0 * (until - start)) };
                 if is_stride {
                     self.forcing.restart(until);
                 }
@@ -124,7 +126,8 @@ impl<'p> Pieces<'p> {
                 }
                 _ if until > end => end,
                 Concern::Jump => break,
-                _ => start + (until - start) / 2.0,
+                // The rest of the turn is shared out evenly among somewhat more strides.
+                _ => start + (end - start) / (MORE_STRIDES * (end - start) / (until - start)).ceil(),
             };
         }
         Ok(None)
