@@ -1,6 +1,7 @@
 //! Translates one function: its entry, its loops and its branches.
 
 use crate::Error;
+use crate::memory::{Row, busy_rows};
 use esmc_loops::ir::{Base, Body, Carry, Inst, Reg, RegKind};
 use esmc_plan::Type;
 use inkwell::attributes::{Attribute, AttributeLoc};
@@ -12,7 +13,7 @@ use inkwell::module::{Linkage, Module};
 use inkwell::types::{BasicTypeEnum, FunctionType};
 use inkwell::values::{BasicValueEnum, CallSiteValue, FunctionValue, IntValue, PhiValue, PointerValue};
 use inkwell::{AddressSpace, IntPredicate};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 pub(crate) type Value<'c> = BasicValueEnum<'c>;
 
@@ -34,6 +35,7 @@ pub(crate) struct Translator<'a, 'c> {
     pub body: &'a Body,
     /// The pointer at each slot of `bases` that the function uses.
     pub bases: HashMap<usize, PointerValue<'c>>,
+    pub busy_rows: HashSet<Row>,
     values: Vec<Option<Value<'c>>>,
 }
 
@@ -79,7 +81,7 @@ pub(crate) fn define<'c>(
     }
     let builder = context.create_builder();
     let values = vec![None; body.kinds.len()];
-    let mut translator = Translator { context, module, builder, function, body, bases: HashMap::new(), values };
+    let mut translator = Translator { context, module, builder, function, body, bases: HashMap::new(), busy_rows: busy_rows(body), values };
     translator.open();
     translator.load_bases()?;
     fill(&mut translator)?;

@@ -2,11 +2,34 @@
 
 use crate::Error;
 use crate::function::{Parameter, Translator, Value, widened};
-use esmc_loops::ir::{Address, Base, Element, Reg, RegKind};
+use esmc_loops::ir::{Address, Base, Body, Element, Inst, Op, Reg, RegKind};
 use inkwell::AddressSpace;
 use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::types::BasicTypeEnum;
 use inkwell::values::{AsValueRef, BasicValue, CallSiteValue, InstructionOpcode, InstructionValue, PointerValue};
+use std::collections::{HashMap, HashSet};
+
+/// A row with at least this many accesses in one function is busy.
+const BUSY: usize = 24;
+
+/// All that decides an address but its offset.
+pub(crate) type Row = (Base, Option<Reg>, Element);
+
+fn row_of(address: &Address) -> Row {
+    (address.base, address.index, address.element)
+}
+
+/// The rows that are worth a pointer of their own, as those of lanes are. Strength reduction would take a fifth of the
+/// time of compiling them, only to give each access an index register, which costs it an operation.
+pub(crate) fn busy_rows(body: &Body) -> HashSet<Row> {
+    let mut counts = HashMap::<Row, usize>::new();
+    for inst in body.instructions() {
+        if let Inst::Let(_, Op::Load(address, _)) | Inst::Store { address, .. } = inst {
+            *counts.entry(row_of(address)).or_default() += 1;
+        }
+    }
+    counts.into_iter().filter(|&(_, count)| count >= BUSY).map(|(row, _)| row).collect()
+}
 
 impl<'c> Translator<'_, 'c> {
     pub fn load_bases(&mut self) -> Result<(), Error> {
@@ -104,8 +127,16 @@ impl<'c> Translator<'_, 'c> {
         match address.index.map(|index| self.value(index)) {
             None => displaced(base),
             Some(index) if index.is_vector_value() => self.advance(displaced(base), element, index),
+            Some(index) if self.busy_rows.contains(&row_of(address)) => displaced(self.opaque(self.advance(base, element, index))),
             Some(index) => displaced(self.advance(base, element, index)),
         }
+    }
+
+    /// The same pointer, but LLVM cannot tell how it was made.
+    fn opaque(&self, pointer: Value<'c>) -> Value<'c> {
+        use inkwell::llvm_sys::core::LLVMBuildFreeze;
+        // SAFETY: the builder is positioned, and any value of its context may be frozen.
+        unsafe { Value::new(LLVMBuildFreeze(self.builder.as_mut_ptr(), pointer.as_value_ref(), c"".as_ptr())) }
     }
 
     /// `at + index * size_of(element)`. It is not `inbounds`, since only the whole address lies within an array.

@@ -135,8 +135,9 @@ impl<'p> InLanes<'p> {
             self.pieces.restart(turn.span[0]);
         }
         self.face(turn)?;
+        let mut done = 0;
         loop {
-            match self.take_turn(turn, horizon, u) {
+            match self.take_turn(turn, horizon, u, &mut done) {
                 Err(_) if self.caution > LEAST_CAUTION && self.members.iter().any(Cells::may_have_run_away) => {
                     self.caution *= CAUTION
                 }
@@ -154,46 +155,43 @@ impl<'p> InLanes<'p> {
         self.members.iter_mut().try_for_each(|cells| cells.integrator.exchange_records())
     }
 
-    /// After an error, `u` is as it was.
-    fn take_turn(&mut self, turn: &mut Turn, horizon: f64, u: &mut [f64]) -> Result<(), Error> {
+    /// Takes the members after the first `done` through a turn, and counts them. The others stay as they were in `u`.
+    fn take_turn(&mut self, turn: &mut Turn, horizon: f64, u: &mut [f64], done: &mut usize) -> Result<(), Error> {
         let [start, end] = turn.span;
         // One piece may serve many turns, unless its coefficients follow what the other groups move.
         let horizon = if self.code.coefficients.read_states { end } else { horizon };
         turn.pieces.clear();
         turn.caution = self.caution;
-        self.members.iter_mut().for_each(|cells| cells.gather(u));
         self.reached = start;
         while self.reached < end {
             let need = Need { start: self.reached, end, turn: end - start, horizon };
             let piece = self.pieces.cover(&mut self.grid.instance, need, u)?;
             let until = piece.span[1].min(end);
-            self.integrate(piece, [self.reached, until], [])?;
+            // Most turns have one piece, and a member then stays in the cache from the first of these to the last.
+            for member in *done..self.members.len() {
+                if self.reached == start {
+                    self.members[member].gather(u);
+                }
+                self.integrate(member, piece, [self.reached, until], None)?;
+                if until == end {
+                    self.members[member].scatter(u);
+                    *done += 1;
+                }
+            }
             turn.pieces.push(piece);
             self.reached = until;
         }
-        self.scatter(u);
         Ok(())
     }
 
-    pub(super) fn scatter(&self, u: &mut [f64]) {
-        self.members.iter().for_each(|cells| cells.scatter(u));
-    }
-
-    /// Takes the cells through a span of the piece that is fitted, and any weights on each member back through that.
-    pub(super) fn integrate<'w>(
-        &mut self,
-        piece: Piece,
-        span: [f64; 2],
-        weights: impl IntoIterator<Item = Weights<'w>>,
-    ) -> Result<(), Error> {
+    /// Takes a member through a span of the piece that is fitted, and any weights back through that.
+    pub(super) fn integrate(&mut self, member: usize, piece: Piece, span: [f64; 2], weights: Option<Weights>) -> Result<(), Error> {
         // The cells' own time counts from the middle of the piece.
         let [first, last] = piece.span;
         let span = span.map(|t| (t - first) - (last - first) / 2.0);
-        let mut weights = weights.into_iter();
-        for cells in &mut self.members {
-            cells.set_tolerances(&self.tolerances, self.caution)?;
-            self.work.implicit_steps += cells.integrate(&self.pieces.parabolas, span, weights.next(), &self.crew)?;
-        }
+        let cells = &mut self.members[member];
+        cells.set_tolerances(&self.tolerances, self.caution)?;
+        self.work.implicit_steps += cells.integrate(&self.pieces.parabolas, span, weights, &self.crew)?;
         Ok(())
     }
 }

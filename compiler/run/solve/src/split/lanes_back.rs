@@ -53,10 +53,9 @@ impl InLanes<'_> {
     pub fn replay(&mut self, leader: &Instance, turn: &Turn, u: &mut [f64], slopes: &mut Slopes) -> Result<(), Error> {
         self.take_up(leader, turn, u, slopes)?;
         for (piece, span) in stretches(turn) {
-            self.recall(piece, u)?;
-            self.integrate(piece, span, [])?;
+            self.go_over(piece, span, u)?;
         }
-        self.scatter(u);
+        self.members.iter().for_each(|cells| cells.scatter(u));
         Ok(())
     }
 
@@ -74,8 +73,7 @@ impl InLanes<'_> {
         let mut starts = Vec::new();
         for &(piece, span) in &stretches[..stretches.len().saturating_sub(1)] {
             starts.push(Vec::from_iter(self.members.iter().map(|cells| cells.state.clone())));
-            self.recall(piece, u)?;
-            self.integrate(piece, span, [])?;
+            self.go_over(piece, span, u)?;
         }
 
         let mut owed = std::mem::take(&mut self.owed);
@@ -90,7 +88,9 @@ impl InLanes<'_> {
                 self.pay(&mut owed, u, weights, slopes)?;
             }
             self.recall(piece, u)?;
-            self.integrate(piece, span, owed.members.iter_mut().map(Debt::lend))?;
+            for (member, debt) in owed.members.iter_mut().enumerate() {
+                self.integrate(member, piece, span, Some(debt.lend()))?;
+            }
             owed.piece = Some(piece);
             self.members
                 .iter_mut()
@@ -130,6 +130,12 @@ impl InLanes<'_> {
             cells.gather(u);
         }
         Ok(())
+    }
+
+    /// Takes all members through a span of a piece.
+    fn go_over(&mut self, piece: Piece, span: [f64; 2], u: &[f64]) -> Result<(), Error> {
+        self.recall(piece, u)?;
+        (0..self.members.len()).try_for_each(|member| self.integrate(member, piece, span, None))
     }
 
     fn recall(&mut self, piece: Piece, u: &[f64]) -> Result<(), Error> {
