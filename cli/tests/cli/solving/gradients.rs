@@ -205,10 +205,10 @@ fn a_split_run_has_the_gradient_of_central_differences_and_the_same_bits_on_any_
 
 #[test]
 fn species_that_share_a_tape_have_the_slopes_of_their_own_coefficients() {
-    let case = Case::new(&super::split::columns(5));
+    let case = Case::new(&super::split::columns());
     let split = "--span 0.5 --split M --split-step 0.25";
     case.check_gradient("a[3,2]", split, &[("spread", &[2.0]), ("source", &[3.0; 20])]);
-    case.check_gradient("d[3,2]", split, &[("spread", &[2.0]), ("loss", &[0.1]), ("d", &[4.0; 100])]);
+    case.check_gradient("d[3,2]", split, &[("spread", &[2.0]), ("loss", &[0.1]), ("d", &[4.0; 160])]);
 }
 
 #[test]

@@ -173,23 +173,29 @@ fn an_amount_within_a_loose_absolute_tolerance_neither_stays_below_zero_nor_runs
     assert!(rows.iter().all(|row| row[1..].iter().all(|amount| (0.0..=1e-2).contains(amount))), "{rows:?}");
 }
 
-/// Five species mix in columns. `a` and `b` do so by one law and `c` and `d` by another, each with its own coefficients.
-pub fn columns(levels: u64) -> Value {
+/// Six species mix in columns. Two are emitted at the ground and two are lost there, each by coefficients of its own. One
+/// only mixes, and one follows another law altogether.
+pub fn columns() -> Value {
     let mixes = |name: &str| format!("(* (+ spread (* t i)) {})", second_difference(name, "i j", "j"));
-    let emitted = |name: &str, by: &str| format!("{name} = (+ {} (ifelse (== j 1) {by} 0))", mixes(name));
-    let lost = |name: &str, at: &str| format!("{name} = (- {} (* {at} {name}@))", mixes(name));
-    let odd = format!("e = (- {} (* e@ e@))", mixes("e"));
-    let terms = [emitted("a", "source@"), emitted("b", "(* 2 i)"), lost("c", "loss"), lost("d", "(* 40 loss)"), odd];
-    let unknowns = "a[x,z]=1 b[x,z]=2 c[x,z]=3 d[x,z]=4 e[x,z]=5";
-    composed(&[("x", 20), ("z", levels)], unknowns, "spread=2 loss=0.1 source[x]=3", &[("M", &terms.join(";"))])
+    let at_ground = |name: &str, term: &str| format!("{name} = (+ {} (ifelse (== j 1) {term} 0))", mixes(name));
+    let terms = [
+        at_ground("a", "source@"),
+        at_ground("b", "(* 2 i)"),
+        at_ground("c", "(* (- loss) c@)"),
+        at_ground("d", "(* (* -40 loss) d@)"),
+        format!("e = (- (sin {}) (* e@ e@))", mixes("e")),
+        format!("f = {}", mixes("f")),
+    ];
+    let unknowns = "a[x,z]=1 b[x,z]=2 c[x,z]=3 d[x,z]=4 e[x,z]=5 f[x,z]=6";
+    composed(&[("x", 20), ("z", 8)], unknowns, "spread=2 loss=0.1 source[x]=3", &[("M", &terms.join(";"))])
 }
 
 #[test]
 fn species_that_mix_by_one_law_each_keep_their_own_coefficients_and_steps() {
-    let case = Case::new(&columns(5));
+    let case = Case::new(&columns());
     let exact = last_row(&case.esmc("run case.esm --times 0.5 --reltol 1e-9").expect(0, &[]));
     let done = case.esmc("run case.esm --times 0.5 --split M --split-step 0.125 --reltol 1e-7");
-    assert_near(&last_row(&done.expect(0, &["M: Rosenbrock on 100 independent parts"])), &exact, 1e-5);
+    assert_near(&last_row(&done.expect(0, &["M: Rosenbrock on 120 independent parts"])), &exact, 1e-5);
 }
 
 #[test]

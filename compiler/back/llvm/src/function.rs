@@ -81,7 +81,16 @@ pub(crate) fn define<'c>(
     }
     let builder = context.create_builder();
     let values = vec![None; body.kinds.len()];
-    let mut translator = Translator { context, module, builder, function, body, bases: HashMap::new(), busy_rows: busy_rows(body), values };
+    let mut translator = Translator {
+        context,
+        module,
+        builder,
+        function,
+        body,
+        bases: HashMap::new(),
+        busy_rows: busy_rows(body),
+        values,
+    };
     translator.open();
     translator.load_bases()?;
     fill(&mut translator)?;

@@ -127,7 +127,9 @@ impl<'c> Translator<'_, 'c> {
         match address.index.map(|index| self.value(index)) {
             None => displaced(base),
             Some(index) if index.is_vector_value() => self.advance(displaced(base), element, index),
-            Some(index) if self.busy_rows.contains(&row_of(address)) => displaced(self.opaque(self.advance(base, element, index))),
+            Some(index) if self.busy_rows.contains(&row_of(address)) => {
+                displaced(self.opaque(self.advance(base, element, index)))
+            }
             Some(index) => displaced(self.advance(base, element, index)),
         }
     }

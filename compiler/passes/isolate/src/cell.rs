@@ -1,8 +1,8 @@
 //! Writes the tape of one cell, which reads the coefficients that the grid computes.
 
+use crate::Family;
 use crate::coefficients::{Given, Layout, Place, Power, walk};
 use crate::expand::{Expansion, position};
-use crate::{Family, Member};
 use esmc_derive::Algebra;
 use esmc_tape::{
     Cadence, Call, Def, Entry, Expr, Extent, InputDecl, Node, Output, Rule, Signature, State, Tape, Type, Value,
@@ -10,35 +10,48 @@ use esmc_tape::{
 };
 use rustc_hash::FxHashMap;
 
-/// The model of some states in one cell. Nothing in its tape tells which states or which coefficients those are.
-pub struct Cell {
-    pub tape: Tape,
-    pub member: Member,
+/// The rates of some states in one cell.
+pub struct Rates {
+    pub family: Family,
+    /// Of what they are given.
+    pub layout: Layout,
+    leaves: Vec<Expr>,
+    within: Vec<Expr>,
+    rates: Vec<Expr>,
 }
 
-impl Cell {
+impl Rates {
+    /// Of some of the expanded states.
+    pub fn new(expansion: &mut Expansion, family: Family, of_grid: &Layout) -> Self {
+        let unknowns: Vec<usize> = family.states.iter().flat_map(|&state| expansion.unknowns_of(state)).collect();
+        let [leaves, rates] =
+            [&expansion.leaves, &expansion.rates].map(|all| Vec::from_iter(unknowns.iter().map(|&k| all[k])));
+        let (within, givens) = walk(expansion, &leaves, &rates);
+        let layout = Layout::new(expansion.tape, givens, |given| of_grid.place(given).moves);
+        Rates { family, layout, leaves, within, rates }
+    }
+
     pub fn unknowns(&self) -> usize {
-        self.tape.interface.states.iter().map(|state| state.variable.count(&[])).sum()
+        self.leaves.len()
     }
 }
 
-/// The cell of some of the expanded states. `is_amount` is for all of the model's.
-pub fn write(expansion: &mut Expansion, family: Family, of_grid: &Layout, is_amount: &[bool]) -> Cell {
-    let unknowns: Vec<usize> = family.states.iter().flat_map(|&state| expansion.unknowns_of(state)).collect();
-    let [leaves, rates] =
-        [&expansion.leaves, &expansion.rates].map(|all| Vec::from_iter(unknowns.iter().map(|&k| all[k])));
-    let (within, givens) = walk(expansion, &leaves, &rates);
-    let layout = Layout::new(expansion.tape, givens, |given| of_grid.place(given).moves);
-
-    let mut cell = CellWriter::new(expansion.tape, &family, &layout, is_amount);
-    for (position, leaf) in (0..).zip(leaves) {
-        let position = cell.tape.int(position);
-        cell.images.insert(leaf, cell.tape.read(cell.state, &[position]));
+/// The tape of a cell that has one of some variants of its rates, whose states are alike. Nothing in it tells which
+/// states or which coefficients those are. With several, the coefficient `selector` is the position of the variant.
+/// `is_amount` is for all of the model's states.
+pub fn write(grid: &Tape, variants: &[&Rates], layout: &Layout, selector: Given, is_amount: &[bool]) -> Tape {
+    let mut cell = CellWriter::new(grid, &variants[0].family, layout, is_amount);
+    let of_variants: Vec<Vec<Expr>> = variants.iter().map(|variant| cell.copy_rates(variant)).collect();
+    let mut rates = of_variants[0].clone();
+    if variants.len() > 1 {
+        // What the variants have in common is one expression already.
+        let first = cell.tape.int(0);
+        let selector = cell.coefficient(selector, first, Type::Int);
+        for (unknown, rate) in rates.iter_mut().enumerate() {
+            *rate = cell.tape.choose(selector, 0, &Vec::from_iter(of_variants.iter().map(|rates| rates[unknown])));
+        }
     }
-    within.into_iter().for_each(|expr| cell.copy(expr));
-    let rates = rates.into_iter().map(|rate| cell.image(rate)).collect();
-    let [own, shared] = [true, false].map(|is_own| layout.places_in(of_grid, is_own));
-    Cell { tape: cell.finish(rates), member: Member { family, kind: 0, own, shared } }
+    cell.finish(rates)
 }
 
 /// Copies the operations of a cell from the grid's tape to one of its own.
@@ -99,6 +112,15 @@ impl<'a> CellWriter<'a> {
             inputs,
             layout,
         }
+    }
+
+    fn copy_rates(&mut self, Rates { leaves, within, rates, .. }: &Rates) -> Vec<Expr> {
+        for (position, &leaf) in (0..).zip(leaves) {
+            let position = self.tape.int(position);
+            self.images.insert(leaf, self.tape.read(self.state, &[position]));
+        }
+        within.iter().for_each(|&expr| self.copy(expr));
+        rates.iter().map(|&rate| self.image(rate)).collect()
     }
 
     /// Copies an operation whose own operands have been copied.

@@ -79,7 +79,7 @@ pub struct Place {
 /// The places of all that is given to some rates.
 pub struct Layout {
     /// In order, with what moves first.
-    givens: Vec<Given>,
+    pub givens: Vec<Given>,
     places: FxHashMap<Given, Place>,
     /// Of the own and of the shared coefficients.
     pub counts: [Count; 2],
@@ -118,9 +118,16 @@ impl Layout {
         self.places[&given]
     }
 
-    /// Where each of its own or its shared coefficients lies in a layout that has them all.
-    pub fn places_in(&self, whole: &Layout, is_own: bool) -> Vec<usize> {
-        let places = self.givens.iter().map(|&given| whole.place(given)).filter(|place| place.is_own == is_own);
+    /// What is given to each cell, and then what all share.
+    pub fn by_place(&self) -> impl Iterator<Item = Given> {
+        let of_kind =
+            move |is_own| self.givens.iter().copied().filter(move |&given| self.place(given).is_own == is_own);
+        [true, false].into_iter().flat_map(of_kind)
+    }
+
+    /// Where each of its own or its shared coefficients lies in the grid's layout, given what stands for it there.
+    pub fn places_in(&self, whole: &Layout, is_own: bool, meant: impl Fn(Given) -> Given) -> Vec<usize> {
+        let places = self.givens.iter().map(|&given| whole.place(meant(given))).filter(|place| place.is_own == is_own);
         places.flat_map(|place| place.start..place.start + place.len).collect()
     }
 }

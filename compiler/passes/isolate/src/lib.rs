@@ -89,7 +89,8 @@ pub fn independent_family(tape: &Tape, states: &[usize], is_wanted: impl Fn(&Fam
 /// refused too if a fault follows the family's states, since the grid checks for faults and never sees a cell's steps.
 pub fn isolate(tape: &mut Tape, family: &Family, purpose: Purpose) -> Option<Isolated> {
     let is_moving = matches!(purpose, Purpose::Rates { .. });
-    let sets = if is_moving { strands(tape, &family.states) } else { Vec::new() };
+    let sets = is_moving.then(|| strands(tape, &family.states)).filter(|sets| sets.len() > 1).unwrap_or_default();
+    let selectors = members::selectors(tape, &sets);
     let no_amounts = vec![false; tape.interface.states.len()];
     let mut expansion = Expansion::new(tape, family)?;
     let (watched, is_amount) = match purpose {
@@ -100,8 +101,9 @@ pub fn isolate(tape: &mut Tape, family: &Family, purpose: Purpose) -> Option<Iso
         }
     };
     let [leaves, rates] = [expansion.leaves.clone(), expansion.rates.clone()];
-    let (_, givens) = coefficients::walk(&mut expansion, &leaves, &rates);
+    let (_, mut givens) = coefficients::walk(&mut expansion, &leaves, &rates);
+    givens.extend(selectors.iter().filter(|_| !sets.is_empty()));
     let layout = Layout::new(expansion.tape, givens, |given| is_moving && given.moves(expansion.tape));
-    let (members, kinds) = members::part(&mut expansion, family, &layout, sets, is_amount);
+    let (members, kinds) = members::part(&mut expansion, family, &layout, sets, &selectors, is_amount);
     Some(Isolated { members, kinds, coefficients: coefficients::add_call(tape, family, &layout, watched) })
 }

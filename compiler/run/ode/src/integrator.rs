@@ -1,8 +1,9 @@
 //! The state of an integration, and how it moves on when a step is kept.
 //!
-//! [`search`] finds a step, [`examine`] lets the caller look into it, and [`scout`] runs ahead.
+//! [`search`] finds a step, [`light`] may find a cheaper one, [`examine`] lets the caller look into it, and [`scout`] runs ahead.
 
 mod examine;
+mod light;
 mod scout;
 mod search;
 
@@ -45,6 +46,8 @@ pub struct Integrator {
     is_cold: bool,
     /// Whether it may do so with the length that it had.
     is_resuming: bool,
+    /// The turns until the lighter method is tried again.
+    light_pause: u32,
     /// The length that the tolerances ask for.
     wanted: f64,
 
@@ -71,13 +74,23 @@ struct Proposal {
     was_retried: bool,
     has_curve: bool,
     landing: Option<Landing>,
+    /// Whether it is the lighter method's, which says nothing about the length of the usual one's steps.
+    is_light: bool,
     /// Whether the caller has taken the step by means of its own.
     is_adopted: bool,
 }
 
 impl Proposal {
     fn new(end: Clock) -> Self {
-        Proposal { end, error: 0.0, was_retried: false, has_curve: false, landing: None, is_adopted: false }
+        Proposal {
+            end,
+            error: 0.0,
+            was_retried: false,
+            has_curve: false,
+            landing: None,
+            is_light: false,
+            is_adopted: false,
+        }
     }
 }
 
@@ -117,6 +130,7 @@ impl Integrator {
             stiffness: StiffnessWatch::default(),
             is_cold: true,
             is_resuming: false,
+            light_pause: 0,
             wanted: FIRST_STEP * setup.duration(),
             trial: Trial { length: 0.0, state: u.to_vec(), error: vec![0.0; u.len()] },
             proposal: Proposal::new(context.clock),
@@ -238,7 +252,9 @@ impl Integrator {
         let factor = self.stepper.keep(&self.context.allowance, &self.state, &self.trial, self.proposal.error);
         self.setup.rounding.store(&mut self.trial.state);
         self.stepper.correct(self.proposal.landing.as_ref());
-        self.plan_next_length(factor);
+        if !self.proposal.is_light {
+            self.plan_next_length(factor);
+        }
     }
 
     /// Sets the wanted length, given the factor that the method asks for after the trial.

@@ -4,7 +4,7 @@ use crate::landing::Landing;
 use crate::newton::{Equation, Newton};
 use crate::rates::{Rates, finite};
 use crate::stepper::{Stepper, ideal_factor};
-use crate::tableau::{Stage, Tableau};
+use crate::tableau::{KUTTA43, Stage, TSIT45, Tableau};
 use crate::team::Team;
 use crate::tolerance::Allowance;
 use crate::trial::{Setback, Trial};
@@ -29,7 +29,7 @@ impl RungeKutta {
 
     /// The rates at the start and at the end of the last attempt.
     pub fn end_rates(&self) -> [&[f64]; 2] {
-        [&self.rates[0], &self.rates[self.rates.len() - 1]]
+        [&self.rates[0], &self.rates[self.tableau.stages.len()]]
     }
 
     /// The cubic that has the step's values and rates at both ends.
@@ -67,6 +67,12 @@ impl Stepper for RungeKutta {
         self.tableau.error_order
     }
 
+    fn choose_light(&mut self, is_light: bool) {
+        if self.tableau.diagonal == 0.0 {
+            self.tableau = if is_light { KUTTA43 } else { TSIT45 };
+        }
+    }
+
     fn attempt(
         &mut self,
         rates: &mut Rates,
@@ -77,7 +83,7 @@ impl Stepper for RungeKutta {
         let length = trial.length;
         for &Stage { part, weights } in self.tableau.stages {
             let (earlier, later) = self.rates.split_at_mut(weights.len());
-            let is_last = later.len() == 1;
+            let is_last = weights.len() == self.tableau.stages.len();
             let rate = &mut later[0];
             let Some(newton) = newton.as_deref_mut() else {
                 // Only the last stage needs other room than the rest, which so stays in the cache.
@@ -123,8 +129,7 @@ impl Stepper for RungeKutta {
     }
 
     fn keep(&mut self, _: &Allowance, _: &[f64], _: &Trial, error: f64) -> f64 {
-        let last = self.rates.len() - 1;
-        self.rates.swap(0, last);
+        self.rates.swap(0, self.tableau.stages.len());
         ideal_factor(error, self.error_order()).min(MOST_GROWTH)
     }
 
@@ -140,7 +145,7 @@ impl Stepper for RungeKutta {
             let scaled = a.iter().zip(b).zip(&allowance.allowed).map(|((a, b), allowed)| (a - b) / allowed);
             scaled.map(|difference| difference * difference).sum::<f64>().sqrt()
         };
-        let [.., before, last] = &self.rates[..] else { return 0.0 };
+        let [.., before, last] = &self.rates[..=self.tableau.stages.len()] else { return 0.0 };
         trial.length * distance(before, last) / distance(&self.scratch, &trial.state)
     }
 }

@@ -17,6 +17,9 @@ pub trait Stepper {
     /// The power of the length with which the estimate of the error grows.
     fn error_order(&self) -> usize;
 
+    /// Has the explicit method make its attempts with fewer stages and a lower order, or as usual.
+    fn choose_light(&mut self, _is_light: bool) {}
+
     /// Fills a trial that has its length. Nothing is changed that another attempt from `u` would need.
     fn attempt(
         &mut self,

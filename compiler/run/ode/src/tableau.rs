@@ -76,6 +76,21 @@ pub const TSIT45: Tableau = Tableau {
     ],
 };
 
+/// Kutta's 3/8 rule, with the estimate of Hairer, Nørsett and Wanner, "Solving ordinary differential equations I", II.4.
+/// Unlike that of Bogacki and Shampine's pair, the estimate vanishes for no decay.
+pub const KUTTA43: Tableau = Tableau {
+    diagonal: 0.0,
+    stages: &[
+        Stage { part: 1.0 / 3.0, weights: &[1.0 / 3.0] },
+        Stage { part: 2.0 / 3.0, weights: &[-1.0 / 3.0, 1.0] },
+        Stage { part: 1.0, weights: &[1.0, -1.0, 1.0] },
+        Stage { part: 1.0, weights: &[0.125, 0.375, 0.375, 0.125] },
+    ],
+    error: &[1.0 / 24.0, -0.125, 0.125, 0.125, -1.0 / 6.0],
+    error_order: 4,
+    dense: &[],
+};
+
 const ESDIRK_DIAGONAL: f64 = 0.435866521508459;
 
 /// ESDIRK34 of Jørgensen, Kristensen and Thomsen, "A family of ESDIRK integration methods", 2018.
@@ -112,7 +127,7 @@ mod tests {
 
     #[test]
     fn the_weights_integrate_powers_up_to_their_order() {
-        for (tableau, order) in [(TSIT45, 5), (ESDIRK34, 3), (TR_BDF2, 2)] {
+        for (tableau, order) in [(TSIT45, 5), (KUTTA43, 4), (ESDIRK34, 3), (TR_BDF2, 2)] {
             let parts: Vec<f64> = [0.0].into_iter().chain(tableau.stages.iter().map(|stage| stage.part)).collect();
             let moment = |weights: &[f64], power: i32| -> f64 {
                 weights.iter().zip(&parts).map(|(weight, part)| weight * part.powi(power)).sum()

@@ -18,7 +18,7 @@ const SHORTEST_STEP: f64 = 1e-120;
 const BLIND_CUT: f64 = 0.25;
 
 /// What an attempt came to, if it has a result. `error` is the norm of its error.
-enum Verdict {
+pub(super) enum Verdict {
     Passed { error: f64, landing: Option<Landing> },
     Inaccurate { error: f64 },
 }
@@ -60,8 +60,13 @@ impl Integrator {
             self.stepper = Box::new(Rosenbrock::new(compiled, self.state.len()));
             self.is_compiled = true;
         }
+        self.stepper.choose_light(false);
+        let starts_turn = self.is_cold && self.is_resuming;
         if self.is_cold {
             self.warm_up(system)?;
+        }
+        if starts_turn && self.propose_light(system, bounds) {
+            return Ok(());
         }
         let mut failures = 0;
         loop {
@@ -84,7 +89,7 @@ impl Integrator {
     }
 
     /// Gives the trial its length, and returns where that ends.
-    fn choose_length(&mut self, bounds: Bounds) -> Clock {
+    pub(super) fn choose_length(&mut self, bounds: Bounds) -> Clock {
         let remaining = self.context.clock.until(bounds.end);
         let length = self.wanted.min(bounds.longest);
         // Going a little further, or in two equal steps, spares a sliver.
@@ -97,7 +102,7 @@ impl Integrator {
     }
 
     /// Fills the trial and judges it, after so many failures in a row.
-    fn attempt(&mut self, system: &mut dyn System, failures: u32) -> Result<Verdict, Setback> {
+    pub(super) fn attempt(&mut self, system: &mut dyn System, failures: u32) -> Result<Verdict, Setback> {
         let mut rates = Rates { system, context: &mut self.context };
         self.stepper.attempt(&mut rates, self.newton.as_mut(), &self.state, &mut self.trial)?;
         let error = self.error(system, failures);

@@ -222,3 +222,78 @@ fn without_a_jacobian_only_the_explicit_method_runs() {
     assert_eq!(stiff.solve(Method::Bdf, [0.0, 1.0], 0.0).result, Err(Failure::NoJacobian));
     assert_eq!(stiff.solve(Method::Auto, [0.0, 1e-3], 0.0).expect(1.0, 1e-7).implicit_steps, 0);
 }
+
+/// Takes a decay at each of two rates from 1 through forty turns of length 1, and gives how each ends its last.
+fn in_turns(shares_room: bool) -> [(f64, Work); 2] {
+    let mut systems = [Scalar::new(|_, u| -0.01 * u, |_| -0.01), Scalar::new(|_, u| -0.3 * u, |_| -0.3)];
+    let tolerances = Tolerances { relative: 1e-5, absolute: Absolute::Fixed(1e-12) };
+    let setup = Setup { span: [0.0, 40.0], method: Method::Auto, tolerances, rounding: Rounding::default() };
+    let mut integrators = [(); 2].map(|()| Integrator::new(setup.clone(), &[1.0]));
+    for start in (0..40).map(f64::from) {
+        for (position, system) in systems.iter_mut().enumerate() {
+            let [integrator, other] = integrators.get_disjoint_mut([position, 1 - position]).unwrap();
+            if shares_room {
+                integrator.take_room_of(other);
+            }
+            integrator.resume_at(start, &[1.0]);
+            let bounds = Bounds { end: start + 1.0, longest: f64::INFINITY, window: setup.span };
+            while integrator.time() < bounds.end {
+                integrator.propose(system, bounds).unwrap();
+                integrator.keep();
+            }
+        }
+    }
+    integrators.map(|integrator| (integrator.state()[0], integrator.work()))
+}
+
+#[test]
+fn an_easy_turn_takes_fewer_stages_and_a_shared_room_changes_nothing() {
+    let [(slow, easy), (fast, hard)] = in_turns(false);
+    assert!((slow - (-0.01_f64).exp()).abs() < 1e-9 && (fast - (-0.3_f64).exp()).abs() < 1e-6, "{slow} {fast}");
+    assert!(easy.rhs_calls < 6 * 40 + 20 && hard.rhs_calls >= 7 * 40, "{easy:?} {hard:?}");
+    assert_eq!(
+        in_turns(true).map(|(value, work)| (value, work.rhs_calls)),
+        [(slow, easy.rhs_calls), (fast, hard.rhs_calls)]
+    );
+}
+
+/// So many decays that their stages are not checked one by one. One has no rate after the time 1.
+struct Long;
+
+const LONG: usize = 10_001;
+
+impl System for Long {
+    fn rhs(&mut self, t: f64, u: &[f64], du: &mut [f64]) -> bool {
+        du.iter_mut().zip(u).for_each(|(du, u)| *du = -u);
+        du[7] = if t > 1.0 { f64::NAN } else { du[7] };
+        true
+    }
+
+    fn pattern(&mut self, _: f64, _: &[f64]) -> Option<Pattern> {
+        Some(Pattern { row_start: (0..=LONG).collect(), columns: (0..LONG).collect(), sums: 0 })
+    }
+
+    fn jacobian(&mut self, _: f64, _: &[f64], values: &mut [f64]) -> bool {
+        values.fill(-1.0);
+        true
+    }
+
+    fn may_switch(&mut self, _: [f64; 2], _: &[f64], _: &[f64]) -> bool {
+        true
+    }
+}
+
+#[test]
+fn no_step_of_a_long_state_passes_over_a_rate_that_is_not_finite() {
+    for method in [Method::Tsit45, Method::Bdf] {
+        let tolerances = Tolerances { relative: 1e-2, absolute: Absolute::Fixed(1e-6) };
+        let setup = Setup { span: [0.0, 10.0], method, tolerances, rounding: Rounding::default() };
+        let mut integrator = Integrator::new(setup, &vec![1.0; LONG]);
+        while integrator.time() < 0.99 {
+            integrator.propose(&mut Long, Bounds { end: 10.0, longest: 10.0, window: [0.0, 10.0] }).unwrap();
+            integrator.keep();
+        }
+        let error = integrator.state()[7] - (-integrator.time()).exp();
+        assert!(integrator.time() <= 1.0 && error.abs() < 1e-2, "{method:?}: {error} at {}", integrator.time());
+    }
+}

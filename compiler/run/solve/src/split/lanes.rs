@@ -185,7 +185,13 @@ impl<'p> InLanes<'p> {
     }
 
     /// Takes a member through a span of the piece that is fitted, and any weights back through that.
-    pub(super) fn integrate(&mut self, member: usize, piece: Piece, span: [f64; 2], weights: Option<Weights>) -> Result<(), Error> {
+    pub(super) fn integrate(
+        &mut self,
+        member: usize,
+        piece: Piece,
+        span: [f64; 2],
+        weights: Option<Weights>,
+    ) -> Result<(), Error> {
         // The cells' own time counts from the middle of the piece.
         let [first, last] = piece.span;
         let span = span.map(|t| (t - first) - (last - first) / 2.0);
