@@ -40,11 +40,11 @@ fn stiff_diffusion_in_a_volume_is_right_although_its_blocks_are_of_little_use() 
 #[test]
 fn blocks_that_nearly_suffice_spare_most_products_and_lose_no_accuracy() {
     let (document, rate) = heated_box([21; 3], [0.1; 3]);
-    let done = Case::new(&document).esmc("run case.esm --times 2 --vars u[11,11,11] --reltol 1e-6 --method bdf");
+    let done =
+        Case::new(&document).esmc("run case.esm --times 2 --vars u[11,11,11] --reltol 1e-6 --abstol 1e-9 --method bdf");
     let done = done.expect(0, &["Krylov iteration"]);
     assert_near(&last_row(&done), &[heated_middle(rate)], 1e-5 * heated_middle(rate));
-    eprintln!("{}", done.err);
-    assert!(2 * count(&done, "Krylov iteration") < count(&done, "implicit step"), "{}", done.err);
+    assert!(10 * count(&done, "Krylov iteration") < count(&done, "implicit step"), "{}", done.err);
 }
 
 #[test]
