@@ -2,7 +2,7 @@
 
 use super::buffers::{Aligned, Buffers};
 use super::record::Shared;
-use super::warm::warm;
+use super::warm::{CACHED, warm};
 use super::{Places, Threads};
 use crate::{Error, Instance};
 use esmc_plan::Input;
@@ -19,8 +19,8 @@ pub struct Blocks {
     calls: Factoring,
     places: Places,
     workers: Vec<Mutex<Worker>>,
-    /// For each vector of cells.
-    factors: Vec<Mutex<Aligned>>,
+    /// For each claim, those of each vector of cells.
+    factors: Vec<Mutex<Vec<Aligned>>>,
     c: f64,
 }
 
@@ -38,8 +38,10 @@ impl Blocks {
         let len = instances[0].port_len(calls.factors);
         let vectors = places.cells().div_ceil(calls.width);
         let worker = |instance| Ok(Mutex::new(Worker { buffers: Buffers::of_ports(&instance, &ports)?, instance }));
+        let claim =
+            |first: usize| (first..vectors.min(first + CLAIM)).map(|_| Aligned::new(len)).collect::<Result<_, _>>();
         Ok(Blocks {
-            factors: (0..vectors).map(|_| Aligned::new(len).map(Mutex::new)).collect::<Result<_, _>>()?,
+            factors: (0..vectors).step_by(CLAIM).map(|first| claim(first).map(Mutex::new)).collect::<Result<_, _>>()?,
             workers: instances.into_iter().map(worker).collect::<Result<_, Error>>()?,
             c: 1.0,
             calls,
@@ -79,11 +81,6 @@ impl Blocks {
             for (row, &element) in buffers[calls.side].chunks_exact_mut(calls.width).zip(&calls.order) {
                 places.visit(vector, element, cells.clone(), row, |value, lane| *lane = scale * value.get());
             }
-            // A probe of a few elements leaves most cells with nothing to solve.
-            if buffers[calls.side].iter().all(|&value| value == 0.0) {
-                return Ok(());
-            }
-            warm(&buffers[calls.factors]);
             buffers.invoke(instance, &calls.solve)?;
             for (row, &element) in buffers[calls.solve.results[0]].chunks_exact(calls.width).zip(&calls.order) {
                 places.visit(vector, element, cells.clone(), row, |value, &lane| value.set(lane));
@@ -98,17 +95,21 @@ impl Blocks {
         let Factoring { width, factors: port, .. } = self.calls;
         let unclaimed = AtomicUsize::new(0);
         let failure = Mutex::new(Ok(()));
-        threads.run(self.workers.len().min(self.factors.len().div_ceil(CLAIM)), &|thread| {
+        threads.run(self.workers.len().min(self.factors.len()), &|thread| {
             let Some(mut worker) = self.workers.get(thread).map(lock) else { return };
-            let claims = std::iter::repeat_with(|| unclaimed.fetch_add(CLAIM, Ordering::Relaxed));
-            let vectors = claims.flat_map(|first| first..first + CLAIM);
-            for vector in vectors.take_while(|&vector| vector < self.factors.len()) {
-                let mut factors = lock(&self.factors[vector]);
-                worker.buffers.exchange(std::slice::from_mut(&mut *factors), &[port]);
-                let outcome = work(&mut worker, vector * width..self.places.cells().min((vector + 1) * width));
-                worker.buffers.exchange(std::slice::from_mut(&mut *factors), &[port]);
-                if outcome.is_err() {
-                    *lock(&failure) = outcome;
+            let claims = std::iter::repeat_with(|| unclaimed.fetch_add(1, Ordering::Relaxed));
+            for claim in claims.take_while(|&claim| claim < self.factors.len()) {
+                let mut all = lock(&self.factors[claim]);
+                if CLAIM * all[0].numbers().len() <= CACHED {
+                    warm(all.iter().map(Aligned::numbers));
+                }
+                for (vector, factors) in (claim * CLAIM..).zip(all.chunks_mut(1)) {
+                    worker.buffers.exchange(factors, &[port]);
+                    let outcome = work(&mut worker, vector * width..self.places.cells().min((vector + 1) * width));
+                    worker.buffers.exchange(factors, &[port]);
+                    if outcome.is_err() {
+                        *lock(&failure) = outcome;
+                    }
                 }
             }
         });

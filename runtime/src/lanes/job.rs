@@ -1,7 +1,7 @@
 //! One call of the integrator, as its threads share it.
 
 use super::record::{Outcome, Record, Resumption, Shared, SharedRecord};
-use super::warm::warm;
+use super::warm::{CACHED, warm};
 use esmc_plan::lanes::{Control, Invocation, Lanes};
 use esmc_plan::{Input, Interface};
 use std::ops::Range;
@@ -29,8 +29,6 @@ const MOST_CLAIMED: usize = 32;
 const MOST_IN_A_BATCH: usize = 48;
 /// It claims fewer once each thread has less than this many such claims left, so that all end together.
 const CLAIMS_AHEAD: usize = 4;
-/// About so many numbers stay in a core's own cache.
-const CACHED: usize = 1 << 16;
 
 pub struct Job<'a> {
     pub lanes: &'a Lanes,
@@ -122,8 +120,7 @@ impl Job<'_> {
         let inputs = || self.lanes.own.iter().map(|&input| self.own(input)).filter(|own| own.cell_step > 0);
         let rows: usize = inputs().map(|own| own.elements).sum();
         if (rows * cells.len()..rows * self.cells()).contains(&CACHED) {
-            inputs()
-                .for_each(|own| (0..own.elements).for_each(|element| warm(&own.of_all_cells(element)[cells.clone()])));
+            inputs().for_each(|own| warm((0..own.elements).map(|element| &own.of_all_cells(element)[cells.clone()])));
         }
     }
 
