@@ -87,7 +87,8 @@ impl Executable {
         }
     }
 
-    /// Says about how many seconds that entry would take in all on Cranelift's code, which spares it code that would not last.
+    /// Says about how many seconds that entry would take in all on Cranelift's code, which spares it code that would
+    /// not last.
     pub fn expect(&self, entry: usize, seconds: f64) {
         if let Runnable::Tiered(tiering) = &self.code {
             tiering.expect(SectionId::Entry(entry), Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX));

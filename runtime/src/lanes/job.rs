@@ -14,7 +14,8 @@ pub trait Inputs: Sync {
     /// their fastest index.
     fn values(&self, input: Input) -> Option<&[f64]>;
 
-    /// For an input that each cell has for itself, the row of its values that each element has, unless they are in order.
+    /// For an input that each cell has for itself, the row of its values that each element has, unless they are in
+    /// order.
     fn rows(&self, _input: Input) -> Option<&[usize]> {
         None
     }

@@ -173,8 +173,8 @@ fn an_amount_within_a_loose_absolute_tolerance_neither_stays_below_zero_nor_runs
     assert!(rows.iter().all(|row| row[1..].iter().all(|amount| (0.0..=1e-2).contains(amount))), "{rows:?}");
 }
 
-/// Six species mix in columns. Two are emitted at the ground and two are lost there, each by coefficients of its own. One
-/// only mixes, and one follows another law altogether.
+/// Six species mix in columns. Two are emitted at the ground and two are lost there, each by coefficients of its own.
+/// One only mixes, and one follows another law altogether.
 pub fn columns() -> Value {
     let mixes = |name: &str| format!("(* (+ spread (* t i)) {})", second_difference(name, "i j", "j"));
     let at_ground = |name: &str, term: &str| format!("{name} = (+ {} (ifelse (== j 1) {term} 0))", mixes(name));

@@ -1,7 +1,8 @@
 //! Parts a cell into members that do not read one another, and finds those that have the same equations.
 //!
-//! The species of a column mix by one law, with coefficients of their own. One short tape then serves them all, and each
-//! takes the steps that it needs. Where laws differ only a little, as at the ground, they are variants within one tape.
+//! The species of a column mix by one law, with coefficients of their own. One short tape then serves them all, and
+//! each takes the steps that it needs. Where laws differ only a little, as at the ground, they are variants within one
+//! tape.
 
 use crate::Family;
 use crate::cell::{Rates, write};

@@ -1,20 +1,20 @@
 //! Backward differences of orders 1 to 5, as the numerical differentiation formulas of Shampine and Reichelt, "The
 //! MATLAB ODE suite", 1997.
 //!
-//! The past is a polynomial, kept as its backward differences at the spacing of the present step. Where it fails to
-//! foretell the future, as after a kink, one step of a Runge-Kutta method makes a new one of order 3. To climb back from
-//! order 1 would take some twenty.
+//! The past is a polynomial, kept as its backward differences at the spacing of the present step.
+
+mod renewal;
 
 use crate::landing::Landing;
 use crate::newton::{Equation, Newton};
 use crate::rates::Rates;
 use crate::runge_kutta::RungeKutta;
 use crate::stepper::{Stepper, ideal_factor};
-use crate::tableau::ESDIRK34;
 use crate::team::Team;
 use crate::tolerance::Allowance;
 use crate::trial::{Setback, Trial};
 use crate::vectors::{add_multiple, weighted_sum};
+use renewal::NEW_CAUTION;
 
 const HIGHEST: usize = 5;
 /// For each order, how far the formula leans towards its predictor, which lowers its error.
@@ -25,13 +25,6 @@ const HARMONIC: [f64; HIGHEST + 1] = [0.0, 1.0, 1.5, 11.0 / 6.0, 25.0 / 12.0, 13
 /// the many starts that a daily switch causes.
 const START_STEPS: usize = 12;
 const START_CAUTION: [f64; HIGHEST + 1] = [1.0, 64.0, 8.0, 1.0, 1.0, 1.0];
-/// The past is given up after an error of this many tolerances, or after two failures in a row.
-const GROSS_ERROR: f64 = 8.0;
-/// The order of a new past. For so many steps, its points lie closer together than the estimate of the error assumes,
-const NEW_ORDER: usize = 3;
-const NEW_STEPS: usize = 2;
-/// which makes that too small by about this factor.
-const NEW_CAUTION: f64 = 3.0;
 const MOST_GROWTH: f64 = 10.0;
 /// A smaller gain is not worth the steps for which a new length must then be held.
 const LEAST_GROWTH: f64 = 1.2;
@@ -163,46 +156,6 @@ impl Bdf {
         self.new_steps = self.new_steps.saturating_sub(1);
     }
 
-    /// Leaves the next step to the Runge-Kutta method, which starts with the slope that the past ends with.
-    fn begin_renewal(&mut self) {
-        let Bdf { differences, order, spacing, base: slope, team, .. } = self;
-        team.each([slope], |range, [slope]| {
-            weighted_sum(
-                slope,
-                (1..=*order).map(|k| (1.0 / (k as f64 * *spacing), &differences[k - 1][range.clone()])),
-            );
-        });
-        let renewer = self.renewer.get_or_insert_with(|| RungeKutta::new(ESDIRK34, slope.len(), team.clone()));
-        renewer.start(slope);
-        self.is_renewing = true;
-    }
-
-    /// Takes for the past the cubic that has the values and the rates at both ends of that step.
-    fn end_renewal(&mut self, u: &[f64], trial: &Trial) {
-        let [first_rate, last_rate] = self.renewer.as_ref().expect("it has taken the step").end_rates();
-        let h = trial.length;
-        self.team.each(
-            self.differences.each_mut().map(Vec::as_mut_slice),
-            |range, [rise, second, third, rest @ ..]| {
-                weighted_sum(rise, [(1.0, &trial.state[range.clone()]), (-1.0, &u[range.clone()])]);
-                let parts = [&*rise, &first_rate[range.clone()], &last_rate[range.clone()]];
-                weighted_sum(second, [6.0, -4.0 * h, -2.0 * h].into_iter().zip(parts));
-                weighted_sum(third, [-12.0, 6.0 * h, 6.0 * h].into_iter().zip(parts));
-                rest.into_iter().for_each(|values| values.fill(0.0));
-            },
-        );
-        self.order = NEW_ORDER;
-        self.spacing = h;
-        self.steps = self.steps.max(START_STEPS);
-        self.equal_steps = 1;
-        self.new_steps = NEW_STEPS;
-        self.is_renewing = false;
-    }
-
-    fn renewer(&self) -> Option<&RungeKutta> {
-        self.renewer.as_ref().filter(|_| self.is_renewing)
-    }
-
     /// Writes the prediction to the trial's state and error, and the known part of the implicit equation to `base`.
     fn predict(&mut self, u: &[f64], leading: f64, trial: &mut Trial) {
         let differences = &self.differences[..self.order];
@@ -289,18 +242,12 @@ impl Stepper for Bdf {
 
     fn reject(&mut self, error: f64, in_a_row: u32) -> f64 {
         let factor = ideal_factor(error, self.error_order());
-        if self.is_renewing || self.steps == 0 || (error < GROSS_ERROR && in_a_row < 2) {
-            return factor;
-        }
-        self.begin_renewal();
-        // That error was mostly the past's, and one kink is often like the last.
-        (self.renewal_length / self.spacing).max(factor)
+        if self.calls_for_renewal(error, in_a_row) { self.begin_renewal().max(factor) } else { factor }
     }
 
     fn keep(&mut self, allowance: &Allowance, u: &[f64], trial: &Trial, error: f64) -> f64 {
         if self.is_renewing {
-            self.end_renewal(u, trial);
-            self.renewal_length = trial.length * ideal_factor(error, ESDIRK34.error_order);
+            self.end_renewal(u, trial, error);
             return 1.0;
         }
         self.advance(trial);

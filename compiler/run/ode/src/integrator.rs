@@ -1,6 +1,7 @@
 //! The state of an integration, and how it moves on when a step is kept.
 //!
-//! [`search`] finds a step, [`light`] may find a cheaper one, [`examine`] lets the caller look into it, and [`scout`] runs ahead.
+//! [`search`] finds a step, [`light`] may find a cheaper one, [`examine`] lets the caller look into it, and [`scout`]
+//! runs ahead.
 
 mod examine;
 mod light;

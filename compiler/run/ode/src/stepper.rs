@@ -33,7 +33,8 @@ pub trait Stepper {
     /// first.
     fn polynomial(&self, u: &[f64], trial: &Trial, powers: &mut Vec<Vec<f64>>);
 
-    /// Hears that an attempt was too inaccurate, as were so many in a row, and gives the factor for the length of the next.
+    /// Hears that an attempt was too inaccurate, as were so many in a row, and gives the factor for the length of the
+    /// next.
     fn reject(&mut self, error: f64, _in_a_row: u32) -> f64 {
         ideal_factor(error, self.error_order())
     }

@@ -76,8 +76,8 @@ pub const TSIT45: Tableau = Tableau {
     ],
 };
 
-/// Kutta's 3/8 rule, with the estimate of Hairer, Nørsett and Wanner, "Solving ordinary differential equations I", II.4.
-/// Unlike that of Bogacki and Shampine's pair, the estimate vanishes for no decay.
+/// Kutta's 3/8 rule, with the estimate of Hairer, Nørsett and Wanner, "Solving ordinary differential equations I",
+/// II.4. Unlike that of Bogacki and Shampine's pair, the estimate vanishes for no decay.
 pub const KUTTA43: Tableau = Tableau {
     diagonal: 0.0,
     stages: &[

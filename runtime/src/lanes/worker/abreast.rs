@@ -3,8 +3,9 @@
 //! To move one cell into a lane and out again takes as long as several attempts of a small model, and whole rows move
 //! in a fraction of that. So only a cell that needs more attempts than its neighbours ever gets a lane by itself.
 //!
-//! A cell that is done waits for the others. It has no time left, and an attempt of no length is always rejected, so its
-//! state stays as it is. One that ends badly starts again by itself. No result depends on which way a cell has gone.
+//! A cell that is done waits for the others. It has no time left, and an attempt of no length is always rejected, so
+//! its state stays as it is. One that ends badly starts again by itself. No result depends on which way a cell has
+//! gone.
 
 use super::{Worker, doubtful_lanes, lanes_in, note_openings};
 use crate::Error;

@@ -106,7 +106,8 @@ impl<'p> Cells<'p> {
         Ok(())
     }
 
-    /// Takes the cells through a span of the parabolas' time, and any weights back through that. Gives the attempts made.
+    /// Takes the cells through a span of the parabolas' time, and any weights back through that. Gives the attempts
+    /// made.
     pub fn integrate(
         &mut self,
         parabolas: &Parabolas,
