@@ -110,7 +110,7 @@ fn integrator_of_kind(
     has_adjoint: bool,
     request: &Request,
 ) -> Result<Option<IntegratorTape>, Error> {
-    if cell.interface.states.iter().map(|state| state.variable.count(&[])).sum::<usize>() > MOST_UNKNOWNS {
+    if cell.interface.unknowns() > MOST_UNKNOWNS {
         return Ok(None);
     }
     let log = &mut Log::default();

@@ -110,8 +110,7 @@ fn of_whole_model(
 
 /// The number of lanes for cells of this tape.
 pub(crate) fn width_for(one_cell: &Tape) -> usize {
-    let unknowns: usize = one_cell.interface.states.iter().map(|state| state.variable.count(&[])).sum();
-    if unknowns <= FEW_UNKNOWNS { 2 * WIDTH } else { WIDTH }
+    if one_cell.interface.unknowns() <= FEW_UNKNOWNS { 2 * WIDTH } else { WIDTH }
 }
 
 /// What the passes are asked for a tape of lanes, given what they were asked for its model.

@@ -40,6 +40,11 @@ pub struct Interface {
 }
 
 impl Interface {
+    /// The elements of all states, none of which has a size that is given at run time.
+    pub fn unknowns(&self) -> usize {
+        self.states.iter().map(|state| state.variable.count(&[])).sum()
+    }
+
     /// The position of a call among the entries.
     pub fn entry(&self, call: Call) -> Option<usize> {
         self.entries.iter().position(|signature| signature.call == call)

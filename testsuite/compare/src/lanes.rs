@@ -97,7 +97,7 @@ fn integrate(lowered: &Lowered, way: &Way, seed: u64) -> Result<Vec<End>, String
     };
     let one = &lowered.tape.interface;
     let inputs = Given(one.inputs.iter().map(|input| for_each_cell(input.variable.count(&[]))).collect());
-    let mut u = for_each_cell(one.states.iter().map(|state| state.variable.count(&[])).sum());
+    let mut u = for_each_cell(one.unknowns());
 
     // The second call starts with the steps that the first has left.
     let mut threads = OwnThreads::new(way.threads).unwrap();

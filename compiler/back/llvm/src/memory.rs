@@ -20,7 +20,7 @@ fn row_of(address: &Address) -> Row {
 }
 
 /// The rows that are worth a pointer of their own, as those of lanes are. Strength reduction would take a fifth of the
-/// time of compiling them, only to give each access an index register, which costs it an operation.
+/// time of compiling them, and would make them no faster.
 pub(crate) fn busy_rows(body: &Body) -> HashSet<Row> {
     let mut counts = HashMap::<Row, usize>::new();
     for inst in body.instructions() {

@@ -20,7 +20,7 @@ const LONG: usize = 1000;
 
 pub fn estimate(tape: &Tape) -> Fill {
     let interface = &tape.interface;
-    let unknowns: usize = interface.states.iter().map(|state| state.variable.count(&[])).sum();
+    let unknowns = interface.unknowns();
     if unknowns < FEW_UNKNOWNS {
         return Fill::Little;
     }

@@ -90,6 +90,12 @@ pub struct Outcome {
     pub stop: Option<Stop>,
 }
 
+/// How many times the work up to `t` a run may count on doing after it.
+pub fn work_ahead([start, end]: [f64; 2], t: f64) -> f64 {
+    // The first steps may take far more work than the rest.
+    ((end - t) / (t - start)).min(MOST_FORESIGHT)
+}
+
 pub fn simulate(session: &mut Session, u: Vec<f64>, course: &Course, observer: &mut dyn Observer) -> Outcome {
     simulate_by(None, session, u, course, observer)
 }
@@ -196,9 +202,7 @@ impl<'a, 'p> Simulation<'a, 'p> {
     fn foresee_work(&self) {
         let steps = self.integrator.work().steps();
         if steps.is_multiple_of(FORESIGHT_STEPS) {
-            let [start, end] = self.course.setup.span;
-            // The first steps may be far shorter than the rest.
-            let ahead = ((end - self.time) / (self.time - start)).min(MOST_FORESIGHT);
+            let ahead = work_ahead(self.course.setup.span, self.time);
             self.program.executables().iter().for_each(|code| code.foresee(ahead));
         }
     }

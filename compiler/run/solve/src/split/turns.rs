@@ -10,8 +10,6 @@ use esmc_runtime::{Error, Instance};
 
 /// A step that would end within this part of a whole one from its start is none.
 const SLIVER: f64 = 1e-9;
-/// A run counts on going on for up to this many times as long as it has.
-const MOST_FORESIGHT: f64 = 8.0;
 
 /// As [`simulation::simulate`], in split steps.
 pub fn simulate(
@@ -106,8 +104,7 @@ impl Splitter for Turns<'_, '_> {
         }
         self.steps += 1;
         if self.steps.is_power_of_two() {
-            // The first steps may take far longer than the rest.
-            let ahead = ((self.span[1] - end) / (end - self.span[0])).min(MOST_FORESIGHT);
+            let ahead = simulation::work_ahead(self.span, end);
             self.plan.operators.iter().flat_map(Operator::executables).for_each(|code| code.foresee(ahead));
         }
         Ok(())

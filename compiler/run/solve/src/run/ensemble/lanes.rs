@@ -65,7 +65,7 @@ pub(super) fn compile(prepared: &Prepared, varied: &[Varied], members: usize) ->
 fn suits(prepared: &Prepared) -> bool {
     let Prepared { program, selection, integration, split, .. } = prepared;
     let interface = program.interface();
-    let unknowns: usize = interface.states.iter().map(|state| state.variable.count(&[])).sum();
+    let unknowns = interface.unknowns();
     let is_smooth = interface.events.is_empty() && interface.feeds.is_empty() && program.switches.switches.is_empty();
     let has_fixed_coordinates = selection.coordinates.iter().all(Option::is_none);
     let leaves_the_steps_open = matches!(integration.method, None | Some(Method::Rosenbrock))
